@@ -1,0 +1,45 @@
+// Bundles the command, the two libraries and the examples. Bundling halves start-up time and memory (docs/architecture.md).
+import { chmodSync, existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+import { licencesOf } from "./licences.js";
+
+const examples = readdirSync("examples").filter((name) => existsSync(`examples/${name}/main.ts`));
+
+rmSync("dist/chunks", { recursive: true, force: true });
+const programs = await build({
+  entryPoints: {
+    keelson: "src/cli/main.ts",
+    sdk: "src/sdk/index.ts",
+    sandbox: "src/sandbox/index.ts",
+    ...Object.fromEntries(examples.map((name) => [`examples/${name}`, `examples/${name}/main.ts`])),
+  },
+  outdir: "dist",
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  minifyWhitespace: true,
+  legalComments: "linked",
+  // openpgp is under the LGPL, so it stays a replaceable package.
+  external: ["openpgp"],
+  // The CommonJS dependencies require Node's own modules.
+  banner: {
+    js: 'import { createRequire as createBundleRequire } from "node:module"; const require = createBundleRequire(import.meta.url);',
+  },
+  metafile: true,
+  logLevel: "warning",
+});
+const page = await build({
+  entryPoints: ["main.tsx", "style.css", "index.html"].map((name) => `src/web/page/${name}`),
+  outdir: "dist/web",
+  loader: { ".html": "copy" },
+  bundle: true,
+  format: "esm",
+  minify: true,
+  metafile: true,
+  logLevel: "warning",
+});
+writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licencesOf([programs.metafile, page.metafile]));
+chmodSync("dist/keelson.js", 0o755);
