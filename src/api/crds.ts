@@ -1,0 +1,108 @@
+import * as z from "zod";
+import { clusterOperatorStatusSchema } from "./cluster-operator.ts";
+import { clusterVersionSpecSchema, clusterVersionStatusSchema } from "./cluster-version.ts";
+import { parseJson } from "./json.ts";
+import { kinds } from "./kinds.ts";
+import type { KubeObject } from "./object.ts";
+import { releaseStateSpecSchema, releaseStateStatusSchema } from "./release-state.ts";
+
+export type CrdOptions = {
+  group: string;
+  kind: string;
+  plural: string;
+  scope?: "Cluster" | "Namespaced";
+  shortNames?: string[];
+  spec: z.ZodType;
+  status: z.ZodType;
+  /** What `kubectl get` shows. */
+  columns?: { name: string; jsonPath: string; type?: "string" | "integer" | "date" }[];
+};
+
+/**
+ * A CRD with one version, `v1`, and a status subresource. It is cluster-scoped unless `scope` says otherwise.
+ *
+ * @example
+ * crdFor({ group: "example.com", kind: "Web", plural: "webs", spec: operatorSpecSchema, status: operatorStatusSchema });
+ */
+export function crdFor({
+  group,
+  kind,
+  plural,
+  scope = "Cluster",
+  shortNames,
+  spec,
+  status,
+  columns,
+}: CrdOptions): KubeObject {
+  const schema = z.toJSONSchema(z.object({ spec, status: status.optional() }), { target: "openapi-3.0", io: "input" });
+  const version = {
+    name: "v1",
+    served: true,
+    storage: true,
+    schema: { openAPIV3Schema: parseJson(JSON.stringify(schema)) },
+    subresources: { status: {} },
+    additionalPrinterColumns: columns?.map((column) => ({ type: "string", ...column })),
+  };
+  return {
+    ...kinds.crd,
+    metadata: { name: `${plural}.${group}` },
+    spec: { group, scope, names: { kind, plural, singular: kind.toLowerCase(), shortNames }, versions: [version] },
+  };
+}
+
+const condition = (type: string, field = "status"): string => `.status.conditions[?(@.type=="${type}")].${field}`;
+
+export function clusterVersionCrd(): KubeObject {
+  return crdFor({
+    group: "config.openshift.io",
+    kind: "ClusterVersion",
+    plural: "clusterversions",
+    spec: clusterVersionSpecSchema,
+    status: clusterVersionStatusSchema,
+    columns: [
+      { name: "Version", jsonPath: '.status.history[?(@.state=="Completed")].version' },
+      { name: "Available", jsonPath: condition("Available") },
+      { name: "Progressing", jsonPath: condition("Progressing") },
+      { name: "Since", jsonPath: condition("Progressing", "lastTransitionTime"), type: "date" },
+      { name: "Status", jsonPath: condition("Progressing", "message") },
+    ],
+  });
+}
+
+/**
+ * The CRD that Keelson installs for ClusterOperators, for tests of an operator that run without Keelson.
+ *
+ * @example
+ * await client.apply(clusterOperatorCrd());
+ */
+export function clusterOperatorCrd(): KubeObject {
+  return crdFor({
+    group: "config.openshift.io",
+    kind: "ClusterOperator",
+    plural: "clusteroperators",
+    shortNames: ["co"],
+    spec: z.object({}),
+    status: clusterOperatorStatusSchema,
+    columns: [
+      { name: "Version", jsonPath: '.status.versions[?(@.name=="operator")].version' },
+      ...["Available", "Progressing", "Degraded"].map((name) => ({ name, jsonPath: condition(name) })),
+      { name: "Since", jsonPath: condition("Available", "lastTransitionTime"), type: "date" },
+    ],
+  });
+}
+
+export function releaseStateCrd(): KubeObject {
+  return crdFor({
+    group: "keelson.dev",
+    kind: "ReleaseState",
+    plural: "releasestates",
+    spec: releaseStateSpecSchema,
+    status: releaseStateStatusSchema,
+    columns: [
+      { name: "Version", jsonPath: ".status.rollout.version" },
+      { name: "Mode", jsonPath: ".status.rollout.mode" },
+      { name: "Done", jsonPath: ".status.rollout.done", type: "integer" },
+      { name: "Total", jsonPath: ".status.rollout.total", type: "integer" },
+    ],
+  });
+}

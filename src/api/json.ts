@@ -1,0 +1,80 @@
+export type Json = string | number | boolean | null | Json[] | JsonObject;
+
+/** A key whose value is `undefined` is left out when the object is sent. */
+export interface JsonObject {
+  [key: string]: Json | undefined;
+}
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function parseJson(text: string): Json {
+  // oxlint-disable-next-line typescript/no-unsafe-return -- JSON.parse can return nothing else
+  return JSON.parse(text);
+}
+
+/** `undefined` for text that is not JSON. The parser's own error would quote the text, which may be secret. */
+export function tryParseJson(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * The value under a path of keys, or `undefined` where the path ends early.
+ *
+ * @example
+ * valueAt(deployment, "spec", "paused") === true;
+ */
+export function valueAt(value: Json | undefined, ...path: string[]): Json | undefined {
+  let current = value;
+  for (const key of path) current = isJsonObject(current) && Object.hasOwn(current, key) ? current[key] : undefined;
+  return current;
+}
+
+/**
+ * The string under a path; `undefined` where there is none.
+ *
+ * @example
+ * stringAt(pod, "status", "phase");
+ */
+export function stringAt(value: Json | undefined, ...path: string[]): string | undefined {
+  const found = valueAt(value, ...path);
+  return typeof found === "string" ? found : undefined;
+}
+
+/**
+ * The number under a path; `undefined` where there is none.
+ *
+ * @example
+ * numberAt(deployment, "spec", "replicas") ?? 1;
+ */
+export function numberAt(value: Json | undefined, ...path: string[]): number | undefined {
+  const found = valueAt(value, ...path);
+  return typeof found === "number" ? found : undefined;
+}
+
+/**
+ * The objects in the list under a path; none where there is no list.
+ *
+ * @example
+ * objectsAt(pod, "spec", "containers").map((container) => stringAt(container, "image"));
+ */
+export function objectsAt(value: Json | undefined, ...path: string[]): JsonObject[] {
+  const found = valueAt(value, ...path);
+  return Array.isArray(found) ? found.filter(isJsonObject) : [];
+}
+
+/** JSON with keys in a fixed order, so that equal values give equal text. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, item: unknown) =>
+    isJsonObject(item) ? Object.fromEntries(Object.entries(item).toSorted(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );
+}
+
+export function sameJson(a: unknown, b: unknown): boolean {
+  return canonicalJson(a) === canonicalJson(b);
+}

@@ -1,0 +1,36 @@
+import { groupKind, type KindRef, type ObjectRef } from "./object.ts";
+
+const config = "config.openshift.io/v1";
+
+/** The kinds that Keelson itself reads or writes. */
+export const kinds = {
+  apiServer: { apiVersion: config, kind: "APIServer" },
+  apiService: { apiVersion: "apiregistration.k8s.io/v1", kind: "APIService" },
+  autoscaler: { apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler" },
+  clusterOperator: { apiVersion: config, kind: "ClusterOperator" },
+  clusterVersion: { apiVersion: config, kind: "ClusterVersion" },
+  configMap: { apiVersion: "v1", kind: "ConfigMap" },
+  crd: { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
+  daemonSet: { apiVersion: "apps/v1", kind: "DaemonSet" },
+  deployment: { apiVersion: "apps/v1", kind: "Deployment" },
+  event: { apiVersion: "v1", kind: "Event" },
+  featureGate: { apiVersion: config, kind: "FeatureGate" },
+  infrastructure: { apiVersion: config, kind: "Infrastructure" },
+  job: { apiVersion: "batch/v1", kind: "Job" },
+  lease: { apiVersion: "coordination.k8s.io/v1", kind: "Lease" },
+  namespace: { apiVersion: "v1", kind: "Namespace" },
+  node: { apiVersion: "v1", kind: "Node" },
+  pod: { apiVersion: "v1", kind: "Pod" },
+  proxy: { apiVersion: config, kind: "Proxy" },
+  releaseState: { apiVersion: "keelson.dev/v1", kind: "ReleaseState" },
+  secret: { apiVersion: "v1", kind: "Secret" },
+  statefulSet: { apiVersion: "apps/v1", kind: "StatefulSet" },
+} as const satisfies Record<string, KindRef>;
+
+export const clusterVersionRef: ObjectRef = { ...kinds.clusterVersion, name: "version" };
+export const releaseStateRef: ObjectRef = { ...kinds.releaseState, name: "version" };
+
+/** Whether `ref` is of one of the kinds, at any API version. */
+export function isKind(ref: KindRef, ...candidates: KindRef[]): boolean {
+  return candidates.some((candidate) => ref.kind === candidate.kind && groupKind(ref) === groupKind(candidate));
+}

@@ -1,0 +1,137 @@
+import * as z from "zod";
+import { operandVersionSchema } from "./cluster-operator.ts";
+import { historyEntrySchema } from "./cluster-version.ts";
+import { numberAt } from "./json.ts";
+import type { KubeObject } from "./object.ts";
+import { parseWith } from "./validation.ts";
+import { windowSchema } from "./windows.ts";
+
+/** The version of the status below. Raise it, with a migration, only for a change that older code would misread. */
+export const stateFormat = 1;
+
+const text = z.string().optional();
+const time = z.string().meta({ format: "date-time" });
+const count = z.number().meta({ type: "integer" });
+const objectRefSchema = z.object({ apiVersion: z.string(), kind: z.string(), namespace: text, name: z.string() });
+
+/** What administrators ask of Keelson, beyond what ClusterVersion can say. */
+export const releaseStateSpecSchema = z.object({
+  waivers: z.array(z.object({ check: z.string(), digest: z.string() })).optional(),
+  pause: z.object({ reason: z.string(), until: time.optional(), beforeRunLevel: text }).optional(),
+  /** Outside these, no update starts. */
+  windows: z.array(windowSchema).max(50).optional(),
+  exemptions: z
+    .array(z.object({ group: text, kind: z.string(), namespace: text, name: z.string(), fields: z.array(z.string()) }))
+    .optional(),
+});
+
+/** A step that is neither done nor simply awaiting its turn. */
+const verdictSchema = z.object({
+  object: objectRefSchema,
+  file: z.string(),
+  runLevel: text,
+  component: text,
+  state: z.enum(["Waiting", "Failed"]),
+  reason: z.string(),
+  message: z.string(),
+  since: time,
+  /** When a wait begins to be reported as a failure. */
+  failsAt: time.optional(),
+  retryAt: time.optional(),
+  /** The kind or namespace that the step lacks. */
+  need: text,
+  /** What is wrong with the need, as in "is not served". */
+  needProblem: text,
+  /** The file of the manifest that meets the need, if the release has one. */
+  needProvider: text,
+  /** For a ClusterOperator, the versions that it has yet to report. */
+  awaitedVersions: z.array(operandVersionSchema).optional(),
+  /** For a ClusterOperator, the workloads of its component, one of which should be reporting. */
+  workloads: z.array(objectRefSchema).optional(),
+  /** What cannot go on until the step is done. */
+  holds: z.enum(["Component", "LaterLevels", "Nothing"]),
+});
+
+/** A run of manifests with one run level. `last` is the object that the others waited for. */
+const levelSchema = z.object({
+  runLevel: text,
+  done: count,
+  total: count,
+  startedAt: time.optional(),
+  finishedAt: time.optional(),
+  last: text,
+  longestWait: z.object({ object: z.string(), milliseconds: count }).optional(),
+  components: z.array(z.object({ name: z.string(), done: count, total: count })).optional(),
+});
+
+const driftSchema = z.object({
+  object: objectRefSchema,
+  change: z.enum(["Deleted", "Edited"]),
+  fields: z.array(z.string()),
+  managers: z.array(z.string()),
+  repairedAt: time,
+  repairMilliseconds: count,
+});
+
+const rolloutSchema = z.object({
+  version: z.string(),
+  image: z.string(),
+  mode: z.enum(["Installing", "Updating", "Reconciling"]),
+  done: count,
+  total: count,
+  /** The furthest stage of the plan that has opened. */
+  reached: count,
+  levels: z.array(levelSchema),
+  verdicts: z.array(verdictSchema),
+  /** How many verdicts did not fit in the list. */
+  omitted: count,
+  paused: z.object({ beforeRunLevel: text }).optional(),
+  warnings: z.array(z.string()),
+});
+
+export const releaseStateStatusSchema = z.object({
+  format: count,
+  /** The Lease that the operator holds while it runs, as `namespace/name`. */
+  lease: text,
+  rollout: rolloutSchema.optional(),
+  /** A copy of what a deleted ClusterVersion would take with it. */
+  history: z.array(historyEntrySchema).optional(),
+  enabledCapabilities: z.array(z.string()).optional(),
+  finishedJobs: z.array(z.object({ job: z.string(), digest: z.string() })).optional(),
+  /** The releases kept in Secrets beside the lease. `digest` is that of the packed release. */
+  stored: z
+    .array(z.object({ version: z.string(), image: z.string(), digest: z.string(), fingerprint: z.string() }))
+    .optional(),
+  /** What preconditions need to know of the running release. */
+  survey: z.object({ pendingDeletions: z.array(z.string()), shipsAdminGates: z.boolean() }).optional(),
+  /** Newest first. */
+  drift: z.array(driftSchema).optional(),
+  /** Where the time of the latest installs and updates went, newest first. */
+  timings: z.array(rolloutSchema.pick({ version: true, mode: true, levels: true })).optional(),
+});
+
+export type ReleaseStateSpec = z.infer<typeof releaseStateSpecSchema>;
+export type ReleaseStateStatus = z.infer<typeof releaseStateStatusSchema>;
+export type Exemption = NonNullable<ReleaseStateSpec["exemptions"]>[number];
+export type RolloutReport = z.infer<typeof rolloutSchema>;
+export type ReportedVerdict = z.infer<typeof verdictSchema>;
+export type LevelReport = z.infer<typeof levelSchema>;
+export type DriftRecord = z.infer<typeof driftSchema>;
+export type StoredRelease = NonNullable<ReleaseStateStatus["stored"]>[number];
+export type Mode = RolloutReport["mode"];
+
+const releaseStateSchema = z.object({
+  spec: releaseStateSpecSchema.default({}),
+  status: releaseStateStatusSchema.default({ format: stateFormat }),
+});
+
+export type ReleaseState = z.infer<typeof releaseStateSchema>;
+
+export function parseReleaseState(object: KubeObject | undefined): ReleaseState {
+  const format = numberAt(object, "status", "format") ?? stateFormat;
+  if (format > stateFormat)
+    throw new Error(
+      `ReleaseState has format ${format}, written by a newer Keelson; this one reads up to ${stateFormat}`,
+    );
+  return parseWith(releaseStateSchema, object ?? {}, "ReleaseState");
+}

@@ -1,0 +1,61 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { proxyFor, proxyFromEnvironment } from "./proxy.ts";
+
+export type TlsIdentity = {
+  ca?: string;
+  cert?: string;
+  key?: string;
+  servername?: string;
+  rejectUnauthorized?: boolean;
+};
+export type Identity = { headers: Record<string, string | string[]>; tls: TlsIdentity };
+
+export interface Credentials {
+  server: URL;
+  /** The kubeconfig's context; absent in a pod. */
+  context?: string;
+  /** The context's namespace, or the pod's. */
+  namespace?: string;
+  proxy?: URL;
+  /** Reads tokens and certificates afresh, since they rotate. `rejected` says that the server refused the last ones. */
+  identify(rejected: boolean): Promise<Identity>;
+}
+
+export type ClusterChoice = { kubeconfig?: string; context?: string };
+
+/** Looks where kubectl looks: the given file, `KUBECONFIG`, `~/.kube/config`, and then the pod's service account. */
+export async function loadCredentials(
+  { kubeconfig, context }: ClusterChoice = {},
+  serviceAccount = "/var/run/secrets/kubernetes.io/serviceaccount",
+): Promise<Credentials> {
+  const listed = (process.env["KUBECONFIG"] ?? "").split(delimiter).filter(Boolean);
+  const candidates = listed.length > 0 ? listed : [join(homedir(), ".kube", "config")];
+  const files = kubeconfig ? [kubeconfig] : candidates.filter((file) => existsSync(file));
+  if (files.length > 0) return (await import("./kubeconfig.ts")).kubeconfigCredentials(files, context);
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+  if (host && !context && listed.length === 0) return podCredentials(host, port || "443", serviceAccount);
+  throw new Error(
+    `no cluster is configured: ${candidates.join(", ")} does not exist; pass --kubeconfig or set KUBECONFIG`,
+  );
+}
+
+async function podCredentials(host: string, port: string, serviceAccount: string): Promise<Credentials> {
+  const read = async (name: string): Promise<string> => (await readFile(join(serviceAccount, name), "utf8")).trim();
+  if (!existsSync(join(serviceAccount, "token")))
+    throw new Error(
+      `this pod has no token in ${serviceAccount}; set automountServiceAccountToken: true, or pass --kubeconfig`,
+    );
+  const server = new URL(`https://${host.includes(":") ? `[${host}]` : host}:${port}`);
+  return {
+    server,
+    proxy: proxyFor(server, proxyFromEnvironment(process.env)),
+    namespace: await read("namespace").catch(() => undefined),
+    identify: async () => ({
+      headers: { authorization: `Bearer ${await read("token")}` },
+      tls: { ca: await read("ca.crt") },
+    }),
+  };
+}

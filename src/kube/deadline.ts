@@ -1,0 +1,35 @@
+import { setMaxListeners } from "node:events";
+
+export interface Deadline {
+  signal: AbortSignal;
+  abort: (reason: Error) => void;
+  /** Starts the time afresh. */
+  extend: () => void;
+  /** Stops the clock and lets go of the parent signal. */
+  release: () => void;
+}
+
+/**
+ * A signal that fires with its parent, or after `ms`.
+ * On Node 20, `AbortSignal.any` can lose an `AbortSignal.timeout` to the garbage collector.
+ */
+export function startDeadline(ms: number, parent: AbortSignal | undefined, complaint = "timed out after"): Deadline {
+  const controller = new AbortController();
+  // Any number of requests may share one deadline.
+  setMaxListeners(0, controller.signal);
+  const follow = (): void => controller.abort(parent?.reason);
+  const timer = setTimeout(() => controller.abort(new Error(`${complaint} ${ms / 1000} s`)), ms).unref();
+  const release = (): void => {
+    clearTimeout(timer);
+    parent?.removeEventListener("abort", follow);
+  };
+  controller.signal.addEventListener("abort", release);
+  if (parent?.aborted) follow();
+  else parent?.addEventListener("abort", follow);
+  return {
+    signal: controller.signal,
+    abort: (reason) => controller.abort(reason),
+    extend: () => void timer.refresh(),
+    release,
+  };
+}

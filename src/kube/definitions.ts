@@ -1,0 +1,114 @@
+import { kinds } from "../api/kinds.ts";
+import { groupOf, type KubeObject } from "../api/object.ts";
+import { messageOf } from "../api/text.ts";
+import { retryDelay } from "./backoff.ts";
+import { ObjectCache } from "./cache.ts";
+import type { KubeClient } from "./client.ts";
+import type { Resource } from "./discovery.ts";
+import type { Logger } from "./log.ts";
+import { WorkQueue } from "./queue.ts";
+
+/** A CRD as far as its objects care. `changedAt` is when this process saw its spec change. */
+export type Definition = { generation: number; changedAt?: number };
+
+export interface Definitions {
+  ready: Promise<unknown>;
+  /** The CRD behind a resource, if it has one. */
+  of(resource: Resource): Definition | undefined;
+  /** Calls `listener` with the name of each CRD whose spec changes, until the returned function is called. */
+  subscribe(listener: (name: string) => void): () => void;
+}
+
+/** Discovery lags the event by a little, so it is read a few times, over about half a minute, while a kind is awaited. */
+const readsPerEvent = 10;
+
+export function definitionName(resource: Resource): string {
+  return `${resource.plural}.${groupOf(resource)}`;
+}
+
+function essentials({
+  apiVersion,
+  kind,
+  metadata: { name, resourceVersion, generation, deletionTimestamp },
+}: KubeObject): KubeObject {
+  return { apiVersion, kind, metadata: { name, resourceVersion, generation, deletionTimestamp } };
+}
+
+/** Keeps the client's discovery current from the metadata of CRDs and APIServices, whoever makes them. */
+export function followDefinitions(client: KubeClient, log: Logger, signal: AbortSignal): Definitions {
+  const { discovery } = client;
+  const reads = new Map<string, number>();
+  const changedAt = new Map<string, number>();
+  const groups = new Set<string>();
+  const deleted = new Set<string>();
+  const listeners = new Set<(name: string) => void>();
+
+  const queue: WorkQueue = new WorkQueue({
+    concurrency: 4,
+    run: async (apiVersion) => {
+      await discovery.refresh(apiVersion);
+      reads.set(apiVersion, (reads.get(apiVersion) ?? 0) + 1);
+      if (discovery.isAwaited(apiVersion)) readAgain(apiVersion);
+    },
+    onFailure: (apiVersion, { error }) =>
+      log.debug({ apiVersion, error: messageOf(error) }, "discovery failed; retrying"),
+  });
+  signal.addEventListener("abort", () => void queue.stop());
+
+  const readAgain = (apiVersion: string): void => {
+    const count = reads.get(apiVersion) ?? 0;
+    if (count < readsPerEvent && groups.has(groupOf({ apiVersion }))) queue.addAfter(apiVersion, retryDelay(count + 2));
+  };
+
+  // Both kinds are named `<something>.<group>`.
+  const rediscover = (name: string, delayMs = 20): void => {
+    const group = name.slice(name.indexOf(".") + 1);
+    groups.add(group);
+    for (const apiVersion of discovery.apiVersions()) {
+      if (groupOf({ apiVersion }) !== group) continue;
+      reads.delete(apiVersion);
+      queue.addAfter(apiVersion, delayMs);
+    }
+  };
+
+  const settings = { metadataOnly: true, log, signal, trim: essentials };
+  const crds: ObjectCache = new ObjectCache(client, kinds.crd, {
+    ...settings,
+    onChange: (crd, previous) => {
+      const name = (crd ?? previous)?.metadata.name ?? "";
+      if (!crd || crd.metadata.deletionTimestamp) deleted.add(name);
+      else deleted.delete(name);
+      if (crd && previous && crd.metadata.generation !== previous.metadata.generation) {
+        changedAt.set(name, Date.now());
+        for (const listener of listeners) listener(name);
+      }
+      discovery.announce();
+      // A new CRD is served only once the server has written its status, which is another event.
+      rediscover(name, previous ? undefined : 300);
+    },
+  });
+  const services = new ObjectCache(client, kinds.apiService, {
+    ...settings,
+    onChange: (service, previous) => rediscover((service ?? previous)?.metadata.name ?? ""),
+  });
+  discovery.follower = {
+    isWithdrawn: (resource) => deleted.has(definitionName(resource)),
+    expect: (apiVersion) => queue.addAfter(apiVersion, 100),
+    missed: readAgain,
+    // A server that has just started, or one of several, may not list a kind yet. No event will say when it does.
+    shrank: (apiVersion) => void reads.delete(apiVersion),
+  };
+
+  return {
+    ready: Promise.all([crds.ready, services.ready]),
+    of: (resource) => {
+      const name = definitionName(resource);
+      const generation = crds.get({ name })?.metadata.generation;
+      return generation === undefined ? undefined : { generation, changedAt: changedAt.get(name) };
+    },
+    subscribe: (listener) => {
+      listeners.add(listener);
+      return () => void listeners.delete(listener);
+    },
+  };
+}

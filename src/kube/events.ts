@@ -1,0 +1,134 @@
+import { randomBytes } from "node:crypto";
+import { timestamp } from "../api/conditions.ts";
+import { kinds } from "../api/kinds.ts";
+import { objectKey, type ObjectRef } from "../api/object.ts";
+import { messageOf, truncate } from "../api/text.ts";
+import { isOutage } from "./backoff.ts";
+import type { KubeClient } from "./client.ts";
+import type { Logger } from "./log.ts";
+import { WorkQueue } from "./queue.ts";
+
+export type EventSubject = ObjectRef & { uid?: string };
+
+/**
+ * Records Kubernetes Events in the background. No call blocks or throws.
+ *
+ * @example
+ * events.warning("Expired", "the token has expired", refOf(secret));
+ */
+export interface Events {
+  normal(reason: string, message: string, about?: EventSubject): void;
+  warning(reason: string, message: string, about?: EventSubject): void;
+}
+
+export type EventOptions = {
+  component: string;
+  /** Where the events of cluster-scoped objects go. */
+  namespace: string;
+  /** The subject of events that name none. */
+  about: EventSubject;
+  log: Logger;
+};
+
+type Statement = { type: "Normal" | "Warning"; reason: string; message: string; about: EventSubject };
+type Series = Statement & { name: string; first: number; last: number; count: number; sent: number; triedAt: number };
+
+const mostSeries = 256;
+const mostTries = 8;
+const longestMessage = 1024;
+const repeatIntervalMs = 10_000;
+
+/** A repeated event raises the count of the first, at most once in ten seconds. It needs `create` and `patch` on events. */
+export class EventRecorder implements Events {
+  readonly #client: KubeClient;
+  readonly #options: EventOptions;
+  /** In order of last use, so that the stalest is forgotten first. */
+  readonly #series = new Map<string, Series>();
+  readonly #queue: WorkQueue;
+  readonly #tries = new WeakMap<Series, number>();
+
+  constructor(client: KubeClient, options: EventOptions) {
+    this.#client = client;
+    this.#options = options;
+    // One key for all: a queue of its own keys would grow without limit while the server is away.
+    this.#queue = new WorkQueue({ run: () => this.#sendDue(), onFailure: () => {} });
+  }
+
+  normal(reason: string, message: string, about = this.#options.about): void {
+    this.#record({ type: "Normal", reason, message: truncate(message, longestMessage), about });
+  }
+
+  warning(reason: string, message: string, about = this.#options.about): void {
+    this.#record({ type: "Warning", reason, message: truncate(message, longestMessage), about });
+  }
+
+  /** Gives what is unsent one more try, of two seconds at most. */
+  async stop(): Promise<void> {
+    void this.#queue.stop();
+    const unsent = [...this.#series.values()].filter(({ count, sent }) => count > sent);
+    await Promise.allSettled(unsent.map((series) => this.#send(series, 2_000)));
+  }
+
+  #record(statement: Statement): void {
+    const { type, reason, message, about } = statement;
+    const key = JSON.stringify([type, reason, message, objectKey(about), about.uid]);
+    const now = Date.now();
+    const name = `${this.#options.component}.${now.toString(16)}${randomBytes(4).toString("hex")}`;
+    const series = this.#series.get(key) ?? {
+      ...statement,
+      name,
+      first: now,
+      last: now,
+      count: 0,
+      sent: 0,
+      triedAt: -Infinity,
+    };
+    series.count++;
+    series.last = now;
+    this.#series.delete(key);
+    this.#series.set(key, series);
+    const [stalest] = this.#series.keys();
+    if (this.#series.size > mostSeries && stalest) this.#series.delete(stalest);
+    this.#queue.add("");
+  }
+
+  async #sendDue(): Promise<void> {
+    for (const series of Array.from(this.#series.values())) {
+      if (series.count === series.sent) continue;
+      const wait = series.triedAt + repeatIntervalMs - performance.now();
+      if (wait > 0) this.#queue.addAfter("", wait);
+      else await this.#send(series, 10_000).catch((error: unknown) => this.#retryOrDrop(series, error));
+    }
+  }
+
+  #retryOrDrop(series: Series, error: unknown): void {
+    const tries = (this.#tries.get(series) ?? 0) + 1;
+    this.#tries.set(series, tries);
+    if (isOutage(error) && tries < mostTries) throw error;
+    this.#settle(series, series.count);
+    this.#options.log.warn({ reason: series.reason, error: messageOf(error) }, "cannot record an event; dropping it");
+  }
+
+  async #send(series: Series, timeoutMs: number): Promise<void> {
+    const { type, reason, message, about, name, count } = series;
+    const namespace = about.namespace || this.#options.namespace;
+    const event = {
+      ...kinds.event,
+      metadata: { name, namespace },
+      // The server refuses an event whose subject names another namespace, or none.
+      involvedObject: { apiVersion: about.apiVersion, kind: about.kind, name: about.name, uid: about.uid, namespace },
+      source: { component: this.#options.component },
+      firstTimestamp: timestamp(series.first),
+      lastTimestamp: timestamp(series.last),
+    };
+    // An apply can be repeated after a lost reply, and brings back an event that has expired.
+    await this.#client.apply({ ...event, type, reason, message, count }, { timeoutMs, metadataOnly: true });
+    this.#settle(series, count);
+  }
+
+  #settle(series: Series, count: number): void {
+    series.sent = count;
+    series.triedAt = performance.now();
+    this.#tries.delete(series);
+  }
+}

@@ -1,0 +1,74 @@
+import { execFile } from "node:child_process";
+import { resolve } from "node:path";
+import * as z from "zod";
+import { type Json, tryParseJson } from "../api/json.ts";
+import { printable, truncate } from "../api/text.ts";
+import { parseWith } from "../api/validation.ts";
+
+export const execSchema = z.object({
+  apiVersion: z.string(),
+  command: z.string().min(1),
+  args: z.array(z.string()).nullish(),
+  env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
+  provideClusterInfo: z.boolean().nullish(),
+  installHint: z.string().nullish(),
+});
+
+const answerSchema = z.object({
+  status: z.object({
+    token: z.string().nullish(),
+    clientCertificateData: z.string().nullish(),
+    clientKeyData: z.string().nullish(),
+    expirationTimestamp: z.string().nullish(),
+  }),
+});
+
+type Exec = z.infer<typeof execSchema>;
+export type Issued = { authorization?: string; cert?: string; key?: string };
+/** `cluster` is what a plugin may ask to be told. `rejected` says that the server refused the last credentials. */
+export type Plugin = (cluster: Json, rejected: boolean) => Promise<Issued>;
+
+const patienceSeconds = 60;
+
+/**
+ * Runs the plugin, and keeps its answer until that expires or is rejected. The official client's runner would wait
+ * for ever on a plugin that hangs or reads its input, and would not keep an answer that has no expiry.
+ */
+export function execPlugin(exec: Exec, folder: string): Plugin {
+  let kept: { issued: Issued; expires: number } | undefined;
+  return async (cluster, rejected) => {
+    if (kept && !rejected && Date.now() < kept.expires) return kept.issued;
+    kept = undefined;
+    const output = await run(exec, folder, cluster);
+    const { status } = parseWith(answerSchema, tryParseJson(output), `the ExecCredential from ${exec.command}`);
+    const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp } = status;
+    if (!token && !(cert && key)) throw new Error(`${exec.command} gave neither a token nor a certificate and key`);
+    const issued = { ...(token && { authorization: `Bearer ${token}` }), ...(cert && key && { cert, key }) };
+    kept = { issued, expires: expirationTimestamp ? Date.parse(expirationTimestamp) : Infinity };
+    return issued;
+  };
+}
+
+function run(exec: Exec, folder: string, cluster: Json): Promise<string> {
+  const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
+  const env = {
+    ...process.env,
+    ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value])),
+    KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec }),
+  };
+  const program = /[/\\]/.test(exec.command) ? resolve(folder, exec.command) : exec.command;
+  const options = { env, timeout: patienceSeconds * 1000, killSignal: "SIGKILL" } as const;
+  return new Promise((done, fail) => {
+    const child = execFile(program, exec.args ?? [], options, (error, stdout, stderr) => {
+      if (!error) return done(stdout);
+      // The error's own message holds the arguments, which may be secret.
+      const missing = error.code === "ENOENT";
+      const ending = error.killed ? `gave no answer in ${patienceSeconds} s` : `failed (${error.code ?? error.signal})`;
+      const detail = truncate(((missing ? exec.installHint : stderr) ?? "").trim(), 1000);
+      return fail(new Error(`${exec.command} ${missing ? "is not installed" : ending}${detail && `: ${detail}`}`));
+    });
+    child.stdin?.end();
+    // A login in the browser begins with an address that the user has to see.
+    if (process.stderr.isTTY) child.stderr?.on("data", (text: string) => process.stderr.write(printable(text)));
+  });
+}

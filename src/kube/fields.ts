@@ -1,0 +1,83 @@
+// Field sets, as `metadata.managedFields` spells them: `f:name` for a field, `k:{…}` and `v:…` for a list item, and
+// `.` for a node that is itself owned.
+import { isJsonObject, type Json, type JsonObject, parseJson, sameJson, stringAt } from "../api/json.ts";
+
+/** Segments as the server writes them. */
+export type FieldPath = readonly string[];
+/** Segments as people read them: field names, and `[name]` for a list item. */
+export type PlainPath = readonly string[];
+export type Member = { path: FieldPath; isLeaf: boolean };
+
+export function childrenOf(set: JsonObject | undefined): [segment: string, set: JsonObject][] {
+  return Object.entries(set ?? {}).flatMap(([segment, child]): [string, JsonObject][] =>
+    segment !== "." && isJsonObject(child) ? [[segment, child]] : [],
+  );
+}
+
+export function subset(set: JsonObject | undefined, segment: string): JsonObject | undefined {
+  const child = set?.[segment];
+  return isJsonObject(child) ? child : undefined;
+}
+
+export function membersOf(set: JsonObject | undefined, parent: FieldPath = []): Member[] {
+  return childrenOf(set).flatMap(([segment, child]) => {
+    const path = [...parent, segment];
+    const below = membersOf(child, path);
+    return below.length === 0 || "." in child ? [{ path, isLeaf: below.length === 0 }, ...below] : below;
+  });
+}
+
+export function setOf(members: readonly Member[]): JsonObject {
+  const root: JsonObject = {};
+  for (const { path } of members.toSorted((a, b) => b.path.length - a.path.length)) {
+    let node = root;
+    for (const segment of path) node = node[segment] = subset(node, segment) ?? {};
+    if (Object.keys(node).length > 0) node["."] = {};
+  }
+  return root;
+}
+
+export function contains(set: JsonObject, path: FieldPath): boolean {
+  return path.reduce<JsonObject | undefined>(subset, set) !== undefined;
+}
+
+/** The part of `value` that one segment names. A manifest may leave part of an item's key to its default. */
+export function partOf(value: Json | undefined, segment: string): Json | undefined {
+  const name = segment.slice(2);
+  if (segment.startsWith("f:")) return isJsonObject(value) && Object.hasOwn(value, name) ? value[name] : undefined;
+  if (!Array.isArray(value)) return undefined;
+  const key = parseJson(name);
+  if (!isJsonObject(key)) return value.find((item) => sameJson(item, key));
+  const items = value.filter(isJsonObject);
+  const fields = Object.entries(key);
+  return (
+    items.find((item) => fields.every(([field, wanted]) => item[field] === wanted)) ??
+    items.find((item) => fields.every(([field, wanted]) => (item[field] ?? wanted) === wanted))
+  );
+}
+
+export function resolves(value: Json, path: FieldPath): boolean {
+  return path.reduce<Json | undefined>(partOf, value) !== undefined;
+}
+
+/** The subsets that name the items of a list. */
+export function itemSets(list: Json[], set: JsonObject | undefined): Map<Json | undefined, JsonObject> {
+  return new Map(childrenOf(set).map(([segment, child]) => [partOf(list, segment), child]));
+}
+
+export function itemLabel(item: Json): string {
+  return `[${stringAt(item, "name") ?? "*"}]`;
+}
+
+export function plainPath(path: FieldPath): PlainPath {
+  return path.map((segment) => {
+    if (segment.startsWith("f:")) return segment.slice(2);
+    const key = parseJson(segment.slice(2));
+    return `[${(isJsonObject(key) ? Object.values(key) : [key]).map((part) => (typeof part === "string" ? part : JSON.stringify(part))).join(",")}]`;
+  });
+}
+
+/** `spec.template.spec.containers[web].image`. */
+export function showPath(path: PlainPath): string {
+  return path.map((segment, index) => (index === 0 || segment.startsWith("[") ? segment : `.${segment}`)).join("");
+}

@@ -1,0 +1,125 @@
+import { X509Certificate } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import { createSecureContext } from "node:tls";
+import { basicAuthorization, parseHttpUrl } from "../api/http.ts";
+import type { Json } from "../api/json.ts";
+import { decodeText } from "../api/yaml/decode.ts";
+import type { Credentials, Identity, TlsIdentity } from "./credentials.ts";
+import {
+  type Cluster,
+  clusterSchema,
+  contextSchema,
+  findEntry,
+  readConfigFile,
+  type User,
+  userSchema,
+} from "./kubeconfig-files.ts";
+import { credentialPlugin } from "./plugins.ts";
+import { proxyFor, proxyFromEnvironment } from "./proxy.ts";
+
+async function inlineOrFile(
+  data: string | null | undefined,
+  path: string | null | undefined,
+  folder: string,
+): Promise<string | undefined> {
+  if (data) return Buffer.from(data, "base64").toString();
+  return path ? decodeText(await readFile(resolve(folder, path))) : undefined;
+}
+
+function impersonation(user: User): Identity["headers"] {
+  const extra = Object.entries(user["as-user-extra"] ?? {}).map(([key, values]): [string, string[]] => [
+    `impersonate-extra-${encodeURIComponent(key)}`,
+    values,
+  ]);
+  return {
+    ...(user.as && { "impersonate-user": user.as }),
+    ...(user["as-uid"] && { "impersonate-uid": user["as-uid"] }),
+    ...(user["as-groups"] && { "impersonate-group": user["as-groups"] }),
+    ...Object.fromEntries(extra),
+  };
+}
+
+function parseUrl(value: string, what: string): URL {
+  const url = parseHttpUrl(value.includes("://") ? value : `https://${value}`);
+  if (url) return url;
+  throw new Error(`the kubeconfig's ${what} is not an http or https URL`);
+}
+
+function clusterInfo(cluster: Cluster, ca: string | undefined): Json {
+  return {
+    server: cluster.server,
+    "certificate-authority-data": ca && Buffer.from(ca).toString("base64"),
+    "insecure-skip-tls-verify": cluster["insecure-skip-tls-verify"] ?? undefined,
+    "tls-server-name": cluster["tls-server-name"] ?? undefined,
+    "proxy-url": cluster["proxy-url"] ?? undefined,
+    config: cluster.extensions?.find(({ name }) => name === "client.authentication.k8s.io/exec")?.extension,
+  };
+}
+
+/** Left to the handshake, these faults would be ignored, or reported as a server that cannot be reached. */
+function checkedTls(tls: TlsIdentity): TlsIdentity {
+  const { ca, cert, key } = tls;
+  if (ca && !tls.rejectUnauthorized)
+    throw new Error("a cluster cannot have both a certificate authority and insecure-skip-tls-verify");
+  if (!cert !== !key) throw new Error("a client certificate and its key must be given together");
+  if (ca !== undefined && fails(() => new X509Certificate(ca)))
+    throw new Error("the certificate authority is not a PEM certificate");
+  if (cert && fails(() => createSecureContext({ cert, key })))
+    throw new Error("the client certificate and key are not in PEM, or do not belong together");
+  return tls;
+}
+
+function fails(attempt: () => unknown): boolean {
+  try {
+    attempt();
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+export async function kubeconfigCredentials(paths: string[], chosenContext?: string): Promise<Credentials> {
+  const files = await Promise.all(paths.map(readConfigFile));
+  const name = chosenContext || files.map((file) => file["current-context"]).find(Boolean);
+  if (!name) throw new Error(`kubeconfig ${paths.join(", ")} has no current-context; choose one with --context`);
+  const context = findEntry(files, "context", name, contextSchema);
+  const cluster = findEntry(files, "cluster", context.cluster, clusterSchema);
+  const user: User & { folder: string } = context.user
+    ? findEntry(files, "user", context.user, userSchema)
+    : { folder: "" };
+  const server = parseUrl(cluster.server, "server");
+  // As in kubectl, a login in the file itself wins over an exec plugin.
+  const hasCertificate = user["client-certificate"] || user["client-certificate-data"];
+  const hasLogin = user.token || user.tokenFile || (user.exec && (user.username || hasCertificate));
+  const plugin = hasLogin ? undefined : credentialPlugin(user, user.folder);
+
+  const identify = async (rejected: boolean): Promise<Identity> => {
+    const ca = await inlineOrFile(
+      cluster["certificate-authority-data"],
+      cluster["certificate-authority"],
+      cluster.folder,
+    );
+    const issued = await plugin?.(clusterInfo(cluster, ca), rejected);
+    const token = (await inlineOrFile(undefined, user.tokenFile, user.folder))?.trim() || user.token;
+    const login = user.username && basicAuthorization(user.username, user.password ?? "");
+    // Like kubectl, this sends no credentials in the clear.
+    const authorization = server.protocol === "https:" && (token ? `Bearer ${token}` : issued?.authorization || login);
+    return {
+      headers: { ...(authorization && { authorization }), ...impersonation(user) },
+      tls: checkedTls({
+        ca,
+        cert:
+          issued?.cert ??
+          (await inlineOrFile(user["client-certificate-data"], user["client-certificate"], user.folder)),
+        key: issued?.key ?? (await inlineOrFile(user["client-key-data"], user["client-key"], user.folder)),
+        servername: cluster["tls-server-name"] || undefined,
+        rejectUnauthorized: !cluster["insecure-skip-tls-verify"],
+      }),
+    };
+  };
+  const proxy = cluster["proxy-url"]
+    ? parseUrl(cluster["proxy-url"], "proxy-url")
+    : proxyFor(server, proxyFromEnvironment(process.env));
+  return { server, context: name, namespace: context.namespace || undefined, proxy, identify };
+}

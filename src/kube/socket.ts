@@ -1,0 +1,43 @@
+import { once } from "node:events";
+import * as net from "node:net";
+import * as tls from "node:tls";
+import type { Credentials, TlsIdentity } from "./credentials.ts";
+import { openTunnel, peerOf } from "./tunnel.ts";
+
+const connectTimeoutMs = 10_000;
+
+/** Connects to the API server, through the proxy if there is one, and offers `protocols` by ALPN. */
+export async function dial(
+  { server, proxy }: Credentials,
+  identity: TlsIdentity,
+  protocols: string[],
+  closed: AbortSignal,
+): Promise<net.Socket> {
+  closed.throwIfAborted();
+  const attempt = new AbortController();
+  const { signal } = attempt;
+  const giveUp = (): void => attempt.abort();
+  const timer = setTimeout(giveUp, connectTimeoutMs);
+  closed.addEventListener("abort", giveUp);
+  const { host, port, servername } = peerOf(server);
+  let socket: net.Socket | undefined;
+  try {
+    // As in kubectl, a proxy that speaks TLS is trusted on the same terms as the cluster.
+    const { ca, rejectUnauthorized } = identity;
+    if (proxy) socket = await openTunnel(proxy, server, { signal, ca, rejectUnauthorized });
+    else await once((socket = net.connect({ host, port })), "connect", { signal });
+    // HTTP/1.1 has no pings, so there only TCP can notice a peer that has vanished.
+    socket.setNoDelay().setKeepAlive(true, 10_000);
+    if (server.protocol === "http:") return socket;
+    const names = { host, servername: identity.servername ?? servername };
+    socket = tls.connect({ ...identity, ...names, socket, ALPNProtocols: protocols });
+    await once(socket, "secureConnect", { signal });
+    return socket;
+  } catch (error) {
+    socket?.destroy();
+    throw signal.aborted ? new Error(`no connection in ${connectTimeoutMs / 1000} s`) : error;
+  } finally {
+    clearTimeout(timer);
+    closed.removeEventListener("abort", giveUp);
+  }
+}

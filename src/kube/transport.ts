@@ -1,0 +1,186 @@
+import { createHash } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import * as http from "node:http";
+import * as http2 from "node:http2";
+import { Socket } from "node:net";
+import type { Readable } from "node:stream";
+import { TLSSocket } from "node:tls";
+import type { Credentials, TlsIdentity } from "./credentials.ts";
+import { dial } from "./socket.ts";
+
+export type Exchange = {
+  method: string;
+  path: string;
+  headers: Record<string, string | string[]>;
+  body?: string;
+  tls: TlsIdentity;
+  /** Watches get connections of their own, so that they never use up the streams that requests need. */
+  lane: "requests" | "watches";
+  signal: AbortSignal;
+  /** Called at the last moment before the request leaves. It may throw. */
+  beforeSend?: () => void;
+};
+
+export type Reply = { status: number; headers: http.IncomingHttpHeaders; body: Readable };
+
+type Connection = {
+  lane: string;
+  certificate?: string;
+  streams: number;
+  session: Promise<http2.ClientHttp2Session | undefined>;
+};
+
+/** The server allows 100 streams a connection, and silently queues the rest. */
+const streamsPerConnection = 90;
+const pingIntervalMs = 10_000;
+const pingDeadlineMs = 5_000;
+
+/** Sends requests over shared HTTP/2 connections, or over HTTP/1.1 where a server or gateway offers nothing else. */
+export class Transport {
+  readonly #credentials: Credentials;
+  readonly #connections = new Set<Connection>();
+  readonly #agent = new http.Agent({ keepAlive: true });
+  #closed = newCloser();
+  #wasClosed = false;
+  #http1: boolean;
+
+  constructor(credentials: Credentials) {
+    this.#credentials = credentials;
+    this.#http1 = credentials.server.protocol === "http:";
+  }
+
+  async send(exchange: Exchange): Promise<Reply> {
+    // A connection that is opened after `close` would keep the process alive until the server drops it.
+    exchange.signal.throwIfAborted();
+    if (this.#http1) return this.#sendHttp1(exchange);
+    const connection = this.#connectionFor(exchange);
+    connection.streams++;
+    let stream: http2.ClientHttp2Stream | undefined;
+    try {
+      const session = await connection.session;
+      if (!session) return await this.#sendHttp1(exchange);
+      exchange.signal.throwIfAborted();
+      exchange.beforeSend?.();
+      const { method, path, headers, signal } = exchange;
+      stream = session.request(
+        { ":method": method, ":path": path, ...headers },
+        { signal, endStream: exchange.body === undefined },
+      );
+    } finally {
+      if (stream) stream.once("close", () => this.#release(connection));
+      else this.#release(connection);
+    }
+    if (exchange.body !== undefined) stream.end(exchange.body);
+    const body = stream;
+    return new Promise((resolve, reject) => {
+      body.on("error", reject).once("close", () => reject(new Error("the connection was cut")));
+      body.once("response", (headers) => resolve({ status: headers[":status"] ?? 0, headers, body }));
+    });
+  }
+
+  close(): void {
+    this.#wasClosed = true;
+    this.#closed.abort();
+    this.#closed = newCloser();
+    this.#agent.destroy();
+    for (const { session } of this.#connections) session.then((open) => open?.destroy()).catch(() => {});
+    this.#connections.clear();
+  }
+
+  /** Work that was under way at `close` may go on to ask again. Its connection must not keep the process alive. */
+  #release(connection: Connection): void {
+    if (--connection.streams > 0 || !this.#wasClosed) return;
+    this.#connections.delete(connection);
+    connection.session.then((session) => session?.close()).catch(() => {});
+  }
+
+  #connectionFor({ lane, tls }: Exchange): Connection {
+    for (const connection of this.#connections) {
+      if (connection.certificate !== tls.cert) {
+        // The client certificate has rotated. Running streams may finish.
+        this.#connections.delete(connection);
+        connection.session.then((session) => session?.close()).catch(() => {});
+      } else if (connection.lane === lane && connection.streams < streamsPerConnection) return connection;
+    }
+    const retire = (): void => void this.#connections.delete(connection);
+    const connection: Connection = { lane, certificate: tls.cert, streams: 0, session: this.#open(tls, retire) };
+    connection.session.catch(retire);
+    this.#connections.add(connection);
+    return connection;
+  }
+
+  async #open(tls: TlsIdentity, retire: () => void): Promise<http2.ClientHttp2Session | undefined> {
+    const socket = await dial(this.#credentials, tls, ["h2", "http/1.1"], this.#closed.signal);
+    if (!(socket instanceof TLSSocket) || socket.alpnProtocol !== "h2") {
+      socket.destroy();
+      this.#http1 = true;
+      return undefined;
+    }
+    const session = http2.connect(this.#credentials.server.origin, {
+      createConnection: () => socket,
+      settings: { initialWindowSize: 2 ** 22, enablePush: false },
+      // The default, 10 MB, refuses new streams while a few large CRDs are being sent.
+      maxSessionMemory: 256,
+    });
+    session.on("error", retire).on("goaway", retire).on("close", retire);
+    session.once("connect", () => session.destroyed || session.setLocalWindowSize(2 ** 24));
+    watchForStall(session, socket);
+    return session;
+  }
+
+  #sendHttp1({ method, path, headers, body, tls, signal, beforeSend }: Exchange): Promise<Reply> {
+    this.#agent.createConnection = (_options, callback) => {
+      dial(this.#credentials, tls, ["http/1.1"], this.#closed.signal).then(
+        (socket) => callback?.(null, socket),
+        (error: Error) => callback?.(error, new Socket()),
+      );
+      return undefined;
+    };
+    return new Promise((resolve, reject) => {
+      const { host } = this.#credentials.server;
+      // The agent pools sockets by `host`, which is not dialled. A socket keeps the certificate that it began with.
+      const pool = {
+        agent: this.#agent,
+        host: createHash("sha256")
+          .update(tls.cert ?? "")
+          .digest("hex"),
+      };
+      const request = http.request({ ...pool, method, path, headers: { ...headers, host }, signal });
+      request
+        .on("error", reject)
+        .on("response", (reply) => resolve({ status: reply.statusCode ?? 0, headers: reply.headers, body: reply }));
+      request.once("socket", () => {
+        try {
+          beforeSend?.();
+          request.end(body);
+        } catch (error) {
+          reject(error);
+          request.destroy();
+        }
+      });
+    });
+  }
+}
+
+function newCloser(): AbortController {
+  const closer = new AbortController();
+  setMaxListeners(0, closer.signal);
+  return closer;
+}
+
+/** Ends a connection whose peer has gone silent, which TCP would not notice for many minutes. */
+function watchForStall(session: http2.ClientHttp2Session, socket: Socket): void {
+  const pinger = setInterval(() => {
+    if (session.destroyed || session.closed) return;
+    let answered = false;
+    session.ping(() => (answered = true));
+    const cut = (): void => {
+      if (answered) return;
+      session.destroy(new Error("the connection has stalled"));
+      socket.destroy();
+    };
+    // After a pause of this process the answer may be waiting unread, so I/O gets a turn first.
+    setTimeout(() => setImmediate(cut), pingDeadlineMs).unref();
+  }, pingIntervalMs).unref();
+  session.once("close", () => clearInterval(pinger));
+}

@@ -1,0 +1,34 @@
+import http from "node:http";
+import https from "node:https";
+import { isIP, type Socket } from "node:net";
+import { unescape } from "node:querystring";
+import { basicAuthorization } from "../api/http.ts";
+import { hostOf, portOf } from "./proxy.ts";
+
+/** Where to connect for `url`, and the name to ask for in TLS, which an address cannot be. */
+export function peerOf(url: URL): { host: string; port: number; servername: string } {
+  const host = hostOf(url);
+  return { host, port: portOf(url), servername: isIP(host) ? "" : host };
+}
+
+export function proxyLogin({ username, password }: URL): Record<string, string> {
+  if (!username) return {};
+  return { "proxy-authorization": basicAuthorization(unescape(username), unescape(password)) };
+}
+
+/** A connection to `target` through an HTTP proxy. `options` say how to reach the proxy itself. */
+export function openTunnel(proxy: URL, target: URL, options: https.RequestOptions): Promise<Socket> {
+  const path = `${target.hostname}:${portOf(target)}`;
+  const headers = { host: path, ...proxyLogin(proxy) };
+  return new Promise((resolve, reject) => {
+    const request = (proxy.protocol === "https:" ? https : http)
+      .request({ ...peerOf(proxy), agent: false, ...options, method: "CONNECT", path, headers })
+      .on("connect", ({ statusCode }, socket) => {
+        if (statusCode === 200) return resolve(socket);
+        socket.destroy();
+        reject(Object.assign(new Error(`the proxy ${proxy.host} answered ${statusCode}`), { code: "ETUNNEL" }));
+      })
+      .on("error", (error) => reject(new Error(`the proxy ${proxy.host} cannot be reached: ${error.message}`)));
+    request.end();
+  });
+}

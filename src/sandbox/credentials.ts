@@ -1,0 +1,65 @@
+import { randomBytes } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createAuthority, type Identity, newSigningKey } from "./certificates.ts";
+
+export type SandboxUser = "admin" | "operator";
+export type SandboxCredential = "token" | "certificate";
+
+export interface Credentials {
+  ca: string;
+  users: Record<SandboxUser, Identity & { token: string }>;
+  files: Record<"ca" | "cert" | "key" | "tokens" | "serviceAccountKey", string>;
+}
+
+const clusterAdmins = "system:masters";
+
+/** Generates every secret of a sandbox, and writes those that its servers read into `dir`. */
+export function generateCredentials(dir: string): Credentials {
+  const authority = createAuthority("keelson-sandbox-ca");
+  const user = (name: SandboxUser): Identity & { token: string } => ({
+    ...authority.issue(name, clusterAdmins),
+    token: randomBytes(24).toString("hex"),
+  });
+  const users = { admin: user("admin"), operator: user("operator") };
+  const tokens = Object.entries(users).map(([name, { token }]) => `${token},${name},${name},${clusterAdmins}\n`);
+  const servers = authority.issue("keelson-sandbox");
+  return {
+    ca: authority.cert,
+    users,
+    files: {
+      ca: writePrivate(dir, "ca.crt", authority.cert),
+      cert: writePrivate(dir, "server.crt", servers.cert),
+      key: writePrivate(dir, "server.key", servers.key),
+      tokens: writePrivate(dir, "tokens.csv", tokens.join("")),
+      serviceAccountKey: writePrivate(dir, "service-accounts.key", newSigningKey()),
+    },
+  };
+}
+
+/** A kubeconfig that refers to no other file, so that it can be copied. */
+export function kubeconfigText(
+  server: string,
+  { ca, users }: Credentials,
+  name: SandboxUser,
+  credential: SandboxCredential,
+): string {
+  const { token, cert, key } = users[name];
+  const user =
+    credential === "token" ? { token } : { "client-certificate-data": btoa(cert), "client-key-data": btoa(key) };
+  const config = {
+    apiVersion: "v1",
+    kind: "Config",
+    "current-context": "sandbox",
+    clusters: [{ name: "sandbox", cluster: { server, "certificate-authority-data": btoa(ca) } }],
+    users: [{ name, user }],
+    contexts: [{ name: "sandbox", context: { cluster: "sandbox", user: name } }],
+  };
+  return `${JSON.stringify(config, null, 2)}\n`;
+}
+
+export function writePrivate(dir: string, name: string, text: string): string {
+  const path = join(dir, name);
+  writeFileSync(path, text, { mode: 0o600 });
+  return path;
+}

@@ -1,0 +1,109 @@
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createSecureContext } from "node:tls";
+import { type Binaries, findBinaries } from "./binaries.ts";
+import { apiServerSpec, enableAudit, etcdSpec } from "./control-plane.ts";
+import { generateCredentials, kubeconfigText, writePrivate } from "./credentials.ts";
+import type { SandboxCredential, SandboxUser } from "./credentials.ts";
+import { launch } from "./server.ts";
+import { createWorkspace, type Workspace } from "./workspace.ts";
+
+export type { SandboxCredential, SandboxUser };
+
+export interface SandboxOptions {
+  /** Records every request at the Metadata level, in the file `auditLog`. */
+  audit?: boolean;
+  /** More flags for kube-apiserver, such as `--feature-gates=…`. They come after the sandbox's own. */
+  apiServerArgs?: string[];
+  /** Told of each step of the start. The first start on a machine may have to download the servers. */
+  onProgress?: (line: string) => void;
+  /** Told when a server ends without being asked to. The error holds the end of its log. */
+  onCrash?: (error: Error) => void;
+}
+
+export interface Sandbox {
+  /** The path of a kubeconfig for the user `admin`, who logs in by token. */
+  readonly kubeconfig: string;
+  /** The API server's URL, on 127.0.0.1. */
+  readonly server: string;
+  /** The certificate authority to trust, in PEM. */
+  readonly ca: string;
+  /** The bearer token of `admin`. */
+  readonly token: string;
+  /** The path of the audit log, if `audit` was set. */
+  readonly auditLog: string | undefined;
+  /** The path of a kubeconfig for one of the two cluster admins, by token unless said otherwise. */
+  kubeconfigFor(user: SandboxUser, credential?: SandboxCredential): string;
+  /** Kills the API server, as a crash would. */
+  stopApiServer(): Promise<void>;
+  /** Starts it again, with the same port and data, and waits until it is ready. */
+  startApiServer(): Promise<void>;
+  /** Kills etcd, starts it again with the same data, and waits until it is ready. */
+  restartEtcd(): Promise<void>;
+  /** Ends both servers and removes their files, the kubeconfigs included. */
+  stop(): Promise<void>;
+}
+
+/**
+ * Starts a real etcd and kube-apiserver on loopback, and waits until they are ready.
+ *
+ * @example
+ * const sandbox = await startSandbox();
+ * execFileSync("kubectl", ["--kubeconfig", sandbox.kubeconfig, "get", "namespaces"]);
+ * await sandbox.stop();
+ */
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  const binaries = await findBinaries(process.env, options.onProgress ?? (() => {}));
+  const workspace = createWorkspace(join(tmpdir(), "keelson-sandbox-"));
+  try {
+    return await startIn(workspace, binaries, options);
+  } catch (error) {
+    await workspace.close();
+    throw error;
+  }
+}
+
+async function startIn(workspace: Workspace, binaries: Binaries, options: SandboxOptions): Promise<Sandbox> {
+  const credentials = generateCredentials(workspace.dir);
+  const { ca, users, files } = credentials;
+  let stopped = false;
+  const context = {
+    workspace,
+    secureContext: createSecureContext({ ca, cert: users.admin.cert, key: users.admin.key }),
+    onCrash: (error: Error) => (stopped ? undefined : options.onCrash?.(error)),
+  };
+  const auditLog = options.audit ? join(workspace.dir, "audit.log") : undefined;
+  const extraArgs = [...(auditLog ? enableAudit(auditLog) : []), ...(options.apiServerArgs ?? [])];
+
+  options.onProgress?.("Starting etcd");
+  const etcd = await launch(context, () => etcdSpec(binaries.etcd, files));
+  options.onProgress?.("Starting kube-apiserver");
+  const apiServer = await launch(context, () => apiServerSpec(binaries.apiServer, files, extraArgs));
+  const server = `https://127.0.0.1:${apiServer.port}`;
+
+  // Written once each, since a program may be reading the file when it is asked for again.
+  const kubeconfigs = new Map<string, string>();
+  function kubeconfigFor(user: SandboxUser, credential: SandboxCredential = "token"): string {
+    const name = `${user}-${credential}.kubeconfig`;
+    const path =
+      kubeconfigs.get(name) ?? writePrivate(workspace.dir, name, kubeconfigText(server, credentials, user, credential));
+    kubeconfigs.set(name, path);
+    return path;
+  }
+
+  return {
+    kubeconfig: kubeconfigFor("admin"),
+    server,
+    ca,
+    token: users.admin.token,
+    auditLog,
+    kubeconfigFor,
+    stopApiServer: () => apiServer.stop(),
+    startApiServer: () => apiServer.start(),
+    restartEtcd: () => etcd.stop().then(() => etcd.start()),
+    stop() {
+      stopped = true;
+      return workspace.close();
+    },
+  };
+}

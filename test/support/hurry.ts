@@ -1,0 +1,31 @@
+import { expect } from "vitest";
+import type { KeelsonProcess } from "./operator.ts";
+
+/** Runs in the operator: on SIGUSR2, the first timer that was set for so long goes off, and the clock reads its time. */
+const preload = (fromMs: number, toMs: number) => `
+  const [set, clear, now, pending] = [setTimeout, clearTimeout, Date.now, new Map()];
+  let skipped = 0;
+  Date.now = () => now() + skipped;
+  globalThis.clearTimeout = (timer) => (pending.delete(timer), clear(timer));
+  globalThis.setTimeout = (callback, ms, ...args) => {
+    const fire = () => (clearTimeout(timer), callback(...args));
+    const timer = set(fire, ms);
+    if (ms >= ${fromMs} && ms <= ${toMs}) pending.set(timer, { fire, at: Date.now() + ms });
+    return timer;
+  };
+  process.on("SIGUSR2", () => {
+    const [first] = pending.values();
+    if (!first) return;
+    skipped += Math.max(0, first.at - Date.now());
+    first.fire();
+  });`;
+
+/** The environment for an operator whose waits of this length can be skipped with `hurry`. */
+export function skippable(fromMs: number, toMs = fromMs) {
+  return { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(preload(fromMs, toMs))}` };
+}
+
+/** Skips such waits until `read` matches. Where the operator has set no such timer, nothing happens. */
+export async function hurry({ child }: KeelsonProcess, read: () => Promise<unknown>, expected: object) {
+  await expect.poll(() => child.kill("SIGUSR2") && read(), { interval: 200 }).toMatchObject(expected);
+}

@@ -1,0 +1,65 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
+import { pack } from "tar-stream";
+import { digestOfBytes } from "../../src/release/registry/digests.ts";
+import { createManifest, jsonBytes, mediaTypes, putBytes } from "../../src/release/registry/oci.ts";
+import { parseImageReference } from "../../src/release/registry/reference.ts";
+import { openRepository } from "../../src/release/registry/repository.ts";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+
+/** The files that the Containerfile copies, at the same paths. */
+function keelsonLayer(): Promise<Buffer> {
+  const built = readdirSync(join(root, "dist"), { recursive: true, encoding: "utf8" })
+    .map((path) => `dist/${path}`)
+    .filter((path) => !path.startsWith("dist/types") && statSync(join(root, path)).isFile());
+  const openpgp = ["package.json", "LICENSE", "dist/node/openpgp.mjs"].map((path) => `node_modules/openpgp/${path}`);
+  const archive = pack();
+  const add = (name: string, content: string | Buffer, mode = 0o644) =>
+    archive.entry({ name, mode, mtime: new Date(0) }, content);
+  for (const path of ["package.json", "LICENSE", ...openpgp, ...built].toSorted())
+    add(`opt/keelson/${path}`, readFileSync(join(root, path)));
+  // A script and not a link, since a small base image may have no /usr/bin/env.
+  add("usr/local/bin/keelson", '#!/bin/sh\nexec node /opt/keelson/dist/keelson.js "$@"\n', 0o755);
+  archive.finalize();
+  return buffer(archive);
+}
+
+/**
+ * Assembles Keelson's image with no container engine: `dist/` on top of the registry's `node:1`, which needs `node` and
+ * `/bin/sh`. Like the Containerfile's, it runs as user 65532. Returns its pull spec, by digest.
+ */
+export async function pushKeelsonImage(registry: string): Promise<string> {
+  const open = (name: string, actions: "pull" | "pull,push") =>
+    openRepository(parseImageReference(`${registry}/${name}`), actions, { plainHttp: true });
+  const [source, target] = [open("node", "pull"), open("keelson", "pull,push")];
+  const base = await source.manifest("1");
+  if (!base?.config) throw new Error(`${registry}/node:1 must be an image of one platform that holds Node.js`);
+  for (const layer of base.layers) await target.putBlob(layer, () => source.blob(layer));
+
+  const tar = await keelsonLayer();
+  const config = JSON.parse((await buffer(source.blob(base.config))).toString());
+  config.rootfs.diff_ids.push(digestOfBytes(tar));
+  config.history?.push({ created_by: "keelson" });
+  config.config = {
+    ...config.config,
+    User: "65532",
+    Entrypoint: ["keelson"],
+    Cmd: undefined,
+    WorkingDir: "/opt/keelson",
+  };
+  const manifest = createManifest({
+    config: await putBytes(target, mediaTypes.config, jsonBytes(config)),
+    layers: [
+      ...base.layers.map((layer) =>
+        layer.mediaType.includes("docker") ? { ...layer, mediaType: mediaTypes.layer } : layer,
+      ),
+      await putBytes(target, mediaTypes.layer, gzipSync(tar)),
+    ],
+  });
+  await target.putManifest(manifest, "test");
+  return `${registry}/keelson@${manifest.digest}`;
+}

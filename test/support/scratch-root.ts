@@ -1,0 +1,21 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createWorkspace } from "../../src/sandbox/workspace.ts";
+
+export const scratchRootVariable = "KEELSON_TEST_SCRATCH";
+
+/** For a program other than Vitest: a folder that goes when it exits. */
+export function createScratchRoot(): string {
+  const root = mkdtempSync(join(tmpdir(), "keelson-test-"));
+  process.on("exit", () => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  return root;
+}
+
+/** A worker runs no hook when it is filtered out or interrupted, so the run has one folder, which goes however it ends. */
+export function setup(): (() => Promise<void>) | undefined {
+  if (process.env[scratchRootVariable]) return undefined;
+  const workspace = createWorkspace(join(tmpdir(), "keelson-test-"));
+  process.env[scratchRootVariable] = workspace.dir;
+  return () => workspace.close();
+}
