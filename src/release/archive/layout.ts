@@ -1,0 +1,87 @@
+import { randomUUID } from "node:crypto";
+import { createReadStream, createWriteStream } from "node:fs";
+import { rename, rm } from "node:fs/promises";
+import { pipeline } from "node:stream/promises";
+import { messageOf } from "../../api/text.ts";
+import type { Chunks } from "../chunks.ts";
+import { listReferrer } from "../registry/attachments.ts";
+import {
+  createIndex,
+  isManifest,
+  jsonBytes,
+  maxDocumentBytes,
+  parseManifest,
+  requireManifest,
+} from "../registry/oci.ts";
+import type { Descriptor, Image } from "../registry/oci.ts";
+import { createStore, type Store } from "../registry/store.ts";
+import { layoutLimit } from "./limits.ts";
+import { quotePath, readTar, writeTar, type NewEntry } from "./tar.ts";
+
+const tagAnnotation = "org.opencontainers.image.ref.name";
+/** Signatures are kept under tags that are made from the digest they sign. */
+const attachmentTag = /^sha(256|512)-[0-9a-f]{64}/;
+
+/** Opens a tar archive of an OCI image layout that holds one image. Blobs stay on disk until they are read. */
+export async function readLayout(path: string): Promise<Image & { source: Store }> {
+  const store = createStore();
+  let index: Descriptor[] | undefined;
+  for await (const entry of readTar(createReadStream(path), layoutLimit)) {
+    const { offset: start, size, type } = entry;
+    if (type === "directory") continue;
+    if (type !== "file") throw new Error(`${quotePath(entry.path)} is a link or a device, not a regular file`);
+    if (entry.path === "index.json" && size <= maxDocumentBytes)
+      index = parseManifest(await entry.read()).manifests.filter(isManifest);
+    const [, algorithm, hex] = /^blobs\/(\w+)\/(\w+)$/.exec(entry.path) ?? [];
+    const content = (): Chunks => (size > 0 ? createReadStream(path, { start, end: start + size - 1 }) : []);
+    if (hex) store.blobs.set(`${algorithm}:${hex}`, { size, content });
+  }
+  if (!index) throw new Error("it has no index.json, so it is not an OCI image layout as `release push` writes");
+
+  for (const descriptor of index) {
+    const tag = descriptor.annotations?.[tagAnnotation];
+    if (tag) store.tags.set(tag, descriptor);
+  }
+  const images = new Set<string>();
+  for (const { digest, annotations } of index) {
+    const tag = annotations?.[tagAnnotation];
+    if (tag && attachmentTag.test(tag)) continue;
+    const manifest = await requireManifest(store, digest);
+    // Other programs list what refers to the image beside it.
+    if (manifest.subject) await listReferrer(store, manifest.subject.digest, manifest);
+    else images.add(digest);
+    if (!manifest.subject && !tag) await store.putManifest(manifest, "latest");
+  }
+  const [digest] = images;
+  if (!digest || images.size > 1) throw new Error(`it holds ${images.size} images, where one is expected`);
+  return { source: store, manifest: await requireManifest(store, digest) };
+}
+
+/** The file appears whole or not at all, so the store may be reading from the file that it replaces. */
+export async function writeLayout(path: string, store: Store): Promise<void> {
+  const tagged = sorted(store.tags).map(([tag, descriptor]) => ({
+    ...descriptor,
+    annotations: { ...descriptor.annotations, [tagAnnotation]: tag },
+  }));
+  const entries = [
+    smallFile("oci-layout", jsonBytes({ imageLayoutVersion: "1.0.0" })),
+    smallFile("index.json", createIndex(tagged).bytes),
+    ...sorted(store.blobs).map(([digest, blob]) => ({ path: `blobs/${digest.replace(":", "/")}`, ...blob })),
+  ];
+  const partial = `${path}.${randomUUID()}.partial`;
+  try {
+    await pipeline(writeTar(entries), createWriteStream(partial, { flush: true }));
+    await rename(partial, path);
+  } catch (error) {
+    await rm(partial, { force: true });
+    throw new Error(`cannot write ${path}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function smallFile(path: string, bytes: Uint8Array): NewEntry {
+  return { path, size: bytes.length, content: () => [bytes] };
+}
+
+function sorted<T>(map: Map<string, T>): [string, T][] {
+  return [...map].toSorted(([a], [b]) => (a < b ? -1 : 1));
+}

@@ -1,0 +1,59 @@
+import { createHash } from "node:crypto";
+import { sizeGuard } from "../limits.ts";
+import { digestMismatch, digestOfBytes } from "../registry/digests.ts";
+import { releaseFolders, type ReleaseFiles } from "../release.ts";
+import { gunzip, gzip } from "./compression.ts";
+import { createOverlay, isInRelease, opaqueMarker } from "./overlay.ts";
+import { quotePath, writeTar, type NewEntry } from "./tar.ts";
+
+export interface PackedRelease {
+  /** A gzipped tar archive, which is also a valid image layer. */
+  bytes: Buffer;
+  /** Of `bytes`. */
+  digest: string;
+  /** Of the archive before compression. */
+  contentDigest: string;
+}
+
+/**
+ * The same files give the same bytes, in whatever order they come. Builds of Node differ in how they compress,
+ * so between them only `contentDigest` is sure to be the same.
+ *
+ * @example const { bytes, digest } = await packRelease(files); await unpackRelease(bytes, digest);
+ */
+export async function packRelease(files: ReleaseFiles, compress = gzip): Promise<PackedRelease> {
+  checkReadable(files);
+  // The markers hide a base image's own manifests, and tell a reader that it needs no further layer.
+  const markers = releaseFolders.flatMap((folder) => [`${folder}/`, `${folder}/${opaqueMarker}`]);
+  const entries = [...markers, ...[...files.keys()].toSorted()].map((path): NewEntry => {
+    const content = files.get(path);
+    return { path, size: content?.length ?? 0, content: () => (content?.length ? [content] : []) };
+  });
+  const hash = createHash("sha256");
+  async function* hashed(): AsyncGenerator<Uint8Array> {
+    for await (const chunk of writeTar(entries)) {
+      hash.update(chunk);
+      yield chunk;
+    }
+  }
+  const bytes = await compress(hashed());
+  return { bytes, digest: digestOfBytes(bytes), contentDigest: `sha256:${hash.digest("hex")}` };
+}
+
+export async function unpackRelease(bytes: Uint8Array, digest: string): Promise<ReleaseFiles> {
+  const actual = digestOfBytes(bytes);
+  if (actual !== digest) throw digestMismatch(digest, actual);
+  const overlay = createOverlay();
+  await overlay.addBeneath(gunzip([bytes]));
+  return overlay.files();
+}
+
+/** Nothing is packed that unpacking would refuse or leave out. */
+function checkReadable(files: ReleaseFiles): void {
+  const guard = sizeGuard();
+  for (const [path, { length }] of files) {
+    const plain = path.includes("/") && !path.split("/").some((part) => /^\.{0,2}$|^\.wh\.|\\/.test(part));
+    const problem = plain && isInRelease(path) ? guard(length) : "this cannot be the path of a release's file";
+    if (problem) throw new Error(`${quotePath(path)}: ${problem}`);
+  }
+}

@@ -1,0 +1,116 @@
+import { Readable } from "node:stream";
+import { extract, pack, type Header } from "tar-stream";
+import { messageOf, truncate } from "../../api/text.ts";
+import { bytesOf, type Chunks } from "../chunks.ts";
+import { checkLimit, type ArchiveLimit } from "./limits.ts";
+
+export interface TarEntry {
+  /** Relative, with no `.` or `..` and no slash at the end. */
+  path: string;
+  type: Header["type"];
+  size: number;
+  linkname: string;
+  /** Where the content starts in the archive. */
+  offset: number;
+  /** Valid until the next entry is asked for. */
+  read: () => Promise<Buffer>;
+}
+
+export interface NewEntry {
+  /** A folder's ends with a slash. */
+  path: string;
+  size: number;
+  content: () => Chunks;
+}
+
+const block = 512;
+/** Ample for long names, padding and what is read ahead; it keeps an endless run of zeros from being read. */
+const maxBytesBetweenEntries = 16 * 2 ** 20;
+
+export function quotePath(path: string): string {
+  return JSON.stringify(truncate(path, 200));
+}
+
+/** The entries of an uncompressed archive. Sizes are judged by the headers, before any content is read. */
+export async function* readTar(chunks: AsyncIterable<Uint8Array>, limit: ArchiveLimit): AsyncGenerator<TarEntry> {
+  const parser = extract();
+  let [received, end, count] = [0, 0, 0];
+  let inputError: unknown;
+
+  async function* metered(): AsyncGenerator<Uint8Array> {
+    for await (const chunk of chunks) {
+      received += chunk.length;
+      if (received > end + maxBytesBetweenEntries) throw new Error("the archive is damaged: it is mostly padding");
+      yield chunk;
+    }
+  }
+  const input = Readable.from(metered(), { objectMode: false }).on("error", (error) => {
+    inputError = error;
+    parser.destroy(error);
+  });
+  const damaged = (error: unknown): never => {
+    if (inputError) throw inputError;
+    if (/unexpected end/i.test(messageOf(error))) throw new Error("the archive is truncated");
+    throw new Error("the archive is damaged, or is not a tar archive", { cause: error });
+  };
+  input.on("data", (chunk: Buffer) => parser.write(chunk) || input.pause()).on("end", () => parser.end(undefined));
+  parser.on("drain", () => input.resume());
+
+  try {
+    const entries = parser[Symbol.asyncIterator]();
+    for (;;) {
+      const next = await entries.next().catch(damaged);
+      if (next.done) break;
+      const stream = next.value;
+      const { name, type } = stream.header;
+      const linkname = stream.header.linkname || "";
+      const size = type === "directory" ? 0 : stream.header.size;
+      const offset = stream.offset + block;
+      end = offset + Math.ceil(size / block) * block;
+      checkLimit(limit, end, ++count);
+      if (linkname.length > 4096) throw new Error(`the target of the link ${quotePath(name)} is too long`);
+      yield { path: safePath(name), type, size, linkname, offset, read: () => collect(stream).catch(damaged) };
+      stream.resume();
+    }
+    // The parser takes an archive that is cut between two entries for a whole one.
+    if (received < end + block) throw new Error("the archive is truncated");
+  } finally {
+    input.destroy();
+    parser.destroy();
+  }
+}
+
+async function collect(stream: AsyncIterable<unknown>): Promise<Buffer> {
+  const parts: Uint8Array[] = [];
+  for await (const part of bytesOf(stream)) parts.push(part);
+  return Buffer.concat(parts);
+}
+
+function safePath(name: string): string {
+  const parts = name.split("/").filter((part) => part !== "" && part !== ".");
+  if (parts.includes("..") || (name.startsWith("/") && parts.length > 0)) {
+    throw new Error(`the path ${quotePath(name)} leaves the archive's folder`);
+  }
+  if (name.length > 4096 || parts.length > 64) throw new Error(`the path ${quotePath(name)} is too long`);
+  return parts.join("/");
+}
+
+/** An archive with no times or owners, so that the same entries give the same bytes. */
+export async function* writeTar(entries: Iterable<NewEntry>): AsyncGenerator<Uint8Array> {
+  const archive = pack();
+  async function fill(): Promise<void> {
+    for (const { path, size, content } of entries) {
+      const type = path.endsWith("/") ? "directory" : "file";
+      const sink = archive.entry({ name: path, type, size, mtime: new Date(0) }).on("error", () => {});
+      if (type === "directory") continue;
+      for await (const chunk of content()) {
+        if (archive.destroyed) return;
+        if (!sink.write(chunk)) await new Promise<void>((resolve) => sink.once("drain", resolve));
+      }
+      sink.end(undefined);
+    }
+    archive.finalize();
+  }
+  fill().catch((error: unknown) => archive.destroy(new Error(messageOf(error), { cause: error })));
+  yield* bytesOf(archive);
+}

@@ -1,0 +1,87 @@
+import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
+import { basename, dirname, extname, join, resolve } from "node:path";
+import { reasonToIgnore } from "../documents.ts";
+import { readFolders } from "../folder.ts";
+import { sizeGuard, type SizeGuard } from "../limits.ts";
+import { ReleaseError, type ReleaseFiles } from "../release.ts";
+
+export type Component = {
+  name: string;
+  /** Two digits. */
+  runLevel: string;
+  /** What problems show before the path of a file. */
+  origin: string;
+  /** By path within the component. */
+  files: ReleaseFiles;
+};
+
+const levelPrefix = /^(\d+)[-_](?=.)/;
+
+/** `20-database` is the component `database` at run level 20. Without a number the level is 50, as for `oc`. */
+function placeIn(label: string): Pick<Component, "name" | "runLevel"> {
+  const level = Number(levelPrefix.exec(label)?.[1] ?? 50);
+  // Run levels are ordered as text, so all must have the same width.
+  if (level > 99) throw new Error(`${label}: a run level is a number from 0 to 99`);
+  const name = label
+    .replace(levelPrefix, "")
+    .normalize("NFKD")
+    .replaceAll(/\p{M}/gu, "")
+    .match(/[a-z\d]+/gi)
+    ?.join("-");
+  if (!name) throw new Error(`${label}: a component's name needs ASCII letters or digits; give one as NAME=PATH`);
+  return { name, runLevel: String(level).padStart(2, "0") };
+}
+
+async function readStream(stream: AsyncIterable<Uint8Array>, file: string): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    const message = sizeGuard()(size);
+    if (message) throw new ReleaseError([{ file, message }]);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+async function readComponent(label: string, path: string, guard: SizeGuard): Promise<Component> {
+  const place = placeIn(label);
+  if (path !== "-" && statSync(path).isDirectory()) {
+    return { ...place, origin: path, files: await readFolders(path, [""], guard) };
+  }
+  const bytes = await readStream(path === "-" ? process.stdin : createReadStream(path), path);
+  const message = guard(bytes.length);
+  if (message) throw new ReleaseError([{ file: path, message }]);
+  if (path === "-" || reasonToIgnore(basename(path))) {
+    return { ...place, origin: label, files: new Map([["manifests.yaml", bytes]]) };
+  }
+  return { ...place, origin: dirname(path), files: new Map([[basename(path), bytes]]) };
+}
+
+/** The subfolders of a folder that only gathers components: it has no manifests, and some subfolder has a run level. */
+function gatheredIn(path: string): string[] {
+  const names = readdirSync(path).filter((name) => !name.startsWith("."));
+  const folders = names.filter((name) => statSync(join(path, name), { throwIfNoEntry: false })?.isDirectory());
+  const gathers = folders.some((name) => levelPrefix.test(name)) && names.every((name) => reasonToIgnore(name));
+  return gathers ? folders.toSorted() : [];
+}
+
+/**
+ * Reads each source: a component's folder or file, a folder of such folders, or `[LEVEL-]NAME=PATH`, in which
+ * `-` is standard input.
+ */
+export async function readComponents(sources: readonly string[]): Promise<Component[]> {
+  const components: Component[] = [];
+  const guard = sizeGuard();
+  for (const source of sources) {
+    const [, label, path = source] = (existsSync(source) ? undefined : /^([^=/]+)=(.+)$/.exec(source)) ?? [];
+    if (path === "-" && !label) throw new Error("standard input needs a component's name, as in 30-web=-");
+    if (path !== "-" && !existsSync(path)) throw new Error(`${path} does not exist`);
+    const isFolder = path !== "-" && statSync(path).isDirectory();
+    const name = label ?? basename(resolve(path), isFolder ? "" : extname(path));
+    const gathered = isFolder && !label && !levelPrefix.test(name) ? gatheredIn(path) : [];
+    for (const folder of gathered) components.push(await readComponent(folder, join(path, folder), guard));
+    if (gathered.length === 0) components.push(await readComponent(name, path, guard));
+  }
+  return components;
+}

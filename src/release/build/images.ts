@@ -1,0 +1,110 @@
+import { isJsonObject, objectsAt, stringAt, type Json, type JsonObject } from "../../api/json.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { messageOf } from "../../api/text.ts";
+import { containersOf } from "../containers.ts";
+import { formatImageReference, parseImageReference } from "../registry/reference.ts";
+import type { Problem } from "../release.ts";
+import type { Source } from "./sources.ts";
+
+export type ImageOptions = {
+  /** Pull specs to use instead, by the image's name in the release or by its repository. */
+  images?: Record<string, string>;
+  /** Gives the digest of a tagged image. Without it, tags are left as they are. */
+  resolveDigest?: (image: string) => Promise<string>;
+};
+
+type Use = { name?: string; file: string; line?: number };
+export type DeclaredImage = { name: string; placeholder: string; file: string };
+
+const concurrentLookups = 8;
+
+/** The fields that hold an image: a container's own, and by the convention of operators its `RELATED_IMAGE_*`. */
+function imageFields(body: KubeObject): { holder: JsonObject; key: string; image: string }[] {
+  return containersOf(body).flatMap((container) => {
+    const related = objectsAt(container, "env").filter((item) => stringAt(item, "name")?.startsWith("RELATED_IMAGE_"));
+    return [{ holder: container, key: "image" }, ...related.map((holder) => ({ holder, key: "value" }))].flatMap(
+      (field) => {
+        const image = stringAt(field.holder, field.key);
+        return image ? [{ ...field, image }] : [];
+      },
+    );
+  });
+}
+
+function replaceInStrings(value: Json | undefined, replace: (text: string) => string): Json | undefined {
+  if (typeof value === "string") return replace(value);
+  if (Array.isArray(value)) return value.map((item) => replaceInStrings(item, replace) ?? null);
+  if (isJsonObject(value)) for (const key in value) value[key] = replaceInStrings(value[key], replace);
+  return value;
+}
+
+const repositoryOf = (image: string): string => image.replace(/@.*/, "").replace(/:[^/:]*$/, "");
+const shortName = (image: string): string => repositoryOf(image).replace(/.*\//, "");
+
+async function pinned(image: string, { resolveDigest }: ImageOptions): Promise<string> {
+  const { registry, repository, digest } = parseImageReference(image);
+  const found = digest ?? (await resolveDigest?.(image));
+  return found ? formatImageReference({ registry, repository, digest: found }) : image;
+}
+
+/** What each image becomes. */
+async function resolveAll(
+  uses: Map<string, Use>,
+  options: ImageOptions,
+  problems: Problem[],
+): Promise<Map<string, string>> {
+  const replacements = new Map(Object.entries(options.images ?? {}));
+  const unused = new Set(replacements.keys());
+  const targets = new Map<string, string>();
+  const queue = uses.entries();
+  const work = async (): Promise<void> => {
+    for (const [image, { name = shortName(image), ...place }] of queue) {
+      const key = [image, repositoryOf(image), name].find((candidate) => replacements.has(candidate)) ?? "";
+      unused.delete(key);
+      try {
+        targets.set(image, await pinned(replacements.get(key) ?? image, options));
+      } catch (error) {
+        problems.push({ ...place, message: messageOf(error) });
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: concurrentLookups }, work));
+  for (const name of unused) problems.push({ file: "--image", message: `no manifest uses an image named ${name}` });
+  return targets;
+}
+
+/** Pins the images in `sources`, in place. Returns them by their name in the release. */
+export async function pinImages(
+  sources: Source[],
+  declared: DeclaredImage[],
+  options: ImageOptions,
+  problems: Problem[],
+): Promise<Map<string, string>> {
+  const objects = sources.flatMap(({ file, objects }) => objects.map((object) => ({ file, ...object })));
+  const fields = objects.flatMap(({ body, ...place }) => imageFields(body).map((field) => ({ ...field, place })));
+  const uses = new Map<string, Use>(declared.map(({ placeholder, ...use }) => [placeholder, use]));
+  for (const { image, place } of fields) if (!uses.has(image)) uses.set(image, place);
+  const targets = await resolveAll(uses, options, problems);
+
+  // A declared image is replaced wherever it stands as a word: in arguments and embedded configuration too.
+  const placeholders = new Set(declared.map(({ placeholder }) => placeholder));
+  const replace = (text: string): string =>
+    text.replaceAll(/\w(?:[\w./:@-]*\w)?/g, (word) => (placeholders.has(word) && targets.get(word)) || word);
+  if (placeholders.size > 0) for (const { body } of objects) replaceInStrings(body, replace);
+  for (const { holder, key, image } of fields) holder[key] = targets.get(image) ?? image;
+
+  const named = new Map<string, string>();
+  const wanted = [
+    ...declared,
+    ...fields
+      .filter(({ image }) => !placeholders.has(image))
+      .map(({ image }) => ({ name: shortName(image), placeholder: image })),
+  ];
+  for (const { name, placeholder } of wanted) {
+    const target = targets.get(placeholder) ?? placeholder;
+    let free = name;
+    for (let count = 2; (named.get(free) ?? target) !== target; count++) free = `${name}-${count}`;
+    named.set(free, target);
+  }
+  return named;
+}

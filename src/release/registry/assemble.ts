@@ -1,0 +1,75 @@
+import { buffer } from "node:stream/consumers";
+import { gzipSync } from "fflate";
+import * as z from "zod";
+import { parseDocument } from "../../api/validation.ts";
+import { packRelease, type PackedRelease } from "../archive/pack.ts";
+import type { ReleaseFiles } from "../release.ts";
+import { createIndex, createManifest, describeManifest, jsonBytes, mediaTypes } from "./oci.ts";
+import { putBytes, readSmallBlob, requireManifest } from "./oci.ts";
+import type { Descriptor, Image, Manifest, Repository } from "./oci.ts";
+import { linuxImages } from "./pull.ts";
+import { createStore } from "./store.ts";
+
+const configSchema = z.looseObject({
+  config: z.looseObject({ Labels: z.record(z.string(), z.string()).nullish() }).nullish(),
+  rootfs: z.looseObject({ diff_ids: z.array(z.string()).nullish() }),
+  history: z.array(z.unknown()).nullish(),
+});
+// Fixed rather than this machine's, so that the digest is the same everywhere. There is no program in it to run.
+const emptyConfig: z.infer<typeof configSchema> = { architecture: "amd64", os: "linux", rootfs: { type: "layers" } };
+
+interface Content {
+  packed: PackedRelease;
+  version: string;
+}
+
+/** A release image: the files as one layer, on top of `base` if there is one. An index as the base gives an index. */
+export async function assembleImage(files: ReleaseFiles, version: string, base?: Image): Promise<Image> {
+  const store = createStore();
+  const content = { packed: await packRelease(files, portableGzip), version };
+  if (!base || base.manifest.config) return { source: store, manifest: await addLayer(store, content, base) };
+
+  const images: Descriptor[] = [];
+  for (const { digest, platform } of linuxImages(base.manifest)) {
+    const manifest = await requireManifest(base.source, digest);
+    if (!manifest.config) throw new Error("the base image is an index of indexes: name one of them by its digest");
+    images.push({ ...describeManifest(await addLayer(store, content, { ...base, manifest })), platform });
+  }
+  if (images.length === 0) throw new Error("the base image's index has no image for Linux");
+  return { source: store, manifest: createIndex(images) };
+}
+
+/** Slower than Node's zlib, and it blocks, but an image's digest must not depend on the machine that built it. */
+async function portableGzip(chunks: AsyncIterable<Uint8Array>): Promise<Buffer> {
+  return Buffer.from(gzipSync(await buffer(chunks), { mtime: 0 }));
+}
+
+async function addLayer(store: Repository, { packed, version }: Content, base?: Image): Promise<Manifest> {
+  let inherited = emptyConfig;
+  const layers: Descriptor[] = [];
+  if (base?.manifest.config) {
+    const bytes = await readSmallBlob(base.source, base.manifest.config);
+    inherited = parseDocument(configSchema, bytes, "the base image's configuration");
+    for (const layer of base.manifest.layers) {
+      await store.putBlob(layer, () => base.source.blob(layer));
+      // Docker's name for the same format does not belong in an OCI manifest.
+      layers.push(layer.mediaType.endsWith(".diff.tar.gzip") ? { ...layer, mediaType: mediaTypes.layer } : layer);
+    }
+  }
+  layers.push(await putBytes(store, mediaTypes.layer, packed.bytes));
+
+  const Labels = {
+    ...inherited.config?.Labels,
+    "io.openshift.release": version,
+    ...(base && { "io.openshift.release.base-image-digest": base.manifest.digest }),
+  };
+  const config = {
+    ...inherited,
+    config: { ...inherited.config, Labels },
+    rootfs: { ...inherited.rootfs, diff_ids: [...(inherited.rootfs.diff_ids ?? []), packed.contentDigest] },
+    history: inherited.history?.length ? [...inherited.history, { comment: `Release ${version}` }] : undefined,
+  };
+  const manifest = createManifest({ config: await putBytes(store, mediaTypes.config, jsonBytes(config)), layers });
+  await store.putManifest(manifest);
+  return manifest;
+}

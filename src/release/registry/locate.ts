@@ -1,0 +1,54 @@
+import { messageOf } from "../../api/text.ts";
+import { requireManifest, type Image } from "./oci.ts";
+import type { MirrorRule, RegistryOptions } from "./options.ts";
+import { formatImageReference, parseImageReference, type ImageReference } from "./reference.ts";
+import { openRepository } from "./repository.ts";
+
+/** Where to look for an image, in order: the mirrors of the most specific rules, then the image's own registry. */
+export function locationsOf(image: ImageReference, rules: readonly MirrorRule[] = []): ImageReference[] {
+  const name = `${image.registry}/${image.repository}`;
+  const matching = rules.flatMap((rule) => {
+    const source = rule.source.replace(/\/$/, "").replace(/^\*(?=\.)/, image.registry.slice(0, wildcardEnd(rule)));
+    return `${name}/`.startsWith(`${source}/`) ? [{ ...rule, rest: name.slice(source.length) }] : [];
+  });
+  const best = matching.filter(({ rest }) => matching.every((other) => rest.length <= other.rest.length));
+  const mirrors = best.flatMap(({ mirrors, rest }) => mirrors.map((mirror) => mirror.replace(/\/$/, "") + rest));
+  const locations = [...new Set(mirrors)].map((mirror) => ({ ...image, ...parseImageReference(mirror) }));
+  return locations.length > 0 && best.some((rule) => rule.neverContactSource) ? locations : [...locations, image];
+}
+
+/** `*.example.com` stands for everything before `.example.com`. */
+function wildcardEnd({ source }: MirrorRule): number {
+  return 1 - source.length;
+}
+
+/** Runs `use` on the image at each of its locations until it succeeds. The error gives the cause at each. */
+export async function withImage<T>(
+  reference: string,
+  options: RegistryOptions,
+  use: (image: Image) => T | Promise<T>,
+): Promise<T> {
+  const wanted = parseImageReference(reference);
+  const problems: string[] = [];
+  for (const location of locationsOf(wanted, options.mirrors)) {
+    try {
+      const source = openRepository(location, "pull", options);
+      return await use({ source, manifest: await requireManifest(source, wanted.digest ?? wanted.tag ?? "latest") });
+    } catch (error) {
+      const mirror = formatImageReference({ registry: location.registry, repository: location.repository });
+      problems.push(location === wanted ? messageOf(error) : `mirror ${mirror}: ${messageOf(error)}`);
+      if (options.signal?.aborted) break;
+    }
+  }
+  throw new Error(`cannot read ${reference}: ${problems.join("; ")}`);
+}
+
+/**
+ * The digest that a reference stands for now: of the index, where there is one. A reference that has a digest
+ * needs no request.
+ *
+ * @example await resolveDigest("registry.example/app:1.0", { authFile: defaultAuthFile() }) // "sha256:…"
+ */
+export async function resolveDigest(reference: string, options: RegistryOptions = {}): Promise<string> {
+  return parseImageReference(reference).digest ?? withImage(reference, options, ({ manifest }) => manifest.digest);
+}

@@ -1,0 +1,84 @@
+import * as z from "zod";
+import { basicAuthorization, parseHttpUrl } from "../../api/http.ts";
+import { parseDocument } from "../../api/validation.ts";
+import { pastBriefOutage } from "../http/outage.ts";
+import { httpRequest, type HttpOptions, type NetworkOptions } from "../http/request.ts";
+import type { Credential } from "./credentials.ts";
+import type { ImageReference } from "./reference.ts";
+
+/** A `WWW-Authenticate` header from the registry at `base`, and what is wanted of that registry. */
+type Challenge = { header: string; base: URL; image: ImageReference; actions: string };
+type TokenQuery = { service: string | undefined; scopes: string[] };
+
+const tokenSchema = z.object({ token: z.string().nullish(), access_token: z.string().nullish() });
+const schemeOrParameter = /([^\s,="]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/g;
+
+/** The `Authorization` header to try, or undefined when the credential gives none. */
+export async function answerChallenge(
+  { header, base, image, actions }: Challenge,
+  credential: Credential | undefined,
+  network: NetworkOptions,
+): Promise<string | undefined> {
+  if (credential && "bearer" in credential) return `Bearer ${credential.bearer}`;
+  const parameters = bearerParameters(header);
+  if (!parameters) return passwordLogin(credential);
+  const realm = parseHttpUrl(parameters.get("realm") ?? "");
+  if (!realm) throw new Error(`${image.registry} asks for a token without saying where to get one`);
+  if (realm.protocol === "http:" && base.protocol === "https:") {
+    throw new Error(`${image.registry} asks for a login at ${realm.origin}, which is not encrypted`);
+  }
+  // Behind a proxy, the registry may know the repository by another name. Our own scope covers the requests to come.
+  const named = parameters.get("scope")?.split(" ").filter(Boolean) ?? [];
+  const scopes = [...new Set([`repository:${image.repository}:${actions}`, ...named])];
+  return fetchToken(realm, { service: parameters.get("service"), scopes }, credential, network);
+}
+
+/** RFC 9110, section 11.6.1: one header may hold several challenges, and a quoted value may hold anything. */
+function bearerParameters(header: string): Map<string, string> | undefined {
+  const schemes = new Map<string, Map<string, string>>();
+  let current: Map<string, string> | undefined;
+  for (const [, name = "", quoted, bare] of header.matchAll(schemeOrParameter)) {
+    const value = quoted?.replaceAll(/\\(.)/g, "$1") ?? bare;
+    if (value === undefined) schemes.set(name.toLowerCase(), (current = new Map<string, string>()));
+    else current?.set(name.toLowerCase(), value);
+  }
+  return schemes.get("bearer");
+}
+
+function passwordLogin(credential: Credential | undefined): string | undefined {
+  return credential && "username" in credential
+    ? basicAuthorization(credential.username, credential.password)
+    : undefined;
+}
+
+/** Undefined when the token service turns the credential down. */
+async function fetchToken(
+  realm: URL,
+  { service, scopes }: TokenQuery,
+  credential: Credential | undefined,
+  network: NetworkOptions,
+): Promise<string | undefined> {
+  let request: HttpOptions;
+  if (credential && "identityToken" in credential) {
+    const grant = { grant_type: "refresh_token", refresh_token: credential.identityToken, client_id: "keelson" };
+    const form = new URLSearchParams({ ...(service && { service }), scope: scopes.join(" "), ...grant });
+    const headers = { "content-type": "application/x-www-form-urlencoded" };
+    request = { method: "POST", headers, body: Buffer.from(form.toString()) };
+  } else {
+    if (service) realm.searchParams.set("service", service);
+    for (const scope of scopes) realm.searchParams.append("scope", scope);
+    const authorization = passwordLogin(credential);
+    request = { headers: authorization ? { authorization } : {} };
+  }
+  const options = { ...network, ...request, maxBytes: 2 ** 20 };
+  const response = await pastBriefOutage(() => httpRequest(realm, options), network.signal);
+  if (response.status !== 200) {
+    response.discard();
+    if ([400, 401, 403].includes(response.status)) return undefined;
+    throw new Error(`the token service at ${realm.origin} answered ${response.status}`);
+  }
+  const issued = parseDocument(tokenSchema, await response.bytes(), `the answer of ${realm.origin}`);
+  const token = issued.token || issued.access_token;
+  if (!token) throw new Error(`the token service at ${realm.origin} issued no token`);
+  return `Bearer ${token}`;
+}

@@ -1,0 +1,21 @@
+import type { NetworkOptions } from "../http/request.ts";
+
+/** As in OpenShift's ImageDigestMirrorSet. `source` and each mirror are a registry, or a repository or prefix in one. */
+export interface MirrorRule {
+  source: string;
+  mirrors: readonly string[];
+  neverContactSource?: boolean;
+}
+
+export interface RegistryOptions extends NetworkOptions {
+  /** Contents of `.dockerconfigjson` or `.dockercfg`, tried in order. They can never start a credential helper. */
+  pullSecrets?: readonly string[];
+  /** A Docker config file, whose credential helpers are run. None is read unless it is named here. */
+  authFile?: string;
+  /** Tried in order before the source, for reading only. */
+  mirrors?: readonly MirrorRule[];
+  /** Falls back to plain HTTP where a registry does not speak TLS. On loopback this is always allowed. */
+  plainHttp?: boolean;
+  /** Which image of an index to read, in Go's spelling (`amd64`). Defaults to this machine's. */
+  architecture?: string;
+}

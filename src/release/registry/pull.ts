@@ -1,0 +1,105 @@
+import { messageOf } from "../../api/text.ts";
+import { startDeadline } from "../../kube/deadline.ts";
+import { ownArchitecture } from "../architecture.ts";
+import { gunzip } from "../archive/compression.ts";
+import { checkLimit, layerLimit } from "../archive/limits.ts";
+import { createOverlay } from "../archive/overlay.ts";
+import { imageReferencesFile, type ReleaseFiles } from "../release.ts";
+import { withImage } from "./locate.ts";
+import { type Descriptor, type Image, type ImageSource, isManifest, type Manifest, requireManifest } from "./oci.ts";
+import type { RegistryOptions } from "./options.ts";
+import { formatImageReference, parseImageReference } from "./reference.ts";
+
+export interface PullOptions extends RegistryOptions {
+  /** For the whole pull, with all mirrors: 10 minutes by default. */
+  timeoutMs?: number;
+}
+
+export interface PulledRelease {
+  files: ReleaseFiles;
+  /** What a signature covers: the index, where there is one. */
+  digest: string;
+  /** The reference as given if it has a digest, and otherwise with the digest in place of its tag. */
+  image: string;
+}
+
+/** Programs and operating systems come in layers above this size, and manifests alone in layers far below it. */
+const largeLayerBytes = 8 * 2 ** 20;
+
+/**
+ * Reads a release's files from a registry, checking every digest. It does not look at signatures.
+ *
+ * @example const { files, digest } = await pullRelease(image, { pullSecrets, signal, timeoutMs: 120_000 });
+ */
+export async function pullRelease(reference: string, options: PullOptions = {}): Promise<PulledRelease> {
+  const { signal, release } = startDeadline(options.timeoutMs ?? 600_000, options.signal);
+  try {
+    return await withImage(reference, { ...options, signal }, async (found) => {
+      const files = await readReleaseFiles(found, options.architecture);
+      return { files, digest: found.manifest.digest, image: pinned(reference, found.manifest.digest) };
+    });
+  } finally {
+    release();
+  }
+}
+
+function pinned(reference: string, digest: string): string {
+  const parsed = parseImageReference(reference);
+  return parsed.digest ? reference : formatImageReference({ ...parsed, tag: undefined, digest });
+}
+
+/**
+ * Reads layers from the top down. An image that we built says where to stop. In any other, a large layer is taken
+ * for the base system, and left out, once both folders have been found beneath any small layer that patches them.
+ */
+export async function readReleaseFiles(image: Image, architecture = ownArchitecture()): Promise<ReleaseFiles> {
+  const { layers } = await imageFor(image, architecture);
+  const overlay = createOverlay();
+  let [anchored, hasManifests, complete] = [false, false, false];
+  for (const layer of layers.toReversed()) {
+    if (overlay.isSealed()) break;
+    const large = layer.size > largeLayerBytes;
+    if (large && complete) continue;
+    const paths = await overlay.addBeneath(uncompressed(image.source, layer)).catch((error: unknown) => {
+      throw new Error(`layer ${layer.digest}: ${messageOf(error)}`, { cause: error });
+    });
+    const addsManifests = paths.some((path) => path.startsWith("manifests/"));
+    if (paths.includes(imageReferencesFile)) {
+      [anchored, hasManifests, complete] = [true, addsManifests, addsManifests];
+    } else if (anchored) {
+      hasManifests ||= addsManifests;
+      complete ||= large && hasManifests;
+    }
+  }
+  const files = overlay.files();
+  if (!files.has(imageReferencesFile)) throw new Error(`the image is not a release: it has no /${imageReferencesFile}`);
+  return files;
+}
+
+async function* uncompressed(source: ImageSource, layer: Descriptor): AsyncGenerator<Uint8Array> {
+  checkLimit(layerLimit, layer.size);
+  if (layer.mediaType.endsWith("gzip")) yield* gunzip(source.blob(layer));
+  else if (layer.mediaType.endsWith(".tar")) yield* source.blob(layer);
+  else throw new Error(`it is ${layer.mediaType}, and only plain and gzipped tar layers can be read`);
+}
+
+async function imageFor({ source, manifest }: Image, architecture: string, depth = 0): Promise<Manifest> {
+  if (manifest.config) return manifest;
+  if (depth > 2) throw new Error("the image's indexes are nested too deeply");
+  const candidates = linuxImages(manifest);
+  const chosen =
+    candidates.find(({ platform }) => platform?.architecture === architecture) ??
+    candidates.find(({ platform }) => !platform);
+  if (!chosen) {
+    const offered = candidates.map(({ platform }) => platform?.architecture).join(", ") || "none";
+    throw new Error(`the index has no image for linux/${architecture} (it has: ${offered})`);
+  }
+  return imageFor({ source, manifest: await requireManifest(source, chosen.digest) }, architecture, depth + 1);
+}
+
+/** Leaves out other systems, artifacts, and the attestations that builders list as `unknown/unknown`. */
+export function linuxImages(index: Manifest): Descriptor[] {
+  return index.manifests
+    .filter(isManifest)
+    .filter(({ platform, artifactType }) => (platform ? platform.os === "linux" : !artifactType));
+}

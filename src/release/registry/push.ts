@@ -1,0 +1,74 @@
+import { readLayout, writeLayout } from "../archive/layout.ts";
+import { readReleaseFolder } from "../folder.ts";
+import { isReference, kindOfSource, namingSource } from "../open.ts";
+import { parseRelease } from "../parse.ts";
+import { assembleImage } from "./assemble.ts";
+import { copyImage } from "./copy.ts";
+import { withImage } from "./locate.ts";
+import type { Image } from "./oci.ts";
+import type { RegistryOptions } from "./options.ts";
+import { readReleaseFiles } from "./pull.ts";
+import { formatImageReference, parseImageReference } from "./reference.ts";
+import { openRepository } from "./repository.ts";
+import { createStore } from "./store.ts";
+
+export interface PushOptions extends RegistryOptions {
+  /** An image, in a registry or a file, to put beneath the release's files. */
+  base?: string;
+}
+
+export interface PushedRelease {
+  version: string;
+  digest: string;
+  /** The reference by digest, or the file. */
+  image: string;
+}
+
+/**
+ * Publishes a folder, a file or an image to a registry, or to a file whose name ends in `.tar`. An image keeps its
+ * digest and signatures, unless it is given a new base. The tag defaults to the release's version.
+ *
+ * @example const { image } = await pushRelease("out/1.0.0", "registry.example/platform/release");
+ */
+export async function pushRelease(source: string, target: string, options: PushOptions = {}): Promise<PushedRelease> {
+  if (!isReference(target) && !target.endsWith(".tar")) {
+    throw new Error(`${target} is neither a file ending in .tar nor an image with its registry`);
+  }
+  const location = isReference(target) ? parseImageReference(target) : undefined;
+  const { image, version } = await prepare(source, options);
+  const { digest } = image.manifest;
+  const versionTag = version.replaceAll("+", "_");
+
+  if (!location) {
+    const store = createStore();
+    await copyImage(image, store, versionTag);
+    await writeLayout(target, store);
+    return { version, digest, image: target };
+  }
+  if (location.digest && location.digest !== digest) {
+    throw new Error(`the release's digest is ${digest}, so it cannot be pushed as ${location.digest}`);
+  }
+  const tag = location.tag ?? (location.digest ? undefined : versionTag);
+  await copyImage(image, openRepository(location, "pull,push", options), tag);
+  return { version, digest, image: formatImageReference({ ...location, tag: undefined, digest }) };
+}
+
+async function prepare(source: string, options: PushOptions): Promise<{ image: Image; version: string }> {
+  const original = (await kindOfSource(source)) === "folder" ? undefined : await openImage(source, options);
+  const files = original
+    ? await namingSource(source, () => readReleaseFiles(original, options.architecture))
+    : await readReleaseFolder(source);
+  // What a cluster could not load is not published.
+  const { version } = parseRelease(files, { image: source });
+  if (original && !options.base) return { image: original, version };
+  const base = options.base ? await openImage(options.base, options) : undefined;
+  return { image: await assembleImage(files, version, base), version };
+}
+
+async function openImage(source: string, options: RegistryOptions): Promise<Image> {
+  const kind = await kindOfSource(source);
+  if (kind === "folder") throw new Error(`${source} is a folder, not an image`);
+  return kind === "file"
+    ? namingSource(source, () => readLayout(source))
+    : withImage(source, options, (image) => image);
+}

@@ -1,0 +1,40 @@
+import type { Chunks } from "../chunks.ts";
+import { verifiedChunks } from "./digests.ts";
+import { describeManifest, mediaTypes, parseManifest, readSmallBlob, referrersTag } from "./oci.ts";
+import type { Descriptor, Repository } from "./oci.ts";
+
+/** A repository in this process: an image that is being built, or the table of contents of a file. */
+export interface Store extends Repository {
+  tags: Map<string, Descriptor>;
+  /** By digest, manifests included. */
+  blobs: Map<string, { size: number; content: () => Chunks }>;
+}
+
+export function createStore(): Store {
+  const store: Store = {
+    tags: new Map(),
+    blobs: new Map(),
+    async manifest(name) {
+      const digest = store.tags.get(name)?.digest ?? name;
+      const size = store.blobs.get(digest)?.size;
+      if (size === undefined) return undefined;
+      return parseManifest(await readSmallBlob(store, { mediaType: mediaTypes.manifest, digest, size }), digest);
+    },
+    async *blob(descriptor) {
+      const blob = store.blobs.get(descriptor.digest);
+      if (!blob) throw new Error(`${descriptor.digest} is missing`);
+      yield* verifiedChunks(blob.content(), descriptor);
+    },
+    async referrers(digest) {
+      return (await store.manifest(referrersTag(digest)))?.manifests ?? [];
+    },
+    async putBlob({ digest, size }, content) {
+      if (!store.blobs.has(digest)) store.blobs.set(digest, { size, content });
+    },
+    async putManifest(manifest, tag) {
+      await store.putBlob(describeManifest(manifest), () => [manifest.bytes]);
+      if (tag) store.tags.set(tag, describeManifest(manifest));
+    },
+  };
+  return store;
+}

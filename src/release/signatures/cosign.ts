@@ -1,0 +1,91 @@
+import { sign, verify, type KeyObject } from "node:crypto";
+import * as z from "zod";
+import { parseDocument } from "../../api/validation.ts";
+import { signaturesTag } from "../registry/attachments.ts";
+import { jsonBytes, readSmallBlob, type ImageSource } from "../registry/oci.ts";
+import { checkClaim } from "./claim.ts";
+import { maxSignatureBytes } from "./packets.ts";
+
+export const cosignTypes = {
+  classic: "application/vnd.dev.cosign.simplesigning.v1+json",
+  bundle: "application/vnd.dev.sigstore.bundle.v0.3+json",
+  statement: "application/vnd.in-toto+json",
+  empty: "application/vnd.oci.empty.v1+json",
+};
+export const signatureAnnotation = "dev.cosignproject.cosign/signature";
+
+const bundleSchema = z.object({
+  dsseEnvelope: z.object({
+    payloadType: z.literal(cosignTypes.statement),
+    payload: z.string(),
+    signatures: z.array(z.object({ sig: z.string() })).max(16),
+  }),
+});
+
+/** Either of cosign's formats as one document, so that it can be saved like an OpenPGP signature. */
+const savedSchema = z.object({
+  version: z.literal(1),
+  format: z.enum(["cosign", "statement"]),
+  payload: z.string(),
+  signature: z.string(),
+});
+
+function saved(fields: Omit<z.infer<typeof savedSchema>, "version">): Buffer {
+  return jsonBytes({ version: 1, ...fields });
+}
+
+/** No OpenPGP packet starts with a brace. */
+export function isCosignSignature(bytes: Buffer): boolean {
+  return bytes.toString("latin1", 0, 1) === "{";
+}
+
+/** What a DSSE envelope's signature covers. */
+export function envelopeBytes(payload: Buffer): Buffer {
+  const type = cosignTypes.statement;
+  return Buffer.concat([Buffer.from(`DSSEv1 ${type.length} ${type} ${payload.length} `), payload]);
+}
+
+export function signBytes(key: KeyObject, bytes: Buffer): string {
+  return sign(hashesFor(key)[0], bytes, key).toString("base64");
+}
+
+/** On the larger curves, cosign has used both the matching hash and SHA-256. */
+function hashesFor(key: KeyObject): (string | null)[] {
+  if (key.asymmetricKeyType === "ed25519") return [null];
+  const matching = { secp384r1: "sha384", secp521r1: "sha512" }[key.asymmetricKeyDetails?.namedCurve ?? ""];
+  return matching ? [matching, "sha256"] : ["sha256"];
+}
+
+/** Fails unless one of the keys has signed a claim for `digest`. */
+export function checkCosign(keys: KeyObject[], bytes: Buffer, digest: string): void {
+  const { format, payload, signature } = parseDocument(savedSchema, bytes, "it");
+  const content = Buffer.from(payload, "base64");
+  const signed = format === "statement" ? envelopeBytes(content) : content;
+  const value = Buffer.from(signature, "base64");
+  if (!keys.some((key) => hashesFor(key).some((hash) => verify(hash, signed, key, value)))) {
+    throw new Error("it was made by another key, or altered");
+  }
+  checkClaim(format, content, digest);
+}
+
+export async function* classicSignatures(source: ImageSource, digest: string): AsyncGenerator<Buffer> {
+  for (const layer of (await source.manifest(signaturesTag(digest)))?.layers ?? []) {
+    const signature = layer.annotations?.[signatureAnnotation];
+    if (!signature) continue;
+    yield saved({ format: "cosign", payload: (await readSmallBlob(source, layer)).toString("base64"), signature });
+  }
+}
+
+export async function* bundledSignatures(source: ImageSource, digest: string): AsyncGenerator<Buffer> {
+  // The listed artifact type is no guide: cosign itself lists bundles as empty.
+  for (const referrer of await source.referrers(digest)) {
+    const [layer] = (await source.manifest(referrer.digest))?.layers ?? [];
+    if (!layer?.mediaType.startsWith("application/vnd.dev.sigstore.bundle")) continue;
+    // An attestation may be large or of another shape, and must not hide the signatures after it.
+    if (layer.size > maxSignatureBytes) continue;
+    const bundle = bundleSchema.safeParse(parseDocument(z.unknown(), await readSmallBlob(source, layer), "a bundle"));
+    if (!bundle.success) continue;
+    const { payload, signatures } = bundle.data.dsseEnvelope;
+    for (const { sig } of signatures) yield saved({ format: "statement", payload, signature: sig });
+  }
+}

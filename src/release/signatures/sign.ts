@@ -1,0 +1,97 @@
+import { createHash, createPublicKey, type KeyObject } from "node:crypto";
+import { readLayout, writeLayout } from "../archive/layout.ts";
+import { kindOfSource, namingSource } from "../open.ts";
+import { addSignatureLayers, listReferrer } from "../registry/attachments.ts";
+import { createManifest, describeManifest, jsonBytes, putBytes, requireManifest } from "../registry/oci.ts";
+import type { Manifest, Repository } from "../registry/oci.ts";
+import type { RegistryOptions } from "../registry/options.ts";
+import { readReleaseFiles } from "../registry/pull.ts";
+import { formatImageReference, parseImageReference } from "../registry/reference.ts";
+import { openRepository } from "../registry/repository.ts";
+import { cosignClaimType, cosignPredicateType } from "./claim.ts";
+import { bundledSignatures, checkCosign, classicSignatures, cosignTypes } from "./cosign.ts";
+import { envelopeBytes, signatureAnnotation, signBytes } from "./cosign.ts";
+
+/** A classic signature has to name a repository, and a file has none yet. */
+const repositoryOfFiles = "localhost/release";
+
+/**
+ * Signs a release in a registry or a file, in both of cosign's formats, and contacts no transparency log.
+ * Signing again with the same key adds nothing. Returns the digest that was signed.
+ */
+export async function signRelease(source: string, key: KeyObject, options: RegistryOptions = {}): Promise<string> {
+  const kind = await kindOfSource(source);
+  if (kind === "folder") throw new Error(`${source} is a folder, which has no digest to sign: push it first`);
+  if (kind === "file") {
+    const image = await namingSource(source, () => readLayout(source));
+    await namingSource(source, () => readReleaseFiles(image, options.architecture));
+    await signImage(image.source, image.manifest, key, repositoryOfFiles);
+    await writeLayout(source, image.source);
+    return image.manifest.digest;
+  }
+  const { digest, tag, ...location } = parseImageReference(source);
+  const repository = openRepository(location, "pull,push", options);
+  const manifest = await namingSource(source, () => requireManifest(repository, digest ?? tag ?? "latest"));
+  await namingSource(source, () => readReleaseFiles({ source: repository, manifest }, options.architecture));
+  await signImage(repository, manifest, key, formatImageReference(location));
+  return manifest.digest;
+}
+
+async function signImage(target: Repository, subject: Manifest, key: KeyObject, name: string): Promise<void> {
+  const { digest } = subject;
+  // cosign 3 ignores classic signatures once there is any bundle; cosign 2 and container runtimes read only those.
+  if (!(await hasSigned(key, classicSignatures(target, digest), digest))) await addClassic(target, digest, key, name);
+  if (!(await hasSigned(key, bundledSignatures(target, digest), digest))) await addBundle(target, subject, key);
+}
+
+async function hasSigned(key: KeyObject, signatures: AsyncIterable<Buffer>, digest: string): Promise<boolean> {
+  for await (const signature of signatures) {
+    try {
+      checkCosign([createPublicKey(key)], signature, digest);
+      return true;
+    } catch {
+      // Someone else's.
+    }
+  }
+  return false;
+}
+
+async function addClassic(target: Repository, digest: string, key: KeyObject, name: string): Promise<void> {
+  const identity = { "docker-reference": name };
+  const critical = { identity, image: { "docker-manifest-digest": digest }, type: cosignClaimType };
+  const payload = jsonBytes({ critical, optional: null });
+  const layer = await putBytes(target, cosignTypes.classic, payload);
+  const annotations = { [signatureAnnotation]: signBytes(key, payload) };
+  await addSignatureLayers(target, digest, [{ ...layer, annotations }]);
+}
+
+async function addBundle(target: Repository, subject: Manifest, key: KeyObject): Promise<void> {
+  const [algorithm = "", hex] = subject.digest.split(":");
+  const statement = jsonBytes({
+    _type: "https://in-toto.io/Statement/v1",
+    subject: [{ digest: { [algorithm]: hex }, annotations: {} }],
+    predicateType: cosignPredicateType,
+  });
+  const publicKey = createPublicKey(key).export({ type: "spki", format: "der" });
+  const bundle = jsonBytes({
+    mediaType: cosignTypes.bundle,
+    verificationMaterial: { publicKey: { hint: createHash("sha256").update(publicKey).digest("base64") } },
+    dsseEnvelope: {
+      payload: statement.toString("base64"),
+      payloadType: cosignTypes.statement,
+      signatures: [{ sig: signBytes(key, envelopeBytes(statement)) }],
+    },
+  });
+  const manifest = createManifest({
+    artifactType: cosignTypes.bundle,
+    config: await putBytes(target, cosignTypes.empty, jsonBytes({})),
+    layers: [await putBytes(target, cosignTypes.bundle, bundle)],
+    subject: describeManifest(subject),
+    annotations: {
+      "dev.sigstore.bundle.content": "dsse-envelope",
+      "dev.sigstore.bundle.predicateType": cosignPredicateType,
+    },
+  });
+  await target.putManifest(manifest);
+  await listReferrer(target, subject.digest, manifest);
+}

@@ -1,0 +1,44 @@
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { codeOf } from "../../api/text.ts";
+import { httpRequest, type NetworkOptions } from "../http/request.ts";
+import { maxSignatureBytes } from "./packets.ts";
+
+interface Store {
+  url: string;
+  ca?: string;
+  mayBeFile?: boolean;
+}
+
+/** `<store>/sha256=<hex>/signature-1` and on, until one is missing. */
+export async function* storeSignatures(store: Store, digest: string, network: NetworkOptions): AsyncGenerator<Buffer> {
+  for (let index = 1; index <= 9; index++) {
+    const url = URL.parse(store.url);
+    if (!url || (url.protocol === "file:" && !store.mayBeFile)) {
+      throw new Error("a signature store's address is not an http or https URL");
+    }
+    url.pathname = `${url.pathname.replace(/\/$/, "")}/${digest.replace(":", "=")}/signature-${index}`;
+    const signature = await (url.protocol === "file:"
+      ? fromFile(url)
+      : fromServer(url, { ...network, ca: store.ca ?? network.ca }));
+    if (!signature) return;
+    yield signature;
+  }
+}
+
+async function fromFile(url: URL): Promise<Buffer | undefined> {
+  try {
+    return await buffer(createReadStream(url, { end: maxSignatureBytes }));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+async function fromServer(url: URL, network: NetworkOptions): Promise<Buffer | undefined> {
+  const response = await httpRequest(url, { ...network, maxBytes: maxSignatureBytes });
+  if (response.status === 200) return response.bytes();
+  response.discard();
+  if (response.status === 404) return undefined;
+  throw new Error(`${url.origin}${url.pathname} answered ${response.status}`);
+}

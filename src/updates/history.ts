@@ -1,0 +1,65 @@
+import type { HistoryEntry } from "../api/cluster-version.ts";
+import { timestamp } from "../api/conditions.ts";
+import type { Mode } from "../api/release-state.ts";
+import { minorOf } from "../api/versions.ts";
+
+export type AcceptedTarget = { version: string; image: string; verified: boolean; acceptedRisks?: string };
+
+const longestHistory = 100;
+const newestKept = 5;
+/** Just over 1, so that no two entries tie. */
+const agePenalty = 1.01;
+
+export function isCompleted(entry: HistoryEntry | undefined): boolean {
+  return entry?.state === "Completed";
+}
+
+export function modeOf(history: readonly HistoryEntry[]): Mode {
+  return isCompleted(history[0]) ? "Reconciling" : history.some(isCompleted) ? "Updating" : "Installing";
+}
+
+/** The history once `target` has been accepted. Accepting the newest entry again adds nothing. */
+export function recordTarget(history: readonly HistoryEntry[], target: AcceptedTarget, now: number): HistoryEntry[] {
+  const { version, image, verified, acceptedRisks } = target;
+  const [head, ...older] = history;
+  // An entry may have been written before its release was loaded, with no version yet.
+  if (head?.image === image && (!head.version || head.version === version)) {
+    const risks = head.acceptedRisks || acceptedRisks;
+    return [
+      { ...head, version, verified: head.verified || verified, ...(risks && { acceptedRisks: risks }) },
+      ...older,
+    ];
+  }
+  const time = timestamp(now);
+  const entry = { state: "Partial", startedTime: time, completionTime: null, version, image, verified };
+  return prune([
+    { ...entry, ...(acceptedRisks && { acceptedRisks }) },
+    ...(head ? [{ ...head, completionTime: head.completionTime ?? time }] : []),
+    ...older,
+  ]);
+}
+
+/** The history once its newest entry is wholly applied. */
+export function recordCompletion(history: readonly HistoryEntry[], now: number): HistoryEntry[] {
+  return history.map((entry, index) =>
+    index > 0 || isCompleted(entry) ? entry : { ...entry, state: "Completed", completionTime: timestamp(now) },
+  );
+}
+
+function prune(history: HistoryEntry[]): HistoryEntry[] {
+  if (history.length <= longestHistory) return history;
+  const ranks = history.map((entry, index) => weightOf(entry, index, history) - agePenalty * index);
+  return prune(history.toSpliced(ranks.indexOf(Math.min(...ranks)), 1));
+}
+
+function weightOf(entry: HistoryEntry, index: number, history: HistoryEntry[]): number {
+  if (index < newestKept || index === history.length - 1 || index === history.findIndex(isCompleted)) return 1000;
+  const newer = history.slice(0, index).findLast(isCompleted);
+  const older = history.slice(index + 1).find(isCompleted);
+  if (isCompleted(entry)) {
+    const minor = minorOf(entry.version);
+    return minorOf(newer?.version) === minor && minorOf(older?.version) === minor ? 0 : 30;
+  }
+  if (!newer || !older || newer.version === older.version) return 0;
+  return minorOf(newer.version) === minorOf(older.version) ? -20 : 20;
+}

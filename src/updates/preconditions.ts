@@ -1,0 +1,157 @@
+import type { ClusterVersion } from "../api/cluster-version.ts";
+import { findCondition } from "../api/conditions.ts";
+import { minorOf, parseVersion, type Version } from "../api/versions.ts";
+import { isCompleted } from "./history.ts";
+import {
+  overrideSources,
+  summarize,
+  type UpgradeableCondition,
+  type UpgradeableSource,
+  updatingSource,
+} from "./upgradeable.ts";
+
+export type PreconditionInput = {
+  /** With the status from before the request: `status.desired` is the release that the cluster would leave. */
+  clusterVersion: ClusterVersion;
+  target: { version: string; image: string };
+  /** As `upgradeableCondition` gives it. Without its `sources`, it can be waived only as a whole. */
+  upgradeable: UpgradeableCondition | undefined;
+  force: boolean;
+  /** The checks that are waived for this target: names of preconditions, or of Upgradeable sources. */
+  waived: readonly string[];
+};
+
+export type PreconditionResult = {
+  /** Everything that refuses the target. It is accepted when there is nothing. */
+  blockers: string[];
+  /** The narrowest waivers that together would clear `blockers`. */
+  blockingChecks: string[];
+  /** Warnings, and what was forced or waived: the lines of the history entry's `acceptedRisks`. */
+  acceptedRisks: string[];
+};
+
+/** `checks` are the names that waive it, when those are narrower than the precondition's. */
+type Failure = { reason: string; message: string; effect: "blocks" | "warns" | "waived"; checks?: string[] };
+type Hop = PreconditionInput & { current: string; from: Version; to: Version };
+
+const blocks = (reason: string, message: string): Failure => ({ reason, message, effect: "blocks" });
+const warns = (reason: string, message: string): Failure => ({ reason, message, effect: "warns" });
+
+const preconditions: Record<string, (input: PreconditionInput) => Failure[]> = {
+  ClusterVersionRollback: comparing(rollback),
+  ClusterVersionGiantHop: comparing(giantHop),
+  ClusterVersionUpgradeable: comparing(upgradeability),
+  ClusterVersionRecommendedUpdate: recommendation,
+};
+
+/** Runs every precondition, so that all that is wrong is told at once. An install has none. */
+export function checkPreconditions(input: PreconditionInput): PreconditionResult {
+  const result: PreconditionResult = { blockers: [], blockingChecks: [], acceptedRisks: [] };
+  if (!input.clusterVersion.status.desired) return result;
+  for (const [name, check] of Object.entries(preconditions)) {
+    for (const { reason, message, effect, checks = [name] } of check(input)) {
+      const text = `Precondition "${name}" failed because of "${reason}": ${message}`;
+      if (effect === "warns") result.acceptedRisks.push(text);
+      else if (effect === "waived") result.acceptedRisks.push(`Waived ${checks.join(", ")}: ${text}`);
+      else if (input.waived.includes(name)) result.acceptedRisks.push(`Waived ${name}: ${text}`);
+      else if (input.force) result.acceptedRisks.push(`Forced: ${text}`);
+      else {
+        result.blockers.push(text);
+        result.blockingChecks.push(...checks);
+      }
+    }
+  }
+  return result;
+}
+
+/** Whether a waiver of `name` could ever apply, which catches misspellings. */
+export function isCheckName(name: string): boolean {
+  const source =
+    /^(?:ClusterVersion(?:Updating|Overrides)|ResourceDeletionInProgress|AdminAckUnknown|(?:AdminAck|ClusterOperatorUpgradeable)-\S+)$/;
+  return Object.hasOwn(preconditions, name) || source.test(name);
+}
+
+function comparing(check: (hop: Hop) => Failure[]): (input: PreconditionInput) => Failure[] {
+  return (input) => {
+    const current = input.clusterVersion.status.desired?.version ?? "";
+    const [from, to] = [parseVersion(current), parseVersion(input.target.version)];
+    if (!to) return [blocks("InvalidDesiredVersion", `"${input.target.version}" is not a semantic version.`)];
+    // Only a warning, or a cluster at such a version could never leave it.
+    if (!from) return [warns("InvalidCurrentVersion", `the current "${current}" is not a semantic version.`)];
+    return check({ ...input, current, from, to });
+  };
+}
+
+function rollback({ clusterVersion: { status }, target, current, from, to }: Hop): Failure[] {
+  if (to.compare(from) >= 0) return [];
+  const previous = status.history?.find(({ version, image }) => version !== current || image !== status.desired?.image);
+  if (previous?.version === target.version && minorOf(target.version) === minorOf(current)) return [];
+  const rule = "The only way back is to the previous release, within the same minor version.";
+  return [blocks("LowDesiredVersion", `${target.version} is older than the current ${current}. ${rule}`)];
+}
+
+function giantHop({ target, current, from, to }: Hop): Failure[] {
+  const hop = `${current} to ${target.version}`;
+  // OpenShift 5.0 follows 4.y as a minor version would.
+  if (to.major > from.major && !(from.major === 4 && to.major === 5 && to.minor === 0))
+    return [blocks("MajorVersionUpdate", `${hop} changes the major version.`)];
+  if (to.major === from.major && to.minor > from.minor + 1)
+    return [blocks("MultipleMinorVersionsUpdate", `${hop} skips ${from.major}.${from.minor + 1}.`)];
+  return [];
+}
+
+function upgradeability(hop: Hop): Failure[] {
+  const { from, to, upgradeable, waived } = hop;
+  if (to.major < from.major || (to.major === from.major && to.minor <= from.minor)) return patchWarnings(hop);
+  const sources = sourcesOf(hop);
+  const standing = sources.filter(({ name }) => !waived.includes(name));
+  const failure = (some: UpgradeableSource[], effect: Failure["effect"]): Failure => ({
+    ...summarize(some),
+    effect,
+    checks: some.map(({ name }) => name),
+  });
+  return [
+    ...(upgradeable?.status === "Unknown" ? [warns("EvaluationFailed", upgradeable.message ?? "")] : []),
+    ...sources.filter(({ name }) => waived.includes(name)).map((source) => failure([source], "waived")),
+    ...(standing.length > 0 ? [failure(standing, "blocks")] : []),
+    ...(upgradeable?.status === "False" && !upgradeable.sources
+      ? [blocks(upgradeable.reason ?? "NotUpgradeable", upgradeable.message ?? "")]
+      : []),
+  ];
+}
+
+/** The history has the last word on whether an update is under way: the condition can lag behind it. */
+function sourcesOf({ upgradeable, clusterVersion }: Hop): UpgradeableSource[] {
+  const sources = upgradeable?.sources ?? [];
+  const head = clusterVersion.status.history?.[0];
+  const untold = head && !isCompleted(head) && !sources.some(({ name }) => name === updatingSource.name);
+  return untold ? [updatingSource, ...sources] : sources;
+}
+
+function patchWarnings({ clusterVersion: { spec, status }, target, current, from }: Hop): Failure[] {
+  const warnings = overrideSources(spec.overrides).map(({ message }) => warns("ClusterVersionOverridesSet", message));
+  const completed = status.history?.find(isCompleted)?.version;
+  const origin = parseVersion(completed);
+  if (origin && origin.compare(from) < 0 && minorOf(completed) !== minorOf(current)) {
+    const reason = `${origin.major === from.major ? "Minor" : "Major"}VersionClusterUpdateInProgress`;
+    warnings.push(
+      warns(reason, `${target.version} takes over from an unfinished update of ${completed} to ${current}.`),
+    );
+  }
+  return warnings;
+}
+
+function recommendation({ clusterVersion: { spec, status }, target }: PreconditionInput): Failure[] {
+  const hop = `the update from ${status.desired?.version} to ${target.version}`;
+  const conditional = status.conditionalUpdates?.find(({ release }) => release.version === target.version);
+  if (conditional) {
+    const verdict = findCondition(conditional.conditions, "Recommended");
+    if (verdict?.status === "True")
+      return verdict.reason === "AllExposedRisksAccepted" ? [warns(verdict.reason, verdict.message ?? "")] : [];
+    const judgement = verdict?.status === "False" ? "is not recommended" : "has risks that could not be evaluated";
+    return [warns(verdict?.reason ?? "EvaluationFailed", `${hop} ${judgement}. ${verdict?.message ?? ""}`.trim())];
+  }
+  if (status.availableUpdates?.some(({ version }) => version === target.version)) return [];
+  if (!spec.channel) return [warns("NoChannel", `no channel is set, so nothing vouches for ${hop}.`)];
+  return [warns("UnknownUpdate", `channel ${spec.channel} is not known to list ${hop}.`)];
+}

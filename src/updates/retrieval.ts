@@ -1,0 +1,44 @@
+import type { ClusterVersion } from "../api/cluster-version.ts";
+import { findCondition, type NewCondition } from "../api/conditions.ts";
+import type { GraphFailure, GraphQuery } from "./cincinnati.ts";
+import type { Offers } from "./graph.ts";
+import { offersIn } from "./update-lists.ts";
+
+/** What is known from the update service for one query. */
+export type Retrieval = { condition: NewCondition; answer?: { offers: Offers; at: number } };
+
+const type = "RetrievedUpdates";
+const answerLifeMs = 24 * 60 * 60_000;
+/** These say nothing of the graph itself, so the last answer outlives them. */
+const remoteFailures = new Set(["RemoteFailed", "ResponseFailed", "ResponseInvalid"]);
+
+/** A new query starts with no answer: another channel's or version's updates must not be acted on. */
+export const retrieving: Retrieval = {
+  condition: { type, status: "Unknown", reason: "Retrieving", message: "The update service has not answered yet." },
+};
+
+export function afterAttempt({ answer }: Retrieval, result: Offers | GraphFailure, now: number): Retrieval {
+  if (!("reason" in result)) return { condition: { type, status: "True" }, answer: { offers: result, at: now } };
+  const keep = answer && remoteFailures.has(result.reason) && now - answer.at < answerLifeMs;
+  return { condition: { type, status: "False", ...result }, ...(keep && { answer }) };
+}
+
+/** What an earlier process left in the status, so that a restart neither writes nor, in an outage, loses the lists. */
+export function recoverRetrieval({ metadata, status }: ClusterVersion, query: GraphQuery, now: number): Retrieval {
+  const written = findCondition(status.conditions, type);
+  const { desired } = status;
+  const updates = offersIn(status);
+  const forAnotherQuery =
+    status.observedGeneration !== metadata.generation ||
+    updates.some(({ release }) => release.version === query.version) !== query.toMulti;
+  if (!desired || !written || written.status === "Unknown" || forAnotherQuery) return retrieving;
+  const offers = { current: desired, updates, dropped: [] };
+  if (written.status === "True") return afterAttempt(retrieving, offers, now);
+  const { reason = "", message = "", lastTransitionTime } = written;
+  const at = Date.parse(lastTransitionTime ?? "");
+  return afterAttempt(
+    { ...retrieving, ...(updates.length > 0 && { answer: { offers, at } }) },
+    { reason, message },
+    now,
+  );
+}

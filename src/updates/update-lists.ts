@@ -1,0 +1,107 @@
+import type { ClusterVersion, ConditionalUpdate, ReleaseRef, Risk } from "../api/cluster-version.ts";
+import { conditionIs, stampConditions } from "../api/conditions.ts";
+import { sameJson } from "../api/json.ts";
+import { minorOf, newestFirst } from "../api/versions.ts";
+import { mostRisks, type Offer } from "./graph.ts";
+import { alertRisks, isLocalRisk, sourceRisks } from "./local-risks.ts";
+import type { Alert } from "./prometheus.ts";
+import { type JudgedRisk, judgeRisk, type QueryLookup, recommendation } from "./risks.ts";
+import type { UpgradeableSource } from "./upgradeable.ts";
+
+/** These fields of ClusterVersion's status, as they are to be written. */
+export type UpdateLists = {
+  availableUpdates: ReleaseRef[] | null;
+  conditionalUpdates: ConditionalUpdate[] | undefined;
+  conditionalUpdateRisks: Risk[] | undefined;
+};
+
+export type ListInput = {
+  offers: readonly Offer[];
+  currentVersion: string | undefined;
+  lookup: QueryLookup;
+  /** Present when the gate ClusterUpdateAcceptRisks is on. */
+  gate?: { accepted: readonly string[]; sources: readonly UpgradeableSource[]; alerts: readonly Alert[] };
+  /** The lists as they last stood, for their transition times. */
+  previous: Partial<UpdateLists>;
+  now: number;
+};
+
+/** Upstream's CRD allows no more in a list. */
+const longestList = 500;
+/** etcd refuses an object of 1.5 MiB. The history shares it, and the risks may stand in it twice. */
+const largestListBytes = 400 * 1024;
+
+/** Judges each offer for this cluster. Where the lists would not fit in the status, the oldest updates are left out. */
+export function updateLists(input: ListInput): UpdateLists {
+  const available: ReleaseRef[] = [];
+  const conditional: ConditionalUpdate[] = [];
+  let bytes = 0;
+  for (const offer of input.offers.slice(0, longestList)) {
+    const update = conditionalUpdate(offer, input);
+    bytes += Buffer.byteLength(JSON.stringify(update ?? offer.release));
+    if (bytes > largestListBytes) break;
+    if (update) conditional.push(update);
+    if (!update || conditionIs(update.conditions, "Recommended", "True")) available.push(offer.release);
+  }
+  const risks = new Map(conditional.flatMap((update) => update.risks).map((risk) => [risk.name, risk]));
+  const named = [...risks.values()].toSorted((a, b) => (a.name < b.name ? -1 : 1)).slice(0, longestList);
+  return {
+    availableUpdates: available.length > 0 ? available : null,
+    conditionalUpdates: conditional.length > 0 ? conditional : undefined,
+    conditionalUpdateRisks: input.gate && named.length > 0 ? named : undefined,
+  };
+}
+
+function conditionalUpdate(offer: Offer, input: ListInput): ConditionalUpdate | undefined {
+  const { release } = offer;
+  const { gate, previous, now } = input;
+  const judged = risksOf(offer, input);
+  if (judged.length === 0) return undefined;
+  const before = previous.conditionalUpdates?.find((update) => update.release.version === release.version);
+  const verdict = recommendation(judged, gate?.accepted ?? []);
+  const shown = judged.slice(0, mostRisks);
+
+  // After a restart, a verdict stands until its queries have been asked again, unless it is already known to be too kind.
+  const same = sameJson([before?.release, before?.risks.map(definitionOf)], [release, shown.map(({ risk }) => risk)]);
+  const tooKind = verdict.status === "False" && conditionIs(before?.conditions, "Recommended", "True");
+  if (same && !tooKind && judged.some(({ pending }) => pending)) return before;
+
+  const risks = shown.map(({ risk, applies }) => {
+    const earlier = before?.risks.find(({ name }) => name === risk.name)?.conditions;
+    return gate ? { ...risk, conditions: stampConditions(earlier, [applies], now) } : risk;
+  });
+  return {
+    release,
+    risks,
+    ...(gate && { riskNames: risks.map(({ name }) => name) }),
+    conditions: stampConditions(before?.conditions, [verdict], now),
+  };
+}
+
+function risksOf({ release, risks }: Offer, { lookup, gate, currentVersion = "" }: ListInput): JudgedRisk[] {
+  const leavesMinor =
+    minorOf(release.version) !== minorOf(currentVersion) && newestFirst(release, { version: currentVersion }) < 0;
+  const all = [
+    ...risks.map((risk) => judgeRisk(risk, lookup)),
+    ...(gate ? [...sourceRisks(leavesMinor ? gate.sources : []), ...alertRisks(gate.alerts)] : []),
+  ];
+  // Names must be unique. A local risk always applies, so it is the one to keep.
+  return [...new Map(all.map((judged) => [judged.risk.name, judged])).values()];
+}
+
+function definitionOf({ name, url, message, matchingRules }: Risk): Risk {
+  return { name, url, message, matchingRules };
+}
+
+/** The offers behind lists that were written earlier. */
+export function offersIn({ availableUpdates, conditionalUpdates }: ClusterVersion["status"]): Offer[] {
+  const offers = [
+    ...(availableUpdates ?? []).map((release) => ({ release, risks: [] })),
+    ...(conditionalUpdates ?? []).map(({ release, risks }) => ({
+      release,
+      risks: risks.filter((risk) => !isLocalRisk(risk)).map(definitionOf),
+    })),
+  ];
+  const byVersion = new Map<string, Offer>(offers.map((offer) => [offer.release.version, offer]));
+  return [...byVersion.values()].toSorted((a, b) => newestFirst(a.release, b.release));
+}
