@@ -1,0 +1,233 @@
+import { type ClusterVersion, type HistoryEntry, parseClusterVersion } from "../api/cluster-version.ts";
+import { sameJson } from "../api/json.ts";
+import { clusterVersionRef } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
+import { parseReleaseState } from "../api/release-state.ts";
+import type { KubeClient } from "../kube/client.ts";
+import type { Definitions } from "../kube/definitions.ts";
+import type { Events } from "../kube/events.ts";
+import type { Logger } from "../kube/log.ts";
+import type { Release } from "../release/release.ts";
+import { type Meter, Rollout } from "../rollout/rollout.ts";
+import type { Settings } from "../rollout/settings.ts";
+import { isCompleted, modeOf } from "../updates/history.ts";
+import { type UpgradeableCondition, upgradeableCondition } from "../updates/upgradeable.ts";
+import { validateClusterVersion } from "../updates/validate.ts";
+import { accept, type AcceptanceInput } from "./acceptance/accept.ts";
+import { autoUpdate } from "./acceptance/auto-update.ts";
+import { preflightCondition } from "./acceptance/preflight.ts";
+import { Rehearser } from "./acceptance/rehearser.ts";
+import type { Inputs } from "./inputs.ts";
+import { Offers } from "./offers.ts";
+import type { OperatorOptions } from "./options.ts";
+import { activePause, noSettings, Pilot, settingsOf } from "./pilot.ts";
+import { Catalog } from "./releases/catalog.ts";
+import { isSameRelease } from "./releases/keeper.ts";
+import type { Held } from "./releases/library.ts";
+import type { Selected } from "./selection.ts";
+import { nextDeadline } from "./status/blockers.ts";
+import { Chronicle } from "./status/chronicle.ts";
+import { clusterVersionStatus, type StatusFacts } from "./status/cluster-version.ts";
+import { boundedReport, warningsOf, withRepair } from "./status/ledger.ts";
+import { Narrator } from "./status/narrator.ts";
+
+export type DirectorParts = {
+  options: OperatorOptions;
+  client: KubeClient;
+  definitions: Definitions;
+  inputs: Inputs;
+  events: Events;
+  log: Logger;
+  own: Held | undefined;
+  meter?: Meter;
+  wake: (when: "now" | "soon") => void;
+};
+
+/** The leader's one round of thought: which release, which plan, and what to tell. The inputs must have been read. */
+export class Director {
+  readonly rollout: Rollout;
+  readonly chronicle: Chronicle;
+  readonly offers: Offers;
+  readonly #parts: DirectorParts;
+  readonly #narrator: Narrator;
+  readonly #catalog: Catalog;
+  readonly #pilot: Pilot;
+  readonly #rehearser: Rehearser;
+  /** When it is deleted, its last state holds until it is back. */
+  #clusterVersion: KubeObject | undefined;
+
+  constructor(parts: DirectorParts) {
+    const { options, client, inputs, log, events, wake } = parts;
+    this.#parts = parts;
+    this.chronicle = new Chronicle(client, inputs, `${options.namespace}/${options.leaseName}`);
+    const { ledger } = this.chronicle;
+    this.offers = new Offers(parts);
+    this.#rehearser = new Rehearser(parts);
+    this.#narrator = new Narrator(log, events);
+    this.#catalog = new Catalog(parts, ledger.stored ?? []);
+    this.rollout = new Rollout({
+      ...parts,
+      settings: noSettings,
+      finishedJobs: ledger.finishedJobs?.map(({ job, digest }) => [job, digest]) ?? [],
+      onChange: () => wake(this.chronicle.isUrgent(this.rollout) ? "now" : "soon"),
+      onRepair: (record) => {
+        ledger.drift = withRepair(ledger.drift, record);
+        this.#narrator.repaired(record);
+      },
+    });
+    this.#pilot = new Pilot(this.rollout);
+  }
+
+  /** The release that is being applied. */
+  get release(): Release | undefined {
+    return this.#pilot.heading?.selected.release;
+  }
+
+  /** Returns when it should run again even if nothing happens. */
+  async direct(): Promise<number> {
+    const live = this.#parts.inputs.get("clusterVersion");
+    this.#clusterVersion = live ?? this.#clusterVersion;
+    this.#narrator.waitingFor(live ? "" : "ClusterVersion version, which does not exist");
+    if (!this.#clusterVersion) return Infinity;
+    await this.offers.prepare(this.#clusterVersion);
+    const now = Date.now();
+    return this.#round(live, this.chronicle.restored(parseClusterVersion(this.#clusterVersion), !!live, now), now);
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.rollout.stop(), this.#catalog.stop(), this.offers.stop(), this.#rehearser.stop()]);
+    // Progress is worked out again by the next leader. What is only remembered is not.
+    this.chronicle.remember(this.rollout, this.#catalog.keeper.stored);
+    if (this.#parts.inputs.get("state")) await this.chronicle.publisher.state(this.chronicle.ledger);
+  }
+
+  async #round(live: KubeObject | undefined, standing: ClusterVersion, now: number): Promise<number> {
+    const { inputs, options } = this.#parts;
+    const { chronicle, rollout } = this;
+    const { spec, invalid } = validateClusterVersion(standing);
+    const clusterVersion = { ...standing, spec };
+    const question = this.#question(clusterVersion, standing.spec.desiredUpdate?.mode, now);
+    const { wishes } = question;
+
+    this.#catalog.open(clusterVersion);
+    const { history, current, condition, recheckAt = Infinity } = accept(question);
+    const enabled = chronicle.enabledCapabilities(clusterVersion);
+    const selected = current.held && this.#catalog.select(current.held, history, enabled);
+    const earlier = selected ? this.#catalog.earlier(selected, history, chronicle.ledger.rollout) : [];
+    const settings = settingsOf(inputs, wishes, options, now);
+    const preflight = this.#preflight(question, selected, settings);
+    this.#catalog.close(current.held);
+
+    const steer = (): void => {
+      if (!selected || !current.held) return;
+      this.#pilot.configure(settings);
+      const heading = { selected, mode: modeOf(history), overrides: spec.overrides, earlier };
+      if (this.#pilot.steer(heading, chronicle.ledger.rollout))
+        this.#narrator.following(selected.release, heading.mode, selected.manifests.length);
+      this.#catalog.keeper.keep(current.held, history, rollout.isBusy);
+    };
+    // A new release or capability is on record before any of it is applied, so that a kill cannot hide it.
+    const recorded =
+      isSameRelease(history[0], standing.status.history?.[0]) &&
+      (!selected || sameJson(selected.capabilities.enabled, enabled));
+    if (recorded) steer();
+    const course = recorded && selected ? rollout.course : undefined;
+    if (course && !(course.tally.isSurveyed && course.pendingDeletions)) return recheckAt;
+    // After a restart, the status that was written stays true while the release is being read.
+    if (recorded && !selected && !current.failure) return recheckAt;
+
+    const progress = course?.tally.report(now);
+    const report =
+      selected &&
+      course &&
+      progress &&
+      boundedReport(selected, course, progress, warningsOf(selected, course, spec, wishes));
+    if (report && report.mode !== "Reconciling" && course?.tally.isComplete) {
+      chronicle.end(history[0], report, selected.release, rollout);
+      this.#narrator.completed(report);
+      return now;
+    }
+    const upgradeable = this.#upgradeable(clusterVersion, history);
+    const status = clusterVersionStatus({
+      clusterVersion,
+      ownImage: options.releaseImage,
+      history,
+      selected,
+      report: report && { ...report, verdicts: progress?.verdicts ?? [] },
+      obstacle: current.failure && { ...current.failure, summary: "the release cannot be obtained" },
+      releaseAccepted: condition,
+      preflight,
+      updates: this.offers.observe(standing, selected, upgradeable),
+      upgradeable,
+      invalid,
+      now,
+    });
+    this.#narrator.tell(report, condition);
+    chronicle.remember(rollout, this.#catalog.keeper.stored);
+    await chronicle.publish(live, status, report);
+    if (live) this.#narrator.answered(standing.status, status);
+    if (!recorded) steer();
+    return Math.min(
+      recheckAt,
+      live && options.enableAutoUpdate ? await this.#updateByItself(question, { ...standing, status }) : Infinity,
+      progress?.recheckAt ?? Infinity,
+      nextDeadline(progress?.verdicts ?? [], now),
+      Date.parse(activePause(wishes, now)?.until ?? "") || Infinity,
+    );
+  }
+
+  #question(clusterVersion: ClusterVersion, mode: string | undefined, now: number): AcceptanceInput {
+    const { inputs, options, own } = this.#parts;
+    return {
+      clusterVersion,
+      mode,
+      own: { image: options.releaseImage, version: own?.release.version },
+      upgradeable: this.#upgradeable(clusterVersion, clusterVersion.status.history ?? []),
+      wishes: parseReleaseState(inputs.get("state")).spec,
+      get: (wanted) => this.#catalog.get(wanted),
+      now,
+    };
+  }
+
+  #preflight(question: AcceptanceInput, running: Selected | undefined, settings: Settings): StatusFacts["preflight"] {
+    const { clusterVersion, mode } = question;
+    if (!mode) {
+      this.#rehearser.forget();
+      return undefined;
+    }
+    const { finishedJobs } = this.rollout.memory;
+    const condition = preflightCondition(question, (target) =>
+      running
+        ? this.#rehearser.findingsOf({ target, running, clusterVersion, settings, finishedJobs })
+        : { blockers: [], gaps: ["the objects, as the running release is not at hand"] },
+    );
+    return { condition };
+  }
+
+  #upgradeable({ spec }: ClusterVersion, history: readonly HistoryEntry[]): UpgradeableCondition | undefined {
+    const { inputs } = this.#parts;
+    this.chronicle.survey(this.rollout);
+    return upgradeableCondition({
+      runningVersion: history[0]?.version ?? "",
+      progressing: !isCompleted(history[0]),
+      overrides: spec.overrides,
+      operators: inputs.operators.list(),
+      adminGates: inputs.get("adminGates"),
+      adminAcks: inputs.get("adminAcks"),
+      ...(this.chronicle.ledger.survey ?? { pendingDeletions: [], shipsAdminGates: false }),
+    });
+  }
+
+  /** Returns when to look again. */
+  async #updateByItself(question: AcceptanceInput, written: ClusterVersion): Promise<number> {
+    const { client, inputs } = this.#parts;
+    const { request, at = Infinity } = autoUpdate(question, written) ?? {};
+    const { generation, resourceVersion } = inputs.get("clusterVersion")?.metadata ?? {};
+    if (!request || at > question.now || generation !== written.metadata.generation) return at;
+    // The version guards a request that someone makes at the same moment.
+    const patch = { metadata: { resourceVersion }, spec: { desiredUpdate: request } };
+    inputs.record("clusterVersion", await client.patch(clusterVersionRef, patch));
+    this.#narrator.requested(request);
+    return Infinity;
+  }
+}

@@ -1,0 +1,84 @@
+import { isKind, kinds } from "../api/kinds.ts";
+import { messageOf } from "../api/text.ts";
+import { hasCode } from "../kube/errors.ts";
+import { WorkQueue } from "../kube/queue.ts";
+import { kindNeed } from "../rollout/plan.ts";
+import { Director, type DirectorParts } from "./director.ts";
+import { logOperatorChange } from "./operator-log.ts";
+import { keepOwnDefinitions } from "./own-definitions.ts";
+
+/** Mere progress is written at most this often. A request, or the end of a rollout, does not wait. */
+const writeIntervalMs = 1_000;
+/** Its reports are large, and take time from the rollout itself. */
+const largePlan = 500;
+const gatherMs = 50;
+
+/** Runs the director whenever something has happened, for as long as this process holds the lease. */
+export class Leader {
+  readonly queue: WorkQueue;
+  director: Director | undefined;
+  readonly #parts: DirectorParts;
+  readonly #stopping = new AbortController();
+
+  constructor(given: Omit<DirectorParts, "wake">) {
+    const { client, inputs, log } = given;
+    this.#parts = { ...given, wake: (when) => this.#wake(when) };
+    this.queue = new WorkQueue({
+      run: () => this.#direct(),
+      onFailure: (_key, { error, failures }) =>
+        log[hasCode(error, 404, 409) && failures < 5 ? "debug" : "warn"](
+          { error: messageOf(error) },
+          "cannot update the status; retrying",
+        ),
+    });
+    inputs.subscribe((object, previous) => {
+      const subject = object ?? previous;
+      const isOperator = subject !== undefined && isKind(subject, kinds.clusterOperator);
+      const isWish = subject !== undefined && isKind(subject, kinds.clusterVersion, kinds.releaseState);
+      this.#wake(
+        !this.director || (isWish && object?.metadata.generation !== previous?.metadata.generation) ? "now" : "soon",
+      );
+      if (isOperator) logOperatorChange(log, object, previous);
+    });
+    keepOwnDefinitions(
+      client,
+      log,
+      this.#stopping.signal,
+      (kind) => this.director?.rollout.course?.plan.providers.has(kindNeed(kind)) ?? false,
+    );
+    this.#stopping.signal.addEventListener(
+      "abort",
+      client.discovery.subscribe(kinds.releaseState, () => this.#wake("now")),
+    );
+    this.#wake("now");
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.queue.stop();
+    await this.director?.stop();
+  }
+
+  #wake(when: "now" | "soon"): void {
+    if (when === "now") return this.queue.add("");
+    const steps = this.director?.rollout.course?.plan.steps.length ?? 0;
+    const intervalMs = steps > largePlan ? 3 * writeIntervalMs : writeIntervalMs;
+    this.queue.addAfter(
+      "",
+      Math.max(gatherMs, (this.director?.chronicle.publisher.wroteAt ?? 0) + intervalMs - Date.now()),
+    );
+  }
+
+  async #direct(): Promise<void> {
+    const { client, inputs } = this.#parts;
+    if (!this.director) {
+      if (inputs.unread().length > 0 || !client.discovery.lookup(kinds.releaseState)) return;
+      // The watches may lag behind the last writes of the leader before.
+      await inputs.reread("state", "clusterVersion");
+      this.director = new Director(this.#parts);
+    }
+    const again = await this.director.direct();
+    if (again <= Date.now()) this.queue.add("");
+    else if (again < Infinity) this.queue.addAfter("", again - Date.now());
+  }
+}

@@ -1,0 +1,90 @@
+import type { ClusterVersion } from "../api/cluster-version.ts";
+import { sameJson } from "../api/json.ts";
+import { kinds } from "../api/kinds.ts";
+import { type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
+import type { Mode, ReleaseStateSpec, RolloutReport } from "../api/release-state.ts";
+import type { EarlierRelease } from "../rollout/memory.ts";
+import { buildPlan } from "../rollout/plan.ts";
+import type { Rollout } from "../rollout/rollout.ts";
+import type { Settings } from "../rollout/settings.ts";
+import type { Inputs } from "./inputs.ts";
+import { defaultNamespace, type OperatorOptions } from "./options.ts";
+import { isSameRelease } from "./releases/keeper.ts";
+import type { Selected } from "./selection.ts";
+
+/** Real releases hold upstream's own operator, which must not run beside Keelson. */
+export const upstreamDeploymentRef: ObjectRef = {
+  ...kinds.deployment,
+  namespace: defaultNamespace,
+  name: "cluster-version-operator",
+};
+export const upstreamDeployment = objectKey(upstreamDeploymentRef);
+
+export const noSettings: Settings = { environment: {}, exemptions: [], pause: undefined, parked: [] };
+
+export function activePause({ pause }: ReleaseStateSpec, now: number): ReleaseStateSpec["pause"] {
+  return Date.parse(pause?.until ?? "") <= now ? undefined : pause;
+}
+
+export function settingsOf(
+  inputs: Pick<Inputs, "get">,
+  wishes: ReleaseStateSpec,
+  options: Pick<OperatorOptions, "ownerReferences" | "takeover">,
+  now: number,
+): Settings {
+  const pause = activePause(wishes, now);
+  // An object that named an owner which has gone would be collected as soon as it was repaired.
+  const { uid, deletionTimestamp } = inputs.get("clusterVersion")?.metadata ?? {};
+  // Without its bookkeeping, so that only a change of content is a change.
+  const content = (object: KubeObject | undefined): KubeObject | undefined =>
+    object && { ...object, metadata: { name: object.metadata.name } };
+  return {
+    environment: {
+      proxy: content(inputs.get("proxy")),
+      infrastructure: content(inputs.get("infrastructure")),
+      apiServer: content(inputs.get("apiServer")),
+      owner: options.ownerReferences && uid && !deletionTimestamp ? { name: "version", uid } : undefined,
+    },
+    exemptions: wishes.exemptions ?? [],
+    pause: pause && { beforeRunLevel: pause.beforeRunLevel },
+    parked: options.takeover ? [upstreamDeployment] : [],
+  };
+}
+
+export type Heading = {
+  selected: Selected;
+  mode: Mode;
+  overrides: ClusterVersion["spec"]["overrides"];
+  earlier: EarlierRelease[];
+};
+
+/** Gives the rollout a new plan, new settings or earlier releases when, and only when, they have changed. */
+export class Pilot {
+  heading: Heading | undefined;
+  readonly #rollout: Rollout;
+  #settings = noSettings;
+
+  constructor(rollout: Rollout) {
+    this.#rollout = rollout;
+  }
+
+  configure(settings: Settings): void {
+    if (sameJson(settings, this.#settings)) return;
+    this.#settings = settings;
+    this.#rollout.configure(settings);
+  }
+
+  /** Tells whether the plan is a new one. `saved` is the last report, whose clocks go on if it is of the same work. */
+  steer(heading: Heading, saved: RolloutReport | undefined): boolean {
+    const { selected, mode, overrides, earlier } = heading;
+    const before = this.heading;
+    this.heading = heading;
+    if (before?.selected === selected && before.mode === mode && sameJson(before.overrides, overrides)) {
+      if (earlier.length !== before.earlier.length) this.#rollout.learn(earlier);
+      return false;
+    }
+    const sameWork = isSameRelease(saved, selected.release) && saved?.mode === mode;
+    this.#rollout.follow(buildPlan(selected.manifests, mode, overrides), earlier, sameWork ? saved : undefined);
+    return true;
+  }
+}

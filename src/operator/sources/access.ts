@@ -1,0 +1,72 @@
+import { readFile } from "node:fs/promises";
+import * as z from "zod";
+import { stringAt } from "../../api/json.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { parseWith } from "../../api/validation.ts";
+import type { KubeClient, Selection } from "../../kube/client.ts";
+import type { MirrorRule, RegistryOptions } from "../../release/registry/options.ts";
+import type { OperatorOptions } from "../options.ts";
+import { configRef, parseConfig } from "./config.ts";
+import { mirrorSets, networkOf, pullSecretRefs, trustedCaRef } from "./places.ts";
+
+/** How to reach registries, and the keys that the administrator trusts, by name. */
+export type Access = { registry: RegistryOptions; keys: Record<string, string> };
+
+const mirrorSchema = z.object({
+  source: z.string(),
+  mirrors: z.array(z.string()).default([]),
+  mirrorSourcePolicy: z.string().optional(),
+});
+const mirrorSetSchema = z.object({
+  spec: z.object({ imageDigestMirrors: z.array(mirrorSchema).optional() }).optional(),
+});
+
+export async function listIfServed(client: KubeClient, selection: Selection): Promise<KubeObject[]> {
+  return (await client.discovery.resolve(selection)) ? (await client.list(selection)).items : [];
+}
+
+/** Everything is read afresh for each try, so nothing needs watching while no release is being fetched. */
+export async function readAccess(
+  client: KubeClient,
+  options: OperatorOptions,
+  proxy: KubeObject | undefined,
+  image: string,
+): Promise<Access> {
+  const { namespace, registryConfig, registryCa } = options;
+  const read = (path: string): Promise<string> => readFile(path, "utf8");
+  const [config, trustedCa, sets, secrets, givenSecret, givenCa, givenKeys] = await Promise.all([
+    client.get(configRef(namespace)),
+    client.get(trustedCaRef),
+    // A tag could be made to mean something else in a mirror, so these rules are for digests alone.
+    image.includes("@") ? listIfServed(client, mirrorSets) : [],
+    Promise.all(pullSecretRefs(namespace).map((ref) => client.get(ref))),
+    registryConfig && read(registryConfig),
+    registryCa && read(registryCa),
+    Promise.all(options.trustedKeys.map(async (path) => [path, await read(path)] as const)),
+  ]);
+  const { keys, mirrors = [], plainHttp } = parseConfig(config);
+  return {
+    keys: { ...keys, ...Object.fromEntries(givenKeys) },
+    registry: {
+      ...networkOf({ proxy, trustedCa, config }, givenCa),
+      pullSecrets: [givenSecret, ...secrets.map(loginsIn)].flatMap((text) => text || []),
+      mirrors: [...(options.registryMirror ?? []), ...mirrors, ...sets.flatMap(rulesOf)],
+      plainHttp: options.plainHttp || plainHttp,
+      architecture: options.arch,
+    },
+  };
+}
+
+function loginsIn(secret: KubeObject | undefined): string {
+  const encoded = stringAt(secret, "data", ".dockerconfigjson") ?? stringAt(secret, "data", ".dockercfg") ?? "";
+  return Buffer.from(encoded, "base64").toString();
+}
+
+function rulesOf(set: KubeObject): MirrorRule[] {
+  const { spec } = parseWith(mirrorSetSchema, set, `ImageDigestMirrorSet ${set.metadata.name}`);
+  return (spec?.imageDigestMirrors ?? []).map(({ source, mirrors, mirrorSourcePolicy }) => ({
+    source,
+    mirrors,
+    neverContactSource: mirrorSourcePolicy === "NeverContactSource",
+  }));
+}

@@ -1,0 +1,60 @@
+import type { ClusterVersionSpec } from "../../api/cluster-version.ts";
+import { isJsonObject, sameJson, stringAt } from "../../api/json.ts";
+import { kinds } from "../../api/kinds.ts";
+import { objectKey } from "../../api/object.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { bodyOf, type Manifest } from "../../release/release.ts";
+import { keyPrefix, signatureConfigMaps, signatureEntries } from "../../release/signatures/config-maps.ts";
+import { parseTrustedKey, trustOfRelease } from "../../release/signatures/trust.ts";
+import { type Verified, verifyRelease } from "../../release/signatures/verify.ts";
+import { type Access, listIfServed } from "./access.ts";
+import { signatureSelections, storeCaRef } from "./places.ts";
+
+export type Verification = Access & {
+  client: KubeClient;
+  namespace: string;
+  /** The manifests of the running release, which say whom to trust for the next. */
+  running: readonly Manifest[];
+  stores: ClusterVersionSpec["signatureStores"];
+};
+
+/** Accepts a signature by any key that the administrator gave, or by all of those that the running release names. */
+export async function verifyInCluster(image: string, verification: Verification): Promise<Verified> {
+  const { client, namespace, registry, keys, running, stores } = verification;
+  const candidates = running.filter((manifest) => manifest.ref.kind === "ConfigMap" && !manifest.delete);
+  const [inherited, given, configMaps, signatureStores] = await Promise.all([
+    trustOfRelease(candidates.map(bodyOf)),
+    Promise.all(Object.entries(keys).map(([name, text]) => parseTrustedKey(text, name))),
+    Promise.all(signatureSelections(namespace).map((selection) => listIfServed(client, selection))),
+    stores && Promise.all(stores.map(async ({ url, ca }) => ({ url, ca: await readStoreCa(client, ca?.name) }))),
+  ]);
+  const trusted = [...given.map((key) => ({ keys: [key] })), ...(inherited ? [inherited] : [])];
+  return verifyRelease(image, { ...registry, trusted, configMaps: configMaps.flat(), signatureStores });
+}
+
+async function readStoreCa(client: KubeClient, name: string | undefined): Promise<string | undefined> {
+  if (!name) return undefined;
+  const pem = stringAt(await client.get(storeCaRef(name)), "data", "ca.crt");
+  if (!pem) throw new Error(`a signature store's CA is missing: ${objectKey(storeCaRef(name))} has no ca.crt`);
+  return pem;
+}
+
+/** Saves good signatures where upstream does, or else beside the operator. Those of images not in `kept` go. */
+export async function saveSignatures(
+  client: KubeClient,
+  ownNamespace: string,
+  { digest, signatures }: Verified,
+  kept: readonly string[],
+): Promise<void> {
+  const { namespace: shared, managedName: name, label } = signatureConfigMaps;
+  const namespace = (await client.get({ ...kinds.namespace, name: shared })) ? shared : ownNamespace;
+  const before = (await client.get({ ...kinds.configMap, namespace, name }))?.["binaryData"];
+  const prefixes = kept.flatMap((image) => image.split("@").slice(1).map(keyPrefix));
+  const earlier = Object.entries(isJsonObject(before) ? before : {}).filter(([key]) =>
+    prefixes.some((prefix) => key.startsWith(prefix)),
+  );
+  const binaryData = { ...Object.fromEntries(earlier), ...signatureEntries(digest, signatures) };
+  if (sameJson(binaryData, before)) return;
+  const metadata = { namespace, name, labels: { [label]: "" } };
+  await client.apply({ ...kinds.configMap, metadata, binaryData }, { metadataOnly: true });
+}

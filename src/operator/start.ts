@@ -1,0 +1,83 @@
+import { clusterVersionRef } from "../api/kinds.ts";
+import { messageOf } from "../api/text.ts";
+import { sleep } from "../kube/backoff.ts";
+import { connect } from "../kube/client.ts";
+import { followDefinitions } from "../kube/definitions.ts";
+import { EventRecorder } from "../kube/events.ts";
+import { checkLeaseTimings, Lease } from "../kube/lease.ts";
+import { createLogger } from "../kube/log.ts";
+import { aborted } from "../kube/signals.ts";
+import type { Release } from "../release/release.ts";
+import { shrinkHeapWhenIdle } from "./heap.ts";
+import { Inputs } from "./inputs.ts";
+import { Leader } from "./leader.ts";
+import type { OperatorOptions } from "./options.ts";
+import type { Held } from "./releases/library.ts";
+
+const drainMs = 5_000;
+
+/** Runs the operator until `shutdown` aborts. `ownRelease` is the one in `options.releaseFolder`, being parsed. */
+export async function runOperator(
+  options: OperatorOptions,
+  ownRelease: Promise<Release> | undefined,
+  shutdown: AbortSignal,
+): Promise<void> {
+  const { namespace, releaseFolder } = options;
+  checkLeaseTimings(options.lease);
+  const log = createLogger(options.logLevel);
+  const client = await connect(options);
+  const watching = new AbortController();
+  shrinkHeapWhenIdle(watching.signal);
+  const definitions = followDefinitions(client, log, watching.signal);
+  const inputs = new Inputs(client, log, watching.signal);
+  // A broken release ends the process here, before anything is written.
+  const release = await ownRelease;
+  const own: Held | undefined = release && { release, folder: releaseFolder };
+
+  let leader: Leader | undefined;
+  const monitored = { options, client, inputs, log, signal: watching.signal, leader: () => leader };
+  const server = options.listen ? await (await import("./metrics/server.ts")).serveMonitoring(monitored) : undefined;
+  log.info(
+    {
+      release: options.releaseImage,
+      version: release?.version,
+      server: client.credentials.server.origin,
+      health: server?.url,
+    },
+    "started",
+  );
+
+  const lease = new Lease(client, {
+    namespace,
+    name: options.leaseName,
+    timings: options.lease,
+    log,
+    createNamespace: true,
+  });
+  const events = new EventRecorder(lease.client, { component: "keelson", namespace, about: clusterVersionRef, log });
+  const ended = Promise.race([aborted(shutdown), aborted(lease.lost)]);
+  void Promise.all([lease.acquired, definitions.ready]).then(() => {
+    if (!shutdown.aborted)
+      leader = new Leader({
+        options,
+        client: lease.client,
+        definitions,
+        inputs,
+        events,
+        log,
+        own,
+        meter: server?.meter,
+      });
+  });
+
+  await ended;
+  log.info({}, "stopping");
+  const drained = Promise.all([leader?.stop(), events.stop()]).catch((error: unknown) =>
+    log.warn({ error: messageOf(error) }, "cannot write the last status"),
+  );
+  await Promise.race([drained, sleep(drainMs, lease.lost)]);
+  watching.abort();
+  await Promise.all([lease.release(), server?.close()]);
+  client.close();
+  lease.lost.throwIfAborted();
+}

@@ -1,0 +1,111 @@
+// From the verdicts of a rollout to the words of ClusterVersion's conditions, which are upstream's where it has them.
+import { groupBy } from "../../api/group-by.ts";
+import { objectKey } from "../../api/object.ts";
+import type { ReportedVerdict } from "../../api/release-state.ts";
+import { truncate } from "../../api/text.ts";
+import { degradedGraceMs } from "../../rollout/gates.ts";
+import { isFailing } from "../../rollout/verdict.ts";
+
+/** `message` is for Failing, and `summary` for Progressing. */
+export type Blocker = { reason: string; message: string; summary: string };
+
+const operatorStates: Record<string, { one: string; many: string } | undefined> = {
+  ClusterOperatorNoVersions: { one: "does not declare expected versions", many: "do not declare expected versions" },
+  ClusterOperatorNotAvailable: { one: "is not available", many: "are not available" },
+  ClusterOperatorDegraded: { one: "is degraded", many: "are degraded" },
+  ClusterOperatorUpdating: { one: "is updating versions", many: "are updating versions" },
+};
+const mostListed = 10;
+
+const slowMinutes = ({ object }: ReportedVerdict): number => (object.name === "machine-config" ? 90 : 30);
+const slowAt = (verdict: ReportedVerdict): number => Date.parse(verdict.since) + slowMinutes(verdict) * 60_000;
+const isUpdating = ({ reason, state }: ReportedVerdict): boolean =>
+  reason === "ClusterOperatorUpdating" && state === "Waiting";
+
+/** When the passing of time next changes what is said of these verdicts. */
+export function nextDeadline(verdicts: readonly ReportedVerdict[], now: number): number {
+  const deadlines = verdicts.map((verdict) =>
+    isUpdating(verdict) ? slowAt(verdict) : Date.parse(verdict.failsAt ?? ""),
+  );
+  return deadlines.reduce((soonest, deadline) => (deadline > now ? Math.min(soonest, deadline) : soonest), Infinity);
+}
+
+export function failureOf(verdicts: readonly ReportedVerdict[], now: number): Blocker | undefined {
+  const failing = verdicts.filter((verdict) => isFailing(verdict, now));
+  const blockers = groupBy(failing, (verdict) =>
+    operatorStates[verdict.reason] ? verdict.reason : (verdict.need ?? objectKey(verdict.object)),
+  ).map(merge);
+  const [first] = blockers;
+  if (!first || blockers.length === 1) return first;
+  const lines = listed(blockers.map(({ message }) => message));
+  return {
+    reason: "MultipleErrors",
+    message: ["Multiple errors are preventing progress:", ...lines].join("\n* "),
+    summary: `${first.summary}, and ${blockers.length - 1} more`,
+  };
+}
+
+/** What a rollout waits for. A `slow` wait makes Failing unknown. */
+export function waitOf(
+  verdicts: readonly ReportedVerdict[],
+  now: number,
+): { reason: string; text: string; slow: boolean } | undefined {
+  const holding = verdicts.filter(({ holds }) => holds !== "Nothing");
+  const waits = holding.length > 0 ? holding : verdicts;
+  const [first] = waits;
+  if (!first) return undefined;
+  const reasons = groupBy(waits, ({ reason }) => reason);
+  const reason = reasons.length > 1 ? "MultipleErrors" : pluralReason(waits);
+  const slow = waits.filter((verdict) => isUpdating(verdict) && slowAt(verdict) <= now);
+  if (slow.length > 0) {
+    const groups = groupBy(
+      slow.toSorted((a, b) => slowMinutes(a) - slowMinutes(b)),
+      slowMinutes,
+    ).map((group) => `${names(group)} over ${slowMinutes(group[0])} minutes`);
+    return { reason, text: `waiting on ${groups.join(" and ")} which is longer than expected`, slow: true };
+  }
+  const graced = reasons.length === 1 && first.reason === "ClusterOperatorDegraded";
+  return {
+    reason,
+    text: `waiting ${graced ? `up to ${degradedGraceMs / 60_000} minutes ` : ""}on ${names(waits)}`,
+    slow: false,
+  };
+}
+
+type Group = [ReportedVerdict, ...ReportedVerdict[]];
+
+function merge(group: Group): Blocker {
+  const [first, ...others] = group;
+  const state = operatorStates[first.reason];
+  if (!state) {
+    const message = others.length > 0 ? `${first.message} (and so for ${others.length} more objects)` : first.message;
+    return { reason: first.reason, message, summary: truncate(message, 300) };
+  }
+  const sentence =
+    others.length > 0 ? `operators ${names(group)} ${state.many}` : `operator ${names(group)} ${state.one}`;
+  const exceeded = `wait has exceeded ${degradedGraceMs / 60_000} minutes for these operators: ${names(group)}`;
+  return {
+    reason: pluralReason(group),
+    message: `Cluster ${sentence}`,
+    summary: first.state === "Waiting" ? exceeded : `the cluster ${sentence}`,
+  };
+}
+
+function pluralReason(verdicts: readonly ReportedVerdict[]): string {
+  const reason = verdicts[0]?.reason ?? "";
+  return verdicts.length > 1 && operatorStates[reason] ? reason.replace("Operator", "Operators") : reason;
+}
+
+function names(verdicts: readonly ReportedVerdict[]): string {
+  const all = verdicts.map(({ reason, need, object }) =>
+    operatorStates[reason] ? object.name : (need ?? objectKey(object)),
+  );
+  return listed(
+    [...new Set(all)].toSorted(),
+    verdicts.every(({ reason }) => operatorStates[reason]) ? 50 : mostListed,
+  ).join(", ");
+}
+
+function listed(items: string[], most = mostListed): string[] {
+  return items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items;
+}

@@ -1,0 +1,95 @@
+import type { ClusterVersion, ClusterVersionStatus, HistoryEntry } from "../../api/cluster-version.ts";
+import { sameJson } from "../../api/json.ts";
+import { type KubeObject, objectKey } from "../../api/object.ts";
+import {
+  parseReleaseState,
+  type ReleaseStateStatus,
+  type RolloutReport,
+  stateFormat,
+  type StoredRelease,
+} from "../../api/release-state.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Release } from "../../release/release.ts";
+import type { Rollout } from "../../rollout/rollout.ts";
+import { recordCompletion } from "../../updates/history.ts";
+import { adminGatesRef } from "../../updates/upgradeable.ts";
+import type { Inputs } from "../inputs.ts";
+import { isSameRelease } from "../releases/keeper.ts";
+import { withTiming } from "./ledger.ts";
+import { Publisher } from "./publisher.ts";
+
+const mostDeletions = 50;
+
+/** What must outlive this process: the ledger in ReleaseState, and the history, which ClusterVersion holds too. */
+export class Chronicle {
+  /** Only this process writes it, so it is read once and then kept here. */
+  readonly ledger: ReleaseStateStatus;
+  readonly publisher: Publisher;
+  /** The history entry whose rollout has ended, until that is written. */
+  #ended: HistoryEntry | undefined;
+
+  constructor(client: KubeClient, inputs: Inputs, lease: string) {
+    this.ledger = { ...parseReleaseState(inputs.get("state")).status, format: stateFormat, lease };
+    this.publisher = new Publisher(client, inputs);
+  }
+
+  /** ClusterVersion with the history that it would have, had it not been deleted or the last write been waiting. */
+  restored(clusterVersion: ClusterVersion, exists: boolean, now: number): ClusterVersion {
+    const { status } = clusterVersion;
+    const kept = exists && status.history?.length ? status.history : (this.ledger.history ?? []);
+    const history = isSameRelease(kept[0], this.#ended) ? recordCompletion(kept, now) : kept;
+    const [head] = history;
+    const desired =
+      head && status.desired?.image !== head.image
+        ? { version: head.version ?? "", image: head.image }
+        : status.desired;
+    return { ...clusterVersion, status: { ...status, history, desired } };
+  }
+
+  enabledCapabilities({ status }: ClusterVersion): string[] {
+    const { enabledCapabilities = [] } = this.ledger;
+    return [...new Set([...(status.capabilities?.enabledCapabilities ?? []), ...enabledCapabilities])].toSorted();
+  }
+
+  /** Whether the rollout has news that must not wait for the next regular write. */
+  isUrgent({ course, memory }: Rollout): boolean {
+    const ending =
+      course?.plan.mode === "Reconciling" ? this.#ended && course.tally.isSurveyed : course?.tally.isComplete;
+    return (
+      Boolean(ending) ||
+      !sameJson([...memory.finishedJobs.values()], this.ledger.finishedJobs?.map(({ digest }) => digest) ?? [])
+    );
+  }
+
+  /** Notes what preconditions need of the running release, since the next process may be asked to leave it unread. */
+  survey({ course }: Rollout): void {
+    const pendingDeletions = course?.pendingDeletions?.slice(0, mostDeletions);
+    const shipsAdminGates = course?.steps.get(objectKey(adminGatesRef))?.manifest.delete === false;
+    if (pendingDeletions) this.ledger.survey = { pendingDeletions, shipsAdminGates };
+  }
+
+  /** The end is written together with the first report of the plan that follows, so that nothing is written after it. */
+  end(entry: HistoryEntry | undefined, report: RolloutReport, release: Release, { memory }: Rollout): void {
+    this.#ended = entry;
+    this.ledger.timings = withTiming(this.ledger.timings, report);
+    const keys = new Set(release.manifests.map(({ key }) => key));
+    for (const key of memory.finishedJobs.keys()) if (!keys.has(key)) memory.finishedJobs.delete(key);
+  }
+
+  remember({ memory }: Rollout, stored: StoredRelease[]): void {
+    this.ledger.finishedJobs = [...memory.finishedJobs].map(([job, digest]) => ({ job, digest }));
+    this.ledger.stored = stored;
+  }
+
+  async publish(live: KubeObject | undefined, status: ClusterVersionStatus, report?: RolloutReport): Promise<void> {
+    const news = {
+      history: status.history,
+      enabledCapabilities: status.capabilities?.enabledCapabilities ?? this.ledger.enabledCapabilities,
+      rollout: report ?? this.ledger.rollout,
+    };
+    await this.publisher.state({ ...this.ledger, ...news });
+    if (live) await this.publisher.clusterVersion(live, status);
+    Object.assign(this.ledger, news);
+    this.#ended = undefined;
+  }
+}

@@ -1,0 +1,82 @@
+import type { ClusterVersion, ClusterVersionStatus, ReleaseRef } from "../../api/cluster-version.ts";
+import { type NewCondition, stampConditions } from "../../api/conditions.ts";
+import type { UpdateStatus } from "../../updates/service.ts";
+import { preflightType } from "../acceptance/preflight.ts";
+import type { Selected } from "../selection.ts";
+import { capabilitiesCondition, rolloutConditions, type RolloutFacts } from "./conditions.ts";
+
+export type StatusFacts = Omit<RolloutFacts, "invalid"> & {
+  clusterVersion: ClusterVersion;
+  /** Stands in for the accepted release until there is one. */
+  ownImage: string;
+  selected: Selected | undefined;
+  releaseAccepted: NewCondition | undefined;
+  /** Present while a request has a mode. */
+  preflight: { condition: NewCondition | undefined } | undefined;
+  updates: UpdateStatus | undefined;
+  upgradeable: NewCondition | undefined;
+  invalid: NewCondition | undefined;
+};
+
+/** These are absent when they have nothing to say. Any other condition that is not stated keeps its last value. */
+const absentWhenFine = /^(?:Invalid$|Upgradeable)/;
+
+export function clusterVersionStatus(facts: StatusFacts): ClusterVersionStatus {
+  const {
+    clusterVersion: { metadata, status: before },
+    history,
+    selected,
+    updates,
+    now,
+  } = facts;
+  const stated = [
+    ...rolloutConditions({ ...facts, invalid: facts.invalid !== undefined }),
+    facts.releaseAccepted,
+    facts.preflight?.condition,
+    updates?.retrievedUpdates,
+    facts.upgradeable,
+    selected && capabilitiesCondition(selected.capabilities.implicit),
+    facts.invalid,
+  ].filter((condition) => condition !== undefined);
+  const kept = (before.conditions ?? []).filter(
+    ({ type }) =>
+      !absentWhenFine.test(type) &&
+      (facts.preflight || type !== preflightType) &&
+      !stated.some((condition) => condition.type === type),
+  );
+  const lists = updates ?? before;
+  const nonEmpty = (names: string[]): string[] | undefined => (names.length > 0 ? names : undefined);
+  return {
+    ...before,
+    availableUpdates: lists.availableUpdates ?? null,
+    conditionalUpdates: lists.conditionalUpdates,
+    conditionalUpdateRisks: lists.conditionalUpdateRisks,
+    desired: desiredRelease(facts),
+    history: history.length > 0 ? [...history] : undefined,
+    observedGeneration: metadata.generation,
+    versionHash: selected?.versionHash ?? before.versionHash ?? "",
+    capabilities: selected
+      ? { enabledCapabilities: nonEmpty(selected.capabilities.enabled), knownCapabilities: selected.capabilities.known }
+      : before.capabilities,
+    conditions: [...stampConditions(before.conditions, stated, now), ...kept].toSorted((a, b) =>
+      a.type < b.type ? -1 : 1,
+    ),
+  };
+}
+
+function desiredRelease({
+  clusterVersion: { status },
+  history: [head],
+  selected,
+  updates,
+  ownImage,
+}: StatusFacts): ReleaseRef {
+  if (selected) {
+    const { version, image, url, channels, architecture } = selected.release;
+    const listed = updates?.current?.version === version ? updates.current : undefined;
+    return { version, image, url: url ?? listed?.url, channels: channels ?? listed?.channels, architecture };
+  }
+  return status.desired && status.desired.image === head?.image
+    ? status.desired
+    : { version: head?.version ?? "", image: head?.image ?? ownImage };
+}

@@ -1,0 +1,77 @@
+import type { HistoryEntry } from "../../api/cluster-version.ts";
+import type { NewCondition } from "../../api/conditions.ts";
+import type { RolloutReport } from "../../api/release-state.ts";
+import { isCompleted } from "../../updates/history.ts";
+import { type Blocker, failureOf, waitOf } from "./blockers.ts";
+
+export type RolloutFacts = {
+  history: readonly HistoryEntry[];
+  /** Absent until the rollout of the newest entry has begun. */
+  report: Pick<RolloutReport, "done" | "total" | "verdicts" | "paused"> | undefined;
+  /** Set when the accepted release cannot be applied at all. */
+  obstacle: Blocker | undefined;
+  invalid: boolean;
+  now: number;
+};
+
+/** Available, Failing and Progressing. */
+export function rolloutConditions(facts: RolloutFacts): NewCondition[] {
+  const { history, report, now } = facts;
+  const completed = history.find(isCompleted);
+  const failure = facts.obstacle ?? failureOf(report?.verdicts ?? [], now);
+  const wait = waitOf(report?.verdicts ?? [], now);
+  const failing: NewCondition = failure
+    ? { type: "Failing", status: "True", reason: failure.reason, message: failure.message }
+    : wait?.slow
+      ? { type: "Failing", status: "Unknown", reason: "SlowClusterOperator", message: wait.text }
+      : { type: "Failing", status: "False" };
+  return [
+    completed
+      ? { type: "Available", status: "True", message: `Done applying ${completed.version}` }
+      : { type: "Available", status: "False" },
+    failing,
+    { type: "Progressing", status: isCompleted(history[0]) ? "False" : "True", ...progressing(facts, failure, wait) },
+  ];
+}
+
+function progressing(
+  { history: [head], report, invalid }: RolloutFacts,
+  failure: Blocker | undefined,
+  wait: ReturnType<typeof waitOf>,
+): Pick<NewCondition, "reason" | "message"> {
+  const version = head?.version || head?.image || "the first release";
+  const atRest = isCompleted(head);
+  if (failure)
+    return {
+      reason: failure.reason,
+      message: `${atRest ? "Error while reconciling" : "Unable to apply"} ${version}: ${failure.summary}`,
+    };
+  if (invalid)
+    return {
+      reason: "InvalidClusterVersion",
+      message: `${atRest ? "Stopped at" : "Reconciling"} ${version}: the cluster version is invalid`,
+    };
+  if (atRest) return { message: `Cluster version is ${version}` };
+  const count = report?.done
+    ? `${report.done} of ${report.total} done (${Math.floor((100 * report.done) / report.total)}% complete)`
+    : undefined;
+  const pause = report?.paused && {
+    reason: "Paused",
+    text: `paused${report.paused.beforeRunLevel ? ` before run level ${report.paused.beforeRunLevel}` : ""}`,
+  };
+  const cause = pause ?? wait;
+  const details = [count, cause?.text].filter(Boolean).join(", ");
+  return { reason: cause?.reason, message: `Working towards ${version}${details && `: ${details}`}` };
+}
+
+export function capabilitiesCondition(implicit: readonly string[]): NewCondition {
+  const type = "ImplicitlyEnabledCapabilities";
+  if (implicit.length === 0)
+    return { type, status: "False", reason: "AsExpected", message: "Capabilities match configured spec" };
+  return {
+    type,
+    status: "True",
+    reason: "CapabilitiesImplicitlyEnabled",
+    message: `The following capabilities could not be disabled: ${implicit.join(", ")}`,
+  };
+}

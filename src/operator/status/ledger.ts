@@ -1,0 +1,91 @@
+import type { ClusterVersionSpec, Override } from "../../api/cluster-version.ts";
+import { qualifiedName } from "../../api/object.ts";
+import type {
+  DriftRecord,
+  Exemption,
+  ReleaseStateSpec,
+  ReleaseStateStatus,
+  ReportedVerdict,
+  RolloutReport,
+} from "../../api/release-state.ts";
+import { truncate } from "../../api/text.ts";
+import { formatWindow, windowProblem } from "../../api/windows.ts";
+import { describeProblem } from "../../release/release.ts";
+import { isOverridden } from "../../release/select.ts";
+import type { Course } from "../../rollout/course.ts";
+import { exemptionNames } from "../../rollout/settings.ts";
+import type { Progress } from "../../rollout/tally.ts";
+import type { Selected } from "../selection.ts";
+
+const mostVerdicts = 250;
+const mostWarnings = 50;
+const mostDrift = 50;
+const mostTimings = 5;
+
+/** The rollout as ReleaseState holds it. Every list is bounded, whatever the size of the release. */
+export function boundedReport(
+  { release }: Selected,
+  course: Course,
+  progress: Progress,
+  warnings: string[],
+): RolloutReport {
+  const { done, total, reached, levels, verdicts } = progress;
+  const holds = (verdict: ReportedVerdict): number => Number(verdict.holds !== "Nothing" || verdict.state === "Failed");
+  const kept = new Set(verdicts.toSorted((a, b) => holds(b) - holds(a)).slice(0, mostVerdicts));
+  return {
+    version: release.version,
+    image: release.image,
+    mode: course.plan.mode,
+    done,
+    total,
+    reached,
+    levels,
+    verdicts: verdicts.filter((verdict) => kept.has(verdict)),
+    omitted: verdicts.length - kept.size,
+    paused: course.paused,
+    warnings: warnings.slice(0, mostWarnings).map((warning) => truncate(warning, 500)),
+  };
+}
+
+/** What is likely to be a mistake, and stops nothing. */
+export function warningsOf(
+  { release }: Selected,
+  course: Course,
+  { overrides = [] }: ClusterVersionSpec,
+  { exemptions = [], windows = [] }: ReleaseStateSpec,
+): string[] {
+  const unmatched = (what: string, item: Override | Exemption): string =>
+    `the ${what} of ${item.kind} ${qualifiedName(item)} in group "${item.group ?? ""}" matches no manifest of ${release.version}`;
+  return [
+    ...overrides
+      .filter((override) => !release.manifests.some(({ ref }) => isOverridden(ref, [{ ...override, unmanaged: true }])))
+      .map((override) => unmatched("override", override)),
+    ...exemptions
+      .filter((exemption) => !release.manifests.some(({ ref }) => exemptionNames(exemption, ref)))
+      .map((exemption) => unmatched("exemption", exemption)),
+    ...exemptions.flatMap((exemption) =>
+      course
+        .unknownFields(exemption)
+        .map((field) => `the exempt field ${field} names nothing in ${exemption.kind} ${qualifiedName(exemption)}`),
+    ),
+    ...windows.flatMap((window) => {
+      const problem = windowProblem(window);
+      return problem ? [`the maintenance window ${formatWindow(window)} never opens: ${problem}`] : [];
+    }),
+    ...release.warnings.map(describeProblem),
+  ];
+}
+
+export function withRepair(drift: ReleaseStateStatus["drift"], record: DriftRecord): DriftRecord[] {
+  return [record, ...(drift ?? [])].slice(0, mostDrift);
+}
+
+/** A rollout that ends twice, because the operator was killed as it ended, is recorded once. */
+export function withTiming(
+  timings: ReleaseStateStatus["timings"],
+  { version, mode, levels }: RolloutReport,
+): ReleaseStateStatus["timings"] {
+  const others = (timings ?? []).filter((timing, index) => index > 0 || timing.version !== version);
+  const times = levels.map(({ components: _components, ...level }) => level);
+  return [{ version, mode, levels: times }, ...others].slice(0, mostTimings);
+}

@@ -1,0 +1,83 @@
+import type { ClusterVersion, DesiredUpdate } from "../../api/cluster-version.ts";
+import { findCondition, type NewCondition } from "../../api/conditions.ts";
+import { objectKey } from "../../api/object.ts";
+import type { DriftRecord, RolloutReport } from "../../api/release-state.ts";
+import type { Events } from "../../kube/events.ts";
+import type { Logger } from "../../kube/log.ts";
+import { isSameRelease } from "../releases/keeper.ts";
+
+/** Tells the log and the Events of each change once. */
+export class Narrator {
+  readonly #log: Logger;
+  readonly #events: Events;
+  #said = new Set<string>();
+  #waitingFor = "";
+
+  constructor(log: Logger, events: Events) {
+    this.#log = log;
+    this.#events = events;
+  }
+
+  /** What keeps the operator from doing anything at all; empty when nothing does. */
+  waitingFor(what: string): void {
+    if (what && what !== this.#waitingFor) this.#log.info({ for: what }, "waiting");
+    this.#waitingFor = what;
+  }
+
+  tell(report: RolloutReport | undefined, releaseAccepted: NewCondition | undefined): void {
+    const said = new Set<string>();
+    const once = (level: "info" | "warn", fields: Record<string, unknown>, message: string): void => {
+      const line = JSON.stringify([fields, message]);
+      if (!this.#said.has(line) && !said.has(line)) this.#log[level](fields, message);
+      said.add(line);
+    };
+    if (releaseAccepted?.status === "False")
+      once("warn", { reason: releaseAccepted.reason, detail: releaseAccepted.message }, "release is not accepted");
+    if (report?.paused) once("info", report.paused, "paused");
+    for (const warning of report?.warnings ?? []) once("warn", { warning }, "check the release and its overrides");
+    for (const { object, state, reason, message } of report?.verdicts ?? [])
+      once(
+        state === "Failed" ? "warn" : "info",
+        { object: objectKey(object), reason, detail: message },
+        state.toLowerCase(),
+      );
+    this.#said = said;
+  }
+
+  /** Compares with the status before, and not with memory, so that a restart repeats no Event. */
+  answered(before: ClusterVersion["status"], after: ClusterVersion["status"]): void {
+    const [was, is] = [before, after].map(({ conditions }) => findCondition(conditions, "ReleaseAccepted"));
+    const head = after.history?.[0];
+    if (head && !isSameRelease(head, before.history?.[0])) {
+      const { version, image, verified, acceptedRisks } = head;
+      const how = `${verified ? "with a verified" : "without a"} signature`;
+      this.#events.normal("PayloadLoaded", `Accepted ${version} (${image}), ${how}`);
+      if (acceptedRisks) this.#events.warning("RisksAccepted", `${version}: ${acceptedRisks}`);
+    }
+    if (!is?.reason || !is.message || is.message === was?.message) return;
+    if (is.status === "False") this.#events.warning(`${is.reason}Failed`, is.message);
+    else if (is.status === "Unknown" && is.reason !== "RetrievePayload") this.#events.normal(is.reason, is.message);
+  }
+
+  requested({ version, image }: DesiredUpdate): void {
+    this.#log.info({ version, image }, "requested the newest recommended update");
+    this.#events.normal("UpdateRequested", `Requested ${version} (${image}), the newest recommended update`);
+  }
+
+  following({ version, image }: { version: string; image: string }, mode: string, manifests: number): void {
+    this.#log.info({ version, image, manifests }, mode.toLowerCase());
+  }
+
+  completed({ version, mode }: RolloutReport): void {
+    this.#log.info({ version }, mode === "Installing" ? "install completed" : "update completed");
+  }
+
+  repaired({ object, change, fields, managers }: DriftRecord): void {
+    const what =
+      change === "Deleted" ? "was deleted" : `was changed${fields.length > 0 ? ` at ${fields.join(", ")}` : ""}`;
+    this.#events.normal(
+      "Repaired",
+      `${objectKey(object)} ${what}${managers.length > 0 ? ` by ${managers.join(", ")}` : ""}, and has been repaired`,
+    );
+  }
+}

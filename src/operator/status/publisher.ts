@@ -1,0 +1,45 @@
+import type { ClusterVersionStatus } from "../../api/cluster-version.ts";
+import { canonicalJson, type Json, parseJson } from "../../api/json.ts";
+import { kinds, releaseStateRef } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
+import type { ReleaseStateStatus } from "../../api/release-state.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Inputs } from "../inputs.ts";
+
+type Target = "state" | "clusterVersion";
+
+/** Writes the two statuses, each only when it has changed. */
+export class Publisher {
+  /** When something was last written. */
+  wroteAt = 0;
+  readonly #client: KubeClient;
+  readonly #inputs: Inputs;
+  /** A schema may prune part of a status, which must not lead to writing it again and again. */
+  readonly #last = new Map<Target, { sent: string; stored: string }>();
+
+  constructor(client: KubeClient, inputs: Inputs) {
+    this.#client = client;
+    this.#inputs = inputs;
+  }
+
+  async state(status: ReleaseStateStatus): Promise<void> {
+    const empty = { ...kinds.releaseState, metadata: { name: releaseStateRef.name }, spec: {} };
+    // An apply, since the server holds a POST for two seconds when the CRD is new.
+    await this.#write("state", this.#inputs.get("state") ?? (await this.#client.apply(empty)), status);
+  }
+
+  /** `live` is the object that the status was worked out from, so that a change of it meanwhile is a conflict. */
+  clusterVersion(live: KubeObject, status: ClusterVersionStatus): Promise<void> {
+    return this.#write("clusterVersion", live, status);
+  }
+
+  async #write(target: Target, live: KubeObject, status: object): Promise<void> {
+    const text = (value: Json | undefined): string => canonicalJson(value ?? null);
+    const [sent, stored, last] = [canonicalJson(status), text(live["status"]), this.#last.get(target)];
+    if (sent === stored || (last?.sent === sent && last.stored === stored)) return;
+    const written = await this.#client.replace({ ...live, status: parseJson(sent) }, { subresource: "status" });
+    this.#last.set(target, { sent, stored: text(written["status"]) });
+    this.#inputs.record(target, written);
+    this.wroteAt = Date.now();
+  }
+}

@@ -1,0 +1,145 @@
+import type { KindRef } from "../api/object.ts";
+import type { Exemption } from "../api/release-state.ts";
+import { bodyOf } from "../release/release.ts";
+import { fieldsNotIn } from "./content/field-names.ts";
+import { type Action, decide, type Decision, type View } from "./decide.ts";
+import { describeFailure } from "./failures.ts";
+import type { Inspector } from "./inspector.ts";
+import type { EarlierRelease, Memory } from "./memory.ts";
+import { Order } from "./order.ts";
+import { kindNeed, type Plan, type Step } from "./plan.ts";
+import { exemptionNames, pausedStage, type Settings } from "./settings.ts";
+import { type Progress, Tally } from "./tally.ts";
+import { indexTopics } from "./topics.ts";
+import { Untouched } from "./untouched.ts";
+import { urgencyOf } from "./urgency.ts";
+import { failed } from "./verdict.ts";
+
+export type Knowledge = { view: View; inspector: Pick<Inspector, "driftOf" | "settings">; memory: Memory };
+
+/** One plan on its way: the order, and the latest decision on each step. It makes no request. */
+export class Course {
+  readonly plan: Plan;
+  readonly tally: Tally;
+  readonly steps: ReadonlyMap<string, Step>;
+  topics: ReadonlyMap<string, ReadonlySet<Step>> = new Map();
+  readonly kinds: readonly KindRef[];
+  /** By the index of the step. */
+  readonly urgency: readonly number[];
+  readonly #knowledge: Knowledge;
+  readonly #order: Order;
+  readonly #actions = new Map<Step, Action>();
+  readonly #begun = new Set<Step>();
+  readonly #untouched = new Untouched();
+  /** The stages before this one had been passed when the plan was taken up. */
+  readonly #passed: number;
+
+  constructor(plan: Plan, saved: Progress | undefined, knowledge: Knowledge) {
+    this.plan = plan;
+    this.tally = new Tally(plan, saved);
+    this.steps = new Map(plan.steps.map((step) => [step.key, step]));
+    this.kinds = [...new Map(plan.steps.map(({ manifest: { ref } }) => [kindNeed(ref), ref])).values()];
+    this.urgency = urgencyOf(plan);
+    this.#knowledge = knowledge;
+    this.#order = new Order(plan);
+    this.#passed = plan.mode === "Updating" ? this.tally.reached : 0;
+    this.pause(knowledge.inspector.settings.pause);
+  }
+
+  /** The run level that a pause is keeping closed, once everything before it is through. */
+  get paused(): { beforeRunLevel?: string } | undefined {
+    const { isAtLimit, openStage } = this.#order;
+    return isAtLimit
+      ? { beforeRunLevel: this.plan.stages[openStage + 1]?.[0]?.steps[0]?.manifest.runLevel }
+      : undefined;
+  }
+
+  /** Objects that the release deletes, and that have not gone yet. Undefined until that is known. */
+  get pendingDeletions(): string[] | undefined {
+    const sights = this.plan.steps
+      .filter(({ manifest }) => manifest.delete)
+      .map(({ key, manifest }) => ({ key, ...this.#knowledge.view.seeAnyones(manifest.ref) }));
+    return sights.every(({ known, error }) => known || error)
+      ? sights.filter(({ live }) => live?.metadata.deletionTimestamp).map(({ key }) => key)
+      : undefined;
+  }
+
+  /** The fields of an exemption that neither the manifest nor the object has. */
+  unknownFields(exemption: Exemption): string[] {
+    const step = this.plan.steps.find(({ manifest }) => exemptionNames(exemption, manifest.ref));
+    const live = step && this.#knowledge.view.see(step.manifest.ref).live;
+    return step && live ? fieldsNotIn(exemption.fields, bodyOf(step.manifest), live) : [];
+  }
+
+  listenFor(earlier: readonly EarlierRelease[]): void {
+    this.topics = indexTopics(
+      this.plan.steps,
+      earlier.flatMap(({ manifests }) => manifests),
+    );
+  }
+
+  /** Decide every step afresh after this. */
+  pause(pause: Settings["pause"]): void {
+    this.#order.setLimit(pausedStage(this.plan, pause, this.tally.reached));
+  }
+
+  actionOf(step: Step): Action | undefined {
+    return this.#actions.get(step);
+  }
+
+  /** Decides a step, and tells which others that has opened. */
+  decide(step: Step, now: number): Decision & { opened: Step[] } {
+    const reconsidered: Step[] = [];
+    const decision = this.#decideOrFail(step, now, reconsidered);
+    const { action, verdict, recheckAt } = decision;
+    const memory = this.#knowledge.memory.of(step);
+    if (action) this.#actions.set(step, action);
+    else this.#actions.delete(step);
+    if (!action) memory.failure = undefined;
+    if (decision.drifted) memory.driftedAt ??= now;
+    else memory.driftedAt = undefined;
+    this.tally.record(step, decision, now);
+    return { action, verdict, recheckAt, opened: [...this.#order.setHold(step, verdict.holds), ...reconsidered] };
+  }
+
+  /** Call it when no step is left to decide. */
+  advance(now: number): void {
+    this.tally.advance(this.#order.openStage, now);
+  }
+
+  #decideOrFail(step: Step, now: number, reconsidered: Step[]): Decision {
+    const { plan } = this;
+    const { view, inspector, memory } = this.#knowledge;
+    const { live } = view.see(step.manifest.ref);
+    if (live) memory.notice(step, live);
+    const remembered = memory.of(step);
+    const open = this.#order.isOpen(step);
+    const passed = step.chain.stage < this.#passed;
+    if (open || passed || plan.mode === "Reconciling" || this.tally.hasClock(step)) this.#begun.add(step);
+    try {
+      if (live && plan.mode === "Updating") reconsidered.push(...this.#untouched.notice(step, live));
+      return decide({
+        plan,
+        step,
+        view,
+        now,
+        open,
+        stageOpen: step.chain.stage <= this.#order.openStage,
+        begun: this.#begun.has(step),
+        applied: passed && !remembered.applied && !live ? step.manifest : memory.appliedTo(step, this.#untouched),
+        finished: memory.isFinished(step),
+        failure: remembered.failure,
+        fight: remembered.fight,
+        driftFrom: (manifest, object, foreignOnly) => {
+          const autoscaled =
+            plan.autoscaled.has(step.key) || remembered.autoscaledAt === (object.metadata.generation ?? NaN);
+          return inspector.driftOf(manifest, object, autoscaled, foreignOnly);
+        },
+      });
+    } catch (error) {
+      // A manifest that cannot be rendered, or a status that cannot be read, is that step's failure alone.
+      const { reason, message } = describeFailure(step, plan.steps.length, error);
+      return { verdict: failed(reason, message, plan.mode === "Reconciling" ? "Nothing" : "Component") };
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { isDeepStrictEqual } from "node:util";
+import type { KubeObject } from "../api/object.ts";
+import type { Definition, Definitions } from "../kube/definitions.ts";
+import type { Discovery } from "../kube/discovery.ts";
+import { isInjected } from "../release/inject.ts";
+import type { Manifest } from "../release/release.ts";
+import { type Content, contentOf, type Surroundings } from "./content/content.ts";
+import { type Drift, driftOf, foreignDrift } from "./content/drift.ts";
+import { contentEntries } from "./content/ownership.ts";
+import { exemptionNames, type Settings } from "./settings.ts";
+
+type Finding = { live: KubeObject; inputs: unknown[]; drift: Drift | undefined };
+
+/** Most events are of a status, and reading a large manifest again for each would be most of an install's work. */
+function differsInStatusAtMost(a: KubeObject, b: KubeObject): boolean {
+  const content = (object: KubeObject): unknown[] => [
+    object.metadata.annotations,
+    contentEntries(object),
+    object["spec"],
+  ];
+  return a === b || isDeepStrictEqual(content(a), content(b));
+}
+
+/** Renders manifests for this cluster, and compares objects with them. Each state of an object is compared once. */
+export class Inspector {
+  settings: Settings;
+  readonly #discovery: Discovery;
+  readonly #definitions: Pick<Definitions, "of">;
+  readonly #findings = new WeakMap<Manifest, Finding>();
+
+  constructor(discovery: Discovery, definitions: Pick<Definitions, "of">, settings: Settings) {
+    this.#discovery = discovery;
+    this.#definitions = definitions;
+    this.settings = settings;
+  }
+
+  definitionOf({ ref }: Manifest): Definition | undefined {
+    const resource = this.#discovery.lookup(ref);
+    return resource && this.#definitions.of(resource);
+  }
+
+  contentOf(manifest: Manifest, autoscaled: boolean): Content {
+    return contentOf(manifest, this.#surroundings(manifest, autoscaled));
+  }
+
+  driftOf(manifest: Manifest, live: KubeObject, autoscaled: boolean, foreignOnly = false): Drift | undefined {
+    const surroundings = this.#surroundings(manifest, autoscaled);
+    const { environment, exempt, schema, parked } = surroundings;
+    const injected = isInjected(manifest) ? environment : environment.owner?.uid;
+    const inputs = [autoscaled, foreignOnly, injected, exempt.join(), schema, parked];
+    const known = this.#findings.get(manifest);
+    const holds =
+      known?.inputs.every((input, index) => input === inputs[index]) && differsInStatusAtMost(known.live, live);
+    const drift = holds
+      ? known?.drift
+      : (foreignOnly ? foreignDrift : driftOf)(contentOf(manifest, surroundings), live);
+    this.#findings.set(manifest, { live, inputs, drift });
+    return drift;
+  }
+
+  #surroundings(manifest: Manifest, autoscaled: boolean): Surroundings {
+    const { environment, exemptions, parked } = this.settings;
+    return {
+      environment,
+      autoscaled,
+      schema: this.definitionOf(manifest)?.generation,
+      exempt: exemptions.filter((exemption) => exemptionNames(exemption, manifest.ref)).flatMap(({ fields }) => fields),
+      parked: parked.includes(manifest.key),
+    };
+  }
+}

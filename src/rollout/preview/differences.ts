@@ -1,0 +1,73 @@
+import { isJsonObject, type Json, type JsonObject, stringAt } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { itemLabel, type PlainPath, showPath } from "../../kube/fields.ts";
+import { managedLabel, stampAnnotation } from "../content/stamp.ts";
+
+/** One field that an update changes. `before` is absent when it is added, and `after` when it is removed. */
+export type Difference = { path: string; before?: Json; after?: Json };
+type Found = { path: PlainPath; before: Json | undefined; after: Json | undefined };
+
+const mask = "(masked)";
+
+/** How two states of an object differ, leaving out bookkeeping. No value of a Secret is in the result. */
+export function differencesOf(before: KubeObject, after: KubeObject): Difference[] {
+  const secret = isKind(before, kinds.secret);
+  const found: Found[] = [];
+  compare(contentPart(before), contentPart(after), [], found);
+  return found.map(({ path, before, after }) => {
+    // Annotations too: kubectl keeps a copy of the data in one.
+    const hidden = secret && !["type", "immutable"].includes(path[0] ?? "") && path[1] !== "labels";
+    const show = (value: Json | undefined): Json | undefined => (hidden && value !== undefined ? mask : value);
+    return { path: showPath(path), before: show(before), after: show(after) };
+  });
+}
+
+/** Maps are there even when empty, so that their first key is named like any other. */
+function contentPart({ apiVersion: _version, status: _status, metadata, ...rest }: KubeObject): JsonObject {
+  const { [managedLabel]: _label, ...labels } = metadata.labels ?? {};
+  const {
+    [stampAnnotation]: _stamp,
+    "deprecated.daemonset.template.generation": _generation,
+    ...annotations
+  } = metadata.annotations ?? {};
+  const { finalizers, ownerReferences } = metadata;
+  return { ...rest, data: rest["data"] ?? {}, metadata: { labels, annotations, finalizers, ownerReferences } };
+}
+
+function compare(before: Json | undefined, after: Json | undefined, path: PlainPath, found: Found[]): void {
+  if (before === after || ((before ?? null) === null && (after ?? null) === null)) return;
+  if (isJsonObject(before) && isJsonObject(after)) {
+    for (const key of new Set([...Object.keys(before), ...Object.keys(after)]))
+      compare(own(before, key), own(after, key), [...path, key], found);
+  } else if (Array.isArray(before) && Array.isArray(after)) {
+    compareLists(before, after, path, found);
+  } else {
+    found.push({ path, before: before ?? undefined, after: after ?? undefined });
+  }
+}
+
+function own(object: JsonObject, key: string): Json | undefined {
+  return Object.hasOwn(object, key) ? object[key] : undefined;
+}
+
+function compareLists(before: Json[], after: Json[], path: PlainPath, found: Found[]): void {
+  const [earlier, later] = [byName(before), byName(after)];
+  if (earlier && later) {
+    for (const label of new Set([...earlier.keys(), ...later.keys()]))
+      compare(earlier.get(label), later.get(label), [...path, label], found);
+    const kept = (list: Json[], other: Map<string, Json>): string[] =>
+      list.filter((item) => other.has(itemLabel(item))).map((item) => stringAt(item, "name") ?? "");
+    const [from, to] = [kept(before, later), kept(after, earlier)];
+    if (from.some((name, index) => name !== to[index])) found.push({ path, before: from, after: to });
+  } else if (before.length === after.length) {
+    before.forEach((item, index) => compare(item, after[index], [...path, `[${index}]`], found));
+  } else {
+    found.push({ path, before, after });
+  }
+}
+
+function byName(list: Json[]): Map<string, Json> | undefined {
+  const items = new Map(list.map((item) => [itemLabel(item), item]));
+  return items.size === list.length && list.every((item) => stringAt(item, "name") !== undefined) ? items : undefined;
+}

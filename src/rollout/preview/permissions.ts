@@ -1,0 +1,75 @@
+import { type Json, type JsonObject, objectsAt, sameJson, stringAt, valueAt } from "../../api/json.ts";
+import { groupOf, type KubeObject, qualifiedName } from "../../api/object.ts";
+
+type Right = { verb: string; group: string; resource: string; name: string };
+
+/** What a role or binding grants that it did not before, in a line for each resource or subject. */
+export function newPermissions(before: KubeObject | undefined, after: KubeObject): string[] {
+  if (groupOf(after) !== "rbac.authorization.k8s.io") return [];
+  return after.kind.endsWith("Binding") ? newSubjects(before, after) : newRights(before, after);
+}
+
+function newSubjects(before: KubeObject | undefined, after: KubeObject): string[] {
+  const roleOf = (binding: KubeObject | undefined): string =>
+    `${stringAt(binding, "roleRef", "kind")} ${stringAt(binding, "roleRef", "name")}`;
+  const subjectsOf = (binding: KubeObject | undefined): string[] =>
+    objectsAt(binding, "subjects").map((subject) => {
+      const [kind, name = "", given] = ["kind", "name", "namespace"].map((field) => stringAt(subject, field));
+      const namespace = kind === "ServiceAccount" ? given || after.metadata.namespace : undefined;
+      return `${kind} ${qualifiedName({ namespace, name })}`;
+    });
+  const held = roleOf(before) === roleOf(after) ? subjectsOf(before) : [];
+  return subjectsOf(after)
+    .filter((subject) => !held.includes(subject))
+    .map((subject) => `${subject} gets ${roleOf(after)}`);
+}
+
+function newRights(before: KubeObject | undefined, after: KubeObject): string[] {
+  const held = objectsAt(before, "rules").flatMap(rightsOf);
+  const verbs = new Map<string, Set<string>>();
+  for (const right of objectsAt(after, "rules").flatMap(rightsOf)) {
+    if (held.some((one) => covers(one, right))) continue;
+    const { group, resource, name, verb } = right;
+    const target = `${resource}${group && ` in ${group}`}${name && ` named ${name}`}`;
+    verbs.set(target, (verbs.get(target) ?? new Set<string>()).add(verb));
+  }
+  const selectorsOf = (role: KubeObject | undefined): Json[] =>
+    objectsAt(role, "aggregationRule", "clusterRoleSelectors");
+  const selectors = selectorsOf(after).filter((one) => !selectorsOf(before).some((other) => sameJson(one, other)));
+  const joined = Object.keys(after.metadata.labels ?? {}).filter(
+    (label) => label.includes("/aggregate-to-") && before?.metadata.labels?.[label] === undefined,
+  );
+  return [
+    ...[...verbs].map(([target, names]) => `${[...names].join(", ")} on ${target}`),
+    ...selectors.map((selector) => `the rules of every ClusterRole that matches ${JSON.stringify(selector)}`),
+    ...joined.map((label) => `its rules join the role ${label.replace(/.*\/aggregate-to-/, "")}`),
+  ];
+}
+
+function rightsOf(rule: JsonObject): Right[] {
+  const list = (field: string): string[] => {
+    const value = valueAt(rule, field);
+    return Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
+  };
+  const names = list("resourceNames").length > 0 ? list("resourceNames") : [""];
+  const targets = [
+    ...list("apiGroups").flatMap((group) =>
+      list("resources").flatMap((resource) => names.map((name) => ({ group, resource, name }))),
+    ),
+    ...list("nonResourceURLs").map((url) => ({ group: "", resource: `URL ${url}`, name: "" })),
+  ];
+  return targets.flatMap((target) => list("verbs").map((verb) => ({ ...target, verb })));
+}
+
+function covers(held: Right, wanted: Right): boolean {
+  const sameResource = wanted.resource.startsWith("URL ")
+    ? held.resource === wanted.resource ||
+      (/^URL .*\*$/.test(held.resource) && wanted.resource.startsWith(held.resource.slice(0, -1)))
+    : ["*", wanted.resource].includes(held.resource);
+  return (
+    sameResource &&
+    ["*", wanted.verb].includes(held.verb) &&
+    ["*", wanted.group].includes(held.group) &&
+    ["", wanted.name].includes(held.name)
+  );
+}
