@@ -1,0 +1,45 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: operator
+  namespace: example-tokens
+spec:
+  replicas: 1
+  selector:
+    matchLabels: { app: tokens }
+  template:
+    metadata:
+      labels: { app: tokens }
+    spec:
+      serviceAccountName: operator
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: operator
+          image: localhost/keelson:latest
+          command: [node, /opt/keelson/dist/examples/tokens.js]
+          env:
+            - { name: RELEASE_VERSION, value: 0.0.1-snapshot }
+          ports:
+            - { name: health, containerPort: 8080 }
+          startupProbe:
+            httpGet: { path: /healthz, port: health }
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: { path: /healthz, port: health }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: { path: /readyz, port: health }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            requests: { cpu: 10m, memory: 80Mi }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          terminationMessagePolicy: FallbackToLogsOnError

@@ -1,0 +1,125 @@
+import * as z from "zod";
+import { conditionSchema, type NewCondition } from "../api/conditions.ts";
+import { type JsonObject, sameJson, stringAt, valueAt } from "../api/json.ts";
+import { type KindRef, type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
+import type { Logger } from "../kube/log.ts";
+import type { Client } from "./client.ts";
+import type { CachedWatch, Watch } from "./watch.ts";
+
+const managementStateSchema = z.enum(["Managed", "Unmanaged", "Force", "Removed"]);
+const logLevelSchema = z.enum(["", "Normal", "Debug", "Trace", "TraceAll"]);
+
+/**
+ * The fields of a config resource's spec that the SDK knows. Extend it with your own to make the CRD.
+ *
+ * @example
+ * const spec = operatorSpecSchema.extend({ replicas: z.int().default(2) });
+ */
+export const operatorSpecSchema = z.object({
+  managementState: managementStateSchema.optional(),
+  logLevel: logLevelSchema.optional(),
+  operatorLogLevel: logLevelSchema.optional(),
+});
+
+/** The fields of a config resource's status that the SDK writes. */
+export const operatorStatusSchema = z.object({
+  observedGeneration: z.int().optional(),
+  version: z.string().optional(),
+  /** Keyed, so that another controller can apply a condition of its own without replacing the rest. */
+  conditions: z
+    .array(conditionSchema)
+    .optional()
+    .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"] }),
+});
+
+export type ManagementState = z.infer<typeof managementStateSchema>;
+
+export interface ConfigOptions extends KindRef {
+  /** `cluster` by default. */
+  name?: string;
+  namespace?: string;
+  /** With `false`, the state Unmanaged is reported as Degraded and otherwise ignored. */
+  allowUnmanaged?: boolean;
+}
+
+/** The operator's own config resource. It may be deleted and made again at any time; its `uid` tells. */
+export interface OperatorConfig {
+  readonly ref: ObjectRef;
+  /** A change of spec runs every controller. List this in a controller's `watches` to follow the status too. */
+  readonly watch: Watch;
+  get(): KubeObject | undefined;
+  /** `undefined` while the resource does not exist. */
+  managementState(): ManagementState | undefined;
+  /**
+   * Merges fields into the status of `seen`, the object that they were decided from. `null` removes a field, and a list
+   * is replaced whole. Nothing is written if they are already so. It throws a 409 if the object has changed since.
+   *
+   * @example
+   * const seen = config.get();
+   * if (seen) await config.patchStatus(seen, { copies: 3 });
+   */
+  patchStatus(seen: KubeObject, fields: JsonObject): Promise<KubeObject>;
+}
+
+const logLevels = new Map(Object.entries({ Debug: "debug", Trace: "trace", TraceAll: "trace" }));
+
+export function configRef({ apiVersion, kind, name = "cluster", namespace }: ConfigOptions): ObjectRef {
+  return { apiVersion, kind, name, ...(namespace && { namespace }) };
+}
+
+export class ConfigResource implements OperatorConfig {
+  readonly ref: ObjectRef;
+  readonly watch: CachedWatch;
+  readonly #client: Client;
+  readonly #allowUnmanaged: boolean;
+
+  constructor(options: ConfigOptions, watch: CachedWatch, client: Client, log: Logger) {
+    this.ref = configRef(options);
+    this.watch = watch;
+    this.#client = client;
+    this.#allowUnmanaged = options.allowUnmanaged ?? true;
+    const normal = log.level;
+    watch.subscribe((object) => {
+      log.level = logLevels.get(stringAt(object, "spec", "operatorLogLevel") ?? "") ?? normal;
+    });
+  }
+
+  get(): KubeObject | undefined {
+    return this.watch.get(this.ref.name);
+  }
+
+  managementState(): ManagementState | undefined {
+    const state = this.#requestedState();
+    return state === "Unmanaged" && !this.#allowUnmanaged ? "Managed" : state;
+  }
+
+  /** Differs after each change of spec, deletion or creation. */
+  get revision(): string {
+    const { uid, generation } = this.get()?.metadata ?? {};
+    return `${uid}/${generation}`;
+  }
+
+  async patchStatus(seen: KubeObject, fields: JsonObject): Promise<KubeObject> {
+    const same = ([key, value]: [string, unknown]): boolean =>
+      value === undefined || sameJson(valueAt(seen, "status", key) ?? null, value);
+    if (Object.entries(fields).every(same)) return seen;
+    const patch = { metadata: { resourceVersion: seen.metadata.resourceVersion }, status: fields };
+    return this.#client.patch(this.ref, patch, { subresource: "status", strict: true });
+  }
+
+  /** What is wrong with the resource itself. `removable` says that a controller handles the state Removed. */
+  condition(removable: boolean): NewCondition {
+    const type = "OperatorConfigDegraded";
+    const state = this.#requestedState();
+    if (!state && this.watch.synced)
+      return { type, status: "True", reason: "NotFound", message: `${objectKey(this.ref)} does not exist; create it` };
+    if (state !== this.managementState() || (state === "Removed" && !removable))
+      return { type, status: "True", reason: state, message: `this operator does not support the state ${state}` };
+    return { type, status: "False" };
+  }
+
+  #requestedState(): ManagementState | undefined {
+    const object = this.get();
+    return object && (managementStateSchema.safeParse(valueAt(object, "spec", "managementState")).data ?? "Managed");
+  }
+}

@@ -1,0 +1,24 @@
+import { kinds as all } from "../api/kinds.ts";
+
+/**
+ * The kinds that most operators use. Any other is written out, as `{ apiVersion, kind }`.
+ *
+ * @example
+ * await client.get({ ...kinds.configMap, namespace: "web", name: "pages" });
+ */
+export const kinds = {
+  clusterOperator: all.clusterOperator,
+  configMap: all.configMap,
+  daemonSet: all.daemonSet,
+  deployment: all.deployment,
+  event: all.event,
+  job: all.job,
+  lease: all.lease,
+  namespace: all.namespace,
+  node: all.node,
+  pod: all.pod,
+  secret: all.secret,
+  service: { apiVersion: "v1", kind: "Service" },
+  serviceAccount: { apiVersion: "v1", kind: "ServiceAccount" },
+  statefulSet: all.statefulSet,
+} as const;

@@ -1,0 +1,14 @@
+const requirementPattern = /^(!?)\s*([\w./-]+)\s*(?:(==?|!=)\s*([\w.-]*)|\s(in|notin)\s*\(([^)]*)\))?$/;
+
+/** Whether the labels meet a selector. One that this cannot read is met by nothing. */
+export function matchesLabels(selector: string, labels: Record<string, string> = {}): boolean {
+  const requirements = selector.match(/(?:[^,(]|\([^)]*\))+/g) ?? [];
+  return requirements.every((requirement) => {
+    const [, not, key, comparison, value, membership, list] = requirementPattern.exec(requirement.trim()) ?? [];
+    if (!key) return false;
+    const actual = Object.hasOwn(labels, key) ? labels[key] : undefined;
+    if (comparison) return (actual === value) === (comparison !== "!=");
+    if (membership) return (list ?? "").split(",").some((item) => item.trim() === actual) === (membership === "in");
+    return (actual === undefined) === (not === "!");
+  });
+}

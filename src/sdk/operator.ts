@@ -1,0 +1,76 @@
+import type { Events } from "../kube/events.ts";
+import type { Logger } from "../kube/log.ts";
+import type { Metric } from "../kube/metrics.ts";
+import type { Client } from "./client.ts";
+import type { OperatorConfig } from "./config.ts";
+import type { Controller, ControllerOptions } from "./controller.ts";
+import type { Operand } from "./operand.ts";
+import type { Status } from "./status/stated.ts";
+import type { Watch, WatchOptions } from "./watch.ts";
+
+/** What an operator is built from. Watches, controllers and operands are declared during set-up, and only then. */
+export interface Operator {
+  readonly name: string;
+  readonly namespace: string;
+  readonly version: string;
+  readonly client: Client;
+  readonly status: Status;
+  readonly events: Events;
+  readonly log: Logger;
+  /** Aborts when the operator stops. */
+  readonly signal: AbortSignal;
+  /** The config resource, if the option `config` names one. */
+  readonly config: OperatorConfig | undefined;
+  /**
+   * No controller runs before every watch has synced. A kind that is not served has no objects.
+   *
+   * @example
+   * const secrets = operator.watch({ ...kinds.secret, labelSelector: "app=web" });
+   */
+  readonly watch: (options: WatchOptions) => Watch;
+  /**
+   * Declares a function of a key, which runs on the leader whenever one of its watches changes.
+   *
+   * @example
+   * operator.controller({ name: "Renew", for: secrets, sync: (key) => renew(secrets.get(key)) });
+   */
+  readonly controller: (options: ControllerOptions) => Controller;
+  /**
+   * `name` and `version` go into `status.versions`. The version is the operator's by default.
+   *
+   * @example
+   * const web = operator.operand("web");
+   * web.track(await operator.client.apply(deployment)); // in a sync
+   */
+  readonly operand: (name: string, version?: string) => Operand;
+  /**
+   * Adds metrics of your own to `/metrics`. `collect` is called at each scrape.
+   *
+   * @example
+   * operator.metrics(() => [{ name: "tokens", help: "Tokens in use.", type: "gauge", samples: [{ value: count }] }]);
+   */
+  readonly metrics: (collect: () => Metric[]) => void;
+}
+
+/** Declares what the operator does. It runs on a standby too, so it must not write. */
+export type Setup = (operator: Operator) => Promise<void> | void;
+
+/** The public part alone, with functions that survive destructuring. */
+export function publicPart(runtime: Operator): Operator {
+  const { name, namespace, version, client, status, events, log, signal, config } = runtime;
+  return {
+    name,
+    namespace,
+    version,
+    client,
+    status,
+    events,
+    log,
+    signal,
+    config,
+    watch: (options) => runtime.watch(options),
+    controller: (options) => runtime.controller(options),
+    operand: (operand, at) => runtime.operand(operand, at),
+    metrics: (collect) => runtime.metrics(collect),
+  };
+}

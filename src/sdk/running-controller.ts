@@ -1,0 +1,195 @@
+import type { NewCondition } from "../api/conditions.ts";
+import { type KubeObject, objectKey, qualifiedName, refOf } from "../api/object.ts";
+import { truncate } from "../api/text.ts";
+import { hasCode } from "../kube/errors.ts";
+import type { Logger } from "../kube/log.ts";
+import { stuckWork } from "../kube/queue-health.ts";
+import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
+import type { ConfigResource, ManagementState } from "./config.ts";
+import type { Controller, ControllerOptions, KeySource } from "./controller.ts";
+import { explainError } from "./permissions.ts";
+import { stuckReason } from "./status/union.ts";
+import { CachedWatch, type Watch } from "./watch.ts";
+
+export type ControllerEnvironment = {
+  log: Logger;
+  signal: AbortSignal;
+  config: ConfigResource | undefined;
+  /** The controller's condition, or its progress, may have changed. */
+  onChange: () => void;
+  onSync: (result: "success" | "error", seconds: number) => void;
+};
+
+type Failure = { reason: string; message: string };
+
+const mostFailuresShown = 5;
+
+export class RunningController implements Controller {
+  readonly name: string;
+  readonly deadlineMs: number;
+  readonly states: ManagementState[];
+  readonly queue: WorkQueue;
+  readonly #options: ControllerOptions;
+  readonly #environment: ControllerEnvironment;
+  readonly #failures = new Map<string, Failure>();
+  /** The keys of the latest full pass that have not succeeded yet; undefined before the start. */
+  #pending: Set<string> | undefined;
+  /** The revision of the config resource that the pass is for. */
+  #passOf: string | undefined;
+  readonly #unmapped = new Map<string, Failure>();
+  readonly #sources: KeySource[] = [];
+  readonly #early = new Set<string>();
+
+  constructor(options: ControllerOptions, environment: ControllerEnvironment) {
+    this.name = options.name;
+    this.deadlineMs = options.deadlineMs ?? 300_000;
+    this.states = options.runWhen ?? ["Managed", "Force"];
+    this.#options = options;
+    this.#environment = environment;
+    this.queue = new WorkQueue({
+      concurrency: options.concurrency,
+      run: (key) => this.#run(key),
+      onFailure: (key, failure) => this.#failed(key, failure),
+    });
+    const own = options.for && { watch: options.for, keys: ({ metadata }: KubeObject) => [qualifiedName(metadata)] };
+    for (const source of [...(own ? [own] : []), ...(options.watches ?? [])]) {
+      if ("keys" in source) this.#follow(source);
+      else this.#cached(source).subscribe(() => this.enqueue());
+    }
+    environment.config?.watch.subscribe(() => {
+      if (this.#pending && this.#passOf !== environment.config?.revision) this.start();
+    });
+  }
+
+  /** Whether every key of the latest full pass has succeeded. A pass for another spec, which may have halted it, does not count. */
+  get succeeded(): boolean {
+    return this.#pending?.size === 0 && this.#passOf === this.#environment.config?.revision;
+  }
+
+  /** Whether every key of the latest full pass has succeeded, failed or hung. */
+  get tried(): boolean {
+    if (!this.#pending) return false;
+    return this.#pending.size <= this.#failures.size && [...this.#pending].every((key) => this.#failures.has(key));
+  }
+
+  /** Begins a full pass. */
+  start(): void {
+    this.#pending = new Set([...this.#keys(), ...this.#early, ...this.#failures.keys()]);
+    this.#passOf = this.#environment.config?.revision;
+    this.#early.clear();
+    for (const key of this.#pending) this.queue.add(key);
+    this.#environment.onChange();
+  }
+
+  enqueue(key?: string): void {
+    if (this.#pending) for (const each of key === undefined ? this.#keys() : [key]) this.queue.add(each);
+    else if (key !== undefined) this.#early.add(key);
+  }
+
+  stuck(): string[] {
+    return stuckWork(this.queue, `controller ${this.name}`, this.deadlineMs);
+  }
+
+  /** `undefined` until there is something to say, so that a restart does not clear a failure that it has not retried. */
+  condition(): NewCondition | undefined {
+    const type = `${this.name}ControllerDegraded`;
+    // A hang comes first, so that it gives the reason and is never among those left out.
+    const failures = [...this.#failures, ...this.#unmapped].toSorted(
+      ([a, first], [b, second]) =>
+        Number(second.reason === stuckReason) - Number(first.reason === stuckReason) || (a < b ? -1 : 1),
+    );
+    if (!failures[0]) return this.succeeded ? { type, status: "False" } : undefined;
+    const lines = failures
+      .slice(0, mostFailuresShown)
+      .map(([key, { message }]) => (key === "cluster" && !this.#options.for ? message : `${key}: ${message}`));
+    if (failures.length > lines.length) lines.push(`and ${failures.length - lines.length} more`);
+    return { type, status: "True", reason: failures[0][1].reason, message: lines.join("\n") };
+  }
+
+  #cached(watch: Watch): CachedWatch {
+    if (watch instanceof CachedWatch) return watch;
+    throw new Error(`controller ${this.name} was given something that is no watch: pass what operator.watch() returns`);
+  }
+
+  /** Before the start, events are let go: the first pass finds every key. */
+  #follow(source: KeySource): void {
+    this.#sources.push(source);
+    this.#cached(source.watch).subscribe((object, previous) => {
+      if (!this.#pending) return;
+      const keys = [previous, object].flatMap((each) => (each ? this.#keysOf(source, each) : []));
+      for (const key of keys) this.enqueue(key);
+      if (!object && previous && this.#unmapped.delete(objectKey(refOf(previous)))) this.#environment.onChange();
+    });
+  }
+
+  /** An object whose keys cannot be told would be ignored in silence, so it counts as a failure until it changes. */
+  #keysOf(source: KeySource, object: KubeObject): string[] {
+    const name = objectKey(refOf(object));
+    try {
+      const keys = source.keys(object);
+      if (this.#unmapped.delete(name)) this.#environment.onChange();
+      return keys;
+    } catch (error) {
+      this.#environment.log.error({ controller: this.name, object: name, error: explainError(error) }, "keys failed");
+      this.#unmapped.set(name, { reason: "SyncError", message: explainError(error) });
+      this.#environment.onChange();
+      return [];
+    }
+  }
+
+  #keys(): string[] {
+    const keys = this.#sources.flatMap((source) =>
+      source.watch.list().flatMap((object) => this.#keysOf(source, object)),
+    );
+    return this.#options.for ? keys : ["cluster", ...keys];
+  }
+
+  async #run(key: string): Promise<void> {
+    const { config, signal, onChange, onSync } = this.#environment;
+    const state = config ? config.managementState() : "Managed";
+    const pass = this.#pending;
+    if (state && this.states.includes(state)) {
+      const began = performance.now();
+      const log = this.#environment.log.child({ controller: this.name, key });
+      const watchdog = setTimeout(() => this.#hung(key, log), this.deadlineMs).unref();
+      let result: "success" | "error" = "error";
+      try {
+        await this.#options.sync(key, { log, signal, requeueAfter: (delay) => this.#requeue(key, delay) });
+        result = "success";
+        log.debug({}, "synced");
+      } finally {
+        clearTimeout(watchdog);
+        onSync(result, (performance.now() - began) / 1000);
+      }
+    }
+    // A sync that ends because the operator is stopping may have done nothing.
+    if (signal.aborted) return;
+    const recovered = this.#failures.delete(key);
+    if ((pass?.delete(key) && this.tried) || recovered) onChange();
+  }
+
+  #requeue(key: string, milliseconds: number): void {
+    if (Number.isNaN(milliseconds)) throw new Error("requeueAfter was given NaN: give a time in milliseconds");
+    this.queue.addAfter(key, milliseconds);
+  }
+
+  #hung(key: string, log: Logger): void {
+    const message = `sync has not ended within its deadline of ${this.deadlineMs / 1000} s`;
+    log.error({}, message);
+    this.#failures.set(key, { reason: stuckReason, message });
+    this.#environment.onChange();
+  }
+
+  #failed(key: string, { error, failures }: QueueFailure): void {
+    const message = truncate(explainError(error), 1024);
+    // Losing a race is routine. Reporting it would itself be a write, and so cause more races.
+    const routine = hasCode(error, 409) && failures < 4;
+    this.#environment.log[routine ? "debug" : "error"](
+      { controller: this.name, key, failures, error: message },
+      "sync failed; retrying",
+    );
+    if (routine) return;
+    this.#failures.set(key, { reason: "SyncError", message });
+    this.#environment.onChange();
+  }
+}

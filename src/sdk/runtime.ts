@@ -1,0 +1,176 @@
+import { kinds } from "../api/kinds.ts";
+import { objectKey } from "../api/object.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { EventRecorder } from "../kube/events.ts";
+import type { Logger } from "../kube/log.ts";
+import { Counter, gauge, type Metric } from "../kube/metrics.ts";
+import { type Client, publicClient } from "./client.ts";
+import { ConfigResource, configRef } from "./config.ts";
+import { checkController, type Controller, type ControllerOptions } from "./controller.ts";
+import type { Operand } from "./operand.ts";
+import type { Operator } from "./operator.ts";
+import { RunningController } from "./running-controller.ts";
+import type { Facts } from "./status/compose.ts";
+import type { StatedFacts } from "./status/stated.ts";
+import { type PublisherEnvironment, StatusPublisher } from "./status/publisher.ts";
+import { CachedWatch, type WatchOptions } from "./watch.ts";
+
+const longestRequestMs = 45_000;
+
+/** Ties an operator's watches and controllers to its status, health and metrics. */
+export class Runtime implements Operator {
+  readonly name: string;
+  readonly namespace: string;
+  readonly version: string;
+  readonly log: Logger;
+  readonly signal: AbortSignal;
+  readonly client: Client;
+  readonly events: EventRecorder;
+  readonly config: ConfigResource | undefined;
+  readonly publisher: StatusPublisher;
+  readonly status: StatedFacts;
+  readonly #kube: KubeClient;
+  readonly #watches: CachedWatch[] = [];
+  readonly #controllers: RunningController[] = [];
+  readonly #collectors: (() => Metric[])[] = [];
+  readonly #syncs = new Counter("operator_syncs_total", "Runs of a controller, by result.");
+  readonly #seconds = new Counter("operator_sync_seconds_total", "Time spent in a controller.");
+  readonly #clusterOperator: CachedWatch;
+  readonly #availableAfterFirstPass: boolean;
+  #phase: "setup" | "standby" | "syncing" | "running" = "setup";
+
+  constructor(options: PublisherEnvironment["options"], kube: KubeClient, log: Logger, signal: AbortSignal) {
+    const { name, namespace } = options;
+    const about = { ...kinds.clusterOperator, name };
+    this.name = name;
+    this.namespace = namespace;
+    this.version = options.version;
+    this.log = log;
+    this.signal = signal;
+    this.#kube = kube;
+    this.#availableAfterFirstPass = options.availableAfterFirstPass ?? false;
+    this.client = publicClient(kube, {
+      onStored: (object) => this.#watches.forEach((watch) => watch.offer(object)),
+      // A server that does not answer must make a controller fail, not look stuck.
+      timeoutMs: () => Math.min(longestRequestMs, ...this.#controllers.map(({ deadlineMs }) => deadlineMs / 2)),
+    });
+    this.events = new EventRecorder(kube, { component: name, namespace, about, log });
+    this.#clusterOperator = this.watch(about);
+    this.config =
+      options.config && new ConfigResource(options.config, this.watch(configRef(options.config)), this.client, log);
+    this.config?.watch.subscribe(() => this.#report());
+    const { events, config } = this;
+    const sources = { clusterOperator: this.#clusterOperator, config, progress: () => this.#progress() };
+    this.publisher = new StatusPublisher({ options, client: kube, log, events, ...sources });
+    this.status = this.publisher.stated;
+  }
+
+  watch(options: WatchOptions): CachedWatch {
+    this.#duringSetup("watch");
+    const { log, signal } = this;
+    const watch = new CachedWatch(options, { client: this.#kube, log, signal, onState: () => this.#report() });
+    this.#watches.push(watch);
+    return watch;
+  }
+
+  controller(options: ControllerOptions): Controller {
+    this.#duringSetup("controller");
+    checkController(options, this.#controllers);
+    const { log, signal, config } = this;
+    const onSync = (result: string, seconds: number): void => {
+      this.#syncs.add({ controller: options.name, result });
+      this.#seconds.add({ controller: options.name }, seconds);
+    };
+    const controller = new RunningController(options, { log, signal, config, onSync, onChange: () => this.#report() });
+    for (const result of ["success", "error"]) this.#syncs.add({ controller: options.name, result }, 0);
+    this.#controllers.push(controller);
+    return { enqueue: (key) => controller.enqueue(key) };
+  }
+
+  operand(name: string, version = this.version): Operand {
+    this.#duringSetup("operand");
+    return this.status.operand(name, version, (type) => this.publisher.wasTrue(type));
+  }
+
+  metrics(collect: () => Metric[]): void {
+    this.#collectors.push(collect);
+  }
+
+  endSetup(): void {
+    this.#phase = "standby";
+  }
+
+  /** Status goes out before the caches have synced, so that a watch that never does can be reported. */
+  async lead(): Promise<void> {
+    this.#phase = "syncing";
+    this.#report();
+    this.publisher.start();
+    await Promise.all(this.#watches.map(({ ready }) => ready));
+    if (this.signal.aborted) return;
+    for (const controller of this.#controllers) controller.start();
+    this.#phase = "running";
+    this.#report();
+  }
+
+  /** Resolves when no controller runs any more, which a hung one prevents. */
+  async drain(): Promise<void> {
+    await Promise.all(this.#controllers.map(({ queue }) => queue.stop()));
+  }
+
+  unhealthy(): string[] {
+    return [...this.#controllers.flatMap((controller) => controller.stuck()), ...this.publisher.overdue()];
+  }
+
+  unready(): string[] {
+    return this.#watches.flatMap(({ waiting }) => waiting ?? []);
+  }
+
+  collect(): Metric[] {
+    const depths = this.#controllers.map(({ name, queue }) => ({ labels: { controller: name }, value: queue.depth }));
+    return [
+      gauge("operator_info", "The operator's name and version.", [
+        { labels: { name: this.name, version: this.version }, value: 1 },
+      ]),
+      gauge("operator_queue_depth", "Keys that wait for a controller.", depths),
+      ...[this.#syncs, this.#seconds, this.publisher.failures].map((counter) => counter.read()),
+      ...this.#collectors.flatMap((collect) => collect()),
+    ];
+  }
+
+  #progress(): Pick<Facts, "tried" | "awaited"> {
+    if (this.#phase !== "running") return { tried: false, awaited: ["its caches"] };
+    const awaited = this.#controllers.filter(({ succeeded }) => !succeeded).map(({ name }) => `controller ${name}`);
+    const state = this.config ? this.config.managementState() : "Managed";
+    // Controllers that are halted have done nothing, so the version must not move on their word.
+    if (this.config && (!state || (state === "Removed" && !this.#removable())))
+      awaited.push(objectKey(this.config.ref));
+    if (state === "Unmanaged") awaited.push("the state Managed");
+    return { tried: this.#controllers.every(({ tried }) => tried), awaited };
+  }
+
+  #removable(): boolean {
+    return this.#controllers.some(({ states }) => states.includes("Removed"));
+  }
+
+  /** States the conditions that need no code from the author. */
+  #report(): void {
+    if (this.#phase === "setup" || this.#phase === "standby") return;
+    const message = this.#watches.flatMap(({ failure }) => failure ?? []).join("\n");
+    const type = "OperatorWatchesDegraded";
+    if (message) this.status.setAutomatic({ type, status: "True", reason: "WatchFailed", message });
+    else if (this.#phase === "running") this.status.setAutomatic({ type, status: "False" });
+    if (this.config?.watch.synced) this.status.setAutomatic(this.config.condition(this.#removable()));
+    for (const condition of this.#controllers.flatMap((each) => each.condition() ?? []))
+      this.status.setAutomatic(condition);
+    if (this.#availableAfterFirstPass && this.#progress().awaited.length === 0)
+      this.status.setAutomatic({ type: "OperatorControllersAvailable", status: "True" });
+    this.publisher.request();
+  }
+
+  #duringSetup(what: string): void {
+    if (this.#phase !== "setup")
+      throw new Error(
+        `operator.${what}() was called after set-up: move the call into the set-up function, outside any sync`,
+      );
+  }
+}

@@ -1,0 +1,109 @@
+import { isOutage, sleep } from "../kube/backoff.ts";
+import { connect } from "../kube/client.ts";
+import { type HealthServer, serveHealth } from "../kube/health-server.ts";
+import { Lease } from "../kube/lease.ts";
+import { createLogger } from "../kube/log.ts";
+import { gauge } from "../kube/metrics.ts";
+import { ApiError } from "../kube/errors.ts";
+import { aborted } from "../kube/signals.ts";
+import { publicPart, type Setup } from "./operator.ts";
+import { checkOptions, healthAddressOf, type OperatorOptions, versionOf } from "./options.ts";
+import { explainError } from "./permissions.ts";
+import { Runtime } from "./runtime.ts";
+
+export interface RunningOperator {
+  /** Where `/healthz`, `/readyz` and `/metrics` are served, unless they are off. */
+  readonly healthUrl: string | undefined;
+  /** Resolves when the operator has stopped: with an error if it lost the lease. */
+  readonly stopped: Promise<Error | undefined>;
+  readonly isLeader: () => boolean;
+  /** Lets running controllers end, delivers the last status, and frees the lease. */
+  readonly stop: () => Promise<void>;
+}
+
+const drainMs = 5_000;
+
+/**
+ * Starts an operator inside this process, and leaves signals and exiting to the caller. This is for tests.
+ *
+ * @example
+ * const operator = await startOperator({ name: "web", version: "1.0.0", kubeconfig: sandbox.kubeconfig }, setup);
+ * await operator.stop();
+ */
+export async function startOperator(options: OperatorOptions, setup: Setup): Promise<RunningOperator> {
+  checkOptions(options);
+  const version = versionOf(options);
+  const log = options.log ?? createLogger();
+  const client = await connect({ kubeconfig: options.kubeconfig }, options.name);
+  const namespace = options.namespace || client.credentials.namespace;
+  if (!namespace)
+    throw new Error(`operator ${options.name} has no namespace for its lease: pass the option "namespace"`);
+
+  const stopping = new AbortController();
+  let lease: Lease | undefined;
+  let leaseRefusal: string | undefined;
+  const isLeader = (): boolean => lease?.isHeld() ?? false;
+  const fenced = client.fenced(() => {
+    if (!isLeader()) throw new ApiError(0, "only the leader may write: write in a controller", { reason: "NotLeader" });
+  });
+  const runtime = new Runtime({ ...options, namespace, version }, fenced, log, stopping.signal);
+
+  let server: HealthServer | undefined;
+  try {
+    await setup(publicPart(runtime));
+    runtime.endSetup();
+    const address = healthAddressOf(options);
+    if (address)
+      server = await serveHealth(address, {
+        unhealthy: () => runtime.unhealthy(),
+        // An operator that can never lead would otherwise pass for a standby.
+        unready: () => [...(leaseRefusal ? [`the lease is refused: ${leaseRefusal}`] : []), ...runtime.unready()],
+        metrics: () => [
+          gauge("operator_leader", "1 while this process leads.", Number(isLeader())),
+          ...runtime.collect(),
+        ],
+      });
+  } catch (error) {
+    stopping.abort();
+    await runtime.events.stop();
+    client.close();
+    throw error;
+  }
+  log.info({ operator: options.name, version, health: server?.url }, "started");
+
+  // The lease comes last, so that an operator that cannot start never holds it.
+  const onTry = (error: unknown): void => {
+    const refusal = error === undefined || isOutage(error) ? undefined : explainError(error);
+    if (refusal && refusal !== leaseRefusal)
+      log.error({ error: refusal }, "the lease is refused, so this operator cannot lead");
+    leaseRefusal = refusal;
+  };
+  const held = (lease = new Lease(client, {
+    namespace,
+    name: `${options.name}-lock`,
+    timings: options.lease,
+    log,
+    onTry,
+  }));
+  void held.acquired.then(() => (stopping.signal.aborted ? undefined : runtime.lead()));
+
+  const stopped = Promise.race([aborted(stopping.signal), aborted(held.lost)]).then(async () => {
+    const lost: unknown = held.lost.reason;
+    const drained = runtime.drain();
+    stopping.abort();
+    const patience = new AbortController();
+    await Promise.race([drained, sleep(drainMs, patience.signal)]);
+    patience.abort();
+    await runtime.publisher.stop();
+    await runtime.events.stop();
+    await Promise.all([held.release(), server?.close()]);
+    client.close();
+    return lost instanceof Error ? lost : undefined;
+  });
+  const stop = async (): Promise<void> => {
+    void runtime.drain();
+    stopping.abort();
+    await stopped;
+  };
+  return { healthUrl: server?.url, stopped, isLeader, stop };
+}

@@ -1,0 +1,35 @@
+import { isJsonObject, type Json, type JsonObject, parseJson, valueAt } from "../../../api/json.ts";
+import { kinds } from "../../../api/kinds.ts";
+import { messageOf } from "../../../api/text.ts";
+import { hasCode } from "../../../kube/errors.ts";
+import { fillIn } from "../placeholders.ts";
+import type { Context } from "./context.ts";
+
+/**
+ * Has the API server validate the pod, by a dry run. A kubelet that is handed an invalid one stops the old pod, starts
+ * nothing, and says why only in its own log.
+ */
+export async function checkPod({ operator, settings }: Context, text: string): Promise<void> {
+  const nodeName = "any-node";
+  const pod = parseJson(fillIn(text, { revision: 1, nodeName }));
+  const metadata = {
+    ...objectAt(pod, "metadata"),
+    name: `${settings.name}-${nodeName}`,
+    // As a mirror pod it needs no service account.
+    annotations: { ...objectAt(pod, "metadata", "annotations"), "kubernetes.io/config.mirror": "dry-run" },
+  };
+  const mirror = { ...kinds.pod, metadata, spec: { ...objectAt(pod, "spec"), nodeName } };
+  try {
+    await operator.client.create(mirror, { dryRun: true, strict: true });
+  } catch (error) {
+    if (hasCode(error, 400, 422))
+      throw new Error(`the pod of ${settings.name} is not valid: ${messageOf(error)}`, { cause: error });
+    // Admission and quotas bind no kubelet, and a broken webhook must not keep back the revision that mends it.
+    if (!hasCode(error, 403, 409, 500)) throw error;
+  }
+}
+
+function objectAt(pod: Json, ...path: string[]): JsonObject {
+  const value = valueAt(pod, ...path);
+  return isJsonObject(value) ? value : {};
+}

@@ -1,0 +1,69 @@
+import { stringAt } from "../../../api/json.ts";
+import { kinds } from "../../../api/kinds.ts";
+import { type KubeObject, refOf } from "../../../api/object.ts";
+import { describeInput } from "../inputs.ts";
+import { annotations, atRevision, instanceLabel, revisionIn, revisionStatusPrefix } from "../names.ts";
+import type { StaticPodOptions } from "../options.ts";
+import { findIn, ownedBy, sameData, type Store } from "../revisions.ts";
+import type { Context } from "./context.ts";
+
+/**
+ * Makes a revision, or finishes one that was cut short, and only then marks it ready. What is already right is not
+ * written again, since each write runs the controller anew and a revision that keeps failing would never rest.
+ */
+export async function writeRevision(
+  { operator: { client, events }, settings }: Context,
+  store: Store,
+  { number, reason }: { number: number; reason: string },
+  check: StaticPodOptions["checkRevision"],
+): Promise<void> {
+  const labels = { [instanceLabel]: settings.name };
+  const name = atRevision(revisionStatusPrefix, number);
+  const data = { revision: String(number), reason };
+  let status = findIn(store, "configMap", name);
+  if (!status) {
+    const metadata = {
+      name,
+      namespace: settings.namespace,
+      labels,
+      annotations: { [annotations.revisionReady]: "false" },
+    };
+    status = await client.create({ ...kinds.configMap, metadata, data });
+    events.normal("StartingNewRevision", `Revision ${number} is being made: ${reason}`);
+  }
+
+  for (const input of settings.inputs) {
+    const source = findIn(store, input.kind, input.name);
+    const metadata = { name: atRevision(input.name, number), labels, ...ownedBy(status) };
+    const found = findIn(store, input.kind, metadata.name);
+    const owned = found?.metadata.ownerReferences?.[0]?.uid === status.metadata.uid;
+    if (source && found && owned && sameData(source, found)) continue;
+    if (found && !isCopy(found))
+      throw new Error(
+        `${describeInput({ ...input, ...metadata })} is in the way of revision ${number}; rename or delete it`,
+      );
+    if (found) await client.delete(refOf(found), { uid: found.metadata.uid });
+    if (source) await client.create({ ...kinds[input.kind], metadata, immutable: true, ...contentOf(source) });
+  }
+
+  await check?.(number);
+  const metadata = {
+    resourceVersion: status.metadata.resourceVersion,
+    annotations: { [annotations.revisionReady]: "true" },
+  };
+  await client.patch(refOf(status), { metadata, data });
+  events.normal("RevisionTriggered", `Revision ${number} is ready: ${reason}`);
+}
+
+function isCopy({ metadata: { labels, ownerReferences } }: KubeObject): boolean {
+  return Boolean(
+    labels?.[instanceLabel] || ownerReferences?.some(({ name }) => revisionIn(revisionStatusPrefix, name)),
+  );
+}
+
+function contentOf(source: KubeObject): Pick<KubeObject, "data" | "binaryData" | "type"> {
+  const type = stringAt(source, "type");
+  // A token's copy would be taken for a request for another token.
+  const copyType = type === "kubernetes.io/service-account-token" ? "Opaque" : type;
+  return { data: source["data"], binaryData: source["binaryData"], type: copyType };
+}

@@ -1,0 +1,159 @@
+import { resolve } from "node:path";
+import { parseArgs } from "node:util";
+import * as z from "zod";
+import { messageOf, printable } from "../../../api/text.ts";
+import { parseWith } from "../../../api/validation.ts";
+import { connect } from "../../../kube/client.ts";
+import { createLogger, type Logger } from "../../../kube/log.ts";
+import type { Input, InputKind } from "../inputs.ts";
+import {
+  defaultManifestDir,
+  defaultResourceDir,
+  failureExitCode,
+  type NodeCommand,
+  podConfigMapName,
+} from "../names.ts";
+import { syncCerts } from "./certs.ts";
+import type { DiskPlaces } from "./disk.ts";
+import { fetchBundles, giveWayToNewer, type Source } from "./fetch.ts";
+import { install } from "./install.ts";
+import { monitorStartup } from "./monitor.ts";
+import { pruneDisk } from "./prune.ts";
+
+const required = z.string("is required").min(1, "is required");
+const count = required.regex(/^\d{1,9}$/, "must be a whole number").transform(Number);
+const list = z
+  .string()
+  .default("")
+  .transform((text) => text.split(",").filter(Boolean));
+const folder = required.transform((path) => resolve(path));
+const duration = required
+  .regex(/^\d{1,4}m$|^\d{1,6}s$/, "must be a duration such as 90s or 5m")
+  .transform((text) => Number.parseInt(text) * (text.endsWith("m") ? 60_000 : 1000));
+const folders = {
+  "resource-dir": folder.default(defaultResourceDir),
+  "pod-manifest-dir": folder.default(defaultManifestDir),
+};
+
+function parseFlags<Shape extends z.ZodRawShape>(shape: Shape, args: string[]): z.infer<z.ZodObject<Shape>> {
+  const options = Object.fromEntries(Object.keys(shape).map((name) => [name, { type: "string" } as const]));
+  return parseWith(z.object(shape), { ...parseArgs({ args, options }).values }, "the command line");
+}
+
+function places(pod: string, flags: Record<keyof typeof folders, string>): DiskPlaces {
+  return { pod, resourceDir: flags["resource-dir"], manifestDir: flags["pod-manifest-dir"] };
+}
+
+function fromEnvironment(name: string): string {
+  return parseWith(required, process.env[name], `the environment variable ${name}`);
+}
+
+const fetchFlags = {
+  ...folders,
+  namespace: required,
+  pod: required,
+  "cert-configmaps": list,
+  "cert-secrets": list,
+  "optional-cert-configmaps": list,
+  "optional-cert-secrets": list,
+  "timeout-duration": duration.default(120_000),
+  kubeconfig: required.optional(),
+};
+
+const installerFlags = {
+  ...fetchFlags,
+  revision: count,
+  attempt: count.default(0),
+  "last-known-good": count.optional(),
+  configmaps: list,
+  secrets: list,
+  "optional-configmaps": list,
+  "optional-secrets": list,
+  "cert-dir": folder.optional(),
+};
+
+type InputFlag = `${"" | "optional-"}${"" | "cert-"}${"configmaps" | "secrets"}`;
+
+function inputsIn(flags: Partial<Record<InputFlag, string[]>>, prefix: "" | "cert-"): Input[] {
+  return (["configMap", "secret"] satisfies InputKind[]).flatMap((kind) => {
+    const flag = `${prefix}${kind === "secret" ? "secrets" : "configmaps"}` as const;
+    return [
+      ...(flags[flag] ?? []).map((name) => ({ kind, name, optional: false })),
+      ...(flags[`optional-${flag}`] ?? []).map((name) => ({ kind, name, optional: true })),
+    ];
+  });
+}
+
+async function sourceOf(flags: z.infer<z.ZodObject<typeof fetchFlags>>, log: Logger): Promise<Source> {
+  const signal = AbortSignal.timeout(flags["timeout-duration"]);
+  return { client: await connect(flags, "installer"), namespace: flags.namespace, log, signal };
+}
+
+async function installer(args: string[], log: Logger): Promise<void> {
+  const flags = parseFlags(installerFlags, args);
+  const { revision, attempt, "cert-dir": dir } = flags;
+  const nodeName = fromEnvironment("NODE_NAME");
+  if (!dir && inputsIn(flags, "cert-").length > 0) throw new Error("certificates need --cert-dir");
+
+  const source = await sourceOf(flags, log);
+  const [bundles, certBundles] = await Promise.all([
+    fetchBundles(source, inputsIn(flags, ""), revision),
+    fetchBundles(source, inputsIn(flags, "cert-")),
+  ]);
+  await giveWayToNewer(source, nodeName, revision);
+  const certs = dir ? { dir, bundles: certBundles } : undefined;
+  const what = { revision, attempt, nodeName, bundles, certs, lastKnownGood: flags["last-known-good"] };
+  await install({ ...places(flags.pod, flags), ...what }, source.signal);
+  log.info({ revision, node: nodeName }, "installed");
+}
+
+async function certSyncer(args: string[], log: Logger): Promise<void> {
+  const flags = parseFlags({ ...fetchFlags, "cert-dir": folder }, args);
+  const nodeName = fromEnvironment("NODE_NAME");
+  const source = await sourceOf(flags, log);
+  const certs = { dir: flags["cert-dir"], bundles: await fetchBundles(source, inputsIn(flags, "cert-")) };
+  await syncCerts({ ...places(flags.pod, flags), nodeName, certs }, source.signal);
+  log.info({ node: nodeName }, "certificates are up to date");
+}
+
+async function prune(args: string[], log: Logger): Promise<void> {
+  const revisions = list.pipe(z.array(count));
+  const flags = parseFlags(
+    { ...folders, "static-pod-name": required, "max-eligible-revision": count, "protected-revisions": revisions },
+    args,
+  );
+  const limits = { maxEligible: flags["max-eligible-revision"], protectedRevisions: flags["protected-revisions"] };
+  const removed = await pruneDisk(
+    { ...places(flags["static-pod-name"], flags), ...limits },
+    AbortSignal.timeout(120_000),
+  );
+  log.info({ removed }, "pruned");
+}
+
+async function startupMonitor(args: string[], log: Logger): Promise<void> {
+  const flags = parseFlags(
+    { ...folders, "target-name": required, revision: count, "fallback-timeout-duration": duration.default(300_000) },
+    args,
+  );
+  const { revision, "fallback-timeout-duration": timeoutMs } = flags;
+  const monitoring = { revision, timeoutMs, intervalMs: 1000, hostIp: fromEnvironment("HOST_IP") };
+  const disk = places(podConfigMapName(flags["target-name"]), flags);
+  const outcome = await monitorStartup({ ...disk, ...monitoring }, new AbortController().signal);
+  log.info({ revision, outcome }, "monitoring has ended");
+}
+
+const commands = { installer, prune, "cert-syncer": certSyncer, "startup-monitor": startupMonitor };
+
+/** Runs one of the commands of the pods on the nodes, and ends the process. */
+export async function runNodeCommand(command: NodeCommand, args: string[]): Promise<never> {
+  // The first process of a container has no default action for a signal.
+  process.once("SIGTERM", () => process.exit(143));
+  try {
+    await commands[command](args, createLogger());
+    process.exit(0);
+  } catch (error) {
+    // The last line of the log becomes the pod's termination message, and so reaches the operator's conditions.
+    process.stderr.write(`${command}: ${printable(messageOf(error))}\n`);
+    process.exit(failureExitCode);
+  }
+}

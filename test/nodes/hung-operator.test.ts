@@ -1,0 +1,99 @@
+import { randomUUID } from "node:crypto";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { load } from "js-yaml";
+import { expect, onTestFinished, test } from "vitest";
+import { clusterOperatorCrd, clusterVersionCrd } from "../../src/api/crds.ts";
+import { clusterVersionRef, kinds, releaseStateRef } from "../../src/api/kinds.ts";
+import { buildRelease } from "../../src/release/build/build.ts";
+import { writeReleaseFolder } from "../../src/release/folder.ts";
+import { checkClusterOperator } from "../../src/sdk/index.ts";
+import { conditionOf } from "../sdk/harness.ts";
+import { useNodes } from "../support/nodes.ts";
+import { spawnKeelson } from "../support/operator.ts";
+
+const cluster = useNodes();
+const namespace = "example-importer";
+const [sourcePort, healthPort] = [18_081, 18_082];
+const patient = { timeout: 180_000, interval: 250 };
+const hostIp = { name: "HOST_IP", valueFrom: { fieldRef: { fieldPath: "status.hostIP" } } };
+
+/** A server that never answers its first download, and answers all the later ones. Returns its URL. */
+async function startSource(): Promise<string> {
+  const program = `let downloads = 0;
+    require("http").createServer((request, response) => {
+      if (request.url === "/ready" || downloads++ > 0) response.end("the list");
+    }).listen(${sourcePort}, process.env.HOST_IP);`;
+  const container = {
+    name: "source",
+    image: cluster.image,
+    command: ["node", "-e", program],
+    env: [hostIp],
+    readinessProbe: { httpGet: { path: "/ready", port: sourcePort }, periodSeconds: 1 },
+  };
+  const ref = { ...kinds.pod, namespace: "default", name: "stalling-source" };
+  const spec = { hostNetwork: true, terminationGracePeriodSeconds: 0, containers: [container] };
+  await cluster.admin.create({ ...kinds.pod, metadata: { name: ref.name }, spec });
+  onTestFinished(() => cluster.admin.delete(ref));
+  await expect.poll(async () => conditionOf(await cluster.admin.get(ref), "Ready")?.status, patient).toBe("True");
+  return `http://${(await cluster.admin.get(ref)).status.hostIP}:${sourcePort}/list`;
+}
+
+/** The importer example with one Import. Its probes are as shipped; only its network is the node's. */
+async function releaseImporting(url: string): Promise<string> {
+  const dir = mkdtempSync(join(tmpdir(), "keelson-hung-"));
+  onTestFinished(() => rmSync(dir, { recursive: true }));
+  const component = join(dir, "importer");
+  cpSync(new URL("../../examples/importer/manifests", import.meta.url), component, { recursive: true });
+  const deployment = load(readFileSync(join(component, "40-deployment.yaml"), "utf8"));
+  const pod = deployment.spec.template.spec;
+  pod.hostNetwork = true;
+  pod.containers[0].ports[0].containerPort = healthPort;
+  pod.containers[0].env.push(hostIp, { name: "HEALTH_ADDRESS", value: `$(HOST_IP):${healthPort}` });
+  writeFileSync(join(component, "40-deployment.yaml"), JSON.stringify(deployment));
+  const source = {
+    apiVersion: "examples.keelson.dev/v1",
+    kind: "Import",
+    metadata: { name: "list", namespace },
+    spec: { url },
+  };
+  writeFileSync(join(component, "30-import.yaml"), JSON.stringify(source));
+  const { files } = await buildRelease({ version: "1.0.0", sources: [component], images: { keelson: cluster.image } });
+  writeReleaseFolder(join(dir, "release"), files);
+  return join(dir, "release");
+}
+
+test("a hung operator is restarted by its liveness probe, and the install that it blocked completes", async () => {
+  const { admin, kubeconfig } = cluster;
+  const operatorRef = { ...kinds.clusterOperator, name: "importer" };
+  const release = await releaseImporting(await startSource());
+  for (const crd of [clusterVersionCrd(), clusterOperatorCrd()]) await admin.apply(crd);
+  const clusterVersion = { ...kinds.clusterVersion, metadata: { name: "version" }, spec: { clusterID: randomUUID() } };
+  await expect.poll(() => admin.apply(clusterVersion)).toBeDefined();
+  const keelson = spawnKeelson(release, { kubeconfig });
+  onTestFinished(async () => {
+    await keelson.stop();
+    // Its rights go first, or the operator would restore its ClusterOperator.
+    const rbac = { apiVersion: "rbac.authorization.k8s.io/v1", name: namespace };
+    for (const kind of ["ClusterRoleBinding", "ClusterRole"]) await admin.delete({ ...rbac, kind });
+    await admin.delete({ ...kinds.namespace, name: namespace });
+    await admin.delete({ ...kinds.crd, name: "imports.examples.keelson.dev" });
+    for (const ref of [clusterVersionRef, releaseStateRef, operatorRef]) await admin.delete(ref);
+  });
+  const install = async () => (await admin.get(clusterVersionRef)).status?.history?.[0]?.state;
+  const restarts = async () =>
+    (await admin.list({ ...kinds.pod, namespace })).items[0].status.containerStatuses[0].restartCount;
+
+  await expect
+    .poll(async () => conditionOf(await admin.get(operatorRef), "Degraded")?.message, patient)
+    .toContain("within its deadline");
+  expect([await install(), await restarts()]).toEqual(["Partial", 0]);
+
+  await expect.poll(install, patient).toBe("Completed");
+  await expect.poll(restarts).toBe(1);
+  const { items: events } = await admin.list({ ...kinds.event, namespace });
+  expect(events.map(({ message }) => message)).toContainEqual(expect.stringMatching(/^Liveness probe failed.*503/));
+  expect((await admin.get({ ...kinds.configMap, namespace, name: "list" })).data).toEqual({ content: "the list" });
+  expect(checkClusterOperator(await admin.get(operatorRef), { version: "1.0.0" })).toEqual([]);
+});
