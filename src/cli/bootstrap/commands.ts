@@ -1,0 +1,30 @@
+import { type Command, Option } from "commander";
+import { profileOption } from "../options/profile.ts";
+import type { RenderFlags } from "./render.ts";
+
+const releaseDirOption = (): Option =>
+  new Option("--release-dir <folder>", "the release's folder").env("PAYLOAD_OVERRIDE").default("/");
+
+/** The commands that installers run in upstream's image. */
+export function addBootstrapCommands(program: Command): void {
+  program
+    .command("render")
+    .description("Write the manifests that an installer needs to bootstrap a cluster")
+    .requiredOption("--output-dir <folder>", "where manifests/ and bootstrap/ are written")
+    .requiredOption("--release-image <image>", "the release's own image, for templates")
+    .option("--cluster-version-manifest-path <file>", "a ClusterVersion, whose overrides are left out")
+    .option("--feature-gate-manifest-path <file>", "a FeatureGate, for the feature set and gates")
+    .addOption(profileOption().env("CLUSTER_PROFILE"))
+    .addOption(releaseDirOption())
+    .action(async (flags: RenderFlags) => (await import("./render.ts")).runRender(flags));
+  program
+    .command("image")
+    .description("Print the pull spec of one of a release's images")
+    .argument("<name>", "its name in image-references")
+    .addOption(releaseDirOption())
+    .action(async (name: string, flags: { releaseDir: string }) => (await import("./render.ts")).runImage(name, flags));
+  program
+    .command("version")
+    .description("Print Keelson's version")
+    .action(() => console.log(program.version()));
+}

@@ -1,0 +1,21 @@
+import { connect, type KubeClient } from "../kube/client.ts";
+import type { ClusterChoice } from "../kube/credentials.ts";
+
+/** Runs `work` with a client of the chosen cluster, and closes it afterwards, or the process would not end. */
+export async function inCluster<Result>(
+  choice: ClusterChoice,
+  work: (client: KubeClient) => Promise<Result>,
+  fieldManager?: string,
+): Promise<Result> {
+  const client = await connect(choice, fieldManager, { patient: true });
+  return work(client).finally(() => client.close());
+}
+
+/** What a command tells before it changes a cluster. */
+export function describeCluster({ credentials: { context, server } }: KubeClient): string {
+  return `${context ? `context "${context}"` : "the cluster"} at ${server.origin}`;
+}
+
+export function notInstalled(cluster: string): Error {
+  return new Error(`${cluster} has no ClusterVersion: "keelson install" sets one up`);
+}

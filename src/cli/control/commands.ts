@@ -1,0 +1,59 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { withClusterOptions } from "../options/cluster.ts";
+import { milliseconds } from "../options/values.ts";
+import { outputOption } from "../output.ts";
+import type { ExemptOptions } from "./exempt.ts";
+import type { PauseOptions } from "./pause.ts";
+import type { ControlOptions } from "./session.ts";
+import type { WindowsOptions } from "./windows.ts";
+
+function instant(text: string): number {
+  const time = /^\d{4}-\d\d-\d\dT\d\d:\d\d(?::\d\d)?(?:Z|[+-]\d\d:\d\d)$/.test(text) ? Date.parse(text) : NaN;
+  if (Number.isNaN(time)) throw new InvalidArgumentError("Expected a time with its zone, such as 2030-01-31T18:00Z.");
+  // Date.parse takes 31 February for a day in March.
+  const day = text.slice(0, 10);
+  if (!new Date(day).toISOString().startsWith(day)) throw new InvalidArgumentError(`There is no day ${day}.`);
+  return time;
+}
+
+function runLevel(text: string): string {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("Expected a number, such as 50.");
+  return text;
+}
+
+/** The commands that write an administrator's wishes to ReleaseState. */
+export function addControlCommands(program: Command): void {
+  const add = (name: string, summary: string): Command => withClusterOptions(program.command(name).summary(summary));
+
+  add("pause", "Hold updates at a barrier")
+    .description("Hold this update, or the next, at a barrier between run levels. Repair goes on meanwhile")
+    .requiredOption("--reason <text>", "why, for whoever finds the cluster paused")
+    .option("--before-run-level <level>", "go on up to this run level (default: the next barrier)", runLevel)
+    .addOption(new Option("--for <duration>", "resume after this long").argParser(milliseconds).conflicts("until"))
+    .option("--until <time>", "resume at this time, such as 2030-01-31T18:00Z", instant)
+    .action(async (options: PauseOptions) => (await import("./pause.ts")).pause(options));
+
+  add("resume", "End a pause")
+    .description("End a pause, so that updates go on")
+    .action(async (options: ControlOptions) => (await import("./pause.ts")).resume(options));
+
+  add("windows", "Show or set the maintenance windows")
+    .description("Show the maintenance windows, outside which no update starts, or replace them")
+    .argument("[window...]", 'such as "Mon-Fri 22:00-02:00 Europe/Berlin" or "Sat,Sun 01:30+4h UTC"')
+    .option("--clear", "remove every window, so that updates may start at any time")
+    .addOption(outputOption())
+    .action(async (windows: string[], options: WindowsOptions) =>
+      (await import("./windows.ts")).runWindows(windows, options),
+    );
+
+  add("exempt", "Leave single fields of an object to others")
+    .description("Exempt fields of an object from repair and from updates or, with no arguments, list the exemptions")
+    .argument("[kind]", "with its group, such as Deployment.apps or ConfigMap")
+    .argument("[name]", "namespace/name, or the name of a cluster-scoped object")
+    .argument("[field...]", "such as spec.replicas or spec.template.spec.containers[web].resources")
+    .option("--remove", "end the exemption of these fields, or of all the object's fields")
+    .addOption(outputOption())
+    .action(async (kind: string | undefined, name: string | undefined, fields: string[], options: ExemptOptions) =>
+      (await import("./exempt.ts")).runExempt({ kind, name, fields }, options),
+    );
+}

@@ -1,0 +1,29 @@
+import type { ClusterChoice } from "../../kube/credentials.ts";
+import { aborted, shutdownSignal } from "../../kube/signals.ts";
+import { type Dashboard, serveDashboard } from "../../web/server.ts";
+import { inCluster } from "../cluster.ts";
+import { readDump } from "../snapshot/dump.ts";
+import { takeSnapshot } from "../snapshot/live.ts";
+import { startDashboard, viewOf } from "./start.ts";
+
+export type DashboardOptions = ClusterChoice & { from?: string; port?: number };
+
+export async function runDashboard({ from, port = 0, ...choice }: DashboardOptions): Promise<void> {
+  if (from !== undefined) {
+    const view = viewOf(await readDump(from));
+    return untilStopped(await serveDashboard(async () => view, port));
+  }
+  return inCluster(choice, async (client) => {
+    // The page outlasts every failure, so a cluster that cannot be read at all is found out first.
+    await takeSnapshot(client);
+    return await untilStopped(await startDashboard(client, port));
+  });
+}
+
+async function untilStopped(dashboard: Dashboard): Promise<void> {
+  const shutdown = shutdownSignal();
+  console.log(dashboard.url);
+  console.error("The dashboard is read-only, and on loopback alone. Ctrl-C stops it.");
+  await aborted(shutdown);
+  await dashboard.close();
+}

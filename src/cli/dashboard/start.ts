@@ -1,0 +1,56 @@
+import { diagnose } from "../../explain/diagnose.ts";
+import { factsOf } from "../../explain/facts.ts";
+import { overviewOf } from "../../explain/overview.ts";
+import { namespacesToRead } from "../../explain/scope.ts";
+import type { Snapshot } from "../../explain/snapshot.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { type Dashboard, serveDashboard } from "../../web/server.ts";
+import type { View } from "../../web/view.ts";
+import { readBeneath, withReading } from "../snapshot/live.ts";
+import type { Reading } from "../snapshot/reading.ts";
+import { watchSnapshots } from "../snapshot/watch.ts";
+
+/** Pods and events are not watched: they are read only while a page is open and something is wrong. */
+const beneathLastsMs = 5_000;
+
+export function viewOf(snapshot: Snapshot): View {
+  const facts = factsOf(snapshot);
+  return { live: snapshot.origin === "Live", overview: overviewOf(facts), diagnosis: diagnose(facts) };
+}
+
+/**
+ * Serves the dashboard of a live cluster on loopback. Closing it leaves the client open.
+ *
+ * @example const { url, close } = await startDashboard(client);
+ */
+export async function startDashboard(client: KubeClient, port = 0): Promise<Dashboard> {
+  const stop = new AbortController();
+  let latest: Snapshot | undefined;
+  const first = new Promise<Snapshot>((resolve) =>
+    watchSnapshots(client, stop.signal, (snapshot) => resolve((latest = snapshot))),
+  );
+  let beneath: Reading = { objects: [], gaps: [] };
+  let read = { scope: "", at: 0 };
+  let reading = false;
+
+  async function refresh(snapshot: Snapshot): Promise<void> {
+    const scope = namespacesToRead(factsOf(snapshot)).join();
+    if (reading || (scope === read.scope && Date.now() - read.at < beneathLastsMs)) return;
+    reading = true;
+    beneath = await readBeneath(client, snapshot);
+    [read, reading] = [{ scope, at: Date.now() }, false];
+  }
+
+  async function view(): Promise<View> {
+    const snapshot = latest ?? (await first);
+    // A slow server must not hold up the rest of the page.
+    void refresh(snapshot);
+    return viewOf(withReading(snapshot, beneath));
+  }
+
+  const dashboard = await serveDashboard(view, port).catch((error: unknown) => {
+    stop.abort();
+    throw error;
+  });
+  return { url: dashboard.url, close: () => dashboard.close().finally(() => stop.abort()) };
+}

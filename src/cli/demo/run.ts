@@ -1,0 +1,102 @@
+import { randomUUID } from "node:crypto";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { clusterVersionCrd } from "../../api/crds.ts";
+import { clusterVersionRef, kinds } from "../../api/kinds.ts";
+import { shellWord } from "../../api/text.ts";
+import { retry } from "../../kube/backoff.ts";
+import { connect, type KubeClient } from "../../kube/client.ts";
+import { aborted, shutdownSignal } from "../../kube/signals.ts";
+import { type Sandbox, startSandbox } from "../../sandbox/index.ts";
+import { type Child, createWorkspace, type Workspace } from "../../sandbox/workspace.ts";
+import { startDashboard } from "../dashboard/start.ts";
+import { paint, say } from "../output.ts";
+import { followProgress } from "../status/follow.ts";
+import { buildExample, distFolder, runLevels } from "./example.ts";
+import { runDeploymentsLocally, type RunNode } from "./local-pods.ts";
+import { showRepair } from "./repair.ts";
+
+type Stage = { sandbox: Sandbox; workspace: Workspace; client: KubeClient; ending: AbortController };
+
+const heading = (text: string): void => console.log(`\n${paint("bold", text)}`);
+const secondsSince = (began: number): string => `${((performance.now() - began) / 1000).toFixed(1)} s`;
+
+export async function runDemo(keep: boolean): Promise<void> {
+  const ending = new AbortController();
+  heading("Starting a local Kubernetes API server");
+  const sandbox = await startSandbox({
+    onProgress: say,
+    onCrash: (error) => ending.abort(error),
+  });
+  const workspace = createWorkspace(join(tmpdir(), "keelson-demo-"));
+  const client = await connect({ kubeconfig: sandbox.kubeconfig }, "demo");
+  void aborted(shutdownSignal()).then(() => ending.abort(new Error("interrupted")));
+  try {
+    await play({ sandbox, workspace, client, ending });
+    if (keep) await keepRunning(sandbox, client, ending.signal);
+    else console.log("\nDone. Run it with --keep to look around afterwards.");
+  } finally {
+    ending.abort();
+    client.close();
+    await workspace.close();
+    await sandbox.stop();
+  }
+}
+
+async function play({ sandbox, workspace, client, ending }: Stage): Promise<void> {
+  const { signal } = ending;
+  const run: RunNode = (args, env) => {
+    const child = workspace.run(process.execPath, args, { KUBECONFIG: sandbox.kubeconfigFor("operator"), ...env });
+    void child.ended.then(({ ok, how }) => ok || ending.abort(new Error(`${args[0]} ${how}:\n${child.tail()}`)));
+    return child;
+  };
+  const startKeelson = async (version: string): Promise<Child> => {
+    const args = [join(distFolder, "keelson.js"), "start", `--release-image=localhost/example:${version}`, "--listen="];
+    return run(args, { PAYLOAD_OVERRIDE: await buildExample(workspace.dir, version) });
+  };
+  const follow = async (version: string, what: string): Promise<void> => {
+    const began = performance.now();
+    await followProgress(client, { version, signal });
+    signal.throwIfAborted();
+    console.log(paint("green", `${what} in ${secondsSince(began)}.`));
+  };
+
+  heading("Installing release 1.0.0");
+  const components = Object.entries(runLevels).map(([name, level]) => `${name} (run level ${level})`);
+  console.log(`It holds three operators: ${components.join(", ")}.`);
+  console.log("The sandbox has no kubelet, so they run as local processes, not as pods.");
+  await client.create(clusterVersionCrd());
+  const clusterVersion = {
+    ...kinds.clusterVersion,
+    metadata: { name: clusterVersionRef.name },
+    spec: { clusterID: randomUUID() },
+  };
+  await retry(
+    () => client.apply(clusterVersion),
+    signal,
+    () => {},
+  );
+  runDeploymentsLocally(client, run, signal);
+  const first = await startKeelson("1.0.0");
+  await follow("1.0.0", "Installed");
+
+  heading("Updating to 1.1.0");
+  console.log("Keelson restarts from the new release, as its pod would. Each run level waits for the one before.");
+  await first.kill("SIGTERM");
+  await startKeelson("1.1.0");
+  await follow("1.1.0", "Updated");
+
+  heading("Breaking something");
+  await showRepair(client, signal);
+}
+
+async function keepRunning({ kubeconfig }: Sandbox, client: KubeClient, signal: AbortSignal): Promise<void> {
+  const dashboard = await startDashboard(client);
+  heading("Still running. Ctrl-C stops everything and removes its data.");
+  console.log(`Dashboard: ${dashboard.url}`);
+  console.log(`export KUBECONFIG=${shellWord(kubeconfig)}`);
+  await aborted(signal);
+  await dashboard.close();
+  const reason: unknown = signal.reason;
+  if (reason instanceof Error && reason.message !== "interrupted") throw reason;
+}

@@ -1,0 +1,73 @@
+import { readFile } from "node:fs/promises";
+import { messageOf } from "../../api/text.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { namedRequest } from "../../operator/acceptance/request.ts";
+import { isSameRelease } from "../../operator/releases/keeper.ts";
+import { parseApart } from "../../operator/releases/apart.ts";
+import { ReleaseStore } from "../../operator/releases/store.ts";
+import { configRef, parseConfig } from "../../operator/sources/config.ts";
+import { readMetadata } from "../../release/metadata.ts";
+import type { Manifest, Release } from "../../release/release.ts";
+import { type RegistryFlags, registryOptions } from "../options/registry.ts";
+import { openSource, unpublishedImage } from "../release/source.ts";
+import type { Standing } from "./standing.ts";
+
+export type ReleaseFlags = RegistryFlags & { trustedKey?: string[]; profile?: string; exclude?: string };
+export type Target = { release: Release; published: boolean };
+export type Signature = { state: "Verified" | "Refused" | "Unchecked"; message: string };
+
+export async function openTarget(source: string, flags: ReleaseFlags, { clusterVersion }: Standing): Promise<Target> {
+  const { files, image } = await openSource(source, flags);
+  const published = image !== unpublishedImage;
+  // Files of a version that the cluster has had stand for that image, or its name would be a change in every template.
+  const { version } = readMetadata(files, []);
+  const known = published ? undefined : clusterVersion.status.history?.find((entry) => entry.version === version);
+  const { profile, exclude } = flags;
+  return { release: await parseApart(files, { image: known?.image ?? image, profile, exclude }), published };
+}
+
+/** The release that the cluster is at, from the copy that the operator keeps there. None before the first is accepted. */
+export async function readRunning(
+  client: KubeClient,
+  flags: ReleaseFlags,
+  standing: Standing,
+): Promise<Release | undefined> {
+  const { clusterVersion, state, namespace } = standing;
+  const head = clusterVersion.status.history?.[0];
+  if (!head) return undefined;
+  const stored = state.status.stored?.find((one) => isSameRelease(one, head));
+  if (!stored) throw new Error("Keelson has yet to store it in the cluster, which it does soon after accepting it");
+  const packed = await new ReleaseStore(client, namespace).load(stored.digest);
+  return parseApart(packed, { image: stored.image, profile: flags.profile, exclude: flags.exclude });
+}
+
+/** `running` gives the manifests that say whom the cluster trusts. Registries are reached as this machine reaches them. */
+export async function checkSignature(
+  client: KubeClient,
+  flags: ReleaseFlags,
+  { clusterVersion, namespace }: Standing,
+  { release: { image }, published }: Target,
+  running: () => Promise<readonly Manifest[]>,
+): Promise<Signature> {
+  if (!published) return { state: "Unchecked", message: "only an image in a registry has a signature" };
+  const asked = { ...clusterVersion, spec: { ...clusterVersion.spec, desiredUpdate: { image } } };
+  if (namedRequest(asked, { image: "" })?.standing === "Accepted")
+    return { state: "Verified", message: "the cluster has verified this image before" };
+  const given = await Promise.all(
+    (flags.trustedKey ?? []).map(async (path) => [path, await readFile(path, "utf8")] as const),
+  );
+  const { verifyInCluster } = await import("../../operator/sources/signatures.ts");
+  try {
+    const { signedBy } = await verifyInCluster(image, {
+      client,
+      namespace,
+      keys: { ...parseConfig(await client.get(configRef(namespace))).keys, ...Object.fromEntries(given) },
+      registry: await registryOptions(flags),
+      running: await running(),
+      stores: clusterVersion.spec.signatureStores,
+    });
+    return { state: "Verified", message: `signed by ${signedBy.join(", ")}` };
+  } catch (error) {
+    return { state: "Refused", message: messageOf(error) };
+  }
+}

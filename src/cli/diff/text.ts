@@ -1,0 +1,101 @@
+import { objectKey } from "../../api/object.ts";
+import { printable, truncate } from "../../api/text.ts";
+import type { Difference } from "../../rollout/preview/differences.ts";
+import type { Change } from "../../rollout/preview/rehearsal.ts";
+import { type Colour, paint } from "../output.ts";
+import type { Report } from "./report.ts";
+
+const marks: Record<Change["action"], [mark: string, colour: Colour]> = {
+  Create: ["+", "green"],
+  Change: ["~", "yellow"],
+  Recreate: ["!", "red"],
+  Delete: ["-", "red"],
+};
+const fewFields = 3;
+const fewUnchecked = 10;
+const longestValue = 300;
+
+/** What matters most comes last, where the terminal stops. With `everything`, no list is cut short. */
+export function reportText(report: Report, everything: boolean): string {
+  const { from, to, signature, changes, blockers, waivable, unchecked } = report;
+  const waive = `To waive the preconditions: keelson update ${waivable.map((name) => `--waive ${name}`).join(" ")} …`;
+  return [
+    printable(`${from.version ? `${from.version} to` : "No release is installed yet; to"} ${to.version} (${to.image})`),
+    ...levels(changes, everything),
+    section(
+      "Workloads that restart",
+      changes.filter(({ restarts }) => restarts).map(({ object }) => objectKey(object)),
+    ),
+    section(
+      "New permissions",
+      changes.flatMap(({ object, permissions }) =>
+        permissions.length > 0 ? [[objectKey(object), ...permissions].join("\n")] : [],
+      ),
+    ),
+    section("New capabilities", report.newCapabilities),
+    section("Leftovers, which stay and are no longer repaired", report.leftovers.map(objectKey)),
+    section("Warnings", report.warnings, "yellow"),
+    section("Not checked", everything ? unchecked : firstOf(unchecked, fewUnchecked), "yellow"),
+    signature.state === "Refused" ? "" : printable(`Signature ${signature.state.toLowerCase()}: ${signature.message}`),
+    section("Blockers", [...blockers.map(({ message }) => message), ...(waivable.length > 0 ? [waive] : [])], "red"),
+    summary(report),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+function section(title: string, items: string[], colour: Colour = "bold"): string {
+  const lines = items.map((item) => `  ${printable(item).replaceAll("\n", "\n    ")}`);
+  return items.length > 0 ? [paint(colour, title), ...lines].join("\n") : "";
+}
+
+function firstOf(items: string[], count: number): string[] {
+  return items.length > count ? [...items.slice(0, count), `and ${items.length - count} more`] : items;
+}
+
+function levels(changes: Change[], everything: boolean): string[] {
+  const runs: string[][] = [];
+  changes.forEach((change, index) => {
+    const { runLevel } = change;
+    if (index === 0 || runLevel !== changes[index - 1]?.runLevel)
+      runs.push([paint("bold", runLevel ? `Run level ${runLevel}` : "No run level")]);
+    runs.at(-1)?.push(...changeLines(change, everything));
+  });
+  return runs.map((lines) => lines.join("\n"));
+}
+
+function changeLines({ action, object, fields }: Change, everything: boolean): string[] {
+  const [mark, colour] = marks[action];
+  const name = paint(
+    colour,
+    `  ${mark} ${objectKey(object)}${action === "Recreate" ? " (deleted and made again)" : ""}`,
+  );
+  const oneLine = (text: string): string => printable(text).replaceAll("\n", "\\n");
+  if (everything) return [name, ...fields.map((field) => oneLine(`      ${describe(field)}`))];
+  const paths = fields.map(({ path }) => shortened(path));
+  return [fields.length > 0 ? `${name}: ${oneLine(firstOf(paths, fewFields).join(", "))}` : name];
+}
+
+/** The end of a long path says the most. */
+function shortened(path: string): string {
+  return path.length > 64 ? `…${path.slice(-63)}` : path;
+}
+
+function describe({ path, before, after }: Difference): string {
+  const [from = "", to = ""] = [before, after].map((value): string | undefined => JSON.stringify(value));
+  // Two long values, such as files in a ConfigMap, are shown from shortly before where they part.
+  let same = 0;
+  while (same < from.length && from[same] === to[same]) same++;
+  const skipped = Math.max(from.length, to.length) > longestValue ? Math.max(0, same - 40) : 0;
+  const show = (text: string): string => truncate(`${skipped > 0 ? "…" : ""}${text.slice(skipped)}`, longestValue);
+  if (!from) return `${path}: added ${show(to)}`;
+  return to ? `${path}: ${show(from)} -> ${show(to)}` : `${path}: removed ${show(from)}`;
+}
+
+function summary({ changes, unchanged, blockers, unchecked }: Report): string {
+  const count = (...actions: Change["action"][]): number =>
+    changes.filter(({ action }) => actions.includes(action)).length;
+  const counts = `${count("Create")} to create, ${count("Change", "Recreate")} to change, ${count("Delete")} to delete, ${unchanged} unchanged.`;
+  if (blockers.length > 0) return `${counts} ${paint("red", "The update is blocked.")}`;
+  return `${counts} ${paint("green", unchecked.length > 0 ? "Nothing that was checked blocks the update." : "Nothing blocks the update.")}`;
+}

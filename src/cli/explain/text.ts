@@ -1,0 +1,53 @@
+import { printable } from "../../api/text.ts";
+import type { Diagnosis, Finding } from "../../explain/finding.ts";
+import { age } from "../../explain/time.ts";
+import { listed } from "../../explain/wording.ts";
+import { type Colour, paint } from "../output.ts";
+import { oneLine } from "../status/text.ts";
+
+const mostInFull = 8;
+const mostGaps = 10;
+const colours: Record<Finding["severity"] | Diagnosis["state"], Colour> = {
+  Failing: "red",
+  Blocked: "yellow",
+  Unknown: "yellow",
+  Note: "cyan",
+  Progressing: "green",
+  Healthy: "green",
+};
+
+export function diagnosisText({ state, summary, findings, gaps, takenAt }: Diagnosis, fromDump: boolean): string {
+  const inFull = findings
+    .slice(0, mostInFull)
+    .map((finding) => [title(finding), ...details(finding, takenAt)].join("\n"));
+  const closing = [
+    paint(colours[state], oneLine(summary)) + (fromDump ? ` (as of ${takenAt.replace(/\.\d+/, "")})` : ""),
+    ...gaps.slice(0, mostGaps).map((gap) => paint("yellow", `Not read: ${oneLine(gap, 500)}`)),
+    ...(gaps.length > mostGaps ? [`and ${gaps.length - mostGaps} more`] : []),
+  ];
+  return [...inFull, findings.slice(mostInFull).map(title).join("\n"), closing.join("\n")].filter(Boolean).join("\n\n");
+}
+
+function title(finding: Finding): string {
+  return `${paint(colours[finding.severity], `${finding.severity}:`)} ${paint("bold", oneLine(finding.title, 400))}`;
+}
+
+function details({ objects, file, expected, seen, since, under, behind, next }: Finding, now: string): string[] {
+  const rows: [string, (string | undefined)[]][] = [
+    [objects.length > 1 ? "Objects" : "Object", [listed(objects, 3) + (file ? ` (${file})` : "")]],
+    ["Expected", [expected]],
+    ["Seen", seen.split("\n").slice(0, 6)],
+    ["Since", [since && `${since} (${age(since, now)})`]],
+    ["Beneath", under.map(({ depth, object, text }) => `${"  ".repeat(depth)}${oneLine(`${object} ${text}`, 800)}`)],
+    ["Holds up", behind],
+    ["Try", next],
+  ];
+  return rows.flatMap(([label, lines]) =>
+    lines
+      .flatMap((line) => line || [])
+      .map(
+        (line, index) =>
+          `  ${paint("dim", (index === 0 ? label : "").padEnd(8))}  ${printable(line).replaceAll("\n", "\\n")}`,
+      ),
+  );
+}

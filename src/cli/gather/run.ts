@@ -1,0 +1,67 @@
+import { writeFile } from "node:fs/promises";
+import { timestamp } from "../../api/conditions.ts";
+import { kinds, releaseStateRef } from "../../api/kinds.ts";
+import { codeOf, messageOf, printable, shellWord } from "../../api/text.ts";
+import { toYaml } from "../../api/yaml.ts";
+import { factsOf } from "../../explain/facts.ts";
+import { leaseRefOf } from "../../explain/leader.ts";
+import { namespacesToRead, operatorNamespaces } from "../../explain/scope.ts";
+import { findObject, type Snapshot } from "../../explain/snapshot.ts";
+import { groupBy } from "../../api/group-by.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { ClusterChoice } from "../../kube/credentials.ts";
+import { gzip } from "../../release/archive/compression.ts";
+import { writeTar } from "../../release/archive/tar.ts";
+import { managedLabel } from "../../rollout/content/stamp.ts";
+import { inCluster } from "../cluster.ts";
+import { remark } from "../output.ts";
+import { markerName, pathOf } from "../snapshot/dump-layout.ts";
+import { readNamespaces, readSelection, takeSnapshot, withReading } from "../snapshot/live.ts";
+import { scrubbed } from "./scrub.ts";
+
+export async function runGather(file: string | undefined, choice: ClusterChoice): Promise<void> {
+  if (file === "-" && process.stdout.isTTY)
+    throw new Error("an archive is not for a terminal: redirect it, or name a file");
+  const snapshot = await inCluster(choice, gather);
+  const folder = `keelson-gather-${timestamp(snapshot.takenAt).replaceAll(/[-:]/g, "")}`;
+  const archive = await pack(snapshot, folder);
+  for (const gap of snapshot.gaps) remark(`warning: not read: ${gap}`);
+  if (file === "-") return void process.stdout.write(archive);
+  const path = file ?? `${folder}.tar.gz`;
+  await writeFile(path, archive, { flag: "wx", mode: 0o600 }).catch((error: unknown) => {
+    throw new Error(`cannot write ${path}: ${codeOf(error) === "EEXIST" ? "it exists already" : messageOf(error)}`);
+  });
+  console.log(
+    printable(`Wrote ${snapshot.objects.length} objects. Read them with: keelson explain --from ${shellWord(path)}`),
+  );
+}
+
+/** Every namespace of the release and its operators, in trouble or not. */
+async function gather(client: KubeClient): Promise<Snapshot> {
+  const snapshot = await takeSnapshot(client);
+  const facts = factsOf(snapshot);
+  const managed = await readSelection(client, { ...kinds.namespace, labelSelector: managedLabel });
+  const namespaces = new Set([
+    leaseRefOf(findObject(snapshot, releaseStateRef)).namespace ?? "default",
+    ...namespacesToRead(facts),
+    ...facts.operators.flatMap(({ name }) => operatorNamespaces(facts, name, false)),
+    ...managed.objects.map(({ metadata }) => metadata.name),
+  ]);
+  return withReading(withReading(snapshot, managed), await readNamespaces(client, [...namespaces]));
+}
+
+function pack({ source, takenAt, objects, gaps }: Snapshot, folder: string): Promise<Buffer> {
+  const marker = { format: 1, source, takenAt: new Date(takenAt).toISOString(), gaps };
+  const lists = groupBy(objects, pathOf).map((items) => ({
+    path: pathOf(items[0]),
+    text: toYaml({ apiVersion: "v1", items: items.map((item) => scrubbed(item)), kind: "List" }),
+  }));
+  const entries = [{ path: markerName, text: JSON.stringify(marker, undefined, 2) }, ...lists].map(
+    ({ path, text }) => ({
+      path: `${folder}/${path}`,
+      size: Buffer.byteLength(text),
+      content: () => [Buffer.from(text)],
+    }),
+  );
+  return gzip(writeTar(entries));
+}

@@ -1,0 +1,32 @@
+import type { Command } from "commander";
+import { withClusterOptions } from "../options/cluster.ts";
+import type { InstallOptions } from "./options.ts";
+import { profileOption } from "../options/profile.ts";
+import { withRegistryOptions } from "../options/registry.ts";
+import { commaList, milliseconds, repeated } from "../options/values.ts";
+
+export function addInstallCommand(program: Command): void {
+  const command = program
+    .command("install")
+    .summary("Set a cluster up to run a release")
+    .description("Put Keelson in a cluster, have it install a release, and follow its progress")
+    .argument("[release]", "a folder, a file or an image")
+    .option("--image <image>", 'Keelson\'s own image (default: the one that the release names "keelson")')
+    .option("--host-network", "run on the node's network, as a cluster with no pod network yet needs")
+    .option("--trusted-key <file>", "a public key that may sign releases (repeatable)", repeated)
+    .option("--signature-store <url>", "where OpenPGP signatures are published (repeatable)", repeated)
+    .option("--pull-secret <file>", "logins to keep in the cluster, as a Docker config file")
+    .option("--channel <name>", "the update channel")
+    .option("--update-service <url>", "the update graph to ask")
+    .option("--capabilities <names>", "enable these alone, separated by commas (default: all)", commaList)
+    .addOption(profileOption())
+    .option("--enable-auto-update", "have the operator request the newest recommended update")
+    .option("--no-wait", "return once the operator is set up")
+    .option("--timeout <duration>", "follow for no longer than this, such as 90s or 1h30m", milliseconds)
+    .option("--dry-run", "print the YAML, and contact no cluster")
+    .option("--print-component", "print the manifests by which a release updates Keelson itself");
+  withRegistryOptions(withClusterOptions(command)).action(
+    async (release: string | undefined, options: InstallOptions) =>
+      (await import("./run.ts")).runInstall(release, options),
+  );
+}

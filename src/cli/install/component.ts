@@ -1,0 +1,85 @@
+import { kinds } from "../../api/kinds.ts";
+import type { KubeObject, ObjectRef } from "../../api/object.ts";
+import { defaultNamespace as namespace } from "../../operator/options.ts";
+import { pullSecretRef } from "../../operator/sources/config.ts";
+import type { InstallOptions } from "./options.ts";
+
+const name = "keelson";
+const port = 9099;
+
+export const deploymentRef: ObjectRef = { ...kinds.deployment, namespace, name };
+export const podLabel = ["app.kubernetes.io/name", name] as const;
+
+/** What runs the operator. `args` say which release it is for. */
+export function operatorObjects(image: string, args: string[], options: InstallOptions): KubeObject[] {
+  const security = { "pod-security.kubernetes.io/enforce": "privileged" };
+  const rbac = "rbac.authorization.k8s.io";
+  return [
+    { ...kinds.namespace, metadata: { name: namespace, labels: options.hostNetwork ? security : undefined } },
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace, name } },
+    {
+      apiVersion: `${rbac}/v1`,
+      kind: "ClusterRoleBinding",
+      metadata: { name },
+      // A release may hold any object, roles among them, and nobody may grant more than they have.
+      roleRef: { apiGroup: rbac, kind: "ClusterRole", name: "cluster-admin" },
+      subjects: [{ kind: "ServiceAccount", namespace, name }],
+    },
+    deployment(image, args, options),
+  ];
+}
+
+function deployment(image: string, args: string[], options: InstallOptions): KubeObject {
+  const { hostNetwork, profile, enableAutoUpdate, pullSecret } = options;
+  const labels = Object.fromEntries([podLabel]);
+  const probe = (path: string) => ({ httpGet: { path, port: "health" }, timeoutSeconds: 5 });
+  const container = {
+    name,
+    image,
+    command: ["keelson", "start"],
+    args: [
+      ...args,
+      `--listen=${hostNetwork ? "$(POD_IP)" : ""}:${port}`,
+      ...(enableAutoUpdate ? ["--enable-auto-update"] : []),
+    ],
+    env: [
+      { name: "POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } },
+      ...(profile ? [{ name: "CLUSTER_PROFILE", value: profile }] : []),
+    ],
+    ports: [{ name: "health", containerPort: port }],
+    startupProbe: { ...probe("/healthz"), periodSeconds: 1, failureThreshold: 180 },
+    livenessProbe: { ...probe("/healthz"), periodSeconds: 10, failureThreshold: 6 },
+    readinessProbe: { ...probe("/readyz"), periodSeconds: 2 },
+    resources: { requests: { cpu: "20m", memory: "128Mi" } },
+    securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
+    terminationMessagePolicy: "FallbackToLogsOnError",
+  };
+  const pod = {
+    serviceAccountName: name,
+    priorityClassName: "system-cluster-critical",
+    hostNetwork,
+    imagePullSecrets: pullSecret ? [{ name: pullSecretRef(namespace).name }] : undefined,
+    securityContext: { runAsNonRoot: true, runAsUser: 65_532, seccompProfile: { type: "RuntimeDefault" } },
+    nodeSelector: { "kubernetes.io/os": "linux" },
+    tolerations: [
+      ...["control-plane", "master"].map((role) => `node-role.kubernetes.io/${role}`),
+      // The release may be what brings the nodes their network.
+      ...(hostNetwork ? ["not-ready", "network-unavailable"].map((state) => `node.kubernetes.io/${state}`) : []),
+    ].map((key) => ({ key, operator: "Exists", effect: "NoSchedule" })),
+    containers: [container],
+  };
+  return {
+    ...kinds.deployment,
+    metadata: { namespace, name, labels },
+    spec: {
+      replicas: 1,
+      // With a port on the node, a second pod could not start beside the first. Without one, the old pod keeps
+      // repairing until the new is ready, so an image that cannot start costs nothing.
+      strategy: hostNetwork
+        ? { type: "Recreate" }
+        : { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } },
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: pod },
+    },
+  };
+}

@@ -1,0 +1,47 @@
+// The objects that say what this one cluster is to do, as opposed to those that run the operator.
+import { randomUUID } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import * as z from "zod";
+import { parseHttpUrl } from "../../api/http.ts";
+import { clusterVersionRef, kinds } from "../../api/kinds.ts";
+import type { KubeObject, ObjectRef } from "../../api/object.ts";
+import { parseDocument } from "../../api/validation.ts";
+import { defaultNamespace } from "../../operator/options.ts";
+import { type Config, configData, configRef, pullSecretRef } from "../../operator/sources/config.ts";
+import type { InstallOptions } from "./options.ts";
+
+const loginsSchema = z.object({ auths: z.record(z.string(), z.record(z.string(), z.string())).optional() });
+
+const objectAt = ({ apiVersion, kind, ...metadata }: ObjectRef): KubeObject => ({ apiVersion, kind, metadata });
+
+/** Only the logins are taken from the file, since no credential helper runs in the cluster. */
+export async function readPullSecret(path: string): Promise<string> {
+  const { auths = {} } = parseDocument(loginsSchema, await readFile(path, "utf8"), path);
+  const logins = Object.entries(auths).filter(([, login]) => Object.keys(login).length > 0);
+  if (logins.length === 0)
+    throw new Error(`${path} holds no login under "auths", and a cluster can run no credential helper`);
+  return JSON.stringify({ auths: Object.fromEntries(logins) });
+}
+
+export function configObjects(config: Config, pullSecret: string | undefined): KubeObject[] {
+  const secret = pullSecret && {
+    ...objectAt(pullSecretRef(defaultNamespace)),
+    type: "kubernetes.io/dockerconfigjson",
+    data: { ".dockerconfigjson": Buffer.from(pullSecret).toString("base64") },
+  };
+  return [{ ...objectAt(configRef(defaultNamespace)), data: configData(config) }, ...(secret ? [secret] : [])];
+}
+
+export function clusterVersionObject(options: InstallOptions): KubeObject {
+  const { channel, updateService, signatureStore, capabilities } = options;
+  for (const url of [updateService ?? [], signatureStore ?? []].flat())
+    if (!parseHttpUrl(url)) throw new Error("--update-service and --signature-store take an http or https URL");
+  const spec = {
+    clusterID: randomUUID(),
+    channel,
+    upstream: updateService,
+    signatureStores: signatureStore?.map((url) => ({ url })),
+    capabilities: capabilities && { baselineCapabilitySet: "None", additionalEnabledCapabilities: capabilities },
+  };
+  return { ...kinds.clusterVersion, metadata: { name: clusterVersionRef.name }, spec };
+}

@@ -1,0 +1,66 @@
+import { readFile } from "node:fs/promises";
+import { basename } from "node:path";
+import type { KubeObject } from "../../api/object.ts";
+import { defaultNamespace } from "../../operator/options.ts";
+import { secretsOf, seedImage } from "../../operator/releases/store.ts";
+import { readLayout } from "../../release/archive/layout.ts";
+import { packRelease } from "../../release/archive/pack.ts";
+import { kindOfSource, openRelease } from "../../release/open.ts";
+import { parseRelease } from "../../release/parse.ts";
+import type { RegistryOptions } from "../../release/registry/options.ts";
+import type { Release } from "../../release/release.ts";
+import { parseTrustedKey } from "../../release/signatures/trust.ts";
+import { verifyRelease } from "../../release/signatures/verify.ts";
+import { shortHash } from "../../rollout/content/stamp.ts";
+import type { InstallOptions } from "./options.ts";
+
+export type Source = {
+  /** Its image is the name by which the operator finds it. */
+  release: Release;
+  /** The release itself, when the operator has no registry to take it from. */
+  seed: KubeObject[];
+  /** The names of the keys whose signatures were found good. */
+  signedBy: string[];
+};
+
+/** By a name that a ConfigMap can hold. Two keys of one file name are told apart by their content. */
+export async function readKeys(paths: string[]): Promise<Record<string, string>> {
+  const entries = paths.map(async (path) => {
+    const text = await readFile(path, "utf8");
+    await parseTrustedKey(text, path);
+    const name = basename(path)
+      .replaceAll(/[^\w.-]/g, "-")
+      .slice(0, 100);
+    return [`${shortHash(text).slice(0, 6)}-${name}`, text] as const;
+  });
+  return Object.fromEntries(await Promise.all(entries));
+}
+
+/** Reads and checks the release here, so that one which the operator would refuse changes nothing. */
+export async function readSource(
+  source: string,
+  keys: Record<string, string>,
+  registry: RegistryOptions,
+  { profile, signatureStore }: InstallOptions,
+): Promise<Source> {
+  const kind = await kindOfSource(source);
+  const { files, image: found, digest } = await openRelease(source, registry);
+  const stored = kind === "registry" ? undefined : await packRelease(files);
+  const image = stored ? seedImage(stored.digest) : found;
+  const trusted = await Promise.all(
+    Object.entries(keys).map(async ([name, text]) => ({ keys: [await parseTrustedKey(text, name)] })),
+  );
+  const verified =
+    digest && trusted.length > 0
+      ? await verifyRelease(kind === "file" ? seedImage(digest) : image, {
+          ...registry,
+          trusted,
+          signatureStores: signatureStore?.map((url) => ({ url })),
+          file: kind === "file" ? { name: source, source: (await readLayout(source)).source } : undefined,
+        })
+      : undefined;
+  const release = parseRelease(files, { image, profile });
+  if (release.manifests.length === 0)
+    throw new Error(`${source} has no manifest for ${profile ? `the profile ${profile}` : "the default profile"}`);
+  return { release, seed: stored ? secretsOf(stored, defaultNamespace) : [], signedBy: verified?.signedBy ?? [] };
+}

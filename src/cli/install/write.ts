@@ -1,0 +1,57 @@
+import { isJsonObject, valueAt } from "../../api/json.ts";
+import { clusterVersionRef, isKind, kinds } from "../../api/kinds.ts";
+import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
+import { messageOf } from "../../api/text.ts";
+import { parseClusterVersion } from "../../api/cluster-version.ts";
+import { retry } from "../../kube/backoff.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { startDeadline } from "../../kube/deadline.ts";
+import { hasCode } from "../../kube/errors.ts";
+import { isOverridden } from "../../release/select.ts";
+import { managedLabel } from "../../rollout/content/stamp.ts";
+
+const longestCrdWaitMs = 60_000;
+
+/** Writes the objects in order. What a release has taken over is left to it, and earlier keys and settings in the config stay. */
+export async function writeObjects(
+  client: KubeClient,
+  objects: KubeObject[],
+  tell: (line: string) => void,
+): Promise<void> {
+  const existing = await client.get(clusterVersionRef);
+  const overrides = existing && parseClusterVersion(existing).spec.overrides;
+  for (const object of objects) {
+    const ref = refOf(object);
+    const outcome = await whenServed(async () => {
+      const live = await client.get(ref);
+      const isManaged = live?.metadata.labels?.[managedLabel] && !isOverridden(ref, overrides);
+      if (isManaged && !isKind(ref, kinds.clusterVersion)) return "left to the release";
+      const written = await write(client, object, live);
+      if (!live) return "created";
+      return written.metadata.resourceVersion === live.metadata.resourceVersion ? "unchanged" : "changed";
+    }).catch((error: unknown) => {
+      throw new Error(`cannot write ${objectKey(ref)}: ${messageOf(error)}`);
+    });
+    tell(`  ${objectKey(ref)} ${outcome}`);
+  }
+}
+
+async function write(client: KubeClient, object: KubeObject, live: KubeObject | undefined): Promise<KubeObject> {
+  if (!live) return client.apply(object);
+  // Anyone else's version of these APIs wins, and the operator keeps its own current.
+  if (isKind(object, kinds.crd)) return live;
+  if (isKind(object, kinds.namespace) && !object.metadata.labels) return live;
+  if (isKind(object, kinds.configMap)) return client.patch(refOf(object), { data: object["data"] });
+  const spec = valueAt(object, "spec");
+  if (isKind(object, kinds.clusterVersion) && isJsonObject(spec))
+    return client.patch(refOf(object), { spec: { ...spec, clusterID: undefined } });
+  return client.apply(object);
+}
+
+/** A new CRD takes a moment to be served. */
+async function whenServed<T>(attempt: () => Promise<T>): Promise<T> {
+  const { signal, release } = startDeadline(longestCrdWaitMs, undefined);
+  return retry(attempt, signal, (error) => {
+    if (!hasCode(error, 404)) throw error;
+  }).finally(release);
+}

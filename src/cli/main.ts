@@ -1,0 +1,15 @@
+#!/usr/bin/env node
+import { messageOf, printable } from "../api/text.ts";
+import { createProgram } from "./program.ts";
+
+// A reader that has seen enough, such as `head`, is no error, and does not change the command's verdict.
+process.stdout.on("error", (error: NodeJS.ErrnoException) =>
+  process.exit(error.code === "EPIPE" ? process.exitCode : 1),
+);
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  console.error(`error: ${printable(messageOf(error))}`);
+  process.exitCode ||= 1;
+}

@@ -1,0 +1,40 @@
+import { Command } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { addBootstrapCommands } from "./bootstrap/commands.ts";
+import { addCompletionCommand } from "./completion/command.ts";
+import { addControlCommands } from "./control/commands.ts";
+import { addDashboardCommand } from "./dashboard/command.ts";
+import { addDemoCommand } from "./demo/command.ts";
+import { addDiffCommand } from "./diff/command.ts";
+import { addExplainCommand } from "./explain/command.ts";
+import { addGatherCommand } from "./gather/command.ts";
+import { addInstallCommand } from "./install/command.ts";
+import { addReleaseCommands } from "./release/commands.ts";
+import { addSandboxCommand } from "./sandbox/command.ts";
+import { addStartCommand } from "./start/command.ts";
+import { addStatusCommand } from "./status/command.ts";
+import { addUpdateCommand } from "./update/command.ts";
+
+/** Each folder declares its commands in `command.ts`, and imports their work only when they run, so `--help` is instant. */
+export function createProgram(): Command {
+  const program = new Command("keelson")
+    .description(manifest.description)
+    .version(manifest.version)
+    .showHelpAfterError("(see --help)");
+  addDemoCommand(program);
+  addSandboxCommand(program);
+  addReleaseCommands(program);
+  addInstallCommand(program);
+  addDiffCommand(program);
+  addUpdateCommand(program);
+  addControlCommands(program);
+  addStatusCommand(program);
+  addExplainCommand(program);
+  addGatherCommand(program);
+  addDashboardCommand(program);
+  addStartCommand(program);
+  addBootstrapCommands(program);
+  addCompletionCommand(program);
+  // Otherwise the `--version` of `release build` would be taken for the program's own.
+  return program.enablePositionalOptions();
+}

@@ -1,0 +1,102 @@
+import { featureSets } from "../../release/annotations.ts";
+import { baselineNames, resolveCapabilities } from "../../release/capabilities.ts";
+import { parseRelease } from "../../release/parse.ts";
+import { defaultProfile, type Manifest, type Release } from "../../release/release.ts";
+import { selectManifests, type Selection } from "../../release/select.ts";
+import { versionHash } from "../../release/version-hash.ts";
+import { printResult, table, type Cell, type OutputFormat } from "../output.ts";
+import type { RegistryFlags } from "../options/registry.ts";
+import { openSource, printWarnings, unpublishedImage } from "./source.ts";
+
+export type InfoFlags = RegistryFlags & {
+  output?: OutputFormat;
+  profile?: string;
+  exclude?: string;
+  featureSet?: string;
+  featureGates?: string[];
+  capabilities?: string[];
+  manifests?: boolean;
+};
+
+function selectionOf(release: Release, flags: InfoFlags): Selection {
+  const featureSet = flags.featureSet || "Default";
+  if (!featureSets.includes(featureSet)) throw new Error(`--feature-set must be one of ${featureSets.join(", ")}`);
+  const features = { featureSet, featureGates: new Set(flags.featureGates ?? release.gatesByFeatureSet[featureSet]) };
+  const input = { previouslyEnabled: [], alwaysEnabled: [], release, features };
+  const { known } = resolveCapabilities({ ...input, spec: undefined });
+  const unknown = flags.capabilities?.find((name) => !known.includes(name) && !baselineNames.includes(name));
+  if (unknown)
+    throw new Error(
+      `${unknown} is neither a capability (${known.join(", ")}) nor a baseline (${baselineNames.join(", ")})`,
+    );
+  const spec = flags.capabilities && {
+    baselineCapabilitySet: flags.capabilities.find((name) => baselineNames.includes(name)) ?? "None",
+    additionalEnabledCapabilities: flags.capabilities.filter((name) => known.includes(name)),
+  };
+  return { ...features, capabilities: new Set(resolveCapabilities({ ...input, spec }).enabled) };
+}
+
+function componentTable(manifests: Manifest[]): string {
+  const counts = new Map<string, number>();
+  for (const { runLevel = "-", component = "-" } of manifests) {
+    counts.set(`${runLevel} ${component}`, (counts.get(`${runLevel} ${component}`) ?? 0) + 1);
+  }
+  const rows = [...counts.keys()].toSorted().map((key) => [...key.split(" "), counts.get(key) ?? 0]);
+  return table(["level", "component", "manifests"], rows);
+}
+
+function manifestTable(manifests: Manifest[]): string {
+  const rows = manifests.map((manifest) => {
+    const action = manifest.delete ? "delete" : manifest.createOnly ? "create" : "apply";
+    return [manifest.runLevel ?? "-", action, manifest.key, `${manifest.file}:${manifest.line}`];
+  });
+  return table(["level", "action", "object", "file"], rows);
+}
+
+export async function runInfo(source: string, flags: InfoFlags): Promise<void> {
+  const { files, image, digest } = await openSource(source, flags);
+  const release = parseRelease(files, { image, profile: flags.profile, exclude: flags.exclude });
+  const selection = selectionOf(release, flags);
+  const manifests = selectManifests(release, selection);
+  const { version, url, channels, architecture, previous, images, warnings } = release;
+  const info = {
+    version,
+    image: image === unpublishedImage ? undefined : image,
+    digest,
+    url,
+    channels,
+    architecture,
+    previous,
+    profile: flags.profile || defaultProfile,
+    featureSet: selection.featureSet,
+    featureGates: [...selection.featureGates],
+    capabilities: [...selection.capabilities],
+    versionHash: versionHash(release, selection),
+    images,
+    manifests: manifests.map(({ ref, file, line, runLevel, component, createOnly, digest, ...rest }) => {
+      return { ...ref, file, line, runLevel, component, createOnly, delete: rest.delete, digest };
+    }),
+    warnings: warnings.map(({ file, line, message }) => ({ file, line, message })),
+  };
+  const facts: [string, Cell | undefined][] = [
+    ["Version:", version],
+    ["Image:", info.image ?? digest],
+    ["Updates from:", previous.join(", ")],
+    ["Channels:", channels?.join(", ")],
+    ["Notes:", url],
+    ["Profile:", info.profile],
+    ["Feature set:", info.featureSet],
+    ["Images:", Object.keys(images).length],
+    ["Manifests:", manifests.length],
+  ];
+  const summary = table(
+    [],
+    facts.flatMap(([label, value = ""]) => (value === "" ? [] : [[label, value]])),
+  );
+  printWarnings(warnings);
+  await printResult(
+    flags.output,
+    info,
+    () => `${summary}\n\n${(flags.manifests ? manifestTable : componentTable)(manifests)}`,
+  );
+}

@@ -1,0 +1,22 @@
+import { printable } from "../../api/text.ts";
+import { isReference, openRelease } from "../../release/open.ts";
+import { describeProblem, type Problem, type ReleaseFiles } from "../../release/release.ts";
+import { paint } from "../output.ts";
+import { registryOptions, type RegistryFlags } from "../options/registry.ts";
+
+/** Stands in templates for a release that is not in a registry. A path could break the YAML around it. */
+export const unpublishedImage = "unpublished.invalid/release";
+
+export async function openSource(
+  source: string,
+  flags: RegistryFlags,
+): Promise<{ files: ReleaseFiles; image: string; digest?: string }> {
+  const opened = await openRelease(source, await registryOptions(flags));
+  return { ...opened, image: opened.digest && isReference(opened.image) ? opened.image : unpublishedImage };
+}
+
+export function printWarnings(warnings: Problem[]): void {
+  for (const warning of warnings) {
+    console.error(`${paint("yellow", "warning", process.stderr)}: ${printable(describeProblem(warning))}`);
+  }
+}

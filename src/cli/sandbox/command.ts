@@ -1,0 +1,10 @@
+import type { Command } from "commander";
+
+export function addSandboxCommand(program: Command): void {
+  program
+    .command("sandbox")
+    .summary("Run a local etcd and kube-apiserver")
+    .description("Run a local etcd and kube-apiserver until Ctrl-C, and print the path of their kubeconfig")
+    .option("--audit", "record every request in an audit log")
+    .action(async (options: { audit?: boolean }) => (await import("./run.ts")).runSandbox(options));
+}

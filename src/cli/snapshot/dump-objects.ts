@@ -1,0 +1,73 @@
+import { isJsonObject, type Json, objectsAt, stringAt } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
+import { isKubeObject, type KubeObject, objectKey, refOf } from "../../api/object.ts";
+import { messageOf } from "../../api/text.ts";
+import { kindsBeneath } from "../../explain/scope.ts";
+import type { DumpFile } from "./dump-files.ts";
+import { looksLikeOutput, readOutput } from "./dump-output.ts";
+import { merged, type Reading } from "./reading.ts";
+
+const usefulKinds = [kinds.clusterVersion, kinds.clusterOperator, kinds.releaseState, kinds.lease, ...kindsBeneath];
+
+/** Damage costs only the document that it is in. */
+export async function objectsIn(files: DumpFile[]): Promise<Reading> {
+  const readings: Reading[] = [];
+  for (const { path, role, read } of files) {
+    try {
+      const bytes = await read();
+      if (role === "Unlabelled" && !looksLikeOutput(bytes)) continue;
+      const { documents, errors } = readOutput(bytes);
+      // The item that was cut would pass for an object with no status.
+      const items = documents.flatMap(({ value }) => itemsOf(value).slice(0, isCutShort(value) ? -1 : undefined));
+      const objects = items.filter(isSound);
+      const problems = errors.slice(0, 1).map(messageOf);
+      if (documents.some(({ value }) => isCutShort(value))) problems.push("the list is cut short");
+      else if (objects.length < items.length && (role === "Objects" || objects.length > 0))
+        problems.push("it holds something that is not a Kubernetes object");
+      if (role === "Objects" && documents.length + errors.length === 0) problems.push("it is empty");
+      const useful = objects.filter((object) => isKind(object, ...usefulKinds));
+      if (role === "Objects" && useful.length < objects.length)
+        problems.push("it holds an object of a kind that does not belong there");
+      readings.push({
+        objects: useful,
+        gaps: problems.map((problem) => `${path}: ${problem}`),
+      });
+    } catch (error) {
+      readings.push({ objects: [], gaps: [`${path}: ${messageOf(error)}`] });
+    }
+  }
+  return merged(readings);
+}
+
+/** A list names its kind after its items, so one that is cut short at a line's end is still valid YAML. */
+function isCutShort(value: Json): boolean {
+  return isJsonObject(value) && Boolean(value["items"]) && !value["kind"];
+}
+
+function isSound(item: Json): item is KubeObject {
+  return isKubeObject(item) && ["string", "undefined"].includes(typeof item.metadata.namespace);
+}
+
+/** The items of a typed list, such as a PodList, do not name their kind. */
+function itemsOf(value: Json): Json[] {
+  if (Array.isArray(value)) return value.flatMap(itemsOf);
+  if (!isJsonObject(value) || !("items" in value)) return [value];
+  const kind = stringAt(value, "kind")?.replace(/List$/, "") || undefined;
+  return objectsAt(value, "items").flatMap((item) => itemsOf({ apiVersion: value["apiVersion"], kind, ...item }));
+}
+
+/** A must-gather holds some objects twice, and the later copy is kept. */
+export function distinct(objects: KubeObject[]): KubeObject[] {
+  const clusters = new Set(
+    objects.filter((one) => isKind(one, kinds.clusterVersion)).map((one) => stringAt(one, "spec", "clusterID")),
+  );
+  clusters.delete(undefined);
+  if (clusters.size > 1) throw new Error(`it holds dumps of ${clusters.size} clusters: give the path of one`);
+  const newest = new Map<string, KubeObject>();
+  for (const object of objects) {
+    const key = objectKey(refOf(object));
+    if (!(Number(newest.get(key)?.metadata.resourceVersion) > Number(object.metadata.resourceVersion)))
+      newest.set(key, object);
+  }
+  return [...newest.values()];
+}

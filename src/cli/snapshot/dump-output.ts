@@ -1,0 +1,37 @@
+// What the output of kubectl looks like once a shell has saved it.
+import { readYamlDocuments } from "../../api/yaml.ts";
+import { decodeText } from "../../api/yaml/decode.ts";
+
+/** kubectl prints `apiVersion` within so many bytes of the start. */
+const headLength = 4096;
+
+/** Goes by the first lines, in UTF-8 or UTF-16. */
+export function looksLikeOutput(bytes: Uint8Array): boolean {
+  return Buffer.from(bytes.subarray(0, headLength)).toString("latin1").replaceAll("\0", "").includes("apiVersion");
+}
+
+function find(pattern: RegExp, text: string, from: number): RegExpExecArray | null {
+  pattern.lastIndex = from;
+  return pattern.exec(text);
+}
+
+/** JSON ends where a word starts a line. YAML ends where its first key comes again, or JSON starts. */
+function endOfPart(text: string, start: number): number | undefined {
+  const first = find(/^[ \t]*[^\s#]/gm, text, start);
+  if (!first || first[0].endsWith("[")) return undefined;
+  if (first[0].endsWith("{")) return find(/\n[A-Za-z]/g, text, first.index)?.index;
+  const opener = find(/^(?:apiVersion:|kind:|\{)/gm, text.slice(0, first.index + headLength), first.index);
+  if (!opener) return undefined;
+  if (opener[0] === "{") return opener.index - 1;
+  return find(opener[0] === "kind:" ? /\n(?:kind:|\{)/g : /\n(?:apiVersion:|\{)/g, text, opener.index)?.index;
+}
+
+/** Output that was appended to a file has no `---`. */
+function* appendedParts(text: string): Generator<number> {
+  for (let end = endOfPart(text, 0); end !== undefined; end = endOfPart(text, end + 1)) yield end + 1;
+}
+
+/** With `2>&1`, the API server's warnings are in the file too. Their lines stay, so that the others keep their numbers. */
+export function readOutput(bytes: Uint8Array): ReturnType<typeof readYamlDocuments> {
+  return readYamlDocuments(decodeText(bytes).replace(/(?<![^\n])Warning: .*/g, ""), appendedParts);
+}

@@ -1,0 +1,71 @@
+import { codeOf, messageOf } from "../../api/text.ts";
+import { parseWith } from "../../api/validation.ts";
+import { parseYamlDocuments } from "../../api/yaml.ts";
+import { decodeText } from "../../api/yaml/decode.ts";
+import { factsOf } from "../../explain/facts.ts";
+import { leaseRefOf } from "../../explain/leader.ts";
+import { namespacesToRead } from "../../explain/scope.ts";
+import type { Snapshot } from "../../explain/snapshot.ts";
+import { type DumpFile, openDump } from "./dump-files.ts";
+import { isLoose, markerName, markerSchema } from "./dump-layout.ts";
+import { distinct, objectsIn } from "./dump-objects.ts";
+import { estimateTime } from "./dump-time.ts";
+import { merged } from "./reading.ts";
+
+/** A must-gather, the archive of `keelson gather`, or saved output of `kubectl get`, with whatever it holds. */
+export async function readDump(path: string): Promise<Snapshot> {
+  try {
+    return await snapshotOf(path);
+  } catch (error) {
+    const problem = codeOf(error) === "ENOENT" ? "there is no such file or folder" : messageOf(error);
+    throw new Error(`cannot read the dump ${path}: ${problem}`, { cause: error });
+  }
+}
+
+async function snapshotOf(source: string): Promise<Snapshot> {
+  const { files, gaps, foreign } = await openDump(source);
+  const laidOut = files.filter((file) => file.role === "Objects");
+  const first = laidOut.length > 0 ? laidOut.filter(({ namespace }) => !namespace) : files.filter(isLoose);
+  if (laidOut.length === 0 && foreign.length > 0) gaps.push(leftOut(foreign));
+  const core = merged([{ objects: [], gaps }, await objectsIn(first)]);
+
+  // Parsing every pod and event of a large cluster would take minutes.
+  const outline = factsOf({
+    ...core,
+    objects: distinct(core.objects),
+    source,
+    origin: "Gathered",
+    takenAt: Date.now(),
+  });
+  const wanted = new Set([leaseRefOf(undefined).namespace, ...namespacesToRead(outline)]);
+  const readAll = !outline.clusterVersion && outline.operators.length === 0;
+  const rest = await objectsIn(laidOut.filter(({ namespace }) => namespace && (readAll || wanted.has(namespace))));
+  const all = merged([core, rest]);
+  const objects = distinct(all.objects);
+  if (objects.length === 0)
+    throw new Error(all.gaps[0] ?? "it holds no ClusterVersion, ClusterOperator, workload or pod");
+
+  const marker = await markerIn(files);
+  if (!marker) {
+    const takenAt = (await estimateTime(objects, files)) || Date.now();
+    return { source, origin: "Saved", takenAt, objects, gaps: all.gaps };
+  }
+  return {
+    source,
+    origin: "Gathered",
+    takenAt: Date.parse(marker.takenAt),
+    objects,
+    gaps: [...all.gaps, ...marker.gaps],
+  };
+}
+
+function leftOut([path, ...others]: string[]): string {
+  const more = others.length > 0 ? ` and ${others.length} more` : "";
+  return `${path}${more}: the name does not end in .yaml, .yml, .json, .txt or .out`;
+}
+
+async function markerIn(files: DumpFile[]): Promise<{ takenAt: string; gaps: string[] } | undefined> {
+  const [file, ...others] = files.filter(({ role }) => role === "Marker");
+  if (others.length > 0) throw new Error(`it holds ${others.length + 1} dumps: give the path of one`);
+  return file && parseWith(markerSchema, parseYamlDocuments(decodeText(await file.read()))[0]?.value, markerName);
+}

@@ -1,0 +1,67 @@
+import { existsSync } from "node:fs";
+import { shutdownSignal } from "../../kube/signals.ts";
+import { defaultNamespace, type OperatorOptions } from "../../operator/options.ts";
+import { parseApart } from "../../operator/releases/apart.ts";
+
+export type StartFlags = Omit<
+  OperatorOptions,
+  | "releaseImage"
+  | "namespace"
+  | "leaseName"
+  | "lease"
+  | "logLevel"
+  | "alwaysEnabledCapabilities"
+  | "trustedKeys"
+  | "ownerReferences"
+  | "takeover"
+> & {
+  releaseImage?: string;
+  resume?: boolean;
+  v: number;
+  alwaysEnableCapabilities?: string[];
+  trustedKey?: string[];
+  ownerReferences?: boolean;
+  takeover?: boolean;
+  leaseDuration: number;
+  leaseRenewDeadline: number;
+  leaseRetryPeriod: number;
+};
+
+export async function runStart(flags: StartFlags): Promise<void> {
+  const { env } = process;
+  if (!flags.releaseImage && !flags.resume) throw new Error("--release-image is required, unless --resume is given");
+  const folder = env["PAYLOAD_OVERRIDE"] || (existsSync("/release-manifests") ? "/" : undefined);
+  const options: OperatorOptions = {
+    ...flags,
+    releaseImage: flags.releaseImage ?? "",
+    releaseFolder: flags.resume ? undefined : folder,
+    profile: env["CLUSTER_PROFILE"],
+    exclude: env["EXCLUDE_MANIFESTS"],
+    namespace: env["CVO_NAMESPACE"] || defaultNamespace,
+    leaseName: env["CVO_NAME"] || "version",
+    lease: {
+      durationMs: flags.leaseDuration * 1000,
+      renewDeadlineMs: flags.leaseRenewDeadline * 1000,
+      retryPeriodMs: flags.leaseRetryPeriod * 1000,
+    },
+    logLevel: flags.v >= 4 ? "debug" : "info",
+    alwaysEnabledCapabilities: flags.alwaysEnableCapabilities ?? [],
+    trustedKeys: flags.trustedKey ?? [],
+    ownerReferences: flags.ownerReferences ?? false,
+    takeover: flags.takeover ?? false,
+  };
+  // These are read only when a release is pulled, which is too late to learn of a wrong path.
+  for (const path of [...options.trustedKeys, flags.registryConfig, flags.registryCa])
+    if (path && !existsSync(path)) throw new Error(`${path} does not exist`);
+  const shutdown = shutdownSignal();
+  // The release is parsed on another thread while the rest loads and connects.
+  const { releaseFolder, releaseImage: image, profile, exclude } = options;
+  const release = releaseFolder === undefined ? undefined : parseApart(releaseFolder, { image, profile, exclude });
+  release?.catch(() => {});
+  try {
+    await (await import("../../operator/start.ts")).runOperator(options, release, shutdown);
+  } finally {
+    // Watches, and requests to a server that does not answer, would keep the process alive.
+    setImmediate(() => process.exit());
+  }
+}

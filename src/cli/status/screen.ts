@@ -1,0 +1,49 @@
+import { stripVTControlCharacters } from "node:util";
+import { createLogUpdate } from "log-update";
+import type { Overview } from "../../explain/overview.ts";
+import { widthOf } from "../output.ts";
+import { changedLines } from "./lines.ts";
+import { statusText } from "./text.ts";
+
+type Screen = (overview: Overview) => void;
+
+/** Redraws in place on a terminal, and writes a line for each change anywhere else. */
+export function screenOn(output: NodeJS.WriteStream, env = process.env): Screen {
+  // A terminal that was never given a size, as in many containers, has no rows to draw in.
+  const canRedraw = output.isTTY && env["TERM"] !== "dumb" && output.rows > 0 && output.columns > 0;
+  return canRedraw ? redrawing(output) : logging(output);
+}
+
+function redrawing(output: NodeJS.WriteStream): Screen {
+  const draw = createLogUpdate(output, { showCursor: true });
+  let shown = "";
+  return (overview) => {
+    const whole = statusText(overview);
+    const frame = fitted(whole, output) === whole ? whole : fitted(statusText(overview, true), output);
+    if (frame === shown) return;
+    shown = frame;
+    // The library patches a frame wrongly when lines come or go, so each is drawn whole: in one write, against flicker.
+    output.cork();
+    draw.clear();
+    draw(frame);
+    output.uncork();
+  };
+}
+
+/** The first lines, as many as fit. What scrolls off the top cannot be drawn again. */
+function fitted(text: string, { rows, columns }: NodeJS.WriteStream): string {
+  let left = rows - 2;
+  const fits = (line: string): boolean => {
+    left -= Math.max(1, Math.ceil(widthOf(stripVTControlCharacters(line)) / columns));
+    return left >= 0;
+  };
+  return text.split("\n").filter(fits).join("\n");
+}
+
+function logging(output: NodeJS.WriteStream): Screen {
+  let before: Overview | undefined;
+  return (overview) => {
+    for (const line of changedLines(before, overview)) output.write(`${line}\n`);
+    before = overview;
+  };
+}

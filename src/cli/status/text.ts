@@ -1,0 +1,120 @@
+import { groupBy } from "../../api/group-by.ts";
+import { truncate } from "../../api/text.ts";
+import { type LevelView, type Overview, waitsIn } from "../../explain/overview.ts";
+import { age, duration, timeOf } from "../../explain/time.ts";
+import {
+  headline,
+  listed,
+  operatorStates,
+  pauseText,
+  progressText,
+  repairText,
+  timeText,
+} from "../../explain/wording.ts";
+import { type Cell, type Colour, paint, table } from "../output.ts";
+
+const mostWaits = 10;
+const mostRepairs = 5;
+const mostWarnings = 3;
+const briefLevels = 7;
+const barWidth = 20;
+const levelColours: Record<LevelView["state"], Colour> = {
+  Done: "green",
+  Working: "cyan",
+  Waiting: "yellow",
+  Failing: "red",
+  Queued: "dim",
+};
+
+export const notRunningText = 'The operator is not running, so this may be out of date: see "keelson explain"';
+
+/** Keeps cluster text from starting a line of its own, which could pass for one of ours. */
+export const oneLine = (text: string, length = 300): string => truncate(text.replaceAll(/\s+/g, " ").trim(), length);
+
+function levelTime({ startedAt, finishedAt }: LevelView, now: string): string {
+  const start = timeOf(startedAt);
+  return start === undefined ? "" : duration(Date.parse(finishedAt ?? now) - start);
+}
+
+/** With `brief`, only the run levels around the current one are shown, and operators are counted. */
+export function statusText(overview: Overview, brief = false): string {
+  const { running, version, pause } = overview;
+  const details = [progressText(overview), timeText(overview)].filter(Boolean).join(", ");
+  const head = [
+    `${paint("bold", oneLine(headline(overview)))}${details && `: ${details}`}`,
+    running || !version ? "" : paint("red", notRunningText),
+    pause ? paint("yellow", oneLine(pauseText(pause))) : "",
+    ...warningLines(overview.warnings, brief ? 1 : mostWarnings),
+  ];
+  const sections = [
+    levelsText(overview, brief),
+    waitsText(overview),
+    operatorsText(overview, brief),
+    repairsText(overview),
+  ];
+  return [head.filter(Boolean).join("\n"), ...sections].filter(Boolean).join("\n\n");
+}
+
+function warningLines(warnings: string[], most: number): string[] {
+  const lines = warnings.slice(0, most).map((warning) => paint("yellow", `Warning: ${oneLine(warning)}`));
+  return warnings.length > most ? [...lines, `and ${warnings.length - most} more, which -o yaml shows`] : lines;
+}
+
+function levelsText({ levels, mode, takenAt, waits }: Overview, brief: boolean): string {
+  if (levels.length === 0 || mode === "Reconciling") return "";
+  const current = levels.findIndex(({ state }) => state !== "Done");
+  const first = Math.max(0, Math.min(current - 2, levels.length - briefLevels));
+  const rows = (brief ? levels.slice(first, first + briefLevels) : levels).map((level): Cell[] => {
+    const { runLevel = "-", done, total, state, components = [] } = level;
+    const filled = Math.max(0, Math.min(barWidth, Math.floor((barWidth * done) / (total || 1))));
+    const busy = waitsIn(level, waits).flatMap(({ component }) => component ?? []);
+    const names = busy.length > 0 ? [...new Set(busy)] : components.flatMap(({ name }) => name || []);
+    const colour = levelColours[state];
+    const bar = { text: "█".repeat(filled) + "░".repeat(barWidth - filled), colour };
+    const time = levelTime(level, takenAt);
+    return [
+      runLevel,
+      bar,
+      `${done}/${total}`,
+      { text: state, colour },
+      time,
+      oneLine(listed(names, 2), brief ? 22 : 80),
+    ];
+  });
+  return table(["level", "progress", "done", "state", "time", "components"], rows);
+}
+
+function waitsText({ waits, takenAt }: Overview): string {
+  if (waits.length === 0) return "";
+  const worstFirst = waits.toSorted((a, b) => Number(b.failing) - Number(a.failing));
+  const causes = groupBy(worstFirst, ({ need, object }) => need ?? object);
+  const rows = causes
+    .slice(0, mostWaits)
+    .map(([{ failing, since, message }, ...alike]): Cell[] => [
+      failing ? { text: "Failing", colour: "red" } : { text: "Waiting", colour: "yellow" },
+      age(since, takenAt),
+      oneLine(message) + (alike.length > 0 ? ` (and so for ${alike.length} more)` : ""),
+    ]);
+  const more = causes.length > mostWaits ? `\nand ${causes.length - mostWaits} more: see "keelson explain"` : "";
+  return table(["state", "for", "why"], rows) + more;
+}
+
+function operatorsText({ operators }: Overview, brief: boolean): string {
+  if (operators.length === 0) return "";
+  const ready = operators.filter(({ state }) => state === "Ready");
+  if (brief) return `Operators: ${ready.length} of ${operators.length} ready`;
+  const rows = operators.map(({ name, version = "", state, message = "" }): Cell[] => [
+    oneLine(name, 60),
+    oneLine(version, 60),
+    { text: operatorStates[state], colour: state === "Ready" ? "green" : state === "OldVersion" ? "yellow" : "red" },
+    oneLine(message, 100),
+  ]);
+  return table(["operator", "version", "state", "message"], rows);
+}
+
+function repairsText({ repairs, takenAt }: Overview): string {
+  const rows = repairs
+    .slice(0, mostRepairs)
+    .map((repair) => [`${age(repair.repairedAt, takenAt)} ago`, repair.object, oneLine(repairText(repair))]);
+  return rows.length > 0 ? table(["repaired", "object", "was"], rows) : "";
+}

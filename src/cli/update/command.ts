@@ -1,0 +1,28 @@
+import { type Command, Option } from "commander";
+import { withClusterOptions } from "../options/cluster.ts";
+import { milliseconds, repeated } from "../options/values.ts";
+import { outputOption } from "../output.ts";
+import type { UpdateOptions } from "./request.ts";
+
+export function addUpdateCommand(program: Command): void {
+  const command = program
+    .command("update")
+    .summary("List updates, or request one")
+    .description("List the updates open to the cluster or, with options, request one")
+    .option("--to <version>", "request a listed version, or one from the history")
+    .option("--to-image <image>", "request a release image, by digest")
+    .addOption(new Option("--clear", "withdraw the request").conflicts(["to", "toImage", "acceptRisk"]))
+    .option("--channel <name>", 'set the update channel ("" unsets it)')
+    .option("--accept-risk <name>", "accept a risk of conditional updates (repeatable)", repeated)
+    .option("--allow-not-recommended", "request a conditional update whatever its risks")
+    .option("--waive <check>", "waive one check for this release's digest (repeatable)", repeated)
+    .option("--force", "skip the signature check and every precondition")
+    .option("--wait", "follow the update to its end, and fail if it is refused")
+    .addOption(
+      new Option("--timeout <duration>", "wait, but no longer than this")
+        .argParser(milliseconds)
+        .implies({ wait: true }),
+    )
+    .addOption(outputOption());
+  withClusterOptions(command).action(async (options: UpdateOptions) => (await import("./run.ts")).runUpdate(options));
+}

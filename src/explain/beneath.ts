@@ -1,0 +1,94 @@
+import { groupBy } from "../api/group-by.ts";
+import { numberAt, stringAt } from "../api/json.ts";
+import { isKind, kinds } from "../api/kinds.ts";
+import { type KubeObject, qualifiedName, refOf } from "../api/object.ts";
+import { selects } from "../api/pods.ts";
+import { jobState, rolloutOf } from "../api/readiness.ts";
+import { truncate } from "../api/text.ts";
+import { kubectl } from "./commands.ts";
+import type { Evidence } from "./finding.ts";
+import { podTrouble } from "./pods.ts";
+import { objectsOf, type Snapshot } from "./snapshot.ts";
+import { timeOf } from "./time.ts";
+import { counted } from "./wording.ts";
+
+export type Beneath = { under: Evidence[]; next: string[]; healthy: boolean };
+
+const mostWorkloads = 4;
+const mostEvents = 2;
+
+const nameOf = ({ kind, metadata }: KubeObject): string => `${kind} ${qualifiedName(metadata)}`;
+const stateOf = (workload: KubeObject): { done: boolean; message: string } =>
+  isKind(workload, kinds.job) ? jobState(workload) : rolloutOf(workload);
+
+/** Workloads, their pods and their warning events. Those in trouble are shown, or else the first, as being well. */
+export function beneath(snapshot: Snapshot, workloads: KubeObject[]): Beneath {
+  const all = workloads.map((workload) => beneathWorkload(snapshot, workload));
+  const ailing = all.filter(({ healthy }) => !healthy);
+  const shown = ailing.length > 0 ? ailing.slice(0, mostWorkloads) : all.slice(0, 1);
+  return {
+    under: shown.flatMap(({ under }) => under),
+    next: [...new Set(shown.flatMap(({ next }) => next))],
+    healthy: all.length > 0 && ailing.length === 0,
+  };
+}
+
+function beneathWorkload(snapshot: Snapshot, workload: KubeObject): Beneath {
+  const pods = objectsOf(snapshot, kinds.pod).filter((pod) => selects(workload, pod));
+  const { done, message } = stateOf(workload);
+  const scaledDown = numberAt(workload, "spec", "replicas") === 0;
+  // An evicted pod stays beside its replacement for days.
+  const relevant = done ? pods.filter((pod) => stringAt(pod, "status", "phase") !== "Failed") : pods;
+  const inPods = beneathPods(snapshot, relevant, 1);
+  const healthy = done && !scaledDown && inPods.healthy;
+  const [pod] = relevant;
+  const under: Evidence[] = [
+    { depth: 0, object: nameOf(workload), text: scaledDown ? "is scaled to 0" : message },
+    ...(done ? [] : eventsOf(snapshot, workload, 1)),
+    ...(healthy && pod ? [{ depth: 1, object: nameOf(pod), text: "is running and ready" }] : inPods.under),
+  ];
+  const ref = refOf(workload);
+  const fallback = healthy ? `Read its log: ${kubectl("logs", ref)}` : `See what holds it: ${kubectl("describe", ref)}`;
+  return { under, next: inPods.next.length > 0 ? inPods.next : [fallback], healthy };
+}
+
+/** One pod stands for all that have its symptom. */
+export function beneathPods(snapshot: Snapshot, pods: KubeObject[], depth: number): Beneath {
+  const troubled = pods.flatMap((pod) => {
+    const trouble = podTrouble(pod);
+    return trouble ? [{ pod, ...trouble }] : [];
+  });
+  const groups = groupBy(troubled, ({ symptom }) => symptom);
+  const under = groups.flatMap(([{ pod, symptom, text }, ...others]): Evidence[] => {
+    const more = others.length > 0 ? ` (and so for ${counted(others.length, "more pod")})` : "";
+    return [
+      { depth, object: nameOf(pod), text: truncate(text, 600) + more, symptom },
+      ...eventsOf(snapshot, pod, depth + 1),
+    ];
+  });
+  return { under, next: groups.map(([{ next }]) => next), healthy: groups.length === 0 };
+}
+
+function eventsOf(snapshot: Snapshot, subject: KubeObject, depth: number): Evidence[] {
+  const when = (event: KubeObject): number =>
+    timeOf(stringAt(event, "lastTimestamp") ?? stringAt(event, "eventTime")) ?? 0;
+  const isAbout = (event: KubeObject): boolean =>
+    event["type"] === "Warning" &&
+    event.metadata.namespace === subject.metadata.namespace &&
+    stringAt(event, "involvedObject", "kind") === subject.kind &&
+    stringAt(event, "involvedObject", "name") === subject.metadata.name;
+  const newestFirst = objectsOf(snapshot, kinds.event)
+    .filter(isAbout)
+    .toSorted((a, b) => when(b) - when(a));
+  // Of a failed pull the kubelet tells several times, and the longest telling has the registry's answer.
+  return groupBy(newestFirst, (event) => event["reason"])
+    .slice(0, mostEvents)
+    .map((events) => ({
+      depth,
+      object: `Event ${stringAt(events[0], "reason") ?? ""}:`,
+      text: truncate(
+        events.map((event) => stringAt(event, "message") ?? "").reduce((a, b) => (b.length > a.length ? b : a)),
+        600,
+      ),
+    }));
+}

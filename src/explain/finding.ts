@@ -1,0 +1,53 @@
+import type { OperatorTrouble } from "./operator-state.ts";
+
+export type Cause =
+  | OperatorTrouble
+  | "NotRunning"
+  | "NoClusterVersion"
+  | "InvalidSpec"
+  | "ReleaseRefused"
+  | "RequestWaiting"
+  | "Paused"
+  | "MissingKind"
+  | "MissingNamespace"
+  | "WriteFailed"
+  | "Terminating"
+  | "Contested"
+  | "Workload"
+  | "Job"
+  | "Pod"
+  | "Other";
+
+export type Symptom = "ImagePull" | "CrashLoop" | "Unschedulable" | "CannotStart" | "Exited" | "NotReady";
+
+/** Something beneath a finding: a workload at depth 0, its pods at 1, and events one deeper than their object. */
+export type Evidence = { depth: number; object: string; text: string; symptom?: Symptom };
+
+export type Finding = {
+  /** `Blocked` is a wait that holds the rollout up. A `Note` holds up nothing, and is no failure. */
+  severity: "Failing" | "Blocked" | "Note";
+  cause: Cause;
+  title: string;
+  objects: string[];
+  /** The manifest's file. */
+  file?: string;
+  expected?: string;
+  seen: string;
+  since?: string;
+  under: Evidence[];
+  /** What waits for it. */
+  behind: string[];
+  next: string[];
+};
+
+export type Diagnosis = {
+  format: 1;
+  source: string;
+  takenAt: string;
+  /** `Unknown` when nothing is wrong in what could be read, and something could not be. */
+  state: "Failing" | "Blocked" | "Progressing" | "Healthy" | "Unknown";
+  summary: string;
+  /** The root cause first. */
+  findings: Finding[];
+  gaps: string[];
+};

@@ -1,0 +1,113 @@
+// Verdicts for a cluster that has published none: the engine's gates, applied to what a dump holds.
+import { type OperandVersion, operatorVersion } from "../api/cluster-operator.ts";
+import { conditionIs, findCondition, timestamp } from "../api/conditions.ts";
+import { isKind, kinds } from "../api/kinds.ts";
+import { type KubeObject, refOf } from "../api/object.ts";
+import type { ReportedVerdict } from "../api/release-state.ts";
+import { workloadKinds } from "../api/readiness.ts";
+import { jobGate, operatorGate, workloadGate } from "../rollout/gates.ts";
+import type { Verdict } from "../rollout/verdict.ts";
+import { objectsOf } from "./snapshot.ts";
+import type { Known, Operator } from "./known.ts";
+import { healthVerdict, operatorTrouble } from "./operator-state.ts";
+import { timeOf } from "./time.ts";
+
+export function inferVerdicts(known: Known): { verdicts: ReportedVerdict[]; queued: string[] } {
+  if (!known.clusterVersion && known.operators.length === 0) return { verdicts: workloadVerdicts(known), queued: [] };
+  const judged = known.operators
+    .map((operator) => ({
+      operator,
+      verdict: operatorGate(operator.name, expectedOf(known, operator), operator.status, known.mode),
+    }))
+    .filter(({ verdict }) => verdict.state !== "Done");
+  const awaited = awaitedOperators(known);
+  // In an update most operators are at the old version only because their turn has not come.
+  const queued = judged.filter(
+    ({ operator, verdict }) =>
+      verdict.state === "Waiting" && verdict.reason === "ClusterOperatorUpdating" && !awaited(operator),
+  );
+  const verdicts = judged
+    .filter((item) => !queued.includes(item))
+    .map(({ operator, verdict }) => {
+      const holds = known.mode === "Reconciling" || !awaited(operator) ? "Nothing" : verdict.holds;
+      return reported(operator.object, { ...verdict, holds }, sinceOf(known, operator, verdict));
+    })
+    // With no run levels to go by, what broke first is the likeliest cause of the rest.
+    .toSorted((a, b) => a.since.localeCompare(b.since));
+  return { verdicts, queued: queued.map(({ operator }) => operator.name) };
+}
+
+/** Published verdicts, brought up to date with the operators: by a moment as a rule, and by far if Keelson has stopped. */
+export function refreshVerdicts(known: Known, published: ReportedVerdict[]): ReportedVerdict[] {
+  const unjudged = new Map(known.operators.map((operator) => [operator.name, operator]));
+  const refreshed = published.flatMap((verdict) => {
+    const operator = verdict.reason.startsWith("ClusterOperator") ? unjudged.get(verdict.object.name) : undefined;
+    if (!operator) return [verdict];
+    unjudged.delete(operator.name);
+    const trouble = operatorTrouble(verdict.reason, operator.status);
+    const awaited = trouble === "OldVersion" ? (verdict.awaitedVersions ?? []) : [];
+    const { state, reason, message } =
+      awaited.length > 0
+        ? operatorGate(operator.name, awaited, operator.status, "Updating")
+        : healthVerdict(operator.name, operator.status);
+    if (state === "Done") return trouble && (trouble !== "OldVersion" || awaited.length > 0) ? [] : [verdict];
+    return trouble ? [{ ...verdict, reason, message }] : [verdict];
+  });
+  const unnoticed = [...(known.absence ? unjudged.values() : [])].flatMap((operator) => {
+    const verdict = { ...healthVerdict(operator.name, operator.status), holds: "Nothing" as const };
+    return verdict.state === "Done" ? [] : [reported(operator.object, verdict, sinceOf(known, operator, verdict))];
+  });
+  return [...refreshed, ...unnoticed];
+}
+
+/** The release is not at hand. A version that the cluster never ran is the operator's own, and is taken as right. */
+function expectedOf({ version, history }: Known, { status }: Operator): OperandVersion[] {
+  const seen = operatorVersion(status);
+  const ofRelease = seen === undefined || history.some((entry) => entry.version === seen);
+  if (version && ofRelease) return [{ name: "operator", version }];
+  return status.versions?.length ? status.versions : [{ name: "operator", version: "any" }];
+}
+
+/** Those that ClusterVersion names. If it names none, those at work, and every one where there is no telling. */
+function awaitedOperators({ clusterVersion, operators }: Known): (operator: Operator) => boolean {
+  const said = ["Failing", "Progressing"].map((type) => findCondition(clusterVersion?.status.conditions, type));
+  const lists = said.flatMap((one) => one?.message?.match(/(?<=\b(?:on|operators?:?|updating:) )[^:\n]+/g) ?? []);
+  const words = new Set(lists.flatMap((list) => list.split(/[\s,]+/)));
+  const isNamed = ({ name }: Operator): boolean => words.has(name);
+  if (operators.some(isNamed)) return isNamed;
+  if (said[0]?.status === "True") return () => false;
+  const isAtWork = ({ status }: Operator): boolean => conditionIs(status.conditions, "Progressing", "True");
+  return operators.some(isAtWork) ? isAtWork : () => true;
+}
+
+function sinceOf({ history }: Known, { object, status }: Operator, { reason }: Verdict): string | null | undefined {
+  if (reason === "ClusterOperatorUpdating") {
+    const working = findCondition(status.conditions, "Progressing");
+    return (working?.status === "True" && working.lastTransitionTime) || history[0]?.startedTime;
+  }
+  const type = reason === "ClusterOperatorDegraded" ? "Degraded" : "Available";
+  return findCondition(status.conditions, type)?.lastTransitionTime ?? object.metadata.creationTimestamp;
+}
+
+function workloadVerdicts({ snapshot }: Known): ReportedVerdict[] {
+  return objectsOf(snapshot, ...workloadKinds, kinds.job).flatMap((object) => {
+    const verdict = isKind(object, kinds.job) ? jobGate(object) : workloadGate(object, true);
+    return verdict.state === "Done" ? [] : [reported(object, { ...verdict, holds: "Nothing" }, undefined)];
+  });
+}
+
+function reported(object: KubeObject, verdict: Verdict, since: string | null | undefined): ReportedVerdict {
+  const { state, reason, message, holds, graceMs, awaitedVersions } = verdict;
+  const began = timeOf(since);
+  return {
+    object: refOf(object),
+    file: "",
+    state: state === "Failed" ? "Failed" : "Waiting",
+    reason,
+    message,
+    since: began === undefined ? "" : timestamp(began),
+    failsAt: began === undefined || graceMs === undefined ? undefined : timestamp(began + graceMs),
+    awaitedVersions,
+    holds,
+  };
+}

@@ -1,0 +1,79 @@
+import {
+  type ClusterOperatorStatus,
+  missingConditions,
+  operatorVersion,
+  versionsBehind,
+} from "../api/cluster-operator.ts";
+import { findCondition } from "../api/conditions.ts";
+import { refOf } from "../api/object.ts";
+import type { ReportedVerdict } from "../api/release-state.ts";
+import { beneath } from "./beneath.ts";
+import { kubectl } from "./commands.ts";
+import type { Facts } from "./facts.ts";
+import type { Finding } from "./finding.ts";
+import { type OperatorTrouble, operatorTrouble } from "./operator-state.ts";
+import { operatorWorkloads } from "./scope.ts";
+
+type Words = Pick<Finding, "title" | "expected" | "seen">;
+
+/** Undefined for a verdict that is not a gate's, such as a failure to create the ClusterOperator. */
+export function operatorFinding(
+  facts: Facts,
+  verdict: ReportedVerdict,
+): (Words & Pick<Finding, "cause" | "under" | "next">) | undefined {
+  const { name } = verdict.object;
+  const status = facts.operators.find((operator) => operator.name === name)?.status;
+  const cause = status && operatorTrouble(verdict.reason, status);
+  if (!cause) return undefined;
+  const workloads = operatorWorkloads(facts, verdict);
+  const { under, next, healthy } = beneath(facts.snapshot, workloads);
+  const mayHang = healthy && (cause === "NeverReported" || cause === "PartialConditions") && workloads[0];
+  const { title, ...words } = wordsFor(cause, status, verdict);
+  return {
+    cause,
+    title: `Operator ${name} ${title}`,
+    ...words,
+    under,
+    next: [
+      ...next,
+      ...(mayHang
+        ? [
+            `It looks healthy, so it may hang or fail to write its status. Restart it: ${kubectl("rollout restart", refOf(mayHang))}`,
+          ]
+        : []),
+      `Read all that it reports: ${kubectl("get", verdict.object, "--output=yaml")}`,
+    ],
+  };
+}
+
+function wordsFor(
+  cause: OperatorTrouble,
+  status: ClusterOperatorStatus,
+  { message, awaitedVersions = [] }: ReportedVerdict,
+): Words {
+  const all = "the conditions Available, Progressing and Degraded";
+  const shown = (type: string): string => {
+    const found = findCondition(status.conditions, type);
+    return `${type}=${found?.status}${found?.reason ? ` (${found.reason})` : ""}${found?.message ? `: ${found.message}` : ""}`;
+  };
+  if (cause === "NeverReported")
+    return { title: "has never reported", expected: `a version, and ${all}`, seen: "no version and no condition" };
+  if (cause === "PartialConditions") {
+    const present = (status.conditions ?? []).map((condition) => `${condition.type}=${condition.status}`);
+    const title = `reports only some conditions, and lacks ${missingConditions(status).join(", ")}`;
+    return { title, expected: all, seen: present.length > 0 ? `only ${present.join(", ")}` : "no condition" };
+  }
+  if (cause === "Unavailable") return { title: "is unavailable", expected: "Available=True", seen: shown("Available") };
+  if (cause === "Degraded") return { title: "is degraded", expected: "Degraded=False", seen: shown("Degraded") };
+
+  const behind = versionsBehind(awaitedVersions, status);
+  const versions = (side: "seen" | "version"): string =>
+    behind.map((operand) => `${operand.name} ${operand[side] ?? "not reported"}`).join(", ");
+  const old = behind.some(({ name }) => name === "operator") && operatorVersion(status);
+  const progressing = findCondition(status.conditions, "Progressing") ? `; ${shown("Progressing")}` : "";
+  return {
+    title: old ? `is still at the old version ${old}` : "has not reported the new version",
+    expected: versions("version") || undefined,
+    seen: (versions("seen") || message) + progressing,
+  };
+}

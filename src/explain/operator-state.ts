@@ -1,0 +1,20 @@
+import { type ClusterOperatorStatus, missingConditions } from "../api/cluster-operator.ts";
+import { hasNeverReported, operatorGate } from "../rollout/gates.ts";
+import type { Verdict } from "../rollout/verdict.ts";
+
+export type OperatorTrouble = "NeverReported" | "PartialConditions" | "Unavailable" | "Degraded" | "OldVersion";
+
+/** A gate's reason, told apart further: the gate takes a missing condition for a bad one. */
+export function operatorTrouble(reason: string, status: ClusterOperatorStatus): OperatorTrouble | undefined {
+  if (reason === "ClusterOperatorUpdating") return "OldVersion";
+  if (reason !== "ClusterOperatorNotAvailable" && reason !== "ClusterOperatorDegraded") return undefined;
+  if (hasNeverReported(status)) return "NeverReported";
+  const unavailable = reason === "ClusterOperatorNotAvailable";
+  if (missingConditions(status).includes(unavailable ? "Available" : "Degraded")) return "PartialConditions";
+  return unavailable ? "Unavailable" : "Degraded";
+}
+
+/** The gate's verdict whatever the version, which it ignores in an install. */
+export function healthVerdict(name: string, status: ClusterOperatorStatus): Verdict {
+  return operatorGate(name, [{ name: "operator", version: "any" }], status, "Installing");
+}

@@ -1,0 +1,27 @@
+import { isKind } from "../api/kinds.ts";
+import type { KindRef, KubeObject } from "../api/object.ts";
+
+/** Objects of a cluster at one moment. Those from files may be incomplete in any way. */
+export type Snapshot = {
+  /** The API server's address, or a path. */
+  source: string;
+  /** `Gathered` is the work of `keelson gather`. `Saved` is any other dump, whose time is only an estimate. */
+  origin: "Live" | "Gathered" | "Saved";
+  takenAt: number;
+  objects: KubeObject[];
+  /** What should have been readable, and was not. */
+  gaps: string[];
+};
+
+export function objectsOf({ objects }: Snapshot, ...wanted: KindRef[]): KubeObject[] {
+  return objects.filter((object) => isKind(object, ...wanted));
+}
+
+export function findObject(
+  snapshot: Snapshot,
+  ref: KindRef & { name: string; namespace?: string },
+): KubeObject | undefined {
+  return snapshot.objects.find(
+    (object) => object.metadata.name === ref.name && object.metadata.namespace === ref.namespace && isKind(object, ref),
+  );
+}

@@ -1,0 +1,16 @@
+import type { ComponentChildren, VNode } from "preact";
+
+type Props = { title: string; aside?: ComponentChildren; empty?: string | false; children: ComponentChildren };
+
+/** With `empty`, that text stands in for the content. */
+export function Card({ title, aside, empty, children }: Props): VNode {
+  return (
+    <section class="card" aria-label={title}>
+      <header>
+        <h2>{title}</h2>
+        <span class="muted">{aside}</span>
+      </header>
+      {empty ? <p class="muted">{empty}</p> : children}
+    </section>
+  );
+}

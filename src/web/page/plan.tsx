@@ -1,0 +1,62 @@
+import type { VNode } from "preact";
+import type { LevelView, Overview, Wait } from "../../explain/overview.ts";
+import { counted } from "../../explain/wording.ts";
+import { Card } from "./card.tsx";
+
+/** A square stands for one object, or for several in a component with more than this. */
+const mostSquares = 120;
+
+export function Plan({ levels, waits, progress }: Overview): VNode {
+  return (
+    <Card
+      title="Plan"
+      aside={progress && `${counted(progress.total, "object")} by run level`}
+      empty={levels.length === 0 && "Keelson has published no plan for this release."}
+    >
+      {levels.map((level, index) => (
+        <div class="level" key={index} data-state={level.state}>
+          <code>{level.runLevel ?? "–"}</code>
+          <div class="components">
+            {level.components?.map((component) => (
+              <Component
+                key={component.name}
+                {...component}
+                waits={waits.filter(
+                  (wait) => wait.runLevel === level.runLevel && (wait.component ?? "") === component.name,
+                )}
+              />
+            ))}
+          </div>
+          <span class="muted count">
+            {level.done}/{level.total}
+          </span>
+          <span class="state">{level.state.toLowerCase()}</span>
+        </div>
+      ))}
+    </Card>
+  );
+}
+
+type ComponentProps = NonNullable<LevelView["components"]>[number] & { waits: Wait[] };
+
+function Component({ name, done, total, waits }: ComponentProps): VNode {
+  const count = Math.min(total, mostSquares);
+  const filled = Math.floor((count * done) / total);
+  const shade = (index: number): string => {
+    const wait = waits[index - filled];
+    return index < filled ? "done" : wait ? (wait.failing ? "failing" : "waiting") : "";
+  };
+  return (
+    <div
+      class="component"
+      title={[`${done} of ${total} done`, ...waits.slice(0, 5).map(({ message }) => message)].join("\n")}
+    >
+      <span class={waits.length > 0 ? "held" : "muted"}>{name || "other"}</span>
+      <div class="squares">
+        {Array.from({ length: count }, (_, index) => (
+          <i key={index} class={shade(index)} />
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,57 @@
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import { Hono } from "hono";
+import { secureHeaders } from "hono/secure-headers";
+import { messageOf } from "../api/text.ts";
+import type { View } from "./view.ts";
+
+export type Dashboard = { url: string; close(): Promise<void> };
+
+const built = new URL(import.meta.url.endsWith(".ts") ? "../../dist/web/" : "../web/", import.meta.url);
+const assets = [
+  { route: "/", file: "index.html", type: "text/html" },
+  { route: "/main.js", file: "main.js", type: "text/javascript" },
+  { route: "/style.css", file: "style.css", type: "text/css" },
+];
+/** Any port, since a tunnel may bring the page to another. */
+const loopbackHost = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?$/i;
+
+/** Serves the page on loopback. Port 0 takes a free one. */
+export async function serveDashboard(view: () => Promise<View>, port: number): Promise<Dashboard> {
+  const app = new Hono();
+  const [self, none] = [["'self'"], ["'none'"]];
+  const allowed = { scriptSrc: self, styleSrc: self, connectSrc: self, imgSrc: ["data:"] };
+  const contentSecurityPolicy = { defaultSrc: none, baseUri: none, formAction: none, frameAncestors: none, ...allowed };
+  app.use(secureHeaders({ contentSecurityPolicy, strictTransportSecurity: false }));
+  app.use(async (context, next) => {
+    context.header("cache-control", "no-store");
+    // A web site can point a name of its own at loopback, but cannot make the browser send ours.
+    if (!loopbackHost.test(context.req.header("host") ?? "")) return context.text("Use 127.0.0.1 or localhost.\n", 403);
+    if (context.req.method !== "GET" && context.req.method !== "HEAD")
+      return context.text("The dashboard is read-only.\n", 405, { allow: "GET, HEAD" });
+    return next();
+  });
+  for (const { route, file, type } of assets) {
+    const text = await readFile(new URL(file, built), "utf8");
+    app.get(route, (context) => context.body(text, 200, { "content-type": `${type}; charset=utf-8` }));
+  }
+  app.get("/view.json", async (context) => context.json(await view()));
+  app.onError((error, context) => context.text(messageOf(error), 500));
+
+  // The process may be doing other work with `fetch`, whose classes the adapter would replace.
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const server = createServer((request, response) => void listener(request, response)).listen(port, "127.0.0.1");
+  await once(server, "listening").catch((error: unknown) => {
+    throw new Error(`cannot serve the dashboard on port ${port}: ${messageOf(error)}`);
+  });
+  const address = server.address();
+  return {
+    url: `http://127.0.0.1:${typeof address === "object" ? address?.port : port}/`,
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, "close");
+    },
+  };
+}
