@@ -1,0 +1,39 @@
+import { spawnSync } from "node:child_process";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { oversized } from "./oversized.ts";
+import { median, type Result } from "./result.ts";
+
+const keelson = fileURLToPath(new URL("../dist/keelson.js", import.meta.url));
+const rounds = 3;
+/** The kernel's own peak for a process counts the memory of the parent that forked it. VmHWM does not. */
+const printStatus = `import fs from "node:fs"; process.on("exit", () => fs.writeSync(3, fs.readFileSync("/proc/self/status")))`;
+
+/** A run that does not print `expected` has measured something else. */
+function measure(name: string, args: string[], expected: RegExp): Result[] {
+  const runs = Array.from({ length: rounds }, () => {
+    const began = performance.now();
+    const { output } = spawnSync(process.execPath, [`--import=data:text/javascript,${printStatus}`, keelson, ...args], {
+      stdio: ["ignore", "pipe", "pipe", "pipe"],
+      encoding: "utf8",
+    });
+    if (!expected.test(output.join("\n"))) throw new Error(`${name}: expected ${expected}, but got: ${output[2]}`);
+    return { seconds: (performance.now() - began) / 1000, peak: Number(/VmHWM:\s*(\d+)/.exec(output[3] ?? "")?.[1]) };
+  });
+  return [
+    { name, value: median(runs.map(({ seconds }) => seconds)), unit: "s" },
+    { name: `${name}: peak memory`, value: median(runs.map(({ peak }) => peak)) / 1024, unit: "MiB" },
+  ];
+}
+
+/** Whole runs of commands that refuse their input, beside one that reads a sound release. The target is 1 s. */
+export async function benchLimits(soundRelease: string, scratch: string): Promise<Result[]> {
+  const results = measure("reading a sound release", ["release", "info", soundRelease], /manifests/i);
+  const path = join(scratch, "oversized");
+  for (const { name, write, refusal } of oversized) {
+    results.push(...measure(name, await write(path), refusal));
+    rmSync(path, { recursive: true });
+  }
+  return results;
+}

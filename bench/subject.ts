@@ -1,0 +1,69 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { openSync, readFileSync } from "node:fs";
+import type { Payload } from "./prepare.ts";
+
+/** The operator being measured: any program that takes upstream's `start` command. Its usage is read from Linux's /proc. */
+export class Subject {
+  readonly #command: string[];
+  readonly #kubeconfig: string;
+  readonly #logFile: string;
+  #process: ChildProcess | undefined;
+
+  constructor(command: string[], kubeconfig: string, logFile: string) {
+    this.#command = command;
+    this.#kubeconfig = kubeconfig;
+    this.#logFile = logFile;
+  }
+
+  start({ dir, image }: Payload, ...flags: string[]): void {
+    const [program = "", ...args] = [
+      ...this.#command,
+      "start",
+      `--release-image=${image}`,
+      "--listen=",
+      `--kubeconfig=${this.#kubeconfig}`,
+      ...flags,
+    ];
+    const log = openSync(this.#logFile, "a");
+    this.#process = spawn(program, args, {
+      env: { ...process.env, PAYLOAD_OVERRIDE: dir, NODE_NAME: "bench" },
+      stdio: ["ignore", log, log],
+    });
+  }
+
+  async stop(signal: NodeJS.Signals): Promise<void> {
+    const running = this.#process;
+    this.#process = undefined;
+    if (running?.kill(signal)) await once(running, "exit");
+  }
+
+  assertRunning(): void {
+    if ((this.#process?.exitCode ?? this.#process?.signalCode ?? null) === null) return;
+    throw new Error(`the operator has exited:\n${readFileSync(this.#logFile, "utf8").slice(-2000)}`);
+  }
+
+  get cpuSeconds(): number {
+    const [user, system] = this.#read("stat")
+      .replace(/^.*\) /, "")
+      .split(" ")
+      .slice(11, 13);
+    return (Number(user) + Number(system)) / 100;
+  }
+
+  get residentMiB(): number {
+    return this.#mebibytes("VmRSS");
+  }
+
+  get peakMiB(): number {
+    return this.#mebibytes("VmHWM");
+  }
+
+  #mebibytes(field: string): number {
+    return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(this.#read("status"))?.[1]) / 1024;
+  }
+
+  #read(file: string): string {
+    return readFileSync(`/proc/${this.#process?.pid}/${file}`, "utf8");
+  }
+}

@@ -1,0 +1,93 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { kinds } from "../../src/api/kinds.ts";
+import { refOf } from "../../src/api/object.ts";
+import { ObjectCache } from "../../src/kube/cache.ts";
+import { createLogger } from "../../src/kube/log.ts";
+import { type Catalogue, contentMark, type Entry, oldVersion } from "./catalogue.ts";
+import { type Rig, until } from "./rig.ts";
+
+type Report = { version: string; degraded?: boolean };
+const time = "2026-01-01T00:00:00Z";
+
+/** Plays the operators and controllers of a release. Each does as it was last told, whatever becomes of its object. */
+export class Cast {
+  readonly #rig: Rig;
+  readonly #catalogue: Catalogue;
+  readonly #stop = new AbortController();
+  readonly #caches: Map<string, ObjectCache>;
+  readonly #reports = new Map<Entry, Report>();
+  /** The contents of the plain Deployment whose pods come up. */
+  readonly rollsOut = new Set([oldVersion]);
+  jobSucceeds = false;
+  readonly #playing: Promise<void>;
+
+  constructor(rig: Rig, catalogue: Catalogue) {
+    this.#rig = rig;
+    this.#catalogue = catalogue;
+    const options = { log: createLogger("silent"), signal: this.#stop.signal };
+    this.#caches = new Map(
+      [kinds.clusterOperator, kinds.deployment, kinds.job].map((kind) => [
+        kind.kind,
+        new ObjectCache(rig.admin, kind, options),
+      ]),
+    );
+    this.#playing = this.#play();
+  }
+
+  /** Resolves once the report is stored, so that reports reach the operator's watch in the order of the calls. */
+  async report(operator: Entry, report: Report): Promise<void> {
+    this.#reports.set(operator, report);
+    await until(`${operator.ref.name} to report`, () => this.#says(this.#live(operator), report), 50);
+  }
+
+  async stop(): Promise<void> {
+    this.#stop.abort();
+    await this.#playing;
+  }
+
+  #live({ ref }: Entry): any {
+    return this.#caches.get(ref.kind)?.get(ref);
+  }
+
+  #says(live: any, { version, degraded = false }: Report): boolean {
+    const isDegraded = live?.status?.conditions?.some((one: any) => one.type === "Degraded" && one.status === "True");
+    return live?.status?.versions?.[0].version === version && isDegraded === degraded;
+  }
+
+  async #play(): Promise<void> {
+    const { plain, job } = this.#catalogue;
+    for (; !this.#stop.signal.aborted; await sleep(50)) {
+      for (const [operator, report] of this.#reports) {
+        const live = this.#live(operator);
+        if (live && !this.#says(live, report)) await this.#setStatus(live, operatorStatus(report));
+      }
+      const app = this.#live(plain);
+      const { generation, annotations } = app?.metadata ?? {};
+      if (this.rollsOut.has(annotations?.[contentMark]) && app.status.observedGeneration !== generation) {
+        const pods = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
+        await this.#setStatus(app, { observedGeneration: generation, ...pods });
+      }
+      const running = this.#live(job);
+      if (this.jobSucceeds && running && !running.status.succeeded) {
+        const conditions = ["SuccessCriteriaMet", "Complete"].map((type) => ({ type, status: "True" }));
+        await this.#setStatus(running, { succeeded: 1, startTime: time, completionTime: time, conditions });
+      }
+    }
+  }
+
+  async #setStatus(live: any, status: any): Promise<void> {
+    const patch = { metadata: { resourceVersion: live.metadata.resourceVersion }, status };
+    await this.#rig.admin.patch(refOf(live), patch, { subresource: "status" }).then(
+      (written) => this.#caches.get(live.kind)?.record(written),
+      () => sleep(200),
+    );
+  }
+}
+
+function operatorStatus({ version, degraded }: Report) {
+  const states = { Available: "True", Progressing: "False", Degraded: degraded ? "True" : "False" };
+  return {
+    versions: [{ name: "operator", version }],
+    conditions: Object.entries(states).map(([type, status]) => ({ type, status, lastTransitionTime: time })),
+  };
+}

@@ -1,0 +1,93 @@
+// The two releases of one seed, and what the checker needs to know of each object in them.
+import { refOf } from "../../src/api/object.ts";
+import * as make from "../support/releases.ts";
+import { diceOf } from "./dice.ts";
+
+export const [oldVersion, newVersion] = ["1.0.0", "1.0.1"];
+/** On every object: the version whose content it holds. */
+export const contentMark = "chaos.example/content";
+
+export type Fate = "Same" | "Changed" | "Added" | "Dropped" | "Marked" | "CreateOnly" | "Overridden";
+/** What the update has to get past, in order. */
+export type Gate = "Accepted" | "Alpha" | "Beta" | "Job" | "Rollout";
+export type Entry = { file: string; fate: Fate; behind: Gate; at: (version: string) => any; ref: any };
+export type Catalogue = ReturnType<typeof catalogueOf>;
+
+export function catalogueOf(seed: number) {
+  const dice = diceOf(`${seed}/release`);
+  const [main, side, group] = [`main-${seed}`, `side-${seed}`, `s${seed}.chaos.example`];
+  const entries: Entry[] = [];
+  function add(file: string, behind: Gate, fate: Fate, body: (version: string) => object): Entry {
+    const at = (version: string) => make.annotated(body(version), { [contentMark]: version });
+    entries.push({ file: `0000_${file}.yaml`, fate, behind, at, ref: refOf(at(oldVersion)) });
+    return entries.at(-1)!;
+  }
+  const bodies = {
+    map: (namespace: string, name: string) => (value: string) => make.configMap(namespace, name, { value }),
+    secret: (namespace: string, name: string) => (value: string) => ({
+      ...make.configMap(namespace, name, { value: btoa(value) }),
+      kind: "Secret",
+    }),
+    widget: (namespace: string, name: string) => (value: string) => ({
+      apiVersion: `${group}/v1`,
+      kind: "Widget",
+      metadata: { namespace, name },
+      spec: { value },
+    }),
+  };
+  function scatter(file: string, behind: Gate): void {
+    for (let count = dice.between(1, 3); count > 0; count--) {
+      const body = dice.pick(Object.values(bodies))(dice.pick([main, main, side]), `object-${entries.length}`);
+      add(file, behind, dice.pick(["Changed", "Changed", "Changed", "Same", "Added", "Dropped", "Marked"]), body);
+    }
+  }
+  const operator = (name: string) => (version: string) => make.clusterOperator(`${name}-${seed}`, version);
+  const app = (name: string) => (value: string) => make.deployment(main, name, { env: [{ name: "VALUE", value }] });
+
+  // Its kind and its namespace come later.
+  add("00_base_0", "Accepted", "Changed", bodies.widget(main, "early"));
+  add("00_base_1", "Accepted", "Same", () => make.namespace(main));
+  const sideNamespace = add("00_base_1", "Accepted", "Same", () => make.namespace(side));
+  const definition = add("00_base_2", "Accepted", "Changed", () => make.crd(group, "Widget"));
+  const canary = add("00_base_3", "Accepted", "Same", bodies.map(main, "canary"));
+  const contested = add("00_base_3", "Accepted", "Same", bodies.map(main, "contested"));
+  const shared = add("00_base_3", "Accepted", "Changed", bodies.map(main, "shared"));
+  scatter("10_alpha_1", "Accepted");
+  add("10_alpha_2", "Accepted", "Changed", app("alpha"));
+  const alpha = add("10_alpha_3", "Accepted", "Same", operator("alpha"));
+  scatter("10_alpha_4", "Alpha");
+  scatter("20_beta_1", "Alpha");
+  const beta = add("20_beta_2", "Alpha", "Same", operator("beta"));
+  scatter("20_gamma_1", "Alpha");
+  scatter("30_data_1", "Beta");
+  const job = add("30_data_2", "Beta", "Added", () => make.job(main, "migration"));
+  scatter("30_data_3", "Job");
+  const plain = add("40_plain_1", "Job", "Changed", app("plain"));
+  scatter("50_last_1", "Rollout");
+  add("50_last_2", "Rollout", "Changed", bodies.map(side, "last"));
+  add("50_last_2", "Rollout", "Marked", bodies.map(main, "obsolete"));
+  add("50_last_2", "Rollout", "Dropped", bodies.map(main, "dropped"));
+  const createOnly = add("50_last_2", "Rollout", "CreateOnly", bodies.map(main, "once"));
+  const overridden = add("50_last_2", "Rollout", "Overridden", bodies.map(main, "overridden"));
+  const named = { sideNamespace, definition, canary, contested, shared, alpha, beta, job, plain, createOnly };
+  return { main, side, group, entries, overridden, ...named };
+}
+
+function manifestOf({ fate, at, ref }: Entry, version: string): object | undefined {
+  const isNew = version === newVersion;
+  if (fate === (isNew ? "Dropped" : "Added")) return undefined;
+  if (fate === "Marked" && isNew) return make.annotated(at(version), { "release.openshift.io/delete": "true" });
+  if (fate === "CreateOnly") return make.annotated(at(version), { "release.openshift.io/create-only": "true" });
+  if (ref.kind === "ClusterOperator") return { ...at(oldVersion), status: at(version).status };
+  return at(fate === "Same" ? oldVersion : version);
+}
+
+/** Writes the release of one version, and returns its folder. */
+export function releaseOf({ entries }: Catalogue, version: string): string {
+  const files: Record<string, object[]> = {};
+  for (const entry of entries) {
+    const manifest = manifestOf(entry, version);
+    if (manifest) (files[entry.file] ??= []).push(manifest);
+  }
+  return make.writeRelease({ version, files });
+}

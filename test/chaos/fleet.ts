@@ -1,0 +1,85 @@
+import { renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type KeelsonProcess, spawnKeelson } from "../support/operator.ts";
+import { type Rig, until } from "./rig.ts";
+
+export const leaseSeconds = { duration: 5, "renew-deadline": 3.5, "retry-period": 0.7 };
+
+export type Member = KeelsonProcess & { account: string; token: string; dismissed?: boolean };
+
+/** The operator's processes. As a kubelet would, it replaces one that ends, from the release that is `folder` then. */
+export class Fleet {
+  readonly everyone: Member[] = [];
+  /** Processes that ended by themselves, for any reason but a lost lease. */
+  readonly crashes: string[] = [];
+  folder: string;
+  readonly #rig: Rig;
+  readonly #name: string;
+  #size = 0;
+  #changes = Promise.resolve();
+
+  constructor(rig: Rig, name: string, folder: string) {
+    this.#rig = rig;
+    this.#name = name;
+    this.folder = folder;
+  }
+
+  get running(): Member[] {
+    return this.everyone.filter(({ child, dismissed }) => !dismissed && child.exitCode === null && !child.signalCode);
+  }
+
+  leader(): Promise<Member> {
+    const leads = ({ lines }: Member) => lines.some((line) => line.includes("took the lease"));
+    return until("a leader", () => this.running.findLast(leads), 50);
+  }
+
+  /** Starts processes, or stops the newest, until so many run. */
+  resize(size = this.#size): Promise<void> {
+    this.#size = size;
+    return (this.#changes = this.#changes.then(async () => {
+      while (this.running.length < this.#size) await this.#start();
+      for (const member of this.running.slice(this.#size)) await this.dismiss(member, "SIGTERM");
+    }));
+  }
+
+  async dismiss(member: Member, signal: NodeJS.Signals): Promise<void> {
+    member.dismissed = true;
+    const ended = member.stop(signal);
+    member.child.kill("SIGCONT");
+    await ended;
+  }
+
+  /** Ends every process and starts as many again. */
+  async replace(signal: NodeJS.Signals): Promise<void> {
+    await this.#changes;
+    await Promise.all(this.running.map((member) => this.dismiss(member, signal)));
+    await this.resize();
+  }
+
+  /** Gives a process a new token as a kubelet does, and returns the one before. */
+  async renewToken(member: Pick<Member, "account" | "token">): Promise<string> {
+    const before = member.token;
+    member.token = await until("a token", () => this.#rig.tokenFor(member.account));
+    const file = join(this.#rig.dir, member.account);
+    writeFileSync(`${file}.next`, member.token);
+    renameSync(`${file}.next`, file);
+    return before;
+  }
+
+  async #start(): Promise<void> {
+    const login = { account: `${this.#name}-${this.everyone.length + 1}`, token: "" };
+    await this.renewToken(login);
+    const kubeconfig = this.#rig.kubeconfigWith(join(this.#rig.dir, login.account));
+    const args = ["--v=4", ...Object.entries(leaseSeconds).map(([name, seconds]) => `--lease-${name}=${seconds}`)];
+    const member: Member = { ...spawnKeelson(this.folder, { kubeconfig, args }), ...login };
+    this.everyone.push(member);
+    void member.exited.then((code) => {
+      if (member.dismissed) return undefined;
+      if (!member.lines.some((line) => line.includes("lost the lease")))
+        this.crashes.push(
+          `${member.account} ended with ${code ?? member.child.signalCode}: ${member.lines.slice(-5).join("\n")}`,
+        );
+      return this.resize().catch(() => {});
+    });
+  }
+}

@@ -1,0 +1,115 @@
+import { expect, test } from "vitest";
+import { catalogueOf, type Entry, newVersion, oldVersion } from "./catalogue.ts";
+import { type Evidence, violationsIn } from "./invariants.ts";
+import { trendOf } from "./soak.ts";
+import type { Write } from "./trail.ts";
+
+const catalogue = catalogueOf(1);
+const named = (name: string) => catalogue.entries.find(({ ref }) => ref.name === name)!;
+const history = [newVersion, oldVersion].map((version) => ({ version, state: "Completed", startedTime: "then" }));
+const second = 1000;
+
+function request(at: number, resource: string, name: string, more: Partial<Write> = {}): Write {
+  const times = { sentAt: at * second, answeredAt: at * second + 5 };
+  return { account: "leader", verb: "patch", resource, name, code: 200, ...times, ...more };
+}
+const write = (at: number, { ref }: Entry, more?: Partial<Write>) =>
+  request(at, `${ref.kind.toLowerCase()}s`, ref.name, more);
+const status = (at: number, entries: object[]) =>
+  request(at, "clusterversions", "version", { body: { status: { history: entries } } });
+
+/** A run with no fault. The lease is renewed for 100 s, the gates open at 20 to 60 s, and all is calm from 80 s. */
+function cleanRun(): Evidence {
+  const final = new Map(
+    catalogue.entries.map((entry): [Entry, any] => {
+      const version = ["Same", "Dropped"].includes(entry.fate) ? oldVersion : newVersion;
+      return [entry, ["Marked", "Overridden"].includes(entry.fate) ? undefined : entry.at(version)];
+    }),
+  );
+  const shared = final.get(catalogue.shared);
+  shared.metadata.labels = { neighbour: "yes" };
+  shared.metadata.annotations.neighbour = shared.data.neighbour = "yes";
+  final.get(catalogue.createOnly).data.value = "edited";
+  const renewal = (_: unknown, at: number) =>
+    request(at, "leases", "version", { body: { spec: { holderIdentity: "x" } } });
+  const writes = [
+    ...Array.from({ length: 100 }, renewal),
+    status(22, history),
+    write(41, catalogue.job, { content: newVersion, code: 201 }),
+    write(61, named("last"), { content: newVersion }),
+    write(61, named("obsolete"), { verb: "delete" }),
+  ];
+  const opened = { Accepted: 20_000, Alpha: 30_000, Beta: 40_000, Job: 50_000, Rollout: 60_000 };
+  const journal = {
+    opened,
+    installedAt: 10_000,
+    calmAt: 80_000,
+    disturbed: new Set([catalogue.canary, catalogue.contested]),
+  };
+  const faults = { holdUps: [], fights: [{ from: 70_000, to: 75_000 }], logHasGaps: false };
+  return { ...journal, ...faults, catalogue, writes, final, clusterVersion: { history } };
+}
+
+function withWrites(...more: Write[]): Evidence {
+  const run = cleanRun();
+  return { ...run, writes: [...run.writes, ...more].toSorted((a, b) => a.sentAt - b.sentAt) };
+}
+
+test("a run that keeps the invariants has no violation", () => {
+  expect(violationsIn(withWrites())).toEqual([]);
+});
+
+test.each([
+  ["before the gate Rollout opened", write(59, named("last"), { content: newVersion })],
+  ["before the gate Rollout opened", write(59, named("obsolete"), { verb: "delete" })],
+  ["with older content", write(62, named("last"), { content: oldVersion })],
+  ["before its release was on record", write(21, catalogue.shared, { content: newVersion })],
+  ["the update does not change it", write(25, catalogue.sideNamespace)],
+  ["to a cluster that matched its release", status(81, history)],
+  ["explicit deletion", write(65, named("dropped"), { verb: "delete" })],
+  ["which is create-only", write(65, catalogue.createOnly)],
+  ["which is overridden", write(5, catalogue.overridden)],
+  ["after its term had ended", write(103.2, catalogue.canary)],
+  ["never held the lease", write(5, catalogue.canary, { account: "standby" })],
+  ["with another start", status(30, [{ version: newVersion, startedTime: "now" }])],
+  ["ran the Job again", write(55, catalogue.job, { content: newVersion, code: 201 })],
+])("the checker finds: %s (%#)", (violation, wrong) => {
+  expect(violationsIn(withWrites(wrong))).toEqual([expect.stringContaining(violation)]);
+});
+
+test("the checker finds a write by a process that has released the lease", () => {
+  const release = request(99.1, "leases", "version", { body: { spec: { holderIdentity: "" } } });
+  expect(violationsIn(withWrites(release, write(100, catalogue.canary)))).toEqual([
+    expect.stringMatching(/^one writer/),
+  ]);
+});
+
+test("the checker finds a fight with no back-off", () => {
+  const repairs = Array.from({ length: 30 }, (_, index) => write(71 + index / 10, catalogue.contested));
+  expect(violationsIn(withWrites(...repairs))).toEqual(["fights: leader did not back off"]);
+});
+
+test("a freeze excuses a write that was under way, and not one for what happened meanwhile", () => {
+  const run = withWrites(request(110, "releasestates", "version"), write(110, catalogue.canary));
+  run.holdUps.push({ from: 100_000, to: 109_900, frozen: true });
+  expect(violationsIn(run)).toEqual([expect.stringMatching(/^one writer: .*canary/)]);
+});
+
+test.each<[string, (run: Evidence) => unknown]>([
+  ["final state: ConfigMap last", ({ final }) => final.set(named("last"), undefined)],
+  ["final state: ConfigMap obsolete", ({ final }) => final.set(named("obsolete"), named("obsolete").at(oldVersion))],
+  ["what a neighbour added", ({ final }) => delete final.get(catalogue.shared).data.neighbour],
+  ["has an owner", ({ final }) => (final.get(catalogue.canary).metadata.ownerReferences = [{}])],
+  ["the history is", (run) => (run.clusterVersion = { history: history.slice(0, 1) })],
+])("the checker finds at the end: %s", (violation, spoil) => {
+  const run = withWrites();
+  spoil(run);
+  expect(violationsIn(run)).toEqual([expect.stringContaining(violation)]);
+});
+
+test("memory that levels off is flat, and memory that keeps growing is not", () => {
+  const samples = (mebibytes: (index: number) => number) => Array.from({ length: 120 }, (_, index) => mebibytes(index));
+  expect(trendOf(samples((index) => Math.min(80 + 2 * index, 105))).isFlat).toBe(true);
+  expect(trendOf(samples((index) => (index > 30 && index < 60 ? 85 : 105))).isFlat).toBe(true);
+  expect(trendOf(samples((index) => 100 + index / 4)).isFlat).toBe(false);
+});

@@ -1,0 +1,166 @@
+// The design's invariants, as a pure function of what was logged and what is left at the end.
+import { type Catalogue, contentMark, type Entry, type Gate, newVersion, oldVersion } from "./catalogue.ts";
+import { leaseSeconds } from "./fleet.ts";
+import type { Write } from "./trail.ts";
+
+export type Span = { from: number; to: number };
+
+/** What was done to the operator, and when. */
+export type Journal = {
+  /** Just before each gate was let open. */
+  opened: Partial<Record<Gate, number>>;
+  installedAt: number;
+  /** From here on the cluster matched its release, and only the canary was touched. */
+  calmAt: number;
+  /** Objects that a fault edited or deleted. */
+  disturbed: Set<Entry>;
+  /** While the network was stalled or a process frozen. A write that had begun before arrives at the end. */
+  holdUps: (Span & { frozen?: boolean })[];
+  fights: Span[];
+  /** A server that is killed may not have logged its last answers. */
+  logHasGaps: boolean;
+};
+
+export type Evidence = Journal & {
+  catalogue: Catalogue;
+  writes: Write[];
+  final: Map<Entry, any>;
+  clusterVersion: any;
+};
+
+/** How long after a hold-up the writes that it held may take to arrive. */
+const flushMs = 2_000;
+/** How long a write may take from its process to the proxy, on a busy machine. */
+const transitMs = 500;
+/** Nine repairs at once, a few at growing intervals, and some whose answer was lost. */
+const mostRepairsInAFight = 20;
+
+const succeeded = ({ code }: Write) => code >= 200 && code < 300;
+const writesTo = ({ writes }: Evidence, { ref }: Entry) =>
+  writes.filter(({ name, resource }) => name === ref.name && resource === `${ref.kind.toLowerCase()}s`);
+const show = ({ account, verb, resource, name, sentAt }: Write) =>
+  `${account} sent ${verb} ${resource}/${name} at ${new Date(sentAt).toISOString()}`;
+
+/** The earliest that a write can have begun. The canary is touched only when no write to it can be under way. */
+function begunAt({ holdUps, catalogue }: Evidence, { sentAt, name }: Write): number {
+  const holding = holdUps.filter(({ from, to, frozen }) => {
+    return from < sentAt && sentAt < to + flushMs && !(frozen && name === catalogue.canary.ref.name);
+  });
+  return Math.min(sentAt, ...holding.map(({ from }) => from));
+}
+
+function* order(evidence: Evidence) {
+  for (const entry of evidence.catalogue.entries) {
+    const writes = writesTo(evidence, entry);
+    const advances = writes.filter(({ content, verb }) => content === newVersion || verb === "delete");
+    for (const write of advances.filter(({ sentAt }) => sentAt < (evidence.opened[entry.behind] ?? Infinity)))
+      yield `${entry.behind === "Accepted" ? "acceptance" : "barriers"}: ${show(write)}, before the gate ${entry.behind} opened`;
+    const advancedAt = advances.find(succeeded)?.answeredAt ?? Infinity;
+    for (const write of writes.filter((one) => one.content === oldVersion && begunAt(evidence, one) > advancedAt))
+      yield `barriers: ${show(write)}, with older content than the object last had`;
+  }
+}
+
+function* acceptance({ writes, logHasGaps }: Evidence) {
+  const recorded = writes.find(({ body }) => body?.status?.history?.[0]?.version === newVersion);
+  const first = writes.find(({ content }) => content === newVersion);
+  if (first && !logHasGaps && !(recorded && recorded.sentAt <= first.sentAt))
+    yield `acceptance: ${show(first)}, before its release was on record`;
+}
+
+function* economy(evidence: Evidence) {
+  const { catalogue, disturbed, installedAt, calmAt, writes } = evidence;
+  for (const entry of catalogue.entries.filter((one) => one.fate === "Same" && !disturbed.has(one)))
+    for (const write of writesTo(evidence, entry).filter((one) => begunAt(evidence, one) > installedAt))
+      if (!write.subresource) yield `no needless writes: ${show(write)}, though the update does not change it`;
+  // The canary's repair is recorded in ReleaseState and in an event.
+  for (const write of writes.filter(({ sentAt, name }) => sentAt > calmAt && name !== catalogue.canary.ref.name))
+    if (!["leases", "releasestates", "events"].includes(write.resource))
+      yield `no needless writes: ${show(write)}, to a cluster that matched its release`;
+}
+
+function* deletion(evidence: Evidence) {
+  const marked = evidence.catalogue.entries.filter(({ fate }) => fate === "Marked");
+  const allowed = new Set(marked.flatMap((entry) => writesTo(evidence, entry)));
+  for (const write of evidence.writes.filter((one) => one.verb === "delete" && !allowed.has(one)))
+    if (!write.name.startsWith("keelson-release-")) yield `explicit deletion: ${show(write)}`;
+  for (const [{ ref }, live] of evidence.final)
+    if (live?.metadata.ownerReferences) yield `explicit deletion: ${ref.name} has an owner`;
+}
+
+function* delegation(evidence: Evidence) {
+  const { catalogue, final, installedAt } = evidence;
+  const { metadata, data } = final.get(catalogue.shared) ?? {};
+  if (!(metadata?.labels?.neighbour && metadata.annotations?.neighbour && data?.neighbour))
+    yield "delegation: what a neighbour added to the shared ConfigMap is gone";
+  if (final.get(catalogue.createOnly)?.data.value !== "edited") yield "delegation: a create-only object was rewritten";
+  for (const write of writesTo(evidence, catalogue.createOnly))
+    if (succeeded(write) && write.sentAt > installedAt) yield `delegation: ${show(write)}, which is create-only`;
+  for (const write of writesTo(evidence, catalogue.overridden)) yield `delegation: ${show(write)}, which is overridden`;
+}
+
+function* oneWriter(evidence: Evidence) {
+  const mayWriteUntil = new Map<string, number>();
+  for (const write of evidence.writes) {
+    const deadline = mayWriteUntil.get(write.account);
+    if (write.resource === "leases") {
+      const termMs = write.body?.spec?.holderIdentity ? leaseSeconds["renew-deadline"] * 1000 : 0;
+      if (succeeded(write)) mayWriteUntil.set(write.account, write.sentAt + termMs);
+    } else if (deadline === undefined) {
+      // The lease's namespace has to be made before the lease.
+      if (write.name !== "openshift-cluster-version" && !evidence.logHasGaps)
+        yield `one writer: ${show(write)}, and never held the lease`;
+    } else if (begunAt(evidence, write) > deadline + transitMs) {
+      yield `one writer: ${show(write)}, ${write.sentAt - deadline} ms after its term had ended`;
+    }
+  }
+}
+
+function* nothingLost(evidence: Evidence) {
+  const { writes, clusterVersion, catalogue } = evidence;
+  const history = clusterVersion?.history?.map(({ version, state }: any) => `${version} ${state}`).join(", ");
+  if (history !== `${newVersion} Completed, ${oldVersion} Completed`) yield `nothing lost: the history is ${history}`;
+  const published = writes.filter((write) => write.resource === "clusterversions" && succeeded(write));
+  for (const { version, startedTime } of clusterVersion?.history ?? [])
+    for (const write of published)
+      if (write.body.status.history?.some((one: any) => one.version === version && one.startedTime !== startedTime))
+        yield `nothing lost: ${show(write)}, with another start for ${version}`;
+  for (const write of writesTo(evidence, catalogue.job)
+    .filter(({ code }) => code === 201)
+    .slice(1))
+    yield `nothing lost: ${show(write)}, which ran the Job again`;
+}
+
+function* backOff(evidence: Evidence) {
+  for (const { from, to } of evidence.fights) {
+    const repairs = writesTo(evidence, evidence.catalogue.contested).filter(
+      (write) => succeeded(write) && from < write.sentAt && write.sentAt < to,
+    );
+    for (const account of new Set(repairs.map((write) => write.account)))
+      if (repairs.filter((write) => write.account === account).length > mostRepairsInAFight)
+        yield `fights: ${account} did not back off`;
+  }
+}
+
+/** How the objects differ from the new release. */
+export function* differences({ catalogue, final, disturbed }: Pick<Evidence, "catalogue" | "final" | "disturbed">) {
+  const payload = (object: any) =>
+    JSON.stringify([
+      object?.metadata.annotations?.[contentMark],
+      object?.data?.value ?? object?.spec?.value ?? object?.spec?.template?.spec.containers[0].env,
+      object?.metadata.deletionTimestamp,
+    ]);
+  for (const [entry, live] of final) {
+    const { fate, at, ref } = entry;
+    if (fate === "CreateOnly" || entry === catalogue.job || (fate === "Dropped" && disturbed.has(entry))) continue;
+    const version = fate === "Same" || fate === "Dropped" ? oldVersion : newVersion;
+    const wanted = fate === "Marked" || fate === "Overridden" ? undefined : at(version);
+    if (payload(live) !== payload(wanted))
+      yield `final state: ${ref.kind} ${ref.name} (${fate}) holds ${payload(live)}, not ${payload(wanted)}`;
+  }
+}
+
+export function violationsIn(evidence: Evidence): string[] {
+  const checks = [order, acceptance, economy, deletion, delegation, oneWriter, nothingLost, backOff, differences];
+  return checks.flatMap((check) => [...check(evidence)]);
+}
