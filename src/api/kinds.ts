@@ -1,5 +1,6 @@
 import { groupKind, type KindRef, type ObjectRef } from "./object.ts";
 
+const admission = "admissionregistration.k8s.io/v1";
 const config = "config.openshift.io/v1";
 
 /** The kinds that Keelson itself reads or writes. */
@@ -7,6 +8,7 @@ export const kinds = {
   apiServer: { apiVersion: config, kind: "APIServer" },
   apiService: { apiVersion: "apiregistration.k8s.io/v1", kind: "APIService" },
   autoscaler: { apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler" },
+  claim: { apiVersion: "v1", kind: "PersistentVolumeClaim" },
   clusterOperator: { apiVersion: config, kind: "ClusterOperator" },
   clusterVersion: { apiVersion: config, kind: "ClusterVersion" },
   configMap: { apiVersion: "v1", kind: "ConfigMap" },
@@ -18,13 +20,17 @@ export const kinds = {
   infrastructure: { apiVersion: config, kind: "Infrastructure" },
   job: { apiVersion: "batch/v1", kind: "Job" },
   lease: { apiVersion: "coordination.k8s.io/v1", kind: "Lease" },
+  mutatingWebhooks: { apiVersion: admission, kind: "MutatingWebhookConfiguration" },
   namespace: { apiVersion: "v1", kind: "Namespace" },
   node: { apiVersion: "v1", kind: "Node" },
   pod: { apiVersion: "v1", kind: "Pod" },
   proxy: { apiVersion: config, kind: "Proxy" },
   releaseState: { apiVersion: "keelson.dev/v1", kind: "ReleaseState" },
   secret: { apiVersion: "v1", kind: "Secret" },
+  service: { apiVersion: "v1", kind: "Service" },
   statefulSet: { apiVersion: "apps/v1", kind: "StatefulSet" },
+  validatingWebhooks: { apiVersion: admission, kind: "ValidatingWebhookConfiguration" },
+  volume: { apiVersion: "v1", kind: "PersistentVolume" },
 } as const satisfies Record<string, KindRef>;
 
 export const clusterVersionRef: ObjectRef = { ...kinds.clusterVersion, name: "version" };

@@ -14,15 +14,25 @@ const time = z.string().meta({ format: "date-time" });
 const count = z.number().meta({ type: "integer" });
 const objectRefSchema = z.object({ apiVersion: z.string(), kind: z.string(), namespace: text, name: z.string() });
 
+const exemptionSchema = z.object({
+  group: text,
+  kind: z.string(),
+  namespace: text,
+  name: z.string(),
+  fields: z.array(z.string()),
+  /** The object is never deleted or made again. */
+  keep: z.boolean().optional(),
+});
+
 /** What administrators ask of Keelson, beyond what ClusterVersion can say. */
 export const releaseStateSpecSchema = z.object({
   waivers: z.array(z.object({ check: z.string(), digest: z.string() })).optional(),
   pause: z.object({ reason: z.string(), until: time.optional(), beforeRunLevel: text }).optional(),
   /** Outside these, no update starts. */
   windows: z.array(windowSchema).max(50).optional(),
-  exemptions: z
-    .array(z.object({ group: text, kind: z.string(), namespace: text, name: z.string(), fields: z.array(z.string()) }))
-    .optional(),
+  exemptions: z.array(exemptionSchema).optional(),
+  /** Attempts in `status.startedJobs` to make again or, with `skip`, to count as having succeeded. */
+  retries: z.array(z.object({ attempt: z.string(), skip: z.boolean().optional() })).optional(),
 });
 
 /** A step that is neither done nor simply awaiting its turn. */
@@ -38,6 +48,10 @@ const verdictSchema = z.object({
   /** When a wait begins to be reported as a failure. */
   failsAt: time.optional(),
   retryAt: time.optional(),
+  /** For a hook, its phase, followed by "clean-up" if the step deletes it. */
+  hook: text,
+  /** The command that ends the failure, if one does. */
+  remedy: text,
   /** The kind or namespace that the step lacks. */
   need: text,
   /** What is wrong with the need, as in "is not served". */
@@ -89,6 +103,28 @@ const rolloutSchema = z.object({
   warnings: z.array(z.string()),
 });
 
+/** A Job, or a pod that is a hook, that has not succeeded. A `Starting` one may not exist yet, and has not run. */
+const startedJobSchema = z.object({
+  job: z.string(),
+  object: objectRefSchema,
+  digest: z.string(),
+  /** The install or update in which it was started, or has failed. */
+  rollout: z.string(),
+  attempt: z.string(),
+  state: z.enum(["Starting", "Running", "Failed"]),
+  message: text,
+});
+
+/** The operator's own flags, as far as they shape an update. */
+const operatorSchema = z.object({
+  profile: text,
+  exclude: text,
+  trustedKeys: z.array(z.object({ name: z.string(), key: z.string() })),
+  alwaysEnabledCapabilities: z.array(z.string()),
+  ownerReferences: z.boolean(),
+  takeover: z.boolean(),
+});
+
 export const releaseStateStatusSchema = z.object({
   format: count,
   /** The Lease that the operator holds while it runs, as `namespace/name`. */
@@ -97,7 +133,16 @@ export const releaseStateStatusSchema = z.object({
   /** A copy of what a deleted ClusterVersion would take with it. */
   history: z.array(historyEntrySchema).optional(),
   enabledCapabilities: z.array(z.string()).optional(),
+  operator: operatorSchema.optional(),
+  /** The Jobs that have succeeded, and the hooks that have been applied. */
   finishedJobs: z.array(z.object({ job: z.string(), digest: z.string() })).optional(),
+  startedJobs: z.array(startedJobSchema).optional(),
+  /** The components that the cluster has, each with the install or update that brought it. */
+  components: z.array(z.object({ name: z.string(), rollout: z.string() })).optional(),
+  /** Values of others, such as CA bundles, that an object gets back when it is made again. */
+  preserved: z
+    .array(z.object({ json: z.string(), fields: z.array(z.object({ object: z.string(), field: z.string() })) }))
+    .optional(),
   /** The releases kept in Secrets beside the lease. `digest` is that of the packed release. */
   stored: z
     .array(z.object({ version: z.string(), image: z.string(), digest: z.string(), fingerprint: z.string() }))
@@ -113,6 +158,10 @@ export const releaseStateStatusSchema = z.object({
 export type ReleaseStateSpec = z.infer<typeof releaseStateSpecSchema>;
 export type ReleaseStateStatus = z.infer<typeof releaseStateStatusSchema>;
 export type Exemption = NonNullable<ReleaseStateSpec["exemptions"]>[number];
+export type Retry = NonNullable<ReleaseStateSpec["retries"]>[number];
+export type StartedJob = z.infer<typeof startedJobSchema>;
+export type OperatorSettings = z.infer<typeof operatorSchema>;
+export type PreservedValue = NonNullable<ReleaseStateStatus["preserved"]>[number];
 export type RolloutReport = z.infer<typeof rolloutSchema>;
 export type ReportedVerdict = z.infer<typeof verdictSchema>;
 export type LevelReport = z.infer<typeof levelSchema>;

@@ -13,6 +13,7 @@ export type Cause =
   | "WriteFailed"
   | "Terminating"
   | "Contested"
+  | "DataLoss"
   | "Workload"
   | "Job"
   | "Pod"

@@ -26,19 +26,30 @@ const writeAdvice = new Map([
 /** What to tell the user of any verdicts but those of an operator's gate. */
 export function verdictWords({ snapshot }: Facts, group: VerdictGroup): Words {
   const [first] = group;
-  const { object, reason, message, need } = first;
+  const { object, reason, message, need, remedy } = first;
   const key = objectKey(object);
   const subject = group.length === 1 ? key : counted(group.length, "object");
   if (need) return needWords(need, subject, first);
   const refusal = parseWriteFailure(message)?.refusal;
   if (refusal) return writeWords(refusal, subject, reason);
-  const seen = message.replace(`${key} `, "it ");
+  const seen = message.replace(`${key} `, "it ").replace(/\. To (?:run it again|leave that to them): .*/s, "");
+  if (reason === "DataLoss") {
+    const [, ...lines] = message.split("\n");
+    const commands = message.match(/(?:To go ahead|To keep that): .*/g) ?? [];
+    const losses = lines.filter((line) => line.startsWith("- ")).map((line) => line.slice(2));
+    return {
+      cause: "DataLoss",
+      title: `${key} is left as it is, or data would be lost`,
+      seen: losses.join("; "),
+      next: commands,
+    };
+  }
   if (/^(Workload|Job)/.test(reason)) return workloadWords(snapshot, first, seen);
   const inspect = kubectl("get", object, "--output=yaml");
   if (reason === "ResourceContested") {
     const next = [
       `See who sets what: ${inspect} --show-managed-fields`,
-      "Stop the other writer, or exempt its fields in ReleaseState",
+      `Stop the other writer, or leave that to it${remedy ? `: ${remedy}` : ""}`,
     ];
     return { cause: "Contested", title: `${key} is being fought over`, expected: "the release's content", seen, next };
   }
@@ -63,7 +74,7 @@ function writeWords(refusal: string, subject: string, reason: string): Words {
   };
 }
 
-function workloadWords(snapshot: Snapshot, { object, reason }: ReportedVerdict, seen: string): Words {
+function workloadWords(snapshot: Snapshot, { object, reason, remedy }: ReportedVerdict, seen: string): Words {
   const key = objectKey(object);
   const live = findObject(snapshot, object);
   const { under, next } = beneath(snapshot, live ? [live] : []);
@@ -77,9 +88,13 @@ function workloadWords(snapshot: Snapshot, { object, reason }: ReportedVerdict, 
       expected: "every pod updated and available",
     };
   const job = { ...shared, cause: "Job", expected: "it succeeds" } as const;
+  if (reason === "JobOutcomeUnknown") {
+    const ways = [`If it is safe to repeat: ${remedy}`, `If it did its work: ${remedy} --skip`];
+    return { ...job, title: `${key} has gone, and its outcome is unknown`, next: ways };
+  }
   if (reason !== "JobFailed") return { ...job, title: `${key} has not finished` };
-  const again = `Once the cause is gone, have it run again: ${kubectl("delete", object)}`;
-  return { ...job, title: `${key} has failed`, next: [...next, again] };
+  const again = remedy ? [`Once the cause is gone, have it run again: ${remedy}`] : [];
+  return { ...job, title: `${key} has failed`, next: [...next, ...again] };
 }
 
 function needWords(need: string, subject: string, verdict: ReportedVerdict): Words {

@@ -18,6 +18,9 @@ export type WriteOptions = CallOptions & {
   dryRun?: boolean;
 };
 
+/** With `orphans`, the object's dependants stay. */
+type DeleteOptions = CallOptions & { uid?: string; orphans?: boolean };
+
 export type Selection = KindRef & { namespace?: string; name?: string; labelSelector?: string; fieldSelector?: string };
 
 type Fence = { from: KubeClient; beforeWrite: () => void };
@@ -110,9 +113,9 @@ export class KubeClient {
   }
 
   /** Asks for deletion, of dependants too, and tells whether the object was there. With `uid`, another object is a 409. */
-  async delete(ref: ObjectRef, { uid, ...options }: CallOptions & { uid?: string } = {}): Promise<boolean> {
+  async delete(ref: ObjectRef, { uid, orphans, ...options }: DeleteOptions = {}): Promise<boolean> {
     try {
-      const body = { propagationPolicy: "Background", preconditions: { uid } };
+      const body = { propagationPolicy: orphans ? "Orphan" : "Background", preconditions: { uid } };
       await this.requests.json("DELETE", await this.#objectPath(ref), {
         ...options,
         body,

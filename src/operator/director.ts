@@ -1,35 +1,41 @@
 import { type ClusterVersion, type HistoryEntry, parseClusterVersion } from "../api/cluster-version.ts";
 import { sameJson } from "../api/json.ts";
 import { clusterVersionRef } from "../api/kinds.ts";
-import type { KubeObject } from "../api/object.ts";
+import { withExemption } from "../api/exemptions.ts";
+import { groupOf, type KubeObject, type ObjectRef } from "../api/object.ts";
 import { parseReleaseState } from "../api/release-state.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { Definitions } from "../kube/definitions.ts";
 import type { Events } from "../kube/events.ts";
 import type { Logger } from "../kube/log.ts";
 import type { Release } from "../release/release.ts";
+import type { FindEarlier } from "../rollout/content/replacement.ts";
+import { mayLoseData } from "../rollout/data-loss/check.ts";
+import { buildPlan } from "../rollout/plan.ts";
 import { type Meter, Rollout } from "../rollout/rollout.ts";
-import type { Settings } from "../rollout/settings.ts";
-import { isCompleted, modeOf } from "../updates/history.ts";
+import { installedBefore } from "../updates/components.ts";
+import { isCompleted, modeOf, rolloutIdOf } from "../updates/history.ts";
 import { type UpgradeableCondition, upgradeableCondition } from "../updates/upgradeable.ts";
 import { validateClusterVersion } from "../updates/validate.ts";
-import { accept, type AcceptanceInput } from "./acceptance/accept.ts";
+import { editWishes } from "../updates/wishes.ts";
+import { accept, type AcceptanceInput, isDataLossWaived } from "./acceptance/accept.ts";
 import { autoUpdate } from "./acceptance/auto-update.ts";
 import { preflightCondition } from "./acceptance/preflight.ts";
-import { Rehearser } from "./acceptance/rehearser.ts";
+import { type Rehearsal, Rehearser } from "./acceptance/rehearser.ts";
 import type { Inputs } from "./inputs.ts";
 import { Offers } from "./offers.ts";
 import type { OperatorOptions } from "./options.ts";
 import { activePause, noSettings, Pilot, settingsOf } from "./pilot.ts";
 import { Catalog } from "./releases/catalog.ts";
+import { earlierManifests } from "./releases/earlier.ts";
 import { isSameRelease } from "./releases/keeper.ts";
 import type { Held } from "./releases/library.ts";
-import type { Selected } from "./selection.ts";
 import { nextDeadline } from "./status/blockers.ts";
 import { Chronicle } from "./status/chronicle.ts";
 import { clusterVersionStatus, type StatusFacts } from "./status/cluster-version.ts";
 import { boundedReport, warningsOf, withRepair } from "./status/ledger.ts";
 import { Narrator } from "./status/narrator.ts";
+import { operatorSettings } from "./status/operator-settings.ts";
 
 export type DirectorParts = {
   options: OperatorOptions;
@@ -53,22 +59,34 @@ export class Director {
   readonly #catalog: Catalog;
   readonly #pilot: Pilot;
   readonly #rehearser: Rehearser;
+  readonly #lossCheck: Rehearser;
+  readonly #findEarlier: FindEarlier;
   /** When it is deleted, its last state holds until it is back. */
   #clusterVersion: KubeObject | undefined;
 
   constructor(parts: DirectorParts) {
     const { options, client, inputs, log, events, wake } = parts;
     this.#parts = parts;
-    this.chronicle = new Chronicle(client, inputs, `${options.namespace}/${options.leaseName}`);
+    this.chronicle = new Chronicle(client, inputs, `${options.namespace}/${options.leaseName}`, () => ({
+      ...this.rollout.memory.saved,
+      stored: this.#catalog.keeper.stored,
+      operator: operatorSettings(options),
+    }));
     const { ledger } = this.chronicle;
     this.offers = new Offers(parts);
-    this.#rehearser = new Rehearser(parts);
+    this.#rehearser = new Rehearser(parts, "Everything");
+    this.#lossCheck = new Rehearser(parts, "DataLoss");
     this.#narrator = new Narrator(log, events);
     this.#catalog = new Catalog(parts, ledger.stored ?? []);
+    const { keeper } = this.#catalog;
+    this.#findEarlier = earlierManifests(keeper.store, () => keeper.stored, options);
     this.rollout = new Rollout({
       ...parts,
       settings: noSettings,
-      finishedJobs: ledger.finishedJobs?.map(({ job, digest }) => [job, digest]) ?? [],
+      saved: ledger,
+      save: () => this.chronicle.save(),
+      exempt: (ref, fields) => this.#exempt(ref, fields),
+      findEarlier: this.#findEarlier,
       onChange: () => wake(this.chronicle.isUrgent(this.rollout) ? "now" : "soon"),
       onRepair: (record) => {
         ledger.drift = withRepair(ledger.drift, record);
@@ -95,10 +113,17 @@ export class Director {
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.rollout.stop(), this.#catalog.stop(), this.offers.stop(), this.#rehearser.stop()]);
+    const parts = [this.rollout, this.#catalog, this.offers, this.#rehearser, this.#lossCheck];
+    await Promise.all(parts.map((part) => part.stop()));
     // Progress is worked out again by the next leader. What is only remembered is not.
-    this.chronicle.remember(this.rollout, this.#catalog.keeper.stored);
-    if (this.#parts.inputs.get("state")) await this.chronicle.publisher.state(this.chronicle.ledger);
+    if (this.#parts.inputs.get("state")) await this.chronicle.save();
+  }
+
+  async #exempt(ref: ObjectRef, fields: string[]): Promise<void> {
+    const { kind, namespace, name } = ref;
+    const added = { group: groupOf(ref) || undefined, kind, namespace, name, fields };
+    await editWishes(this.#parts.client, ({ exemptions = [] }) => ({ exemptions: withExemption(exemptions, added) }));
+    this.#narrator.exempted(ref, fields);
   }
 
   async #round(live: KubeObject | undefined, standing: ClusterVersion, now: number): Promise<number> {
@@ -114,14 +139,19 @@ export class Director {
     const enabled = chronicle.enabledCapabilities(clusterVersion);
     const selected = current.held && this.#catalog.select(current.held, history, enabled);
     const earlier = selected ? this.#catalog.earlier(selected, history, chronicle.ledger.rollout) : [];
-    const settings = settingsOf(inputs, wishes, options, now);
-    const preflight = this.#preflight(question, selected, settings);
+    const dataLossWaived = history[0] !== undefined && isDataLossWaived(question, history[0].image);
+    const settings = { ...settingsOf(inputs, wishes, options, now), dataLossWaived };
+    const preflight = this.#preflight(question);
+    this.#rehearser.sweep();
+    this.#lossCheck.sweep();
     this.#catalog.close(current.held);
 
     const steer = (): void => {
       if (!selected || !current.held) return;
       this.#pilot.configure(settings);
-      const heading = { selected, mode: modeOf(history), overrides: spec.overrides, earlier };
+      const [mode, rolloutId] = [modeOf(history), rolloutIdOf(history)];
+      const installed = installedBefore(chronicle.ledger.components, mode, rolloutId);
+      const heading = { selected, mode, earlier, options: { overrides: spec.overrides, rolloutId, installed } };
       if (this.#pilot.steer(heading, chronicle.ledger.rollout))
         this.#narrator.following(selected.release, heading.mode, selected.manifests.length);
       this.#catalog.keeper.keep(current.held, history, rollout.isBusy);
@@ -142,6 +172,7 @@ export class Director {
       course &&
       progress &&
       boundedReport(selected, course, progress, warningsOf(selected, course, spec, wishes));
+    if (course?.tally.isComplete) chronicle.noteComponents(course.plan);
     if (report && report.mode !== "Reconciling" && course?.tally.isComplete) {
       chronicle.end(history[0], report, selected.release, rollout);
       this.#narrator.completed(report);
@@ -163,7 +194,6 @@ export class Director {
       now,
     });
     this.#narrator.tell(report, condition);
-    chronicle.remember(rollout, this.#catalog.keeper.stored);
     await chronicle.publish(live, status, report);
     if (live) this.#narrator.answered(standing.status, status);
     if (!recorded) steer();
@@ -185,23 +215,40 @@ export class Director {
       upgradeable: this.#upgradeable(clusterVersion, clusterVersion.status.history ?? []),
       wishes: parseReleaseState(inputs.get("state")).spec,
       get: (wanted) => this.#catalog.get(wanted),
+      isLoaded: (entry) => this.#catalog.isLoaded(entry),
+      lossesOf: (target) =>
+        target.manifests.some(mayLoseData)
+          ? this.#lossCheck.findingsOf(this.#rehearsal(target, clusterVersion, now))
+          : { losses: [] },
       now,
     };
   }
 
-  #preflight(question: AcceptanceInput, running: Selected | undefined, settings: Settings): StatusFacts["preflight"] {
-    const { clusterVersion, mode } = question;
-    if (!mode) {
-      this.#rehearser.forget();
-      return undefined;
-    }
-    const { finishedJobs } = this.rollout.memory;
+  #preflight(question: AcceptanceInput): StatusFacts["preflight"] {
+    const { clusterVersion, mode, now } = question;
+    if (!mode) return undefined;
     const condition = preflightCondition(question, (target) =>
-      running
-        ? this.#rehearser.findingsOf({ target, running, clusterVersion, settings, finishedJobs })
-        : { blockers: [], gaps: ["the objects, as the running release is not at hand"] },
+      this.#rehearser.findingsOf(this.#rehearsal(target, clusterVersion, now)),
     );
     return { condition };
+  }
+
+  #rehearsal(target: Release, clusterVersion: ClusterVersion, now: number): Rehearsal {
+    const { inputs, options } = this.#parts;
+    const { chronicle } = this;
+    const { spec, status } = clusterVersion;
+    const settings = settingsOf(inputs, parseReleaseState(inputs.get("state")).spec, options, now);
+    const plan: Rehearsal["plan"] = () => {
+      const manifests = this.#catalog.manifestsOf(
+        target,
+        status.history ?? [],
+        chronicle.enabledCapabilities(clusterVersion),
+      );
+      const installed = chronicle.ledger.components?.map(({ name }) => name);
+      return buildPlan(manifests, "Updating", { ...target, overrides: spec.overrides, installed });
+    };
+    const { jobs } = this.rollout.memory;
+    return { target, clusterVersion, plan, options: { settings, jobs, findEarlier: this.#findEarlier } };
   }
 
   #upgradeable({ spec }: ClusterVersion, history: readonly HistoryEntry[]): UpgradeableCondition | undefined {

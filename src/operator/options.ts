@@ -3,6 +3,8 @@ import type { LogLevel } from "../kube/log.ts";
 import type { MirrorRule } from "../release/registry/options.ts";
 
 export const defaultNamespace = "openshift-cluster-version";
+/** Of the Deployment that `keelson install` makes. */
+export const deploymentName = "keelson";
 
 /** Where the queries of risks go. These bear the names of upstream's flags. */
 export type PrometheusOptions = {

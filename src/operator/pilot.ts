@@ -1,10 +1,10 @@
-import type { ClusterVersion } from "../api/cluster-version.ts";
 import { sameJson } from "../api/json.ts";
 import { kinds } from "../api/kinds.ts";
 import { type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
 import type { Mode, ReleaseStateSpec, RolloutReport } from "../api/release-state.ts";
+import { hookKeys } from "../release/hooks.ts";
 import type { EarlierRelease } from "../rollout/memory.ts";
-import { buildPlan } from "../rollout/plan.ts";
+import { buildPlan, type PlanOptions } from "../rollout/plan.ts";
 import type { Rollout } from "../rollout/rollout.ts";
 import type { Settings } from "../rollout/settings.ts";
 import type { Inputs } from "./inputs.ts";
@@ -20,7 +20,14 @@ export const upstreamDeploymentRef: ObjectRef = {
 };
 export const upstreamDeployment = objectKey(upstreamDeploymentRef);
 
-export const noSettings: Settings = { environment: {}, exemptions: [], pause: undefined, parked: [] };
+export const noSettings: Settings = {
+  environment: {},
+  exemptions: [],
+  pause: undefined,
+  parked: [],
+  retries: [],
+  dataLossWaived: false,
+};
 
 export function activePause({ pause }: ReleaseStateSpec, now: number): ReleaseStateSpec["pause"] {
   return Date.parse(pause?.until ?? "") <= now ? undefined : pause;
@@ -48,15 +55,24 @@ export function settingsOf(
     exemptions: wishes.exemptions ?? [],
     pause: pause && { beforeRunLevel: pause.beforeRunLevel },
     parked: options.takeover ? [upstreamDeployment] : [],
+    retries: wishes.retries ?? [],
+    dataLossWaived: false,
   };
 }
 
 export type Heading = {
   selected: Selected;
   mode: Mode;
-  overrides: ClusterVersion["spec"]["overrides"];
+  options: Pick<PlanOptions, "overrides" | "rolloutId" | "installed">;
   earlier: EarlierRelease[];
 };
+
+/** Which components are installed matters only to those that have hooks. */
+function planInputs({ selected, mode, options: { overrides, rolloutId, installed } }: Heading): unknown[] {
+  const withHooks = selected.manifests.filter(({ annotations }) => hookKeys.phases in annotations);
+  const isNew = withHooks.map(({ component = "" }) => installed?.includes(component) === false);
+  return [mode, overrides, rolloutId, isNew];
+}
 
 /** Gives the rollout a new plan, new settings or earlier releases when, and only when, they have changed. */
 export class Pilot {
@@ -76,15 +92,20 @@ export class Pilot {
 
   /** Tells whether the plan is a new one. `saved` is the last report, whose clocks go on if it is of the same work. */
   steer(heading: Heading, saved: RolloutReport | undefined): boolean {
-    const { selected, mode, overrides, earlier } = heading;
+    const { selected, mode, options, earlier } = heading;
     const before = this.heading;
     this.heading = heading;
-    if (before?.selected === selected && before.mode === mode && sameJson(before.overrides, overrides)) {
+    if (before?.selected === selected && sameJson(planInputs(before), planInputs(heading))) {
       if (earlier.length !== before.earlier.length) this.#rollout.learn(earlier);
       return false;
     }
     const sameWork = isSameRelease(saved, selected.release) && saved?.mode === mode;
-    this.#rollout.follow(buildPlan(selected.manifests, mode, overrides), earlier, sameWork ? saved : undefined);
+    const { policy, image } = selected.release;
+    this.#rollout.follow(
+      buildPlan(selected.manifests, mode, { ...options, policy, image }),
+      earlier,
+      sameWork ? saved : undefined,
+    );
     return true;
   }
 }

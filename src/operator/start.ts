@@ -13,6 +13,7 @@ import { Inputs } from "./inputs.ts";
 import { Leader } from "./leader.ts";
 import type { OperatorOptions } from "./options.ts";
 import type { Held } from "./releases/library.ts";
+import { prepareForRemoval } from "./removal.ts";
 
 const drainMs = 5_000;
 
@@ -56,25 +57,28 @@ export async function runOperator(
   });
   const events = new EventRecorder(lease.client, { component: "keelson", namespace, about: clusterVersionRef, log });
   const ended = Promise.race([aborted(shutdown), aborted(lease.lost)]);
+  let cleanUpIfRemoved: (() => Promise<void>) | undefined;
   void Promise.all([lease.acquired, definitions.ready]).then(() => {
-    if (!shutdown.aborted)
-      leader = new Leader({
-        options,
-        client: lease.client,
-        definitions,
-        inputs,
-        events,
-        log,
-        own,
-        meter: server?.meter,
-      });
+    if (shutdown.aborted) return;
+    cleanUpIfRemoved = prepareForRemoval(lease.client, namespace);
+    leader = new Leader({
+      options,
+      client: lease.client,
+      definitions,
+      inputs,
+      events,
+      log,
+      own,
+      meter: server?.meter,
+    });
   });
 
   await ended;
   log.info({}, "stopping");
-  const drained = Promise.all([leader?.stop(), events.stop()]).catch((error: unknown) =>
-    log.warn({ error: messageOf(error) }, "cannot write the last status"),
-  );
+  const drained = Promise.all([leader?.stop(), events.stop()])
+    .catch((error: unknown) => log.warn({ error: messageOf(error) }, "cannot write the last status"))
+    .then(cleanUpIfRemoved)
+    .catch((error: unknown) => log.warn({ error: messageOf(error) }, "cannot remove the finalizers of Jobs"));
   await Promise.race([drained, sleep(drainMs, lease.lost)]);
   watching.abort();
   await Promise.all([lease.release(), server?.close()]);

@@ -1,5 +1,5 @@
 import { isKind, kinds } from "../api/kinds.ts";
-import type { KindRef } from "../api/object.ts";
+import type { KindRef, KubeObject } from "../api/object.ts";
 
 export type Annotations = Record<string, string>;
 
@@ -10,7 +10,12 @@ export const annotationKeys = {
   delete: "release.openshift.io/delete",
   featureGate: "release.openshift.io/feature-gate",
   featureSet: "release.openshift.io/feature-set",
+  /** On a Secret that came from a chart, whose values may be new random ones in each release. */
+  fromHelm: "keelson.dev/from-helm",
+  ignoreFields: "keelson.dev/ignore-fields",
   majorVersion: "release.openshift.io/major-version",
+  /** `"true"`: when a release changes an immutable field, the object is deleted and made again. */
+  recreate: "keelson.dev/recreate",
 } as const;
 
 export const featureSets = ["Default", "TechPreviewNoUpgrade", "DevPreviewNoUpgrade", "CustomNoUpgrade", "OKD"];
@@ -27,6 +32,20 @@ export function signedList(text = ""): { required: string[]; refused: string[] }
 export function capabilitiesOf(annotations: Annotations): string[] {
   const names = annotations[annotationKeys.capability];
   return names ? names.split("+") : [];
+}
+
+/** Paths are separated by commas or lines. A comma within brackets belongs to the name of an item. */
+export function ignoredFields(annotations: Annotations): string[] {
+  const paths = annotations[annotationKeys.ignoreFields]?.match(/(?:\[[^\]\n]*\]|[^,\n])+/g) ?? [];
+  return paths.map((path) => path.trim()).filter(Boolean);
+}
+
+/** The labels by which charts sign their objects. */
+export function hasHelmLabels({ metadata: { labels } }: KubeObject): boolean {
+  return (
+    Boolean(labels?.["helm.sh/chart"]) ||
+    [labels?.["app.kubernetes.io/managed-by"], labels?.["heritage"]].includes("Helm")
+  );
 }
 
 export function fitsMajorVersion(annotations: Annotations, major: number): boolean {

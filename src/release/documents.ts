@@ -4,6 +4,7 @@ import { isKubeObject, objectKey, refOf, type KubeObject } from "../api/object.t
 import { parseScanned, scanYaml, type ScannedDocument, type YamlDocument } from "../api/yaml.ts";
 import { decodeText } from "../api/yaml/decode.ts";
 import { fullAllowance, YamlError, YamlLimitError } from "../api/yaml/limits.ts";
+import { definitionKey } from "./hooks.ts";
 import { maxProblems, ReleaseError, type Problem } from "./release.ts";
 
 export type SourceObject = { body: KubeObject; line: number };
@@ -101,8 +102,9 @@ export function readObjects(scanned: ScannedFile, problems: Problem[]): SourceOb
       faults.forEach(report);
       if (faults.length > 0 || !isKubeObject(body)) continue;
       const key = objectKey(refOf(body));
-      if (firstLines.has(key)) report(`${key} is already defined on line ${firstLines.get(key)}`);
-      else firstLines.set(key, line);
+      const definition = definitionKey(key, body.metadata.annotations);
+      if (firstLines.has(definition)) report(`${key} is already defined on line ${firstLines.get(definition)}`);
+      else firstLines.set(definition, line);
       // The bounds in a CRD's schema are floating-point numbers to the server too.
       const inexact = isKind(body, kinds.crd) ? undefined : inexactInteger(body);
       if (inexact) report(`${inexact.join(".")} is 2^53 or more, and cannot be read exactly`);

@@ -3,6 +3,7 @@ import { parseVersion } from "../api/versions.ts";
 import { releaseDetails } from "./details.ts";
 import { fileScanner, readDocuments } from "./documents.ts";
 import { releaseLimits } from "./limits.ts";
+import { policyIn } from "./policy.ts";
 import {
   imageReferencesFile,
   metadataFile,
@@ -14,7 +15,7 @@ import {
 
 export type ReleaseMetadata = Pick<
   Release,
-  "version" | "url" | "channels" | "architecture" | "created" | "previous" | "images"
+  "version" | "url" | "channels" | "architecture" | "created" | "previous" | "policy" | "images"
 >;
 
 export const metadataKind = "cincinnati-metadata-v0";
@@ -61,6 +62,7 @@ export function readMetadata(files: ReleaseFiles, problems: Problem[]): ReleaseM
     ...releaseDetails(valueAt(metadata, "metadata")),
     ...(created && { created }),
     previous: Array.isArray(previous) ? previous.filter((item) => typeof item === "string") : [],
+    policy: policyIn(valueAt(metadata, "metadata")),
     images: imagesIn(references),
   };
 }

@@ -4,11 +4,13 @@ import { objectKey, refOf, type KubeObject } from "../api/object.ts";
 import {
   annotationKeys,
   fitsMajorVersion,
+  ignoredFields,
   neverIncludedBecause,
   profilePrefix,
   type Annotations,
 } from "./annotations.ts";
 import { fileScanner, readObjects, reasonToIgnore, type ScannedFile } from "./documents.ts";
+import { hookFaults } from "./hooks.ts";
 import { sizeGuard } from "./limits.ts";
 import { annotationsOf, toManifest } from "./manifest.ts";
 import { readMetadata } from "./metadata.ts";
@@ -88,7 +90,14 @@ function applyFaults({ metadata: { name, namespace } }: KubeObject, annotations:
       "metadata.namespace must be up to 63 lower-case letters, digits and inner dashes",
     ],
   ];
-  return faults.filter(([applies]) => applies).map(([, message]) => message);
+  const oddPaths = ignoredFields(annotations)
+    .filter((path) => !/^[A-Za-z]/.test(path))
+    .map((path) => `${annotationKeys.ignoreFields} lists "${path}", which is not a field path such as spec.replicas`);
+  return [
+    ...faults.filter(([applies]) => applies).map(([, message]) => message),
+    ...oddPaths,
+    ...hookFaults(annotations),
+  ];
 }
 
 function checkSizes(files: ReleaseFiles): void {

@@ -1,5 +1,6 @@
 import { parseJson } from "../api/json.ts";
 import { isKubeObject, type KubeObject, type ObjectRef } from "../api/object.ts";
+import type { Policy } from "./policy.ts";
 
 /** A release's files by path, such as `manifests/x.yaml` and `release-manifests/release-metadata`. */
 export type ReleaseFiles = Map<string, Uint8Array>;
@@ -52,6 +53,7 @@ export type Release = {
   created?: string;
   /** The versions that the release says can update to it. */
   previous: string[];
+  policy: Policy;
   /** Pull specs by tag. */
   images: Record<string, string>;
   /** The gates that each feature set enables, where the release lists them. A cluster's own FeatureGate overrules this. */

@@ -5,97 +5,223 @@ import type { KubeClient } from "../kube/client.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import type { Logger } from "../kube/log.ts";
 import { bodyOf, type Manifest } from "../release/release.ts";
-import type { Drift } from "./content/drift.ts";
+import { keptOnAdoption } from "./adoption.ts";
+import type { Content } from "./content/content.ts";
+import { type Drift, driftOf } from "./content/drift.ts";
+import { hasUnwantedOwner, withoutUnwantedOwners } from "./content/owner.ts";
+import { type FindEarlier, successorOf, withEarlierManifest } from "./content/replacement.ts";
+import { stampOf } from "./content/stamp.ts";
 import { ContentWriter } from "./content/write.ts";
-import { immutableFields, recreateAnnotation } from "./failures.ts";
+import { lossesOfDeletions, lossesOfWrite, type PlannedDeletion, writeMayLoseData } from "./data-loss/check.ts";
+import { DataLossError, type Loss } from "./data-loss/loss.ts";
+import { withExactFields } from "./failures.ts";
 import type { Inspector } from "./inspector.ts";
-import type { ObjectMemory } from "./memory.ts";
+import { awaitsResume, withAttempt } from "./jobs/start.ts";
+import type { Memory } from "./memory.ts";
 import { isWatchedWhole, type Observer } from "./observer.ts";
-import { kindsDefinedBy, scaleTargetOf } from "./plan.ts";
+import { isJob, kindsDefinedBy, type Plan, scaleTargetOf, type Step } from "./plan.ts";
+import { checkAdmitted, recreation } from "./recreate.ts";
 
 /** For this long after a CRD changes, a server may still prune by the old schema. */
 const schemaLagMs = 2_000;
 
+export type ActionParts = {
+  client: KubeClient;
+  observer: Observer;
+  inspector: Inspector;
+  memory: Memory;
+  log: Logger;
+  /** Resolves once the records of Jobs and the preserved values are stored. */
+  save: () => Promise<void>;
+  /** Adds exemptions, and gives them time to reach the settings. */
+  exempt: (ref: ObjectRef, fields: string[]) => Promise<void>;
+  findEarlier: FindEarlier;
+};
+
+type Write = { step: Step; manifest: Manifest; ref: ObjectRef; content: Content; repair: Drift | undefined };
+/** `Deferred` if something else had to come first, after which the step is decided again. */
+export type WriteOutcome = { result: "Written"; object: KubeObject } | { result: "Unchanged" | "Deferred" };
+
 /** The requests that a decision leads to. Every answer goes to the observer. */
 export class Actions {
-  readonly #client: KubeClient;
-  readonly #observer: Observer;
-  readonly #inspector: Inspector;
-  readonly #log: Logger;
+  readonly #parts: ActionParts;
 
-  constructor(client: KubeClient, observer: Observer, inspector: Inspector, log: Logger) {
-    this.#client = client;
-    this.#observer = observer;
-    this.#inspector = inspector;
-    this.#log = log;
+  constructor(parts: ActionParts) {
+    this.#parts = parts;
   }
 
-  async delete(live: KubeObject): Promise<void> {
-    await this.#client.delete(refOf(live), { uid: live.metadata.uid });
-    this.#log.info({ object: objectKey(refOf(live)) }, "deleted");
+  async delete(step: Step, live: KubeObject, replaces: boolean): Promise<void> {
+    const { client, inspector, save } = this.#parts;
+    const { manifest } = step;
+    if (replaces) await checkAdmitted(client, inspector.contentOf(manifest, false).body, live);
+    if (!manifest.delete) await save();
+    await this.#delete({ manifest, live, orphans: false, immutable: [] });
   }
 
-  /** Returns the object as written, or nothing if it turned out to need no write, or had to be deleted first. */
-  async write(
-    manifest: Manifest,
-    memory: ObjectMemory,
-    repair: Drift | undefined,
-    autoscaledByRelease: boolean,
-  ): Promise<KubeObject | undefined> {
-    const ref = { ...manifest.ref, namespace: this.#observer.namespaceOf(manifest.ref) };
+  /** Records the attempt, creates the Job suspended, records that, and lets it run. */
+  async start(plan: Plan, step: Step, existing: KubeObject | undefined): Promise<void> {
+    const { client, observer, inspector, memory, save } = this.#parts;
+    const { manifest } = step;
+    const content = inspector.contentOf(manifest, false);
+    const { attempt } = memory.jobs.begin(plan, step);
+    await save();
+    const live = existing ?? (await this.#writer(manifest, content).create(withAttempt(content.body, attempt)));
+    if (!live) throw new ApiError(409, "a Job of that name exists already", { reason: "AlreadyExists" });
+    observer.record(live);
+    memory.jobs.setRunning(step);
+    await save();
+    const patch = { metadata: { uid: live.metadata.uid }, spec: { suspend: false } };
+    if (awaitsResume(manifest, live)) observer.record(await client.patch(refOf(live), patch));
+    this.#parts.log.info({ object: step.id }, "started");
+  }
+
+  async write(plan: Plan, step: Step, manifest: Manifest, repair: Drift | undefined): Promise<WriteOutcome> {
+    const { client, observer, inspector } = this.#parts;
+    const memory = this.#parts.memory.of(step);
+    const ref = { ...manifest.ref, namespace: observer.namespaceOf(manifest.ref) };
     const scalable = isKind(ref, kinds.deployment, kinds.statefulSet) || repair?.fields.includes("spec.replicas");
-    const autoscaled = autoscaledByRelease || (scalable === true && (await isAutoscaled(this.#client, ref)));
-    const { live } = this.#observer.see(ref);
+    const autoscaled = plan.autoscaled.has(step.key) || (scalable === true && (await isAutoscaled(client, ref)));
+    const { live } = observer.see(ref);
     memory.autoscaledAt = autoscaled ? live?.metadata.generation : undefined;
-    if (autoscaled && live && !this.#inspector.driftOf(manifest, live, true)) return undefined;
+    if (autoscaled && live && !inspector.driftOf(manifest, live, true)) return { result: "Unchanged" };
+    // An earlier phase's clean-up must be on record, or a restart would repeat it on this object.
+    if (step.hook) await this.#parts.save();
 
-    const isServed = kindsDefinedBy(manifest).some((kind) => this.#observer.serves(kind));
-    const content = this.#inspector.contentOf(manifest, autoscaled);
-    const lagsUntil = (this.#inspector.definitionOf(manifest)?.changedAt ?? 0) + schemaLagMs;
-    const writer = new ContentWriter(this.#client, content, {
-      metadataOnly: !isWatchedWhole(ref),
-      strict: Date.now() < lagsUntil,
-      onWarning: (warning) => this.#warn(manifest, warning),
-    });
-    const writing = manifest.createOnly
-      ? this.#createOnce(ref, writer)
-      : writer.write(live, isServed).catch((error: unknown) => this.#recreate(manifest, error));
-    const written = await writing.catch((error: unknown) => {
+    const write = { step, manifest, ref, repair, content: inspector.contentOf(manifest, autoscaled) };
+    const writing = manifest.createOnly ? this.#createOnce(write) : this.#createOrUpdate(write, live);
+    const outcome = await writing.catch((error: unknown) => {
       // Quick retries would soon report as a failure what the server will accept once the lag is over.
       if (!hasCode(error, 400) || !error.message.includes("strict decoding")) throw error;
-      throw new ApiError(400, error.message, { retryAfterMs: lagsUntil - Date.now() });
+      throw new ApiError(400, error.message, { retryAfterMs: this.#lagsUntil(manifest) - Date.now() });
     });
-    if (!written) return undefined;
-    memory.applied = content.stamp.digest;
+    if (outcome.result !== "Written") return outcome;
+    const written = outcome.object;
+    Object.assign(memory, { applied: write.content.stamp.digest, successor: undefined });
     if (autoscaled) memory.autoscaledAt = written.metadata.generation;
-    this.#observer.record(written);
+    if (isKind(ref, kinds.deployment, kinds.statefulSet)) this.#parts.memory.preserved.forget(step.key);
+    observer.record(written);
     if (isKind(ref, kinds.clusterOperator) && !written["status"]) await this.#seedRelatedObjects(manifest, written);
-    return written;
+    return outcome;
+  }
+
+  /** One that exists without our label is adopted. For a CRD whose kinds are served, that is likely. */
+  async #createOrUpdate(write: Write, seen: KubeObject | undefined): Promise<WriteOutcome> {
+    const { client, observer } = this.#parts;
+    const { manifest, content } = write;
+    const likelyExists = kindsDefinedBy(manifest).some((kind) => observer.serves(kind));
+    // An apply would create a Job that has just gone, and nothing would record that.
+    const mayApply = !writeMayLoseData(manifest) && !isJob(write.step);
+    const quick = seen
+      ? mayApply && (await this.#writer(manifest, content).applyIfEnough(seen))
+      : !likelyExists && (await this.#create(write));
+    if (quick) return { result: "Written", object: quick };
+    const live = await client.get(write.ref);
+    if (live) return this.#update(write, live);
+    const created = likelyExists && !seen && (await this.#create(write));
+    if (created) return { result: "Written", object: created };
+    throw new ApiError(409, "the object was deleted while it was being written", { reason: "Conflict" });
+  }
+
+  #create({ step, manifest, content }: Write): Promise<KubeObject | undefined> {
+    const { memory } = this.#parts;
+    // A Job that went while it was being changed is started as any other.
+    if (isJob(step)) return Promise.resolve(undefined);
+    const { successor } = memory.of(step);
+    const body = stampOf(successor)?.digest === content.stamp.digest ? successor : undefined;
+    return this.#writer(manifest, content).createPreserving(body ?? memory.preserved.restore(step.key, content));
+  }
+
+  /** `live` is the whole object. */
+  async #update(write: Write, live: KubeObject): Promise<WriteOutcome> {
+    const { client, observer, inspector, findEarlier } = this.#parts;
+    const { step, manifest, repair } = write;
+    const memory = this.#parts.memory.of(step);
+    if (live.metadata.deletionTimestamp || !driftOf(write.content, live)) {
+      memory.repairing = undefined;
+      if (!live.metadata.deletionTimestamp) inspector.noteIntact(manifest, live);
+      observer.record(live);
+      return { result: live.metadata.deletionTimestamp ? "Deferred" : "Unchanged" };
+    }
+    const kept = stampOf(live) || memory.applied ? [] : keptOnAdoption(write.content, live);
+    if (kept.length > 0) return this.#parts.exempt(manifest.ref, kept).then(() => ({ result: "Deferred" }));
+
+    const content = await withEarlierManifest(write.content, manifest.key, live, findEarlier);
+    this.#refuse(await lossesOfWrite(client, manifest, content, live), !repair);
+    try {
+      return { result: "Written", object: await this.#writer(manifest, content).replace(live) };
+    } catch (thrown) {
+      const error = withExactFields(thrown, content.body, live);
+      const deletion = repair ? undefined : recreation(step, inspector.settings, live, error);
+      if (!deletion) throw error;
+      return this.#recreate({ ...write, content }, deletion);
+    }
+  }
+
+  /** An object that is slow to go is created on the event of its deletion. */
+  async #recreate(write: Write, deletion: PlannedDeletion): Promise<WriteOutcome> {
+    const { client, memory, save } = this.#parts;
+    const { step, content } = write;
+    const successor = isJob(step) ? content.body : successorOf(content, deletion.live);
+    await checkAdmitted(client, successor, deletion.live);
+    if (isKind(successor, kinds.deployment, kinds.statefulSet)) memory.preserved.noteReplicas(step.key, successor);
+    await save();
+    memory.of(step).successor = successor;
+    await this.#delete(deletion);
+    const gone = !(await client.get(write.ref, { metadataOnly: true }));
+    const created = gone && (await this.#create(write));
+    return created ? { result: "Written", object: created } : { result: "Deferred" };
+  }
+
+  async #delete(deletion: PlannedDeletion): Promise<void> {
+    const { client, log } = this.#parts;
+    const { live, orphans } = deletion;
+    this.#refuse(await lossesOfDeletions(client, [deletion]), true);
+    if (await client.delete(refOf(live), { uid: live.metadata.uid, orphans }))
+      log.info({ object: objectKey(refOf(live)) }, "deleted");
+  }
+
+  #refuse(losses: Loss[], waivable: boolean): void {
+    const isWaived = waivable && this.#parts.inspector.settings.dataLossWaived;
+    if (losses.length > 0 && !isWaived) throw new DataLossError(losses, waivable);
+  }
+
+  /** Looks first, so that an object that someone else made costs no write at each start. */
+  async #createOnce(write: Write): Promise<WriteOutcome> {
+    const { client, observer } = this.#parts;
+    const { ref, content } = write;
+    const options = { metadataOnly: !isWatchedWhole(ref) };
+    const existing = await client.get(ref, options);
+    if (!existing) {
+      const created = await this.#create(write);
+      if (created) return { result: "Written", object: created };
+      throw new ApiError(409, "someone else created it meanwhile", { reason: "AlreadyExists" });
+    }
+    const { resourceVersion } = existing.metadata;
+    const metadata = { resourceVersion, ownerReferences: withoutUnwantedOwners(content.body, existing) ?? null };
+    observer.record(
+      hasUnwantedOwner(content.body, existing) ? await client.patch(ref, { metadata }, options) : existing,
+    );
+    return { result: "Unchanged" };
+  }
+
+  #lagsUntil(manifest: Manifest): number {
+    return (this.#parts.inspector.definitionOf(manifest)?.changedAt ?? 0) + schemaLagMs;
+  }
+
+  #writer(manifest: Manifest, content: Content): ContentWriter {
+    return new ContentWriter(this.#parts.client, content, {
+      metadataOnly: !isWatchedWhole(manifest.ref),
+      strict: Date.now() < this.#lagsUntil(manifest),
+      onWarning: (warning) => this.#warn(manifest, warning),
+    });
   }
 
   /** An unknown field is mostly a typing mistake, which nothing else would show. */
   #warn({ key, file }: Manifest, warning: string): void {
+    const { log } = this.#parts;
     const fields = [...warning.matchAll(/unknown field "(.*?)"/g)].map(([, field]) => field);
-    if (fields.length > 0) this.#log.warn({ object: key, file, fields }, "the server dropped unknown fields");
-    else this.#log.debug({ object: key, warning }, "the server warns");
-  }
-
-  /** Looks first, so that an object that someone else made costs no write at each start. */
-  async #createOnce(ref: ObjectRef, writer: ContentWriter): Promise<KubeObject | undefined> {
-    const existing = await this.#client.get(ref, { metadataOnly: !isWatchedWhole(ref) });
-    if (existing) this.#observer.record(existing);
-    if (existing) return undefined;
-    const created = await writer.create();
-    if (!created) throw new ApiError(409, "someone else created it meanwhile", { reason: "AlreadyExists" });
-    return created;
-  }
-
-  /** The deletion's event leads to the creation. */
-  async #recreate(manifest: Manifest, error: unknown): Promise<undefined> {
-    if (manifest.annotations[recreateAnnotation] !== "true" || immutableFields(error).length === 0) throw error;
-    const live = await this.#client.get(manifest.ref, { metadataOnly: true });
-    if (live) await this.delete(live);
-    return undefined;
+    if (fields.length > 0) log.warn({ object: key, file, fields }, "the server dropped unknown fields");
+    else log.debug({ object: key, warning }, "the server warns");
   }
 
   /** Tools that gather evidence read these, even from an operator that never starts. Nothing depends on them. */
@@ -103,7 +229,7 @@ export class Actions {
     const { relatedObjects } = operatorStatusOf(bodyOf(manifest));
     if (!relatedObjects?.length) return;
     const patch = { metadata: { resourceVersion: operator.metadata.resourceVersion }, status: { relatedObjects } };
-    await this.#client.patch(manifest.ref, patch, { subresource: "status" }).catch(() => {});
+    await this.#parts.client.patch(manifest.ref, patch, { subresource: "status" }).catch(() => {});
   }
 }
 

@@ -1,17 +1,22 @@
-/** Repairs of one object that were each undone soon afterwards. */
-export type Fight = { rounds: number; repairedAt: number; rivals: string[] };
+import type { Drift } from "./content/drift.ts";
+
+/** Repairs of one object that were each undone soon afterwards. `fields` are the exemptions that would end them. */
+export type Fight = { rounds: number; repairedAt: number; rivals: string[]; fields: string[] };
 
 /** Enough for a person or a script that makes one mistake several times. A controller uses them up at once. */
 const freeRounds = 8;
 export const calmMs = 10_000;
 const longestPauseMs = 5 * 60_000;
 
-export function afterRepair(fight: Fight | undefined, driftedAt: number, now: number, managers: string[]): Fight {
+export function afterRepair(fight: Fight | undefined, driftedAt: number, now: number, drift: Drift): Fight {
+  const { managers, toExempt = [] } = drift;
   const goesOn = fight && driftedAt - fight.repairedAt < calmMs;
   return {
     rounds: goesOn ? fight.rounds + 1 : 1,
     repairedAt: now,
     rivals: managers.length > 0 || !goesOn ? managers : fight.rivals,
+    // A rival may take turns at several fields.
+    fields: [...new Set([...toExempt, ...(goesOn && toExempt.length > 0 ? fight.fields : [])])].slice(0, 10).toSorted(),
   };
 }
 

@@ -2,18 +2,19 @@ import type { KindRef } from "../api/object.ts";
 import type { Exemption } from "../api/release-state.ts";
 import { bodyOf } from "../release/release.ts";
 import { fieldsNotIn } from "./content/field-names.ts";
-import { type Action, decide, type Decision, type View } from "./decide.ts";
+import { decide } from "./decide.ts";
 import { describeFailure } from "./failures.ts";
 import type { Inspector } from "./inspector.ts";
 import type { EarlierRelease, Memory } from "./memory.ts";
 import { Order } from "./order.ts";
-import { kindNeed, type Plan, type Step } from "./plan.ts";
-import { exemptionNames, pausedStage, type Settings } from "./settings.ts";
+import { isJob, kindNeed, type Plan, type Step } from "./plan.ts";
+import { exemptionNames, isKept, pausedStage, type Settings } from "./settings.ts";
+import type { Action, Decision, View } from "./situation.ts";
 import { type Progress, Tally } from "./tally.ts";
 import { indexTopics } from "./topics.ts";
 import { Untouched } from "./untouched.ts";
 import { urgencyOf } from "./urgency.ts";
-import { failed } from "./verdict.ts";
+import { failed, isSettled } from "./verdict.ts";
 
 export type Knowledge = { view: View; inspector: Pick<Inspector, "driftOf" | "settings">; memory: Memory };
 
@@ -21,6 +22,7 @@ export type Knowledge = { view: View; inspector: Pick<Inspector, "driftOf" | "se
 export class Course {
   readonly plan: Plan;
   readonly tally: Tally;
+  /** By ID. */
   readonly steps: ReadonlyMap<string, Step>;
   topics: ReadonlyMap<string, ReadonlySet<Step>> = new Map();
   readonly kinds: readonly KindRef[];
@@ -30,6 +32,7 @@ export class Course {
   readonly #order: Order;
   readonly #actions = new Map<Step, Action>();
   readonly #begun = new Set<Step>();
+  readonly #failedHooks = new Set<Step>();
   readonly #untouched = new Untouched();
   /** The stages before this one had been passed when the plan was taken up. */
   readonly #passed: number;
@@ -37,7 +40,7 @@ export class Course {
   constructor(plan: Plan, saved: Progress | undefined, knowledge: Knowledge) {
     this.plan = plan;
     this.tally = new Tally(plan, saved);
-    this.steps = new Map(plan.steps.map((step) => [step.key, step]));
+    this.steps = new Map(plan.steps.map((step) => [step.id, step]));
     this.kinds = [...new Map(plan.steps.map(({ manifest: { ref } }) => [kindNeed(ref), ref])).values()];
     this.urgency = urgencyOf(plan);
     this.#knowledge = knowledge;
@@ -98,8 +101,11 @@ export class Course {
     if (!action) memory.failure = undefined;
     if (decision.drifted) memory.driftedAt ??= now;
     else memory.driftedAt = undefined;
+    if (decision.finished !== undefined) this.#knowledge.memory.jobs.setFinished(step, decision.finished);
     this.tally.record(step, decision, now);
-    return { action, verdict, recheckAt, opened: [...this.#order.setHold(step, verdict.holds), ...reconsidered] };
+    const isReady = verdict.holds === "Nothing" && (step.gate !== "Rollout" || isSettled(verdict));
+    const opened = [...this.#order.setHold(step, verdict.holds), ...this.#order.setReady(step, isReady)];
+    return { action, verdict, recheckAt, opened: [...opened, ...reconsidered] };
   }
 
   /** Call it when no step is left to decide. */
@@ -107,11 +113,25 @@ export class Course {
     this.tally.advance(this.#order.openStage, now);
   }
 
+  #hasFailed(step: Step): boolean {
+    const { jobs } = this.#knowledge.memory;
+    return isJob(step) && jobs.attemptAt(this.plan, step)?.state === "Failed";
+  }
+
+  #laterHookFailed({ chain, position, hook }: Step): boolean {
+    return chain.steps.slice(position + 1).some((later) => later.hook?.phase === hook?.phase && this.#hasFailed(later));
+  }
+
   #decideOrFail(step: Step, now: number, reconsidered: Step[]): Decision {
     const { plan } = this;
     const { view, inspector, memory } = this.#knowledge;
     const { live } = view.see(step.manifest.ref);
-    if (live) memory.notice(step, live);
+    if (live) memory.notice(plan, step, live);
+    if (memory.jobs.isSkipped(step)) memory.jobs.setFinished(step, true);
+    if (step.hook && this.#hasFailed(step) !== this.#failedHooks.has(step)) {
+      if (!this.#failedHooks.delete(step)) this.#failedHooks.add(step);
+      reconsidered.push(...step.chain.steps.slice(0, step.position));
+    }
     const remembered = memory.of(step);
     const open = this.#order.isOpen(step);
     const passed = step.chain.stage < this.#passed;
@@ -128,6 +148,10 @@ export class Course {
         begun: this.#begun.has(step),
         applied: passed && !remembered.applied && !live ? step.manifest : memory.appliedTo(step, this.#untouched),
         finished: memory.isFinished(step),
+        attempt: memory.jobs.attemptAt(plan, step),
+        phaseFailed: step.hook !== undefined && this.#laterHookFailed(step),
+        kept: isKept(inspector.settings, step.manifest.ref),
+        isReplaceable: (job) => memory.jobs.isReplaceable(step, job),
         failure: remembered.failure,
         fight: remembered.fight,
         driftFrom: (manifest, object, foreignOnly) => {
@@ -138,7 +162,7 @@ export class Course {
       });
     } catch (error) {
       // A manifest that cannot be rendered, or a status that cannot be read, is that step's failure alone.
-      const { reason, message } = describeFailure(step, plan.steps.length, error);
+      const { reason, message } = describeFailure(plan, step, error);
       return { verdict: failed(reason, message, plan.mode === "Reconciling" ? "Nothing" : "Component") };
     }
   }

@@ -1,10 +1,14 @@
-import { qualifiedName } from "../api/object.ts";
+import { valueAt } from "../api/json.ts";
+import { isKind, kinds } from "../api/kinds.ts";
+import { groupKind, type KubeObject, qualifiedName } from "../api/object.ts";
 import { messageOf, truncate } from "../api/text.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
-import type { Step } from "./plan.ts";
-
-/** `"true"` on a manifest: when a change meets an immutable field, the object is deleted and made again. */
-export const recreateAnnotation = "keelson.dev/recreate";
+import { annotationKeys } from "../release/annotations.ts";
+import type { Manifest } from "../release/release.ts";
+import { includesAll } from "./content/list-items.ts";
+import { DataLossError, describeLosses } from "./data-loss/loss.ts";
+import type { Plan, Step } from "./plan.ts";
+import { exemptCommand } from "./remedies.ts";
 
 const reasonsByCode: Record<number, string | undefined> = {
   0: "ClusterDown",
@@ -19,6 +23,21 @@ const reasonsByCode: Record<number, string | undefined> = {
   504: "ClusterDown",
 };
 
+/** The kinds that are known to hold no data. Of any other, no message advises deleting an object. */
+const statelessKinds = new Set([
+  "CSIDriver.storage.k8s.io",
+  "ClusterRoleBinding.rbac.authorization.k8s.io",
+  "DaemonSet.apps",
+  "Deployment.apps",
+  "IngressClass.networking.k8s.io",
+  "Job.batch",
+  "PriorityClass.scheduling.k8s.io",
+  "RoleBinding.rbac.authorization.k8s.io",
+  "RuntimeClass.node.k8s.io",
+  "Service",
+  "StorageClass.storage.k8s.io",
+]);
+
 /**
  * The fields that the server refused to change, if that is all it objects to: content with another fault could not be
  * made afresh either. Each kind words this in its own way.
@@ -30,19 +49,42 @@ export function immutableFields(error: unknown): string[] {
     : [];
 }
 
+/** For a StatefulSet the server names only `spec`. */
+export function withExactFields(error: unknown, desired: KubeObject, live: KubeObject): unknown {
+  if (!isKind(live, kinds.statefulSet) || !hasCode(error, 422) || immutableFields(error).join() !== "spec")
+    return error;
+  const causes = ["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"]
+    .filter((key) => !includesAll(valueAt(live, "spec", key), valueAt(desired, "spec", key) ?? {}))
+    .map((key) => ({ field: `spec.${key}`, reason: "FieldValueForbidden", message: "field is immutable" }));
+  return causes.length > 0 ? new ApiError(422, error.message, { reason: error.reason, causes }) : error;
+}
+
+function immutableAdvice({ ref, annotations }: Manifest, fields: string[]): string {
+  const { recreate } = annotationKeys;
+  const paths = fields.map((field) => field.replace(/\[.*/, ""));
+  if (!statelessKinds.has(groupKind(ref)))
+    return `give it its present value in the release, or keep that with: ${exemptCommand(ref, paths)}`;
+  return annotations[recreate] === "true"
+    ? `delete the object: ${recreate} acts only when a release changes the manifest`
+    : `delete the object, or annotate its manifest with ${recreate}: "true"`;
+}
+
 /** A failed request as ClusterVersion reports it, with upstream's reasons. */
-export function describeFailure(
-  { manifest: { ref }, index }: Step,
-  total: number,
-  error: unknown,
-): { reason: string; message: string } {
+export function describeFailure(plan: Plan, step: Step, error: unknown): { reason: string; message: string } {
+  const { manifest, index } = step;
+  const { ref } = manifest;
+  if (error instanceof DataLossError) {
+    const message = describeLosses(error.losses, error.waivable ? plan.image : undefined);
+    return { reason: "DataLoss", message: `${step.key} is left as it is, or data would be lost. ${message}` };
+  }
   const fields = immutableFields(error);
   const cause =
     fields.length > 0
-      ? `${fields.join(", ")} is immutable; delete the object, or annotate its manifest with ${recreateAnnotation}: "true"`
+      ? `${fields.join(", ")} is immutable; ${immutableAdvice(manifest, fields)}`
       : truncate(messageOf(error), 1000);
+  const place = `${index + 1} of ${plan.steps.length}`;
   return {
     reason: `UpdatePayload${(error instanceof ApiError && reasonsByCode[error.code]) || "Failed"}`,
-    message: `Could not update ${ref.kind.toLowerCase()} "${qualifiedName(ref)}" (${index + 1} of ${total}): ${cause}`,
+    message: `Could not update ${ref.kind.toLowerCase()} "${qualifiedName(ref)}" (${place}): ${cause}`,
   };
 }

@@ -6,9 +6,11 @@ import {
   versionsBehind,
 } from "../api/cluster-operator.ts";
 import { type Condition, findCondition } from "../api/conditions.ts";
+import { valueAt } from "../api/json.ts";
 import { type KubeObject, objectKey, refOf } from "../api/object.ts";
 import type { Mode } from "../api/release-state.ts";
-import { jobState, rolloutOf } from "../api/readiness.ts";
+import { rolloutOf } from "../api/readiness.ts";
+import { outcomeOf } from "./jobs/marks.ts";
 import { done, failed, tolerated, type Verdict, waiting } from "./verdict.ts";
 
 export const degradedGraceMs = 40 * 60_000;
@@ -58,8 +60,9 @@ function detail(condition: Condition | undefined, live: ClusterOperatorStatus): 
   return said ? `: ${said}` : "";
 }
 
-/** Without `awaited`, only a workload that has failed is not done. */
+/** Without `awaited`, only a workload that has failed is not done. A paused one goes on only when someone says so. */
 export function workloadGate(live: KubeObject, awaited: boolean): Verdict {
+  if (valueAt(live, "spec", "paused") === true) return done;
   const { done: rolledOut, message, failure } = rolloutOf(live);
   const sentence = `${objectKey(refOf(live))} ${message}`;
   if (failure) return failed(failure.reason, sentence, "LaterLevels");
@@ -67,7 +70,7 @@ export function workloadGate(live: KubeObject, awaited: boolean): Verdict {
 }
 
 export function jobGate(live: KubeObject): Verdict {
-  const { done: succeeded, message, failure } = jobState(live);
+  const { done: succeeded, message, failure } = outcomeOf(live);
   if (succeeded) return done;
   const sentence = `${objectKey(refOf(live))} ${message}`;
   return failure ? failed(failure.reason, sentence, "Component") : waiting("JobRunning", sentence, "Component");

@@ -1,11 +1,15 @@
 import { objectsAt, stringAt, valueAt, type Json } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
 import { objectKey, type KubeObject } from "../api/object.ts";
+import type { Mode } from "../api/release-state.ts";
 import { annotationKeys, capabilitiesOf, featureSets, signedList } from "../release/annotations.ts";
 import { containersOf } from "../release/containers.ts";
+import { hookKeys, hookOf } from "../release/hooks.ts";
+import type { Policy } from "../release/policy.ts";
 import { bodyOf, type Manifest, type Problem, type Release } from "../release/release.ts";
 import { namespacedTest } from "../release/scopes.ts";
 import { selectManifests } from "../release/select.ts";
+import { runsToEnd } from "./hook-order.ts";
 import { buildPlan, kindNeed, namespaceNeed, type Step } from "./plan.ts";
 
 export type Finding = Omit<Problem, "harmless"> & { severity: "error" | "warning" };
@@ -28,9 +32,14 @@ function selectionsOf(release: Release): Manifest[][] {
 }
 
 function duplicates(selected: Manifest[]): Finding[] {
-  const firsts = new Map(selected.toReversed().map((manifest) => [manifest.key, manifest]));
+  // A Job that was both a hook and an ordinary object would replace itself.
+  const identity = ({ key, ref, annotations }: Manifest): string =>
+    runsToEnd(ref) && selected.some((other) => other.key === key && !hookOf(other.annotations))
+      ? key
+      : `${key} ${annotations[hookKeys.phases] ?? ""}`;
+  const firsts = new Map(selected.toReversed().map((manifest) => [identity(manifest), manifest]));
   return selected.flatMap((manifest) => {
-    const first = firsts.get(manifest.key) ?? manifest;
+    const first = firsts.get(identity(manifest)) ?? manifest;
     return first === manifest ? [] : [found(manifest, `is also defined at ${first.file}:${first.line}`)];
   });
 }
@@ -63,10 +72,11 @@ function podNeeds(workload: KubeObject): string[] {
   );
 }
 
-/** In an update that brings both, the step would wait for ever for something that waits for it. */
-function needsPastBarriers(selected: Manifest[]): Finding[] {
-  const { steps, providers } = buildPlan(selected, "Updating");
-  const byKey = new Map(steps.map((step) => [step.key, step]));
+/** In an ordered install, or an update that brings both, the step would wait for ever for something that waits for it. */
+function needsPastBarriers(selected: Manifest[], policy: Policy, mode: Mode): Finding[] {
+  const { steps, providers, byLevel } = buildPlan(selected, mode, { policy });
+  if (!byLevel) return [];
+  const byKey = new Map(steps.toReversed().map((step) => [step.key, step]));
   const neededBy = ({ manifest, gate }: Step): (Step | undefined)[] => [
     providers.get(kindNeed(manifest.ref)),
     providers.get(namespaceNeed(manifest.ref.namespace ?? "")),
@@ -102,6 +112,7 @@ function objectFaults(manifests: Manifest[]): Finding[] {
     return [
       ...(lacksVersions ? [found(manifest, "has no status.versions, so it can never be done")] : []),
       ...(isNamespaced(body) && !manifest.ref.namespace ? [found(manifest, "has no namespace")] : []),
+      ...(hookOf(manifest.annotations) && !manifest.component ? [found(manifest, "is a hook of no component")] : []),
       ...repeatedVariables(manifest, body),
     ];
   });
@@ -115,7 +126,11 @@ export function lintRelease(release: Release): Finding[] {
       ...problem,
     })),
     ...objectFaults(release.manifests),
-    ...selectionsOf(release).flatMap((selected) => [...duplicates(selected), ...needsPastBarriers(selected)]),
+    ...selectionsOf(release).flatMap((selected) => [
+      ...duplicates(selected),
+      ...needsPastBarriers(selected, release.policy, "Updating"),
+      ...needsPastBarriers(selected, release.policy, "Installing"),
+    ]),
   ];
   // Each feature set may have its own copy of the object that a message points to.
   const distinct = new Map(

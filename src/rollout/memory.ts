@@ -1,12 +1,14 @@
-import { type KubeObject } from "../api/object.ts";
-import { jobState } from "../api/readiness.ts";
+import type { KubeObject } from "../api/object.ts";
+import type { ReleaseStateStatus } from "../api/release-state.ts";
 import type { Manifest } from "../release/release.ts";
 import { writtenDigest } from "./content/content.ts";
 import type { Drift } from "./content/drift.ts";
 import { stampOf } from "./content/stamp.ts";
 import type { Fight } from "./contention.ts";
-import type { Situation } from "./decide.ts";
+import { JobRecords, type SavedJobs } from "./jobs/records.ts";
 import { isJob, type Plan, type Step } from "./plan.ts";
+import { PreservedValues } from "./preserved.ts";
+import type { Situation } from "./situation.ts";
 import type { Untouched } from "./untouched.ts";
 
 /** What is known of one object beyond what the watches say. It outlives a change of plan. */
@@ -24,7 +26,12 @@ export type ObjectMemory = {
   failure?: Situation["failure"];
   /** The digest of the deletion manifest that has been carried out. */
   deleted?: string;
+  /** What to create once an object that is being made again has gone. */
+  successor?: KubeObject;
 };
+
+/** The part of the memory that cannot be worked out again. */
+export type SavedMemory = SavedJobs & Pick<ReleaseStateStatus, "preserved">;
 
 /** The releases that came before the one being applied, newest first. */
 export type EarlierRelease = {
@@ -35,24 +42,30 @@ export type EarlierRelease = {
 };
 
 export class Memory {
-  /** The digests of the Jobs that have succeeded, by key. */
-  readonly finishedJobs: Map<string, string>;
+  readonly jobs: JobRecords;
+  readonly preserved: PreservedValues;
   readonly #objects = new Map<string, ObjectMemory>();
   #earlier: (Omit<EarlierRelease, "manifests"> & { manifests: Map<string, Manifest> })[] = [];
 
-  constructor(finishedJobs: Iterable<[string, string]>) {
-    this.finishedJobs = new Map(finishedJobs);
+  constructor(saved: SavedMemory) {
+    this.jobs = new JobRecords(saved);
+    this.preserved = new PreservedValues(saved.preserved);
   }
 
-  of({ key }: Step): ObjectMemory {
-    const memory = this.#objects.get(key) ?? {};
-    this.#objects.set(key, memory);
+  get saved(): SavedMemory {
+    return { ...this.jobs.saved, preserved: this.preserved.saved };
+  }
+
+  of({ id }: Step): ObjectMemory {
+    const memory = this.#objects.get(id) ?? {};
+    this.#objects.set(id, memory);
     return memory;
   }
 
   /** Forgets what a new plan has no use for. */
   keepFor({ steps }: Plan): void {
-    const keys = new Map(steps.map((step) => [step.key, step]));
+    const keys = new Map(steps.map((step) => [step.id, step]));
+    this.preserved.retain(new Set(steps.map(({ key }) => key)));
     for (const [key, memory] of this.#objects) {
       if (!keys.has(key)) this.#objects.delete(key);
       if (!keys.get(key)?.manifest.delete) memory.deleted = undefined;
@@ -67,21 +80,19 @@ export class Memory {
     }));
   }
 
-  /** Learns from a state of the object. A Job may be cleaned up in the instant after it succeeds. */
-  notice(step: Step, live: KubeObject): void {
+  /** Learns from a state of the object. */
+  notice(plan: Plan, step: Step, live: KubeObject): void {
     const memory = this.of(step);
     const digest = stampOf(live)?.digest;
     memory.uid = live.metadata.uid;
     // Once the step's content has been applied, older content can only be a late write, which is drift.
     if (digest && memory.applied !== step.digest) memory.applied = digest;
-    if (isJob(step) && (digest === step.digest || step.manifest.createOnly) && jobState(live).done)
-      this.finishedJobs.set(step.key, step.digest);
+    if (isJob(step)) this.jobs.notice(plan, step, live);
   }
 
   isFinished(step: Step): boolean {
-    return (
-      (step.manifest.delete ? this.of(step).deleted : isJob(step) && this.finishedJobs.get(step.key)) === step.digest
-    );
+    if (step.manifest.delete) return this.of(step).deleted === step.digest;
+    return (step.hook !== undefined || isJob(step)) && this.jobs.isFinished(step);
   }
 
   /** An object that this process has never seen had the content of the last release, unless the update has been there. */

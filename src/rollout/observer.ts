@@ -4,8 +4,10 @@ import { isWorkload } from "../api/readiness.ts";
 import { ObjectCache } from "../kube/cache.ts";
 import type { KubeClient, Selection } from "../kube/client.ts";
 import type { Logger } from "../kube/log.ts";
-import { contentEntries } from "./content/ownership.ts";
+import { contentEntries } from "./content/managers.ts";
+import { clusterVersionOwners } from "./content/owner.ts";
 import { managedLabel, stampAnnotation } from "./content/stamp.ts";
+import { attemptAnnotation } from "./jobs/marks.ts";
 import { kindNeed } from "./plan.ts";
 
 /** What the watches say about one object. */
@@ -25,14 +27,16 @@ export type Listener = (topic: string, object?: KubeObject) => void;
 type AwaitedKind = { asked: boolean; stop: () => void };
 type Watch = { cache: ObjectCache; stop: () => void };
 
-/** Gates read these objects whole. For all others the metadata tells enough, at a fraction of the cost. */
+/** Gates read these objects whole, or their CA bundles are kept. For all others the metadata tells enough, at a fraction of the cost. */
 export function isWatchedWhole(kind: KindRef): boolean {
-  return isWorkload(kind) || isKind(kind, kinds.job, kinds.clusterOperator);
+  const { job, pod, clusterOperator, mutatingWebhooks, validatingWebhooks, apiService } = kinds;
+  return isWorkload(kind) || isKind(kind, job, pod, clusterOperator, mutatingWebhooks, validatingWebhooks, apiService);
 }
 
 function essentials(object: KubeObject): KubeObject {
   const { name, namespace, uid, resourceVersion, generation, deletionTimestamp, annotations } = object.metadata;
-  const stamp = annotations?.[stampAnnotation];
+  const marks = Object.entries(annotations ?? {}).filter(([key]) => [stampAnnotation, attemptAnnotation].includes(key));
+  const owners = clusterVersionOwners(object);
   const metadata = {
     name,
     namespace,
@@ -40,7 +44,9 @@ function essentials(object: KubeObject): KubeObject {
     resourceVersion,
     generation,
     deletionTimestamp,
-    annotations: stamp ? { [stampAnnotation]: stamp } : undefined,
+    annotations: marks.length > 0 ? Object.fromEntries(marks) : undefined,
+    finalizers: object.metadata.finalizers,
+    ownerReferences: owners.length > 0 ? owners : undefined,
     managedFields: contentEntries(object),
   };
   return isWatchedWhole(object)

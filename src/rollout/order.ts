@@ -1,6 +1,8 @@
 import type { Chain, Plan, Step } from "./plan.ts";
 import type { Hold } from "./verdict.ts";
 
+const isPostHook = ({ hook }: Step): boolean => hook?.phase.startsWith("post-") === true;
+
 /** Which steps may be given new content, from what each step holds. At first every step holds its component. */
 export class Order {
   readonly #plan: Plan;
@@ -9,12 +11,15 @@ export class Order {
   readonly #holding: number[];
   /** For each chain, the position of the first step that holds it. */
   readonly #frontiers = new Map<Chain, number>();
+  /** The steps that a hook which comes after its component must wait for. */
+  readonly #unready: Set<Step>;
   #firstHeld = 0;
   #limit = Infinity;
 
   constructor(plan: Plan) {
     this.#plan = plan;
     this.#holds = plan.steps.map(() => "Component");
+    this.#unready = new Set(plan.steps);
     this.#holding = plan.stages.map((chains) => chains.reduce((sum, { steps }) => sum + steps.length, 0));
   }
 
@@ -28,8 +33,16 @@ export class Order {
     return this.#firstHeld >= this.#limit && this.#limit < this.#holding.length;
   }
 
-  isOpen({ chain, position }: Step): boolean {
-    return chain.stage <= this.openStage && position <= (this.#frontiers.get(chain) ?? 0);
+  isOpen(step: Step): boolean {
+    const { chain, position } = step;
+    if (chain.stage > this.openStage || position > (this.#frontiers.get(chain) ?? 0)) return false;
+    return !isPostHook(step) || !chain.steps.slice(0, position).some((earlier) => this.#unready.has(earlier));
+  }
+
+  /** Returns the hooks that may have opened. */
+  setReady(step: Step, ready: boolean): Step[] {
+    if (!ready) this.#unready.add(step);
+    return ready && this.#unready.delete(step) ? step.chain.steps.slice(step.position + 1).filter(isPostHook) : [];
   }
 
   /** Keeps this stage and all later ones closed. */

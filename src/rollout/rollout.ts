@@ -1,32 +1,34 @@
 import { timestamp } from "../api/conditions.ts";
-import { groupKind, type KubeObject } from "../api/object.ts";
+import { groupKind, type KubeObject, type ObjectRef } from "../api/object.ts";
 import type { DriftRecord } from "../api/release-state.ts";
 import { messageOf } from "../api/text.ts";
-import { isOutage } from "../kube/backoff.ts";
+import { isOutage, sleep } from "../kube/backoff.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { definitionName, type Definitions } from "../kube/definitions.ts";
 import type { Logger } from "../kube/log.ts";
 import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
-import { Actions } from "./actions.ts";
+import { type ActionParts, Actions } from "./actions.ts";
 import { managedLabel } from "./content/stamp.ts";
 import { afterRepair } from "./contention.ts";
 import { Course } from "./course.ts";
+import { Housekeeping } from "./housekeeping.ts";
 import { Inspector } from "./inspector.ts";
-import { type EarlierRelease, Memory } from "./memory.ts";
+import { type EarlierRelease, Memory, type SavedMemory } from "./memory.ts";
 import { Observer } from "./observer.ts";
 import { kindNeed, type Plan, type Step } from "./plan.ts";
 import type { Settings } from "./settings.ts";
+import type { Action } from "./situation.ts";
 import type { Progress } from "./tally.ts";
 
 /** Counts what a rollout does, for metrics. */
 export type Meter = { repaired(record: DriftRecord): void; writeFailed(): void };
 
-export type RolloutOptions = {
+export type RolloutOptions = Pick<ActionParts, "save" | "exempt" | "findEarlier"> & {
   client: KubeClient;
   definitions: Definitions;
   log: Logger;
   settings: Settings;
-  finishedJobs: Iterable<[key: string, digest: string]>;
+  saved: SavedMemory;
   /** Some verdict may have changed. */
   onChange: () => void;
   onRepair: (record: DriftRecord) => void;
@@ -46,20 +48,24 @@ export class Rollout {
   readonly #observer: Observer;
   readonly #inspector: Inspector;
   readonly #actions: Actions;
+  readonly #housekeeping: Housekeeping;
   readonly #queue: WorkQueue;
   readonly #unsubscribe: () => void;
   readonly #stale = new Set<Step>();
   /** Keys that a worker has, or that wait to be retried. Only news of the object puts them in line again. */
   readonly #inHand = new Set<string>();
   #course: Course | undefined;
+  #reconfigured = new AbortController();
 
   constructor(options: RolloutOptions) {
     const { client, definitions, log, settings } = options;
     this.#options = options;
-    this.memory = new Memory(options.finishedJobs);
+    this.memory = new Memory(options.saved);
     this.#observer = new Observer(client, log, (topic, object) => this.#hear(topic, object));
     this.#inspector = new Inspector(client.discovery, definitions, settings);
-    this.#actions = new Actions(client, this.#observer, this.#inspector, log);
+    const parts = { ...options, observer: this.#observer, inspector: this.#inspector, memory: this.memory };
+    this.#actions = new Actions({ ...parts, exempt: (ref, fields) => this.#exempt(ref, fields) });
+    this.#housekeeping = new Housekeeping(parts);
     this.#queue = new WorkQueue({
       concurrency,
       run: (key) => this.#work(key),
@@ -95,6 +101,7 @@ export class Rollout {
       memory: this.memory,
     });
     this.#course = course;
+    this.#housekeeping.follow(plan);
     this.#stale.clear();
     this.#inHand.clear();
     this.learn(earlier);
@@ -110,27 +117,40 @@ export class Rollout {
 
   configure(settings: Settings): void {
     this.#inspector.settings = settings;
+    this.memory.jobs.retries = settings.retries;
     this.#course?.pause(settings.pause);
+    // An exemption or a waiver may be what a refused write was waiting for.
+    this.#inHand.clear();
+    this.#reconfigured.abort();
+    this.#reconfigured = new AbortController();
     this.#makeStale(this.#course?.plan.steps ?? []);
   }
 
   async stop(): Promise<void> {
     this.#unsubscribe();
-    await this.#queue.stop();
+    await Promise.all([this.#queue.stop(), this.#housekeeping.stop()]);
     this.#course = undefined;
     this.#observer.retain(() => false);
   }
 
+  async #exempt(ref: ObjectRef, fields: string[]): Promise<void> {
+    const { signal } = this.#reconfigured;
+    await this.#options.exempt(ref, fields);
+    await sleep(1_000, signal);
+  }
+
   #hear(topic: string, object?: KubeObject): void {
-    const steps = [...(this.#course?.topics.get(topic) ?? [])];
+    const course = this.#course;
+    if (!course) return;
+    const steps = [...(course.topics.get(topic) ?? [])];
     for (const step of steps) {
       if (
         object &&
         groupKind(step.manifest.ref) === groupKind(object) &&
         step.manifest.ref.name === object.metadata.name
       )
-        this.memory.notice(step, object);
-      this.#inHand.delete(step.key);
+        this.memory.notice(course.plan, step, object);
+      this.#inHand.delete(step.id);
     }
     if (steps.length > 0) this.#makeStale(steps);
   }
@@ -150,8 +170,9 @@ export class Rollout {
       const { action, recheckAt, opened } = course.decide(step, now);
       if (this.memory.of(step).driftedAt === undefined) this.#repaired(step);
       for (const next of opened) this.#stale.add(next);
-      if (action && !this.#inHand.has(step.key)) this.#queue.add(step.key);
-      if (recheckAt !== undefined) this.#queue.addAfter(step.key, recheckAt - now);
+      if (action && !this.#inHand.has(step.id)) this.#queue.add(step.id);
+      if (recheckAt !== undefined) this.#queue.addAfter(step.id, recheckAt - now);
+      this.#housekeeping.notice(step);
     }
     course.advance(now);
     this.#options.onChange();
@@ -171,29 +192,33 @@ export class Rollout {
     this.#stale.add(step);
     this.#refresh();
     const action = course.actionOf(step);
-    const memory = this.memory.of(step);
-    const { uid, driftedAt = Date.now() } = memory;
-    if (action?.type === "Delete") {
-      await this.#actions.delete(action.live);
-      Object.assign(memory, { deleted: step.digest, applied: undefined });
-    } else if (action) {
-      memory.repairing = action.repair && { drift: action.repair, uid, driftedAt };
-      const autoscaled = course.plan.autoscaled.has(key);
-      const written = await this.#actions
-        .write(action.manifest, memory, action.repair, autoscaled)
-        .catch((error: unknown) => {
-          if (!isOutage(error)) memory.repairing = undefined;
-          throw error;
-        });
-      if (written) memory.uid = written.metadata.uid;
-      if (written && action.repair) this.#repaired(step);
-      else if (written) this.#options.log.debug({ object: key }, "applied");
-      memory.repairing = undefined;
-    }
-    memory.failure = undefined;
+    if (action) await this.#carryOut(course.plan, step, action);
+    this.memory.of(step).failure = undefined;
     this.#inHand.delete(key);
     const current = this.#course?.steps.get(key);
     if (action && current) this.#makeStale([current]);
+  }
+
+  async #carryOut(plan: Plan, step: Step, action: Action): Promise<void> {
+    const memory = this.memory.of(step);
+    if (action.type === "Start") return this.#actions.start(plan, step, action.live);
+    if (action.type === "Delete") {
+      await this.#actions.delete(step, action.live, action.replaces === true);
+      return void Object.assign(memory, { deleted: step.digest, applied: undefined });
+    }
+    const { uid, driftedAt = Date.now() } = memory;
+    memory.repairing = action.repair && { drift: action.repair, uid, driftedAt };
+    const outcome = await this.#actions.write(plan, step, action.manifest, action.repair).catch((error: unknown) => {
+      if (!isOutage(error)) memory.repairing = undefined;
+      throw error;
+    });
+    if (step.hook && outcome.result !== "Deferred") this.memory.jobs.setFinished(step, true);
+    if (outcome.result === "Written") {
+      memory.uid = outcome.object.metadata.uid;
+      if (action.repair) this.#repaired(step);
+      else this.#options.log.debug({ object: step.id }, "applied");
+    }
+    memory.repairing = undefined;
   }
 
   /** A repair ends with its answer or with its event, whichever comes first: an answer can be lost. */
@@ -204,7 +229,7 @@ export class Rollout {
     const { drift, uid, driftedAt } = memory.repairing;
     const now = Date.now();
     memory.repairing = undefined;
-    memory.fight = afterRepair(memory.fight, driftedAt, now, drift.managers);
+    memory.fight = afterRepair(memory.fight, driftedAt, now, drift);
     memory.driftedAt = undefined;
     if (drift.change === "Outdated") return log.info({ object: step.key }, "rewritten, as it held other content");
     // To a watch by label, losing the label looks like a deletion.

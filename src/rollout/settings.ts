@@ -1,5 +1,5 @@
 import { groupOf, type ObjectRef } from "../api/object.ts";
-import type { Exemption, ReleaseStateSpec } from "../api/release-state.ts";
+import type { Exemption, ReleaseStateSpec, Retry } from "../api/release-state.ts";
 import type { Environment } from "../release/inject.ts";
 import type { Plan } from "./plan.ts";
 
@@ -10,12 +10,19 @@ export type Settings = {
   pause: Pick<NonNullable<ReleaseStateSpec["pause"]>, "beforeRunLevel"> | undefined;
   /** The keys of workloads to hold at no replicas. */
   parked: readonly string[];
+  retries: readonly Retry[];
+  /** Whether the update under way may destroy data. */
+  dataLossWaived: boolean;
 };
 
 export function exemptionNames({ group = "", kind, namespace, name }: Exemption, ref: ObjectRef): boolean {
   return (
     name === ref.name && kind === ref.kind && group === groupOf(ref) && (!ref.namespace || namespace === ref.namespace)
   );
+}
+
+export function isKept({ exemptions }: Settings, ref: ObjectRef): boolean {
+  return exemptions.some((exemption) => exemption.keep === true && exemptionNames(exemption, ref));
 }
 
 /**

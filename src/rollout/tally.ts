@@ -3,8 +3,8 @@ import { objectKey } from "../api/object.ts";
 import type { LevelReport, ReportedVerdict, RolloutReport } from "../api/release-state.ts";
 import { isWorkload } from "../api/readiness.ts";
 import { truncate } from "../api/text.ts";
-import type { Decision } from "./decide.ts";
-import type { Plan, Step } from "./plan.ts";
+import { hookLabel, type Plan, type Step, stepId } from "./plan.ts";
+import type { Decision } from "./situation.ts";
 import { isSettled, type Verdict } from "./verdict.ts";
 
 /** How far a plan has come. `recheckAt` is when the same verdicts would next give another report. */
@@ -69,7 +69,9 @@ export class Tally {
       for (const [name, part] of level.parts) part.done = level.components?.find((one) => one.name === name)?.done ?? 0;
     }
     this.reached = samePlan ? saved.reached : -1;
-    this.#clocks = new Map(saved?.verdicts.map((verdict) => [objectKey(verdict.object), Date.parse(verdict.since)]));
+    this.#clocks = new Map(
+      saved?.verdicts.map(({ object, hook, since }) => [stepId(objectKey(object), hook), Date.parse(since)]),
+    );
   }
 
   get isComplete(): boolean {
@@ -81,12 +83,12 @@ export class Tally {
     return this.#unseen.size === 0;
   }
 
-  hasClock({ key }: Step): boolean {
-    return this.#clocks.has(key);
+  hasClock({ id }: Step): boolean {
+    return this.#clocks.has(id);
   }
 
   record(step: Step, { verdict, action }: Decision, now: number): void {
-    const { key, chain } = step;
+    const { id: key, chain } = step;
     const waited = Math.round(now - (this.#clocks.get(key) ?? now));
     if (verdict.state !== "Working" || (action && !this.#clocks.has(key))) this.#unseen.delete(step);
     if (verdict.state === "Waiting" || verdict.state === "Failed") {
@@ -115,7 +117,7 @@ export class Tally {
       level.startedAt ??= preciseTime(now);
       // A repair takes no progress away.
       for (const count of [level, ...level.parts.values()]) count.done = Math.max(count.done, count.settled);
-      const passed = this.#plan.mode === "Updating" && level.lastStage < this.reached;
+      const passed = this.#plan.byLevel && level.lastStage < this.reached;
       if (passed || level.done === level.total) level.finishedAt ??= preciseTime(now);
     }
   }
@@ -123,7 +125,7 @@ export class Tally {
   report(now: number): Progress {
     const notable = [...this.#notable.values()]
       .toSorted((a, b) => a.step.index - b.step.index)
-      .map((item) => ({ ...item, since: this.#clocks.get(item.step.key) ?? now }));
+      .map((item) => ({ ...item, since: this.#clocks.get(item.step.id) ?? now }));
     const shown = notable.filter((item) => now - item.since >= quietMs(this.#plan, item));
     const atRest = this.#plan.mode === "Reconciling";
     const levels = this.#levels.map((level, index): LevelReport => {
@@ -176,6 +178,8 @@ function reported(plan: Plan, step: Step, verdict: Verdict, since: number): Repo
     since: timestamp(since),
     failsAt: graceMs === undefined ? undefined : timestamp(since + graceMs),
     retryAt: retryAt === undefined ? undefined : timestamp(retryAt),
+    hook: step.hook && hookLabel(step.hook),
+    remedy: verdict.remedy,
     need,
     needProblem,
     needProvider,

@@ -24,7 +24,7 @@ export function indexTopics(steps: readonly Step[], earlier: readonly Manifest[]
     ]);
   }
   // An earlier release may have had the object at another API version.
-  const byKey = new Map(steps.map((step) => [step.key, step]));
+  const byKey = new Map(steps.map((step) => [step.id, step]));
   for (const { key, ref } of earlier) add(byKey.get(key), [kindNeed(ref)]);
   return index;
 }

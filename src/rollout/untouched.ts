@@ -35,8 +35,8 @@ export class Untouched {
   }
 }
 
-function wasNeverThrough({ gate, manifest, digest }: Step, live: KubeObject): boolean {
-  if (manifest.createOnly || manifest.delete) return false;
+function wasNeverThrough({ gate, manifest, digest, hook }: Step, live: KubeObject): boolean {
+  if (manifest.createOnly || manifest.delete || hook) return false;
   if ((stampOf(live)?.digest ?? digest) !== digest) return true;
   if (gate === "Job") return !jobState(live).done;
   if (gate !== "Operator") return false;

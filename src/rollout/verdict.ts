@@ -2,7 +2,7 @@ import type { ReportedVerdict } from "../api/release-state.ts";
 
 export type Hold = ReportedVerdict["holds"];
 
-export type Verdict = Pick<ReportedVerdict, "need" | "needProblem" | "needProvider" | "awaitedVersions"> & {
+export type Verdict = Pick<ReportedVerdict, "need" | "needProblem" | "needProvider" | "awaitedVersions" | "remedy"> & {
   /** `Queued` awaits its turn, and `Working` a worker. Neither says anything about the object. */
   state: "Done" | "Queued" | "Working" | "Waiting" | "Failed";
   reason: string;

@@ -18,6 +18,11 @@ export function modeOf(history: readonly HistoryEntry[]): Mode {
   return isCompleted(history[0]) ? "Reconciling" : history.some(isCompleted) ? "Updating" : "Installing";
 }
 
+/** Tells the newest entry from every other, even one for the same release. */
+export function rolloutIdOf(history: readonly HistoryEntry[]): string {
+  return `${history[0]?.version} ${history[0]?.startedTime} ${history.length}`;
+}
+
 /** The history once `target` has been accepted. Accepting the newest entry again adds nothing. */
 export function recordTarget(history: readonly HistoryEntry[], target: AcceptedTarget, now: number): HistoryEntry[] {
   const { version, image, verified, acceptedRisks } = target;

@@ -19,6 +19,8 @@ export type PreconditionInput = {
   force: boolean;
   /** The checks that are waived for this target: names of preconditions, or of Upgradeable sources. */
   waived: readonly string[];
+  /** What the update would destroy, or why that is not known. */
+  dataLoss?: { reason: "WouldLoseData" | "NotChecked"; message: string };
 };
 
 export type PreconditionResult = {
@@ -42,6 +44,7 @@ const preconditions: Record<string, (input: PreconditionInput) => Failure[]> = {
   ClusterVersionGiantHop: comparing(giantHop),
   ClusterVersionUpgradeable: comparing(upgradeability),
   ClusterVersionRecommendedUpdate: recommendation,
+  DataLoss: ({ dataLoss }) => (dataLoss ? [blocks(dataLoss.reason, dataLoss.message)] : []),
 };
 
 /** Runs every precondition, so that all that is wrong is told at once. An install has none. */

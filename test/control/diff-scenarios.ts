@@ -198,7 +198,7 @@ export function diffScenarios(platform: Controls) {
   test("diff exits with 2, and one line, when it cannot answer", async () => {
     expect(await run("diff", ".")).toMatchObject({
       code: 2,
-      stderr: expect.stringMatching(/^error: .* has no ClusterVersion.*\n$/),
+      stderr: expect.stringMatching(/^error: .* is not a release.*\n$/),
     });
     expect(await run("diff")).toMatchObject({ code: 2, stderr: expect.stringContaining("missing required argument") });
   });

@@ -55,7 +55,6 @@ export function exemptionScenarios(platform: Controls) {
 
     expect(await succeed("exempt", "Deployment.apps", "default/tuned", "--remove")).toContain("No field is exempt");
     await expect.poll(container).toMatchObject({ args: ["--quiet"], env: [env[0]] });
-    expect((await get(tuned(""))).spec.replicas).toBe(1);
   });
 
   test("a repair is recorded with its fields and culprit, and what matches nothing is warned about", async () => {

@@ -171,6 +171,8 @@ export function explainScenarios(platform: ReturnType<typeof usePlatform>) {
     ];
     await platform.createClusterVersion();
     platform.start(releaseOf("safe", "1.0.0", ["mute"], { "0000_10_secrets_00.yaml": others }));
+    await expect.poll(async () => (await platform.state())?.rollout?.done).toBe(5);
+    await platform.rollOut(others[2]);
     await expect.poll(async () => (await platform.state())?.rollout?.done).toBe(6);
     await expect.poll(titles).toEqual(["Operator mute has never reported"]);
     await addPod(platform, "safe", "mute", podStatuses.ImagePull, {

@@ -33,7 +33,17 @@ function ask(versions: string[], spec: any, { own = { image: "" }, wishes = {}, 
     pendingDeletions: [],
     shipsAdminGates: false,
   });
-  const answer = accept({ clusterVersion, own, mode: spec.desiredUpdate?.mode, upgradeable, wishes, get, now });
+  const answer = accept({
+    clusterVersion,
+    own,
+    mode: spec.desiredUpdate?.mode,
+    upgradeable,
+    wishes,
+    get,
+    now,
+    isLoaded: () => true,
+    lossesOf: () => ({ losses: [] }),
+  });
   return { ...answer, reason: answer.condition?.reason, applied: answer.current.held?.release.version };
 }
 

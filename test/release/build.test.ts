@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { toYaml } from "../../src/api/yaml.ts";
 import { buildRelease } from "../../src/release/build/build.ts";
 import { readReleaseFolder, writeReleaseFolder } from "../../src/release/folder.ts";
+import { buildPlan } from "../../src/rollout/plan.ts";
 import { parseRelease } from "../../src/release/parse.ts";
 import { bodyOf } from "../../src/release/release.ts";
 import {
@@ -133,13 +134,9 @@ test("Helm's output gets a namespace and its hooks in order, without those for t
     {},
     { sources: [`30-web=${join(dir, "out.yaml")}`], namespaces: { "": "other", web: "shop" } },
   );
-  expect(release.manifests.map(({ key }) => key.split(" ")[1])).toEqual([
-    "shop/first",
-    "shop/second",
-    "things.example.test",
-    "shop/thing",
-    "shop/after",
-  ]);
+  const order = (mode) => buildPlan(release.manifests, mode, release).steps.map(({ key }) => key.split(" ")[1]);
+  expect(order("Installing")).toEqual(["shop/first", "shop/second", "things.example.test", "shop/thing"]);
+  expect(order("Updating")).toEqual(["shop/second", "things.example.test", "shop/thing", "shop/after"]);
   expect(release.manifests[0]).toMatchObject({ runLevel: "30", component: "web" });
   expect(warnings.map(({ message }) => message.split(" ")[1])).toEqual(["wipe", "check"]);
 });

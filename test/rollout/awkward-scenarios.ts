@@ -18,7 +18,7 @@ export function awkwardScenarios(platform: Platform) {
     await platform.install(release("1.0.0", crd("loose.example", "Widget"), widget));
     for (const change of [
       { spec: { size: { width: null } } },
-      { metadata: { managedFields: [{}] }, spec: { extra: 1 } },
+      { metadata: { managedFields: [{}] }, spec: { size: { width: 2 } } },
       { spec: { size: null } },
     ]) {
       await patch(widget, change);
@@ -46,20 +46,24 @@ export function awkwardScenarios(platform: Platform) {
     await patch(mistyped, { spec: { template: { spec: { hostNetwork: true } } } });
     await expect.poll(async () => (await podOf(mistyped)).hostNetwork).toBeUndefined();
     const current = { ...scaler, apiVersion: "autoscaling/v2" };
-    await patch(current, { spec: { behavior: { scaleUp: { selectPolicy: "Disabled" } } } });
+    const behavior = { scaleUp: { selectPolicy: "Disabled" } };
+    await cluster.admin.patch(refOf(current), { spec: { behavior } }, { fieldManager: "kubectl-patch" });
     await expect.poll(async () => (await get(current)).spec.behavior).toBeUndefined();
+    await patch(current, { spec: { behavior, maxReplicas: 9 } });
+    await expect.poll(async () => (await get(current)).spec).toMatchObject({ behavior, maxReplicas: 2 });
     await expectCaughtUp(canary);
     expect(writesTo("blank", mark)).toEqual([]);
   });
 
   test("a Job that is not awaited does not run again once it is cleaned up", async () => {
-    const [task, canary] = [job("default", "unawaited"), job("default", "unawaited-canary")];
+    const [task, canary] = [job("default", "unawaited"), configMap("default", "unawaited-canary")];
     await platform.install(release("1.0.0", task, canary));
     const time = "2026-01-01T00:00:00Z";
     const conditions = ["SuccessCriteriaMet", "Complete"].map((type) => ({ type, status: "True" }));
     const status = { succeeded: 1, startTime: time, completionTime: time, conditions };
     await cluster.admin.patch(refOf(task), { status }, { subresource: "status" });
     await cluster.admin.delete(refOf(task));
+    await expect.poll(() => get(task)).toBeUndefined();
     await expectCaughtUp(canary);
     expect(await get(task)).toBeUndefined();
   });

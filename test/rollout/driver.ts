@@ -1,9 +1,9 @@
 import type { Manifest } from "../../src/release/release.ts";
 import { writtenDigest } from "../../src/rollout/content/content.ts";
 import { Course } from "../../src/rollout/course.ts";
-import type { Action } from "../../src/rollout/decide.ts";
 import { Memory } from "../../src/rollout/memory.ts";
 import { kindNeed, kindsDefinedBy, type Plan, type Step } from "../../src/rollout/plan.ts";
+import type { Action } from "../../src/rollout/situation.ts";
 import type { Progress } from "../../src/rollout/tally.ts";
 import type { ModelCluster } from "./model.ts";
 
@@ -14,7 +14,7 @@ export class Driver {
   readonly #cluster: ModelCluster;
   readonly #plan: Plan;
   readonly #earlier: Manifest[];
-  #memory = new Memory([]);
+  #memory = new Memory({});
   #saved: Progress | undefined;
   #known = new Map<string, string>();
 
@@ -32,7 +32,7 @@ export class Driver {
 
   restart(): void {
     const earlier = [{ manifests: this.#earlier, complete: true }];
-    const memory = (this.#memory = new Memory(this.#memory.finishedJobs));
+    const memory = (this.#memory = new Memory(this.#memory.saved));
     memory.setEarlier(earlier);
     const { view, inspector } = this.#cluster;
     this.course = new Course(this.#plan, this.#saved, { view, inspector, memory });
@@ -68,7 +68,8 @@ export class Driver {
     if (!action) return;
     check(step, action);
     const memory = this.#memory.of(step);
-    if (action.type === "Delete") this.#cluster.delete(step.key);
+    if (action.type === "Start") this.#start(step, action.live);
+    else if (action.type === "Delete") this.#cluster.delete(step.key);
     else this.#cluster.write(action.manifest);
     Object.assign(
       memory,
@@ -76,6 +77,20 @@ export class Driver {
     );
     this.hear();
     this.decide([step]);
+  }
+
+  /** An administrator runs again every Job that has gone unfinished. */
+  retryAll(): void {
+    const { jobs } = this.#memory;
+    const gone = jobs.saved.startedJobs.filter(({ job }) => !this.#cluster.objects.has(job));
+    jobs.retries = gone.map(({ attempt }) => ({ attempt }));
+    this.decide(this.#plan.steps);
+  }
+
+  #start(step: Step, existing: object | undefined): void {
+    const { attempt } = this.#memory.jobs.begin(this.#plan, step);
+    if (!existing) this.#cluster.write(step.manifest, attempt);
+    this.#memory.jobs.setRunning(step);
   }
 
   #topics(): Map<string, string> {

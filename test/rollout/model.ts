@@ -5,7 +5,8 @@ import { parseRelease } from "../../src/release/parse.ts";
 import { bodyOf, type Manifest } from "../../src/release/release.ts";
 import { writtenDigest } from "../../src/rollout/content/content.ts";
 import { formatStamp, stampAnnotation, stampOf } from "../../src/rollout/content/stamp.ts";
-import type { View } from "../../src/rollout/decide.ts";
+import type { View } from "../../src/rollout/situation.ts";
+import { attemptAnnotation } from "../../src/rollout/jobs/marks.ts";
 import { noSettings } from "../../src/operator/pilot.ts";
 import * as make from "../support/releases.ts";
 
@@ -71,6 +72,7 @@ export class ModelCluster {
   readonly inspector = {
     settings: { ...noSettings },
     driftOf(manifest: Manifest, live: any, _autoscaled: boolean, foreignOnly?: boolean) {
+      if (manifest.createOnly) return undefined;
       if (!foreignOnly && stampOf(live)?.digest !== writtenDigest(manifest))
         return { change: "Outdated" as const, fields: [], managers: [] };
       return live.edited ? { change: "Edited" as const, fields: ["data"], managers: ["someone"] } : undefined;
@@ -81,10 +83,13 @@ export class ModelCluster {
     return this.view.serves(ref)! && (ref.namespace !== "side" || this.objects.has(side));
   }
 
-  write(manifest: Manifest): void {
+  write(manifest: Manifest, attempt?: string): void {
     const { metadata, spec, apiVersion, kind } = bodyOf(manifest);
     const before = this.objects.get(manifest.key);
-    const annotations = { [stampAnnotation]: formatStamp({ digest: writtenDigest(manifest), inputs: "", seal: "" }) };
+    const annotations = {
+      [stampAnnotation]: formatStamp({ digest: writtenDigest(manifest), inputs: "", seal: "" }),
+      [attemptAnnotation]: attempt ?? before?.metadata.annotations[attemptAnnotation],
+    };
     const generation = (before?.metadata.generation ?? 0) + 1;
     const status = kind === "Job" ? undefined : before?.status;
     this.objects.set(manifest.key, {
@@ -92,7 +97,7 @@ export class ModelCluster {
       kind,
       spec,
       status,
-      metadata: { ...metadata, annotations, generation },
+      metadata: { ...metadata, annotations, generation, uid: manifest.key },
     });
   }
 

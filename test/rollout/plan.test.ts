@@ -34,11 +34,11 @@ test("an update has a barrier between run levels, around a Job, and around a man
   ]);
 });
 
-test("an install has barriers only around Jobs, and waits for no workload", () => {
+test("an install has barriers only around Jobs, and its end waits for the workloads that no operator reports on", () => {
   expect(printPlan(buildPlan(platform, "Installing")).split("\n")).toEqual([
     "90 own: ConfigMap n/own",
     "10 db: Deployment.apps n/db > ClusterOperator.config.openshift.io db (Operator)",
-    "10 web: Deployment.apps n/web > Deployment.apps n/aside",
+    "10 web: Deployment.apps n/web (Rollout) > Deployment.apps n/aside",
     "20 web: ConfigMap n/before",
     "---",
     "20 web: Job.batch n/migrate (Job)",

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { conditionIs } from "../../src/api/conditions.ts";
 import { writtenDigest } from "../../src/rollout/content/content.ts";
 import { stampOf } from "../../src/rollout/content/stamp.ts";
-import type { Action } from "../../src/rollout/decide.ts";
+import type { Action } from "../../src/rollout/situation.ts";
 import { buildPlan, kindNeed, namespaceNeed, type Plan, type Step } from "../../src/rollout/plan.ts";
 import { Driver } from "./driver.ts";
 import { type Blueprint, blueprints, manifestsOf, ModelCluster } from "./model.ts";
@@ -24,6 +24,7 @@ const mishaps = [
   "deleteWhileDown",
   "withdraw",
   "serve",
+  "retry",
   "save",
   "restart",
   "wait",
@@ -52,7 +53,7 @@ function begin(blueprint: Blueprint, mode: Plan["mode"]) {
     const work = (step: Step) =>
       driver.work(step, (_, action) => {
         check(step, action);
-        if (action.type === "Write") lastHeld.set(step.key, writtenDigest(action.manifest));
+        if (action.type !== "Delete") lastHeld.set(step.key, writtenDigest(action.manifest));
       });
     for (const [what, number] of history) {
       const { key } = plan.steps[number % plan.steps.length]!;
@@ -63,6 +64,7 @@ function begin(blueprint: Blueprint, mode: Plan["mode"]) {
       if (what === "edit" && cluster.objects.has(key)) cluster.objects.get(key).edited = true;
       if (what === "withdraw") cluster.withdrawOperators();
       if (what === "serve") cluster.servesOperators = true;
+      if (what === "retry") driver.retryAll();
       if (what === "save") driver.save();
       if (what === "restart" || what === "deleteWhileDown") driver.restart();
       if (what === "wait") driver.now += number * 3_600_000;
@@ -71,7 +73,7 @@ function begin(blueprint: Blueprint, mode: Plan["mode"]) {
   }
   /** Everyone does their part, as often as the longest plan can need. */
   const calm: History = plan.steps.flatMap(
-    () => [["serve", 0], ["drain", 0], ...plan.steps.map(({ index }) => ["progress", index])] as History,
+    () => [["serve", 0], ["retry", 0], ["drain", 0], ...plan.steps.map(({ index }) => ["progress", index])] as History,
   );
   return { ...world, play, calm: [...calm, ["drain", 0]] as History };
 }

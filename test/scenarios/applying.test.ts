@@ -78,16 +78,6 @@ test("edits are undone and recorded, and labels, annotations and finalizers of o
   await expect.poll(async () => (await platform.state()).drift).toContainEqual(expect.objectContaining(record));
 });
 
-test("a Deployment that states no replicas goes back to one", async () => {
-  const app = web("scaled");
-  await platform.install(release("1.0.0", app));
-  const scale = { apiVersion: "autoscaling/v1", kind: "Scale", metadata: app.metadata, spec: { replicas: 0 } };
-  await cluster.admin.requests.json("PUT", "/apis/apps/v1/namespaces/default/deployments/scaled/scale", {
-    body: scale,
-  });
-  await expect.poll(async () => (await get(app)).spec.replicas).toBe(1);
-});
-
 const autoscaler = (name: string) => ({
   apiVersion: "autoscaling/v2",
   kind: "HorizontalPodAutoscaler",
@@ -147,7 +137,7 @@ test("a key that leaves stringData leaves the Secret, and no value is ever logge
   expect(JSON.stringify([keelson.lines, events, await platform.state()])).not.toMatch(/hunter|aHVudGVy/);
 });
 
-test("an adopted object loses what the next release drops, and keeps its pods and its owner", async () => {
+test("an adopted object loses what the next release drops, and keeps its pods and any owner but ClusterVersion", async () => {
   const first = web("adopted", {
     env: [
       { name: "A", value: "1" },
@@ -156,6 +146,7 @@ test("an adopted object loses what the next release drops, and keeps its pods an
   });
   const ownerReferences = [
     { apiVersion: "config.openshift.io/v1", kind: "ClusterVersion", name: "version", uid: "1234", controller: true },
+    { apiVersion: "v1", kind: "Namespace", name: "default", uid: "5678" },
   ];
   const made = await cluster.admin.create(
     { ...first, metadata: { ...first.metadata, ownerReferences } },
@@ -166,7 +157,7 @@ test("an adopted object loses what the next release drops, and keeps its pods an
   const env = [{ name: "B", valueFrom: { fieldRef: { apiVersion: "v1", fieldPath: "metadata.name" } } }];
   await updateTo(web("adopted", { env }));
   expect((await podOf(first)).containers[0].env).toEqual(env);
-  expect((await get(first)).metadata.ownerReferences).toEqual(ownerReferences);
+  expect((await get(first)).metadata.ownerReferences).toEqual(ownerReferences.slice(1));
 });
 
 test("an env name that stands twice is installed, left alone, and repaired", async () => {

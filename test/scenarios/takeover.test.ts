@@ -68,11 +68,11 @@ async function installAsUpstream() {
   const desired = { version: "1.0.0", image: imageOf("1.0.0") };
   const status = { history, desired, observedGeneration: 1, versionHash: "", availableUpdates: [] };
   await cluster.admin.patch(clusterVersionRef, { status }, { ...asUpstream, subresource: "status" });
-  return { owner, history };
+  return { history };
 }
 
 test("a takeover restarts nothing and keeps history, updates go on, and it can be undone and done again", async () => {
-  const { owner, history } = await installAsUpstream();
+  const { history } = await installAsUpstream();
   const { upstream, agent, settings } = objectsOf("1.0.0");
   const templates = async () => [(await get(upstream)).spec.template, (await get(agent)).spec.template];
   const replicas = async () => (await get(upstream)).spec.replicas;
@@ -101,7 +101,7 @@ test("a takeover restarts nothing and keeps history, updates go on, and it can b
     [9000, 9000],
     [9002, undefined],
   ]);
-  expect(await get(settings)).toMatchObject({ metadata: { ownerReferences: [owner] } });
+  expect((await get(settings)).metadata.ownerReferences).toBeUndefined();
   expect((await get(settings)).data).toEqual({ kept: "2" });
   expect(await replicas()).toBe(0);
   expect((await platform.clusterVersion()).status.history.slice(1)).toEqual(history);

@@ -12,6 +12,7 @@ import { refOf } from "../../src/api/object.ts";
 import { ObjectCache } from "../../src/kube/cache.ts";
 import { keelsonPath } from "./cli.ts";
 import { useCluster } from "./cluster.ts";
+import { playRollouts } from "./rollouts.ts";
 
 export type StartOptions = { image?: string; kubeconfig?: string; args?: string[]; env?: NodeJS.ProcessEnv };
 export type KeelsonProcess = ReturnType<typeof spawnKeelson>;
@@ -119,11 +120,12 @@ export function usePlatform(options: Parameters<typeof useCluster>[0] = { audit:
     condition: async (type: string) =>
       (await clusterVersion())?.status?.conditions?.find((one: any) => one.type === type),
     setSpec: (spec: object) => cluster.admin.patch(clusterVersionRef, { spec } as any),
-    /** Creates ClusterVersion, starts the operator, and waits until the release is installed. */
+    /** Creates ClusterVersion, starts the operator, and plays the workloads until the release is installed. */
     async install(releaseDir: string, options: StartOptions & { spec?: object } = {}) {
       await createClusterVersion(options.spec);
       const keelson = start(releaseDir, options);
-      await expectCompleted(versionOf(releaseDir));
+      const stopRollouts = playRollouts(cluster.admin);
+      await expectCompleted(versionOf(releaseDir)).finally(stopRollouts);
       return keelson;
     },
     /** Stops the operator and starts it from another release, as a self-update does. It does not wait. */

@@ -4,6 +4,7 @@ import { milliseconds } from "../options/values.ts";
 import { outputOption } from "../output.ts";
 import type { ExemptOptions } from "./exempt.ts";
 import type { PauseOptions } from "./pause.ts";
+import type { RetryOptions } from "./retry.ts";
 import type { ControlOptions } from "./session.ts";
 import type { WindowsOptions } from "./windows.ts";
 
@@ -51,9 +52,16 @@ export function addControlCommands(program: Command): void {
     .argument("[kind]", "with its group, such as Deployment.apps or ConfigMap")
     .argument("[name]", "namespace/name, or the name of a cluster-scoped object")
     .argument("[field...]", "such as spec.replicas or spec.template.spec.containers[web].resources")
+    .option("--keep", "never delete the object, even if a release marks it for deletion or asks to recreate it")
     .option("--remove", "end the exemption of these fields, or of all the object's fields")
     .addOption(outputOption())
     .action(async (kind: string | undefined, name: string | undefined, fields: string[], options: ExemptOptions) =>
       (await import("./exempt.ts")).runExempt({ kind, name, fields }, options),
     );
+
+  add("retry", "Run a failed Job again")
+    .description("Run a Job or hook again that has failed, or that has gone with its outcome unseen")
+    .argument("<job>", "namespace/name, or the name alone")
+    .option("--skip", "do not run it, and count it as having succeeded")
+    .action(async (job: string, options: RetryOptions) => (await import("./retry.ts")).runRetry(job, options));
 }

@@ -1,14 +1,15 @@
-import { groupKind, qualifiedName } from "../../api/object.ts";
+import { exemptedKind, withExemption, withoutExemption } from "../../api/exemptions.ts";
+import { qualifiedName } from "../../api/object.ts";
 import type { Exemption } from "../../api/release-state.ts";
 import { printResult, table } from "../output.ts";
-import { editWishes } from "./wishes.ts";
+import { editWishes } from "../../updates/wishes.ts";
 import { type ControlOptions, withKeelson } from "./session.ts";
 
-export type ExemptOptions = ControlOptions & { remove?: boolean };
+export type ExemptOptions = ControlOptions & { remove?: boolean; keep?: boolean };
 type Words = { kind: string | undefined; name: string | undefined; fields: string[] };
 
 export async function runExempt(words: Words, options: ExemptOptions): Promise<void> {
-  const given = words.kind !== undefined || options.remove ? exemptionOf(words, options) : undefined;
+  const given = words.kind !== undefined || options.remove || options.keep ? exemptionOf(words, options) : undefined;
   await withKeelson(options, async (client) => {
     const isCore = given && !given.group && !options.remove;
     if (isCore && !(await client.discovery.resolve({ apiVersion: "v1", kind: given.kind })))
@@ -17,44 +18,30 @@ export async function runExempt(words: Words, options: ExemptOptions): Promise<v
     await editWishes(client, (wishes) => {
       exemptions = wishes.exemptions ?? [];
       if (!given) return {};
-      exemptions = options.remove ? without(exemptions, given) : including(exemptions, given);
+      exemptions = (options.remove ? withoutExemption : withExemption)(exemptions, given);
       return { exemptions: exemptions.length > 0 ? exemptions : undefined };
     });
-    const rows = exemptions.flatMap((one) => one.fields.map((field) => [kindOf(one), qualifiedName(one), field]));
+    const rows = exemptions.flatMap((one) =>
+      [...one.fields, ...(one.keep ? ["(never deleted)"] : [])].map((field) => [
+        exemptedKind(one),
+        qualifiedName(one),
+        field,
+      ]),
+    );
     await printResult(options.output, { exemptions }, () =>
       rows.length > 0 ? table(["kind", "name", "field"], rows) : "No field is exempt.",
     );
   });
 }
 
-function exemptionOf({ kind = "", name = "", fields }: Words, { remove }: ExemptOptions): Exemption {
+function exemptionOf({ kind = "", name = "", fields }: Words, { remove, keep }: ExemptOptions): Exemption {
   const type = /^([A-Z][A-Za-z0-9]*)(?:\.([a-z0-9.-]+))?$/.exec(kind);
   const place = /^(?:([^/]+)\/)?([^/]+)$/.exec(name);
   if (!type?.[1]) throw new Error(`"${kind}" is not a kind with its group, such as Deployment.apps or ConfigMap`);
   if (!place?.[2]) throw new Error(`"${name}" is not the name of an object: write namespace/name, or the name alone`);
-  if (fields.length === 0 && !remove) throw new Error("name the fields to exempt, such as spec.replicas");
+  if (fields.length === 0 && !remove && !keep)
+    throw new Error("name the fields to exempt, such as spec.replicas, or give --keep");
   const odd = fields.find((field) => !/^[A-Za-z]/.test(field));
   if (odd !== undefined) throw new Error(`"${odd}" is not a field path such as spec.replicas`);
-  return { group: type[2], kind: type[1], namespace: place[1], name: place[2], fields };
-}
-
-const kindOf = ({ group = "", kind }: Exemption): string => groupKind({ apiVersion: `${group}/`, kind });
-const labelOf = (exemption: Exemption): string => `${kindOf(exemption)} ${qualifiedName(exemption)}`;
-
-function including(exemptions: Exemption[], given: Exemption): Exemption[] {
-  const same = exemptions.filter((one) => labelOf(one) === labelOf(given));
-  const fields = [...new Set([...same, given].flatMap((one) => one.fields))];
-  return [...exemptions.filter((one) => !same.includes(one)), { ...given, fields }];
-}
-
-function without(exemptions: Exemption[], given: Exemption): Exemption[] {
-  const same = exemptions.filter((one) => labelOf(one) === labelOf(given));
-  const unknown = given.fields.find((field) => !same.some(({ fields }) => fields.includes(field)));
-  if (same.length === 0 || unknown)
-    throw new Error(`${unknown ? `${unknown} of ` : ""}${labelOf(given)} is not exempt`);
-  return exemptions.flatMap((one) => {
-    if (!same.includes(one)) return [one];
-    const fields = given.fields.length > 0 ? one.fields.filter((field) => !given.fields.includes(field)) : [];
-    return fields.length > 0 ? [{ ...one, fields }] : [];
-  });
+  return { group: type[2], kind: type[1], namespace: place[1], name: place[2], fields, keep };
 }

@@ -1,7 +1,7 @@
 import { timestamp } from "../../api/conditions.ts";
 import type { RolloutReport } from "../../api/release-state.ts";
 import { say } from "../output.ts";
-import { editWishes } from "./wishes.ts";
+import { editWishes } from "../../updates/wishes.ts";
 import { type ControlOptions, withKeelson } from "./session.ts";
 
 export type PauseOptions = ControlOptions & { reason: string; beforeRunLevel?: string; for?: number; until?: number };
@@ -27,7 +27,7 @@ export async function pause(options: PauseOptions): Promise<void> {
 function effectOf(rollout: RolloutReport | undefined, level: string | undefined): string {
   if (rollout?.mode !== "Updating") {
     const next = `The next update stops before ${level ? `run level ${level}` : "its first change"}.`;
-    return rollout?.mode === "Installing" ? `The install has no barriers, and goes on. ${next}` : next;
+    return rollout?.mode === "Installing" ? `The install is not held, and goes on. ${next}` : next;
   }
   const update = `The update to ${rollout.version}`;
   const ahead = rollout.levels.filter(({ startedAt }) => !startedAt).map(({ runLevel }) => Number(runLevel));

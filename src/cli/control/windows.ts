@@ -2,7 +2,7 @@ import { timestamp } from "../../api/conditions.ts";
 import { printable } from "../../api/text.ts";
 import { formatWindow, type MaintenanceWindow, nextOpening, parseWindow, windowProblem } from "../../api/windows.ts";
 import { printResult, table } from "../output.ts";
-import { editWishes } from "./wishes.ts";
+import { editWishes } from "../../updates/wishes.ts";
 import { type ControlOptions, withKeelson } from "./session.ts";
 
 export type WindowsOptions = ControlOptions & { clear?: boolean };

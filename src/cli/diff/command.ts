@@ -1,7 +1,6 @@
 import { type Command, Option } from "commander";
 import { withClusterOptions } from "../options/cluster.ts";
 import { outputOption } from "../output.ts";
-import { profileOption } from "../options/profile.ts";
 import { withRegistryOptions } from "../options/registry.ts";
 import { repeated } from "../options/values.ts";
 import { withVerdict } from "../verdict.ts";
@@ -9,13 +8,13 @@ import type { DiffOptions } from "./run.ts";
 
 export function addDiffCommand(program: Command): void {
   const command = withVerdict(program.command("diff"), "nothing blocks the update", "something does")
-    .summary("Preview an update, and change nothing")
-    .description("Show what an update to a release would do to the cluster, and everything that would block it")
+    .summary("Preview an update or an install, and change nothing")
+    .description("Show what a release would do to the cluster, and everything that would block it")
     .argument("<release>", "a folder, a file or an image")
     .option("--fields", "show every changed field, with its old and new value")
-    .option("--trusted-key <file>", "a public key that the operator is started with (repeatable)", repeated)
-    .addOption(profileOption().env("CLUSTER_PROFILE"))
-    .addOption(new Option("--exclude <id>", "the <id> that the operator excludes").env("EXCLUDE_MANIFESTS"))
+    .option("--trusted-key <file>", "a public key to trust besides the cluster's (repeatable)", repeated)
+    .addOption(new Option("--profile <name>", "the cluster profile (default: the operator's)").env("CLUSTER_PROFILE"))
+    .addOption(new Option("--exclude <id>", "the <id> to exclude (default: the operator's)").env("EXCLUDE_MANIFESTS"))
     .addOption(outputOption());
   withRegistryOptions(withClusterOptions(command)).action(async (source: string, options: DiffOptions) =>
     (await import("./run.ts")).runDiff(source, options),

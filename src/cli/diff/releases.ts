@@ -8,6 +8,7 @@ import { ReleaseStore } from "../../operator/releases/store.ts";
 import { configRef, parseConfig } from "../../operator/sources/config.ts";
 import { readMetadata } from "../../release/metadata.ts";
 import type { Manifest, Release } from "../../release/release.ts";
+import { isCompleted } from "../../updates/history.ts";
 import { type RegistryFlags, registryOptions } from "../options/registry.ts";
 import { openSource, unpublishedImage } from "../release/source.ts";
 import type { Standing } from "./standing.ts";
@@ -45,7 +46,7 @@ export async function readRunning(
 export async function checkSignature(
   client: KubeClient,
   flags: ReleaseFlags,
-  { clusterVersion, namespace }: Standing,
+  { clusterVersion, namespace, state }: Standing,
   { release: { image }, published }: Target,
   running: () => Promise<readonly Manifest[]>,
 ): Promise<Signature> {
@@ -56,12 +57,19 @@ export async function checkSignature(
   const given = await Promise.all(
     (flags.trustedKey ?? []).map(async (path) => [path, await readFile(path, "utf8")] as const),
   );
+  const ofOperator = state.status.operator?.trustedKeys.map(({ name, key }) => [name, key] as const) ?? [];
   const { verifyInCluster } = await import("../../operator/sources/signatures.ts");
   try {
+    const keys = {
+      ...parseConfig(await client.get(configRef(namespace))).keys,
+      ...Object.fromEntries([...ofOperator, ...given]),
+    };
+    if (Object.keys(keys).length === 0 && !clusterVersion.status.history?.some(isCompleted))
+      return { state: "Unchecked", message: "an install checks it only if a key is trusted" };
     const { signedBy } = await verifyInCluster(image, {
       client,
       namespace,
-      keys: { ...parseConfig(await client.get(configRef(namespace))).keys, ...Object.fromEntries(given) },
+      keys,
       registry: await registryOptions(flags),
       running: await running(),
       stores: clusterVersion.spec.signatureStores,

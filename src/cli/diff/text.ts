@@ -1,7 +1,7 @@
 import { objectKey } from "../../api/object.ts";
 import { printable, truncate } from "../../api/text.ts";
 import type { Difference } from "../../rollout/preview/differences.ts";
-import type { Change } from "../../rollout/preview/rehearsal.ts";
+import type { Change } from "../../rollout/preview/change.ts";
 import { type Colour, paint } from "../output.ts";
 import type { Report } from "./report.ts";
 
@@ -32,6 +32,10 @@ export function reportText(report: Report, everything: boolean): string {
         permissions.length > 0 ? [[objectKey(object), ...permissions].join("\n")] : [],
       ),
     ),
+    section(
+      "Values that are kept, and become exempt",
+      report.exemptions.map(({ object, fields }) => `${objectKey(object)}: ${fields.join(", ")}`),
+    ),
     section("New capabilities", report.newCapabilities),
     section("Leftovers, which stay and are no longer repaired", report.leftovers.map(objectKey)),
     section("Warnings", report.warnings, "yellow"),
@@ -55,21 +59,32 @@ function firstOf(items: string[], count: number): string[] {
 
 function levels(changes: Change[], everything: boolean): string[] {
   const runs: string[][] = [];
-  changes.forEach((change, index) => {
+  const isSameHook = (a: Change, b: Change): boolean =>
+    a.hook !== undefined && a.hook === b.hook && a.object === b.object;
+  const isCleanUp = (change: Change): boolean =>
+    change.action === "Delete" &&
+    change.takesWithIt.length === 0 &&
+    changes.some((other) => other !== change && isSameHook(change, other));
+  const cleanUps = changes.filter(isCleanUp);
+  const shown = changes.filter((change) => !cleanUps.includes(change));
+  shown.forEach((change, index) => {
     const { runLevel } = change;
-    if (index === 0 || runLevel !== changes[index - 1]?.runLevel)
+    if (index === 0 || runLevel !== shown[index - 1]?.runLevel)
       runs.push([paint("bold", runLevel ? `Run level ${runLevel}` : "No run level")]);
-    runs.at(-1)?.push(...changeLines(change, everything));
+    const notes = [
+      change.hook && `${change.hook} hook`,
+      change.action === "Recreate" && "deleted and made again",
+      cleanUps.some((cleanUp) => isSameHook(cleanUp, change)) && "deleted afterwards",
+    ].filter(Boolean);
+    const taken = change.takesWithIt.map((ref) => paint("red", printable(`      - ${objectKey(ref)}`)));
+    runs.at(-1)?.push(...changeLines(change, notes.join(", "), everything), ...taken);
   });
   return runs.map((lines) => lines.join("\n"));
 }
 
-function changeLines({ action, object, fields }: Change, everything: boolean): string[] {
+function changeLines({ action, object, fields }: Change, note: string, everything: boolean): string[] {
   const [mark, colour] = marks[action];
-  const name = paint(
-    colour,
-    `  ${mark} ${objectKey(object)}${action === "Recreate" ? " (deleted and made again)" : ""}`,
-  );
+  const name = paint(colour, `  ${mark} ${objectKey(object)}${note && ` (${note})`}`);
   const oneLine = (text: string): string => printable(text).replaceAll("\n", "\\n");
   if (everything) return [name, ...fields.map((field) => oneLine(`      ${describe(field)}`))];
   const paths = fields.map(({ path }) => shortened(path));
@@ -92,10 +107,17 @@ function describe({ path, before, after }: Difference): string {
   return to ? `${path}: ${show(from)} -> ${show(to)}` : `${path}: removed ${show(from)}`;
 }
 
-function summary({ changes, unchanged, blockers, unchecked }: Report): string {
-  const count = (...actions: Change["action"][]): number =>
-    changes.filter(({ action }) => actions.includes(action)).length;
-  const counts = `${count("Create")} to create, ${count("Change", "Recreate")} to change, ${count("Delete")} to delete, ${unchanged} unchanged.`;
-  if (blockers.length > 0) return `${counts} ${paint("red", "The update is blocked.")}`;
-  return `${counts} ${paint("green", unchecked.length > 0 ? "Nothing that was checked blocks the update." : "Nothing blocks the update.")}`;
+function summary({ mode, changes, unchanged, blockers, unchecked }: Report): string {
+  const keysOf = (...actions: Change["action"][]): string[] =>
+    changes.filter(({ action }) => actions.includes(action)).map(({ object }) => objectKey(object));
+  const taken = changes.flatMap(({ takesWithIt }) => takesWithIt.map(objectKey));
+  const [created, changed, deleted] = [
+    keysOf("Create"),
+    keysOf("Change", "Recreate"),
+    [...keysOf("Delete"), ...taken],
+  ].map((keys) => new Set(keys).size);
+  const counts = `${created} to create, ${changed} to change, ${deleted} to delete, ${unchanged} unchanged.`;
+  const what = mode === "Installing" ? "install" : "update";
+  if (blockers.length > 0) return `${counts} ${paint("red", `The ${what} is blocked.`)}`;
+  return `${counts} ${paint("green", `Nothing ${unchecked.length > 0 ? "that was checked " : ""}blocks the ${what}.`)}`;
 }

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { ClusterChoice } from "../../kube/credentials.ts";
 import { withClusterOptions } from "../options/cluster.ts";
 import type { InstallOptions } from "./options.ts";
 import { profileOption } from "../options/profile.ts";
@@ -29,4 +30,9 @@ export function addInstallCommand(program: Command): void {
     async (release: string | undefined, options: InstallOptions) =>
       (await import("./run.ts")).runInstall(release, options),
   );
+
+  withClusterOptions(program.command("uninstall"))
+    .summary("Remove the operator")
+    .description("Remove the operator and its finalizers. What the release installed stays")
+    .action(async (options: ClusterChoice) => (await import("./uninstall.ts")).runUninstall(options));
 }

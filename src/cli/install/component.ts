@@ -1,19 +1,19 @@
 import { kinds } from "../../api/kinds.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
-import { defaultNamespace as namespace } from "../../operator/options.ts";
+import { defaultNamespace as namespace, deploymentName as name } from "../../operator/options.ts";
 import { pullSecretRef } from "../../operator/sources/config.ts";
 import type { InstallOptions } from "./options.ts";
 
-const name = "keelson";
 const port = 9099;
+const rbac = "rbac.authorization.k8s.io";
 
 export const deploymentRef: ObjectRef = { ...kinds.deployment, namespace, name };
+export const bindingRef: ObjectRef = { apiVersion: `${rbac}/v1`, kind: "ClusterRoleBinding", name };
 export const podLabel = ["app.kubernetes.io/name", name] as const;
 
 /** What runs the operator. `args` say which release it is for. */
 export function operatorObjects(image: string, args: string[], options: InstallOptions): KubeObject[] {
   const security = { "pod-security.kubernetes.io/enforce": "privileged" };
-  const rbac = "rbac.authorization.k8s.io";
   return [
     { ...kinds.namespace, metadata: { name: namespace, labels: options.hostNetwork ? security : undefined } },
     { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace, name } },

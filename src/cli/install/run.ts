@@ -1,8 +1,10 @@
 import { parseClusterVersion } from "../../api/cluster-version.ts";
 import { clusterOperatorCrd, clusterVersionCrd, releaseStateCrd } from "../../api/crds.ts";
+import { exemptedObject } from "../../api/exemptions.ts";
 import { parseJson } from "../../api/json.ts";
-import { clusterVersionRef } from "../../api/kinds.ts";
+import { clusterVersionRef, releaseStateRef } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { parseReleaseState } from "../../api/release-state.ts";
 import { toYaml } from "../../api/yaml.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { upstreamDeployment } from "../../operator/pilot.ts";
@@ -57,11 +59,21 @@ export async function runInstall(source: string | undefined, options: InstallOpt
       const image = await surveyCluster(client, release);
       say(`Installing ${release.version} in ${describeCluster(client)}`);
       say(signedBy.length > 0 ? `It is signed by ${signedBy.join(", ")}` : "Its signature was not checked");
+      const exempt = await exemptFields(client);
       await writeObjects(client, objectsFor(image), say);
-      if (options.wait) await follow(client, options.timeout);
+      if (!options.wait) return;
+      await follow(client, options.timeout);
+      const kept = (await exemptFields(client)).filter((field) => !exempt.includes(field));
+      if (kept.length > 0) say('These kept the value that they had, and are now exempt ("keelson exempt" lists them):');
+      for (const field of kept) say(`  ${field}`);
     },
     "keelson-install",
   );
+}
+
+async function exemptFields(client: KubeClient): Promise<string[]> {
+  const { exemptions = [] } = parseReleaseState(await client.get(releaseStateRef)).spec;
+  return exemptions.flatMap((one) => one.fields.map((field) => `${exemptedObject(one)}: ${field}`));
 }
 
 async function follow(client: KubeClient, timeoutMs: number | undefined): Promise<void> {

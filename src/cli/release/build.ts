@@ -20,6 +20,7 @@ export type BuildFlags = RegistryFlags & {
   previous?: string[];
   channel?: string[];
   url?: string;
+  flatInstall?: boolean;
 };
 
 /** `name=value` entries. One without a name goes under `""`. */
@@ -51,6 +52,7 @@ export async function runBuild(sources: string[], flags: BuildFlags): Promise<vo
     previous: flags.previous,
     channels: flags.channel,
     url: flags.url,
+    flatInstall: flags.flatInstall,
   });
   const release = parseRelease(files, { image: "", profile: flags.profile?.[0] });
   printWarnings([...warnings, ...lintRelease(release)]);

@@ -2,7 +2,7 @@ import { sameJson } from "../../api/json.ts";
 import { releaseStateRef } from "../../api/kinds.ts";
 import type { ReleaseStateSpec } from "../../api/release-state.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { editWishes } from "../control/wishes.ts";
+import { editWishes } from "../../updates/wishes.ts";
 
 type Waivers = NonNullable<ReleaseStateSpec["waivers"]>;
 

@@ -2,12 +2,16 @@
 import type { ClusterVersion, HistoryEntry } from "../../api/cluster-version.ts";
 import { findCondition, type NewCondition } from "../../api/conditions.ts";
 import type { ReleaseStateSpec } from "../../api/release-state.ts";
+import { truncate } from "../../api/text.ts";
 import { nextOpening } from "../../api/windows.ts";
+import type { Release } from "../../release/release.ts";
+import { dataLossCheck, describeLosses } from "../../rollout/data-loss/loss.ts";
 import { isCompleted, recordTarget } from "../../updates/history.ts";
-import { checkPreconditions, type PreconditionResult } from "../../updates/preconditions.ts";
+import { checkPreconditions, type PreconditionInput, type PreconditionResult } from "../../updates/preconditions.ts";
 import type { UpgradeableCondition } from "../../updates/upgradeable.ts";
 import type { Availability, Wanted } from "../releases/library.ts";
 import * as say from "./condition.ts";
+import type { Findings } from "./rehearser.ts";
 import { namedRequest, type OwnRelease, type Request, requestOf } from "./request.ts";
 
 export type AcceptanceInput = {
@@ -19,8 +23,14 @@ export type AcceptanceInput = {
   upgradeable: UpgradeableCondition | undefined;
   wishes: ReleaseStateSpec;
   get: (wanted: Wanted) => Availability;
+  /** Whether an accepted release is in memory. */
+  isLoaded: (entry: HistoryEntry) => boolean;
+  /** What an update to the release would destroy. Undefined until that is known. */
+  lossesOf: (target: Release) => Losses | undefined;
   now: number;
 };
+
+type Losses = Pick<Findings, "losses" | "error">;
 
 export type Acceptance = {
   history: HistoryEntry[];
@@ -48,7 +58,13 @@ export function accept(input: AcceptanceInput): Acceptance {
   const { version, image } = held.release;
   if (request.mustBe && request.mustBe !== version) return stay(say.wrongVersion(name, version));
 
-  const checked = installed ? preconditionsFor(input, { version, image }, request.force) : undefined;
+  const losses = installed ? input.lossesOf(held.release) : { losses: [] };
+  if (!losses) {
+    const condition = wasAnswered(clusterVersion, request) ? undefined : say.retrieving(name);
+    // The answer comes sooner than the release before could be read.
+    return history[0] && input.isLoaded(history[0]) ? stay(condition) : { history, current: {}, condition };
+  }
+  const checked = installed ? preconditionsFor(input, { version, image }, request.force, losses) : undefined;
   if (checked?.blockers.length) return stay(say.blocked(held.release, checked.blockers));
   const opensAt = installed ? nextOpening(wishes.windows, now) : now;
   if (opensAt !== now)
@@ -73,16 +89,37 @@ export function obtainRequested(input: AcceptanceInput, { image, standing }: Req
 }
 
 export function preconditionsFor(
-  {
-    clusterVersion,
-    upgradeable,
-    wishes: { waivers = [] },
-  }: Pick<AcceptanceInput, "clusterVersion" | "upgradeable" | "wishes">,
+  { clusterVersion, upgradeable, wishes }: Pick<AcceptanceInput, "clusterVersion" | "upgradeable" | "wishes">,
   target: { version: string; image: string },
   force: boolean,
+  losses?: Losses,
 ): PreconditionResult {
-  const waived = waivers.filter(({ digest }) => target.image.endsWith(`@${digest}`)).map(({ check }) => check);
-  return checkPreconditions({ clusterVersion, upgradeable, target, force, waived });
+  const waived = waivedFor(wishes, target.image);
+  const isAllowed = force || waived.includes(dataLossCheck);
+  const dataLoss = losses && dataLossOf(losses, isAllowed ? undefined : target.image);
+  return checkPreconditions({ clusterVersion, upgradeable, target, force, waived, dataLoss });
+}
+
+function waivedFor({ waivers = [] }: ReleaseStateSpec, image: string): string[] {
+  return waivers.filter(({ digest }) => image.endsWith(`@${digest}`)).map(({ check }) => check);
+}
+
+/** Without `image` it is for the history, which needs no advice. */
+function dataLossOf({ losses, error }: Losses, image: string | undefined): PreconditionInput["dataLoss"] {
+  if (error) return { reason: "NotChecked", message: `what the update would delete cannot be read: ${error}` };
+  if (losses.length === 0) return undefined;
+  const record = truncate(losses.map(({ message }) => message).join("; "), 2000);
+  const message = image === undefined ? record : `the update would destroy data. ${describeLosses(losses, image)}`;
+  return { reason: "WouldLoseData", message };
+}
+
+/** Whether the accepted release may destroy data. That is asked again before each deletion. */
+export function isDataLossWaived(
+  { clusterVersion, own, wishes }: Pick<AcceptanceInput, "clusterVersion" | "own" | "wishes">,
+  image: string,
+): boolean {
+  const request = namedRequest(clusterVersion, own);
+  return waivedFor(wishes, image).includes(dataLossCheck) || (request?.image === image && request.force);
 }
 
 function currentOf({ clusterVersion: { status }, get }: AcceptanceInput): Availability {

@@ -37,9 +37,9 @@ export function preflightCondition(
       : condition("Unknown", "Checking", `Checking ${name}`);
 
   const { version } = held.release;
-  const checked = preconditionsFor(input, held.release, request.force);
+  const checked = preconditionsFor(input, held.release, request.force, findings);
   const mismatch = request.mustBe && request.mustBe !== version ? [`The release is version ${version}`] : [];
-  const blockers = [...mismatch, ...checked.blockers, ...findings.blockers];
+  const blockers = [...mismatch, ...checked.blockers, ...findings.blockers.map(({ message }) => message)];
   const gaps = findings.gaps.map((gap) => `Not checked: ${gap}`);
   if (blockers.length > 0)
     return condition("False", "Blocked", `An update to ${name} is blocked:`, ...blockers, ...gaps);

@@ -1,37 +1,45 @@
 import type { ClusterVersion } from "../../api/cluster-version.ts";
+import { sameJson } from "../../api/json.ts";
 import { messageOf } from "../../api/text.ts";
 import { WorkQueue } from "../../kube/queue.ts";
 import type { Release } from "../../release/release.ts";
-import { buildPlan } from "../../rollout/plan.ts";
-import type { Settings } from "../../rollout/settings.ts";
+import type { Plan } from "../../rollout/plan.ts";
+import type { Preview, PreviewOptions } from "../../rollout/preview/preview.ts";
 import type { DirectorParts } from "../director.ts";
-import { type Selected, Selector } from "../selection.ts";
 
 export type Rehearsal = {
   target: Release;
-  running: Selected;
   clusterVersion: ClusterVersion;
-  settings: Settings;
-  finishedJobs: ReadonlyMap<string, string>;
+  /** Called for each try, so that it is of the cluster as it then is. */
+  plan: () => Plan;
+  options: PreviewOptions;
 };
 
-/** `gaps` are what could not be checked. */
-export type Findings = { blockers: string[]; gaps: string[] };
+/** `error` says why the last try came to no answer. */
+export type Findings = Pick<Preview, "blockers" | "gaps" | "losses"> & { error?: string };
 
 /** No event tells that a dry run would now end otherwise. */
-const repeatMs = 10 * 60_000;
+const repeatMs = { Everything: 10 * 60_000, DataLoss: 30_000 };
 
-/** Tries an update against the cluster with dry runs, in the background. */
+/** Tries an update against the cluster with dry runs, in the background, for as long as it is asked between sweeps. */
 export class Rehearser {
   readonly #parts: DirectorParts;
+  readonly #scope: keyof typeof repeatMs;
   readonly #queue: WorkQueue;
   #task: { rehearsal: Rehearsal; cancel: AbortController; findings?: Findings } | undefined;
+  #asked = false;
 
-  constructor(parts: DirectorParts) {
+  constructor(parts: DirectorParts, scope: keyof typeof repeatMs) {
     this.#parts = parts;
+    this.#scope = scope;
     this.#queue = new WorkQueue({
       run: () => this.#run(),
-      onFailure: (_key, { error }) => parts.log.warn({ error: messageOf(error) }, "cannot run the preflight; retrying"),
+      onFailure: (_key, { error, failures }) => {
+        parts.log.warn({ error: messageOf(error) }, "cannot check the requested update; retrying");
+        if (!this.#task || failures < 3) return;
+        this.#task.findings = { blockers: [], gaps: [], losses: [], error: messageOf(error) };
+        parts.wake("now");
+      },
     });
   }
 
@@ -40,47 +48,46 @@ export class Rehearser {
     const before = this.#task?.rehearsal;
     const isSame =
       before?.target === rehearsal.target &&
-      before.running === rehearsal.running &&
-      before.clusterVersion.metadata.generation === rehearsal.clusterVersion.metadata.generation;
-    if (isSame) return this.#task?.findings;
-    this.forget();
+      before.clusterVersion.metadata.generation === rehearsal.clusterVersion.metadata.generation &&
+      sameJson(before.options.settings.exemptions, rehearsal.options.settings.exemptions);
+    this.#asked = true;
+    if (this.#task && isSame) return Object.assign(this.#task, { rehearsal }).findings;
+    this.#task?.cancel.abort();
     this.#task = { rehearsal, cancel: new AbortController() };
     this.#queue.add("");
     return undefined;
   }
 
-  forget(): void {
-    this.#task?.cancel.abort();
-    this.#task = undefined;
+  sweep(): void {
+    if (!this.#asked) {
+      this.#task?.cancel.abort();
+      this.#task = undefined;
+    }
+    this.#asked = false;
   }
 
   stop(): Promise<void> {
-    this.forget();
+    this.#asked = false;
+    this.sweep();
     return this.#queue.stop();
   }
 
   async #run(): Promise<void> {
-    const [task, { client, options, wake }] = [this.#task, this.#parts];
+    const [task, { client, wake }] = [this.#task, this.#parts];
     if (!task) return;
-    const { target, running, clusterVersion, ...rest } = task.rehearsal;
-    const { previewPlan } = await import("../../rollout/preview/preview.ts");
-    const { manifests } = new Selector().select({
-      release: target,
-      previous: running.release,
-      features: running.features,
-      spec: clusterVersion.spec.capabilities,
-      previouslyEnabled: running.capabilities.enabled,
-      alwaysEnabled: options.alwaysEnabledCapabilities,
-    });
+    const { previewLosses, previewPlan } = await import("../../rollout/preview/preview.ts");
+    const preview = this.#scope === "DataLoss" ? previewLosses : previewPlan;
     const { signal } = task.cancel;
     try {
-      const plan = buildPlan(manifests, "Updating", clusterVersion.spec.overrides);
-      const { blockers, gaps } = await previewPlan(client, plan, { ...rest, signal });
-      task.findings = { blockers: blockers.map(({ message }) => message), gaps };
+      const { blockers, gaps, losses } = await preview(client, task.rehearsal.plan(), {
+        ...task.rehearsal.options,
+        signal,
+      });
+      task.findings = { blockers, gaps, losses };
     } catch (error) {
       if (!signal.aborted) throw error;
     }
-    this.#queue.addAfter("", repeatMs);
+    this.#queue.addAfter("", repeatMs[this.#scope]);
     wake("now");
   }
 }

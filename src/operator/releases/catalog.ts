@@ -2,6 +2,8 @@ import type { ClusterVersion, HistoryEntry } from "../../api/cluster-version.ts"
 import { sameJson } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { RolloutReport, StoredRelease } from "../../api/release-state.ts";
+import { resolveCapabilities } from "../../release/capabilities.ts";
+import type { Manifest, Release } from "../../release/release.ts";
 import { selectManifests } from "../../release/select.ts";
 import type { EarlierRelease } from "../../rollout/memory.ts";
 import { isCompleted, modeOf } from "../../updates/history.ts";
@@ -43,8 +45,8 @@ export class Catalog {
     this.#library = new Library(own, fetch, log, () => wake("now"));
     this.#lookouts = new Lookouts(client, log, () => this.#library.retry());
     this.#keyLookouts = new Lookouts(client, log, (isEdit) => {
-      if (!isEdit || !this.#verified) return;
-      this.#library.forget(this.#verified);
+      if (!isEdit) return;
+      if (this.#verified) this.#library.forget(this.#verified);
       wake("now");
     });
   }
@@ -64,6 +66,24 @@ export class Catalog {
     const availability = this.#library.get(wanted);
     if (wanted.standing !== "Accepted" && availability.held?.verified) this.#verified = wanted;
     return availability;
+  }
+
+  isLoaded(entry: HistoryEntry): boolean {
+    return this.#library.peek(entry) !== undefined;
+  }
+
+  /** The manifests that the cluster would get of a release that it has not accepted. */
+  manifestsOf(release: Release, history: readonly HistoryEntry[], previouslyEnabled: string[]): Manifest[] {
+    const features = featuresFor(this.#featureGate, [release, ...history]);
+    const { enabled } = resolveCapabilities({
+      release,
+      features,
+      spec: this.#clusterVersion?.spec.capabilities,
+      previouslyEnabled,
+      alwaysEnabled: this.#parts.options.alwaysEnabledCapabilities,
+      previousManifests: this.#selected?.release.manifests,
+    });
+    return selectManifests(release, { ...features, capabilities: new Set(enabled) });
   }
 
   /** Undefined while the release before, which may overrule a disabled capability, is being read. */
@@ -107,10 +127,10 @@ export class Catalog {
     }
     this.#lookouts.sweep();
     // A release may wait for days, and its key be withdrawn meanwhile.
-    if (this.#verified && this.#library.get(this.#verified).held !== accepted) {
+    if (this.#verified && this.#library.get(this.#verified).held !== accepted)
       this.#keyLookouts.objects(configRef(namespace), { metadataOnly: true });
-      for (const path of trustedKeys) this.#keyLookouts.file(path);
-    }
+    // These are also in the status.
+    for (const path of trustedKeys) this.#keyLookouts.file(path);
     this.#keyLookouts.sweep();
   }
 

@@ -6,11 +6,12 @@ import {
   type ReleaseStateStatus,
   type RolloutReport,
   stateFormat,
-  type StoredRelease,
 } from "../../api/release-state.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Release } from "../../release/release.ts";
+import type { Plan } from "../../rollout/plan.ts";
 import type { Rollout } from "../../rollout/rollout.ts";
+import { knownComponents, withComponents } from "../../updates/components.ts";
 import { recordCompletion } from "../../updates/history.ts";
 import { adminGatesRef } from "../../updates/upgradeable.ts";
 import type { Inputs } from "../inputs.ts";
@@ -27,10 +28,15 @@ export class Chronicle {
   readonly publisher: Publisher;
   /** The history entry whose rollout has ended, until that is written. */
   #ended: HistoryEntry | undefined;
+  readonly #remembered: () => Partial<ReleaseStateStatus>;
+  #writing: Promise<unknown> = Promise.resolve();
 
-  constructor(client: KubeClient, inputs: Inputs, lease: string) {
-    this.ledger = { ...parseReleaseState(inputs.get("state")).status, format: stateFormat, lease };
+  /** `remembered` gives the parts of the ledger that others hold, as they are when it is written. */
+  constructor(client: KubeClient, inputs: Inputs, lease: string, remembered: () => Partial<ReleaseStateStatus>) {
+    const { status } = parseReleaseState(inputs.get("state"));
+    this.ledger = { ...status, format: stateFormat, lease, components: knownComponents(status) };
     this.publisher = new Publisher(client, inputs);
+    this.#remembered = remembered;
   }
 
   /** ClusterVersion with the history that it would have, had it not been deleted or the last write been waiting. */
@@ -55,10 +61,8 @@ export class Chronicle {
   isUrgent({ course, memory }: Rollout): boolean {
     const ending =
       course?.plan.mode === "Reconciling" ? this.#ended && course.tally.isSurveyed : course?.tally.isComplete;
-    return (
-      Boolean(ending) ||
-      !sameJson([...memory.finishedJobs.values()], this.ledger.finishedJobs?.map(({ digest }) => digest) ?? [])
-    );
+    const { finishedJobs = [], startedJobs = [] } = this.ledger;
+    return Boolean(ending) || !sameJson(memory.jobs.saved, { finishedJobs, startedJobs });
   }
 
   /** Notes what preconditions need of the running release, since the next process may be asked to leave it unread. */
@@ -72,24 +76,42 @@ export class Chronicle {
   end(entry: HistoryEntry | undefined, report: RolloutReport, release: Release, { memory }: Rollout): void {
     this.#ended = entry;
     this.ledger.timings = withTiming(this.ledger.timings, report);
-    const keys = new Set(release.manifests.map(({ key }) => key));
-    for (const key of memory.finishedJobs.keys()) if (!keys.has(key)) memory.finishedJobs.delete(key);
+    memory.jobs.retain(new Set(release.manifests.map(({ key }) => key)));
   }
 
-  remember({ memory }: Rollout, stored: StoredRelease[]): void {
-    this.ledger.finishedJobs = [...memory.finishedJobs].map(([job, digest]) => ({ job, digest }));
-    this.ledger.stored = stored;
+  /** Call it when the plan is complete. */
+  noteComponents({ steps, omitted, rolloutId }: Plan): void {
+    const names = [...steps.map(({ manifest }) => manifest), ...omitted].map(({ component = "" }) => component);
+    this.ledger.components = withComponents(this.ledger.components, names, rolloutId);
   }
 
-  async publish(live: KubeObject | undefined, status: ClusterVersionStatus, report?: RolloutReport): Promise<void> {
-    const news = {
-      history: status.history,
-      enabledCapabilities: status.capabilities?.enabledCapabilities ?? this.ledger.enabledCapabilities,
-      rollout: report ?? this.ledger.rollout,
+  /** Stores the ledger now, for what must be on record before it is done. */
+  save(): Promise<void> {
+    return this.#inTurn(() => this.publisher.state(this.ledger));
+  }
+
+  publish(live: KubeObject | undefined, status: ClusterVersionStatus, report?: RolloutReport): Promise<void> {
+    return this.#inTurn(async () => {
+      const news = {
+        history: status.history,
+        enabledCapabilities: status.capabilities?.enabledCapabilities ?? this.ledger.enabledCapabilities,
+        rollout: report ?? this.ledger.rollout,
+      };
+      await this.publisher.state({ ...this.ledger, ...news });
+      if (live) await this.publisher.clusterVersion(live, status);
+      Object.assign(this.ledger, news);
+      this.#ended = undefined;
+    });
+  }
+
+  /** One write at a time, each with the latest records, so that none undoes another. */
+  #inTurn(write: () => Promise<void>): Promise<void> {
+    const run = (): Promise<void> => {
+      Object.assign(this.ledger, this.#remembered());
+      return write();
     };
-    await this.publisher.state({ ...this.ledger, ...news });
-    if (live) await this.publisher.clusterVersion(live, status);
-    Object.assign(this.ledger, news);
-    this.#ended = undefined;
+    const written = this.#writing.then(run, run);
+    this.#writing = written;
+    return written;
   }
 }

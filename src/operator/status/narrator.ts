@@ -1,6 +1,6 @@
 import type { ClusterVersion, DesiredUpdate } from "../../api/cluster-version.ts";
 import { findCondition, type NewCondition } from "../../api/conditions.ts";
-import { objectKey } from "../../api/object.ts";
+import { objectKey, type ObjectRef } from "../../api/object.ts";
 import type { DriftRecord, RolloutReport } from "../../api/release-state.ts";
 import type { Events } from "../../kube/events.ts";
 import type { Logger } from "../../kube/log.ts";
@@ -70,6 +70,12 @@ export class Narrator {
 
   completed({ version, mode }: RolloutReport): void {
     this.#log.info({ version }, mode === "Installing" ? "install completed" : "update completed");
+  }
+
+  exempted(ref: ObjectRef, fields: string[]): void {
+    const object = objectKey(ref);
+    this.#log.info({ object, fields }, "exempted fields, so that adopting the object does not change them");
+    this.#events.normal("ValuesKept", `${object} was adopted as it is at ${fields.join(", ")}, which is now exempt`);
   }
 
   repaired({ object, change, fields, managers }: DriftRecord): void {

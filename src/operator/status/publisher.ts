@@ -37,7 +37,9 @@ export class Publisher {
     const text = (value: Json | undefined): string => canonicalJson(value ?? null);
     const [sent, stored, last] = [canonicalJson(status), text(live["status"]), this.#last.get(target)];
     if (sent === stored || (last?.sent === sent && last.stored === stored)) return;
-    const written = await this.#client.replace({ ...live, status: parseJson(sent) }, { subresource: "status" });
+    // Just after an update of Keelson, its older CRD would drop new fields, and a Job's record would seem stored.
+    const options = { subresource: "status", strict: target === "state" };
+    const written = await this.#client.replace({ ...live, status: parseJson(sent) }, options);
     this.#last.set(target, { sent, stored: text(written["status"]) });
     this.#inputs.record(target, written);
     this.wroteAt = Date.now();

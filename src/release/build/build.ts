@@ -6,6 +6,7 @@ import { profilePrefix } from "../annotations.ts";
 import { channelsKey } from "../details.ts";
 import { metadataKind } from "../metadata.ts";
 import { parseRelease } from "../parse.ts";
+import { policyMetadata } from "../policy.ts";
 import {
   defaultProfile,
   imageReferencesFile,
@@ -31,6 +32,8 @@ export type BuildOptions = ImageOptions & {
   previous?: readonly string[];
   channels?: readonly string[];
   url?: string;
+  /** Installs every run level at once. */
+  flatInstall?: boolean;
 };
 
 function fillInMetadata(sources: Source[], { profiles, namespaces = {} }: BuildOptions, problems: Problem[]): void {
@@ -57,7 +60,8 @@ function fillInMetadata(sources: Source[], { profiles, namespaces = {} }: BuildO
 
 function descriptionFiles(options: BuildOptions, images: Map<string, string>): [string, string][] {
   const { version, previous = [], channels, url } = options;
-  const metadata = { kind: metadataKind, version, previous, metadata: { url, [channelsKey]: channels?.join(",") } };
+  const details = { url, [channelsKey]: channels?.join(","), ...policyMetadata(options.flatInstall === true) };
+  const metadata = { kind: metadataKind, version, previous, metadata: details };
   const tags = [...images.keys()]
     .toSorted()
     .map((name) => ({ name, from: { kind: "DockerImage", name: images.get(name) } }));

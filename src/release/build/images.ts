@@ -9,7 +9,7 @@ import type { Source } from "./sources.ts";
 export type ImageOptions = {
   /** Pull specs to use instead, by the image's name in the release or by its repository. */
   images?: Record<string, string>;
-  /** Gives the digest of a tagged image. Without it, tags are left as they are. */
+  /** Gives the digest of a tagged image. Without it, images are left as they are written. */
   resolveDigest?: (image: string) => Promise<string>;
 };
 
@@ -43,8 +43,8 @@ const shortName = (image: string): string => repositoryOf(image).replace(/.*\//,
 
 async function pinned(image: string, { resolveDigest }: ImageOptions): Promise<string> {
   const { registry, repository, digest } = parseImageReference(image);
-  const found = digest ?? (await resolveDigest?.(image));
-  return found ? formatImageReference({ registry, repository, digest: found }) : image;
+  if (!resolveDigest) return image;
+  return formatImageReference({ registry, repository, digest: digest ?? (await resolveDigest(image)) });
 }
 
 /** What each image becomes. */

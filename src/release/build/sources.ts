@@ -12,7 +12,7 @@ import { placeOf } from "../manifest.ts";
 import { imagesIn } from "../metadata.ts";
 import type { Findings } from "../release.ts";
 import type { Component } from "./components.ts";
-import { inHookOrder, isForeignHook } from "./helm.ts";
+import { annotateFromHelm, chartFiles, isChartJob, isForeignHook } from "./helm.ts";
 
 /** One input file, and the name it gets in the release. */
 export type Source = { component: string; file: string; name: string; objects: SourceObject[] };
@@ -68,6 +68,7 @@ export function readSources(component: ScannedComponent, { problems, warnings }:
   }
   const before = problems.length;
   for (const [path, message] of component.ignored) warnings.push({ file: join(component.origin, path), message });
+  const jobs = new Set<SourceObject>();
   const sources = [...component.scanned].flatMap(([path, scanned]): Source[] => {
     if (path === imageList) return [];
     const { file } = scanned;
@@ -76,7 +77,12 @@ export function readSources(component: ScannedComponent, { problems, warnings }:
       const key = objectKey(refOf(body));
       warnings.push({ file, line, message: `${key} is left out: it is a Helm hook for neither install nor upgrade` });
     }
-    const objects = inHookOrder(all.filter((object) => !isForeignHook(object)));
+    const objects = all.filter((object) => !isForeignHook(object));
+    const chartFileAt = chartFiles(scanned);
+    for (const object of objects) {
+      annotateFromHelm(object, chartFileAt(object.line));
+      if (isChartJob(object, chartFileAt(object.line))) jobs.add(object);
+    }
     return objects.length > 0
       ? [{ component: component.name, file, name: nameInRelease(component, path), objects }]
       : [];
@@ -85,5 +91,17 @@ export function readSources(component: ScannedComponent, { problems, warnings }:
   if (sources.length === 0 && problems.length === before) {
     problems.push({ file: component.origin, message: `component ${component.name} has no manifests` });
   }
-  return sources;
+  return withLast(sources, jobs);
+}
+
+/** Moves some objects behind all the others of their component: into files whose names come after its last. */
+function withLast(sources: Source[], last: ReadonlySet<SourceObject>): Source[] {
+  const names = sources.map(({ name }) => name).toSorted((a, b) => Buffer.from(a).compare(Buffer.from(b)));
+  const part = (source: Source, isLast: boolean): Source[] => {
+    const objects = source.objects.filter((object) => last.has(object) === isLast);
+    const place = String(names.indexOf(source.name)).padStart(3, "0");
+    const name = isLast ? (names.at(-1) ?? "").replace(/\.yaml$/, `_jobs-${place}.yaml`) : source.name;
+    return objects.length > 0 ? [{ ...source, name, objects }] : [];
+  };
+  return sources.flatMap((source) => [...part(source, false), ...part(source, true)]);
 }

@@ -1,6 +1,7 @@
 import { isJsonObject, type Json, objectsAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { ignoredFields } from "../../release/annotations.ts";
 import { type Environment, inject, isInjected } from "../../release/inject.ts";
 import { bodyOf, type Manifest } from "../../release/release.ts";
 import { completeRequiredFields } from "../../release/required-fields.ts";
@@ -15,9 +16,11 @@ export type Content = {
   delegation: Delegation;
   /** The generation of the CRD that defines the kind, if one does. */
   schema: number | undefined;
+  /** The manifest that the object last held, where `withEarlierManifest` has found it needed. */
+  earlier?: KubeObject;
 };
 
-export type Surroundings = Omit<Circumstances, "custom"> & {
+export type Surroundings = Pick<Circumstances, "autoscaled" | "exempt"> & {
   environment: Environment;
   schema: number | undefined;
   /** Holds a workload at no replicas. */
@@ -35,6 +38,7 @@ export function contentOf(manifest: Manifest, surroundings: Surroundings): Conte
   if (isKind(body, kinds.secret)) encodeStringData(body);
   dropEmptyCaBundles(body);
   const { spec } = body;
+  const statesReplicas = parked || (valueAt(spec, "replicas") ?? null) !== null;
   if (isKind(body, kinds.deployment, kinds.statefulSet) && isJsonObject(spec)) {
     // The default is stated, because the scale subresource leaves no trace on a field that nobody owns.
     if (!surroundings.autoscaled) spec["replicas"] ??= 1;
@@ -46,7 +50,8 @@ export function contentOf(manifest: Manifest, surroundings: Surroundings): Conte
   body.metadata.labels = { ...body.metadata.labels, [managedLabel]: "true" };
   body.metadata.annotations = { ...body.metadata.annotations, [stampAnnotation]: formatStamp(stamp) };
   const circumstances = {
-    ...surroundings,
+    statesReplicas,
+    exempt: [...surroundings.exempt, ...ignoredFields(manifest.annotations)],
     autoscaled: surroundings.autoscaled && !parked,
     custom: schema !== undefined,
   };

@@ -1,25 +1,81 @@
+// Who decides a field. The manual has the same table, in docs/fields.md.
 import { valueAt } from "../../api/json.ts";
-import { groupKind, type KubeObject } from "../../api/object.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
+import { groupKind, groupOf, type KubeObject } from "../../api/object.ts";
 import type { PlainPath } from "../../kube/fields.ts";
+import { attemptAnnotation } from "../jobs/marks.ts";
+import type { Field } from "./field.ts";
 
-/**
- * Who decides a field.
- * - `ours`: the manifest alone. What others add is removed.
- * - `shared`: the manifest where it speaks. What others add stays.
- * - `pooled`: a list that others rewrite whole. The manifest's items join theirs at each write.
- * - `theirs`: others, once the object exists.
- * - `exempt`: the administrator, who may also remove it, or set it where the manifest has nothing.
- */
-export type Claim = "ours" | "shared" | "pooled" | "theirs" | "exempt";
-export type Delegation = (path: PlainPath) => Claim;
+export type Claim =
+  /** Others, who may also remove it, or set it where the manifest has nothing. */
+  | "exempt"
+  /** Others, once it is set. */
+  | "theirs"
+  /** A list that others rewrite whole. The manifest's items join theirs at each write. */
+  | "pooled"
+  /** The manifest where it speaks. What anyone adds stays. */
+  | "shared"
+  /** As `exempt`, but a new release may grow a claim. */
+  | "storage"
+  /** Others, except that a person's scale to zero is undone. */
+  | "replicas"
+  /** As `stated`, but a controller may raise it to `Fail`. */
+  | "raisable"
+  /** As `stated`, but a controller may add items. */
+  | "extensible"
+  /** The manifest alone. What anyone adds is removed. */
+  | "ours"
+  /** Whoever fills it in. */
+  | "blank"
+  /** The manifest. Parts of it that the manifest omits have their own claim. */
+  | "stated"
+  /** A controller that sets it. What a person's tool sets is removed. */
+  | "absent";
+
+export type Delegation = (field: Field) => Claim;
+type Row = [claim: Claim, applies: (field: Field) => boolean];
 
 export type Circumstances = {
   /** Whether a CRD defines the kind. */
   custom: boolean;
   autoscaled: boolean;
-  /** Fields that an administrator has exempted, as `showPath` writes them. `[*]` is any item. */
+  statesReplicas: boolean;
+  /** Fields that an administrator or the manifest has exempted, as `showPath` writes them. `[*]` is any item. */
   exempt: readonly string[];
 };
+
+/** The first row that applies decides. */
+export function delegationOf(desired: KubeObject, circumstances: Circumstances): Delegation {
+  const { exempt, statesReplicas } = circumstances;
+  const isStorage = isKind(desired, kinds.claim, kinds.volume);
+  const hasWebhooks = isKind(desired, kinds.mutatingWebhooks, kinds.validatingWebhooks);
+  const isPolicy = grantsOrDenies(desired);
+  const table: Row[] = [
+    ["exempt", ({ path }) => isWithin(path, exempt)],
+    ...delegatedByKind(desired, circumstances),
+    ["storage", ({ path }) => isStorage && path[0] === "spec"],
+    ["replicas", ({ path }) => !statesReplicas && path.length === 2 && isWithin(path, ["spec.replicas"])],
+    ["raisable", ({ path, stated }) => hasWebhooks && path[2] === "failurePolicy" && stated === "Ignore"],
+    ["extensible", ({ path, presence }) => hasWebhooks && path.at(-1) === "matchExpressions" && presence !== "Blank"],
+    ["ours", ({ inPodTemplate }) => inPodTemplate || isPolicy],
+    ["blank", ({ presence }) => presence === "Blank"],
+    ["stated", ({ presence }) => presence === "Stated"],
+  ];
+  return (field) => table.find(([, applies]) => applies(field))?.[0] ?? "absent";
+}
+
+/** Whether the manifest's value counts once the object exists. */
+export function isEnforced(claim: Claim): boolean {
+  return !["exempt", "theirs", "pooled", "storage"].includes(claim);
+}
+
+const policyKinds = /(?:Network|Admission|Security|Authorization)Policy(?:Binding)?$|^SecurityContextConstraints$/;
+const policyGroups = /(?:^|\.)(?:rbac\.authorization\.k8s\.io|kyverno\.io|gatekeeper\.sh|security\.istio\.io)$/;
+
+/** RBAC, and network, admission and security policies: an addition to one changes who may do what. */
+function grantsOrDenies(object: KubeObject): boolean {
+  return policyKinds.test(object.kind) || policyGroups.test(groupOf(object));
+}
 
 const serviceAllocations = [
   "clusterIP",
@@ -37,8 +93,6 @@ const sharedByKind: Record<string, string[] | undefined> = {
   "ImageStream.image.openshift.io": ["spec.tags"],
   "Job.batch": ["spec.selector"],
   Namespace: ["spec"],
-  PersistentVolume: ["spec.claimRef"],
-  PersistentVolumeClaim: ["spec.volumeName", "spec.storageClassName"],
   "Route.route.openshift.io": ["spec.host"],
   Secret: ["data"],
   Service: serviceAllocations.map((field) => `spec.${field}`),
@@ -53,38 +107,45 @@ const asksForCaBundle = /(?:\/inject-cabundle|^cert-manager\.io\/inject-.*ca.*)$
 /** The `autoscaling/v1` API shows the spec fields that it lacks as annotations. */
 const autoscalerFields = /^autoscaling\.alpha\.kubernetes\.io\/(?:behavior|metrics)$/;
 
-export function delegationOf(desired: KubeObject, { custom, autoscaled, exempt }: Circumstances): Delegation {
+/** Status, added labels and keys, CA bundles, aggregated rules, and what the server allocates. */
+function delegatedByKind(desired: KubeObject, { custom, autoscaled }: Circumstances): Row[] {
   const kind = groupKind(desired);
   const marks = Object.keys({ ...desired.metadata.labels, ...desired.metadata.annotations });
   const aggregated = kind === "ClusterRole.rbac.authorization.k8s.io" && valueAt(desired, "aggregationRule");
-  const theirs = new Set([
+  const theirs = [
     "status",
     ...(autoscaled ? ["spec.replicas"] : []),
     ...(aggregated ? ["rules"] : []),
     ...(kind === "ConfigMap" ? marks.flatMap((mark) => injectedKeys[mark] ?? []) : []),
-  ]);
-  const exempted = new Set(exempt);
-  const shared = new Set(["metadata", ...(sharedByKind[kind] ?? [])]);
+    // They are set when the Job is started, and a repair must leave them.
+    ...(isKind(desired, kinds.job) ? ["metadata.finalizers", `metadata.annotations.${attemptAnnotation}`] : []),
+  ];
+  const shared = ["metadata", ...(sharedByKind[kind] ?? [])];
   const injectsCa = marks.some((mark) => asksForCaBundle.test(mark));
-
-  return (path) => {
-    const [top = ""] = path;
-    if (exempted.size > 0 && isWithin(path, exempted)) return "exempt";
-    if (isWithin(path, theirs)) return "theirs";
-    if (desired.apiVersion === "autoscaling/v1" && autoscalerFields.test(path.at(-1) ?? "")) return "ours";
-    if (path.at(-1) === "caBundle") return injectsCa ? "theirs" : "shared";
+  const onHostNetwork = valueAt(desired, "spec", "template", "spec", "hostNetwork") === true;
+  const isShared = ({ path }: Field): boolean =>
+    path.at(-1) === "caBundle" ||
     // On the host's network it can only be the container's port. Upstream fills it in, and removing it restarts pods.
-    if (path.at(-1) === "hostPort" && valueAt(desired, "spec", "template", "spec", "hostNetwork") === true)
-      return "shared";
-    if (kind === "ServiceAccount" && ["secrets", "imagePullSecrets"].includes(top)) return "pooled";
+    (path.at(-1) === "hostPort" && onHostNetwork) ||
     // An operator may fill in the spec of a custom resource whose manifest has none.
-    if (custom && top && !(top in desired)) return "shared";
-    return isWithin(path, shared) || isLabelOrAnnotation(path) ? "shared" : "ours";
-  };
+    (custom && path[0] !== undefined && !(path[0] in desired)) ||
+    isWithin(path, shared) ||
+    isLabelOrAnnotation(path);
+  return [
+    ["theirs", ({ path }) => isWithin(path, theirs) || (injectsCa && path.at(-1) === "caBundle")],
+    [
+      "absent",
+      ({ path, stated }) =>
+        stated === undefined && desired.apiVersion === "autoscaling/v1" && autoscalerFields.test(path.at(-1) ?? ""),
+    ],
+    ["pooled", ({ path }) => kind === "ServiceAccount" && isWithin(path, ["secrets", "imagePullSecrets"])],
+    // A key with an empty value is no addition, so a later row decides it.
+    ["shared", (field) => field.stated !== "" && isShared(field)],
+  ];
 }
 
 /** Whether `path` is one of the fields, or lies under one. In those, `[*]` may stand for any of the path's items. */
-export function isWithin(path: PlainPath, fields: ReadonlySet<string>): boolean {
+export function isWithin(path: PlainPath, fields: Iterable<string>): boolean {
   for (const field of fields) {
     let rest = field;
     for (const [index, segment] of path.entries()) {

@@ -1,8 +1,11 @@
-import { isJsonObject, type Json } from "../../api/json.ts";
+import { isJsonObject, type Json, valueAt } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { itemLabel, membersOf, type PlainPath, plainPath } from "../../kube/fields.ts";
+import { itemLabel, membersOf, type PlainPath, plainPath, showPath } from "../../kube/fields.ts";
 import { isWithin } from "./delegation.ts";
-import { contentEntries } from "./ownership.ts";
+import { contentEntries } from "./managers.ts";
+
+/** More would not be read, nor fit in a condition. */
+const maxExemptionPaths = 10;
 
 /** Those of `fields` that name nothing in a manifest or its object. Of most objects only the managed fields are at hand. */
 export function fieldsNotIn(fields: readonly string[], manifest: KubeObject, live: KubeObject): string[] {
@@ -11,10 +14,32 @@ export function fieldsNotIn(fields: readonly string[], manifest: KubeObject, liv
     ...leavesOf({ ...live, metadata: undefined }, []),
     ...contentEntries(live).flatMap(({ fieldsV1 }) => membersOf(fieldsV1).map(({ path }) => plainPath(path))),
   ];
-  return fields.filter((field) => {
-    const only = new Set([field]);
-    return !paths.some((path) => isWithin(path, only));
+  return fields.filter((field) => !paths.some((path) => isWithin(path, [field])));
+}
+
+/** The exemptions that cover `paths`. An item is exempt whole if it was added, and a list whole unless names are its keys. */
+export function exemptionPaths(paths: PlainPath[], manifest: KubeObject, live: KubeObject): string[] {
+  const members = contentEntries(live).flatMap(({ fieldsV1 }) => membersOf(fieldsV1));
+  const unnamed = members.flatMap(({ path }) => {
+    const index = path.findIndex((segment) => !/^(?:f:|k:\{"name":"(?:[^"\\]|\\.)*"\}$)/.test(segment));
+    return index < 0 ? [] : showPath(plainPath(path.slice(0, index)));
   });
+  const nameable = (path: PlainPath): PlainPath => {
+    let value: Json | undefined = manifest;
+    for (const [index, segment] of path.entries()) {
+      if (segment === "[*]" || unnamed.includes(showPath(path.slice(0, index)))) return path.slice(0, index);
+      value = Array.isArray(value) ? value.find((item: Json) => itemLabel(item) === segment) : valueAt(value, segment);
+      if (value === undefined && segment.startsWith("[")) return path.slice(0, index + 1);
+    }
+    return path;
+  };
+  const cut = paths.map(nameable);
+  for (let depth = Math.max(1, ...cut.map(({ length }) => length)); ; depth--) {
+    const shortened = cut.map((path) => path.slice(0, depth));
+    const all = new Set(shortened.map(showPath));
+    const widest = new Set(shortened.filter((path) => !isWithin(path.slice(0, -1), all)).map(showPath));
+    if (widest.size <= maxExemptionPaths || depth === 1) return [...widest].toSorted();
+  }
 }
 
 function leavesOf(value: Json | undefined, path: PlainPath): PlainPath[] {

@@ -1,108 +1,143 @@
 // Every write by anyone moves the fields that it touches to its manager, and a removed field has no manager. So the
 // managed fields alone show whether an object still holds what was applied, whatever the server defaulted or rewrote.
-import { isJsonObject, type Json, type JsonObject, stringAt } from "../../api/json.ts";
+import { isJsonObject, type Json, type JsonObject, sameJson, stringAt } from "../../api/json.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../../api/object.ts";
 import {
   childrenOf,
   contains,
-  type FieldPath,
   itemLabel,
   itemSets,
   type Member,
   membersOf,
+  partOf,
   type PlainPath,
-  plainPath,
-  resolves,
   setOf,
   subset,
 } from "../../kube/fields.ts";
 import type { Content } from "./content.ts";
+import { type Claim, isEnforced } from "./delegation.ts";
+import { type Field, fieldAt, fieldUnder, hasParts, isBlank, rootField } from "./field.ts";
+import { contentEntries, managerKind } from "./managers.ts";
+import { merge } from "./merge.ts";
 
-export const fieldManager = "keelson";
+/** A field that another manager owns. */
+export type OthersField = Member & {
+  manager: string;
+  byController: boolean;
+  field: Field;
+  claim: Claim;
+  /** Undefined if only the object's metadata is at hand. */
+  value: Json | undefined;
+};
 
 export type Ownership = {
   own: Member[];
   /** Fields of the manifest that are not ours: changed or removed by others, or never kept by the server. */
-  lost: PlainPath[];
-  /** Fields that others own and that are not delegated to them. */
-  foreign: { path: FieldPath; manager: string }[];
+  lost: Field[];
+  /** Fields that others own, and may not keep. */
+  foreign: OthersField[];
+  /** Fields that others own, and may keep. */
+  held: OthersField[];
   /** Lists whose items are in another order, which changes no ownership. Seen only in whole objects. */
   reordered: PlainPath[];
   /** Maps and lists of the manifest that are ours as a whole: atomic, or else emptied by someone. */
   opaque: PlainPath[];
 };
 
-export function isOurs(entry: ManagedFieldsEntry): boolean {
-  return entry.manager === fieldManager && !entry.subresource;
-}
-
-export function contentEntries(live: KubeObject): ManagedFieldsEntry[] {
-  return (live.metadata.managedFields ?? []).filter(({ subresource }) => subresource !== "status");
-}
-
 export function ownMembers(live: KubeObject): Member[] {
   return contentEntries(live)
-    .filter(isOurs)
+    .filter((entry) => managerKind(entry) === "Keelson")
     .flatMap(({ fieldsV1 }) => membersOf(fieldsV1));
 }
 
-export function isEnforced({ delegation }: Content, path: PlainPath): boolean {
-  return ["ours", "shared"].includes(delegation(path));
+export function othersField(
+  content: Content,
+  live: KubeObject,
+  entry: ManagedFieldsEntry,
+  member: Member,
+): OthersField {
+  const field = fieldAt(content.body, member.path);
+  return {
+    ...member,
+    manager: entry.manager ?? "unknown",
+    byController: managerKind(entry) === "Controller",
+    field,
+    claim: content.delegation(field),
+    value: member.path.reduce<Json | undefined>(partOf, live),
+  };
+}
+
+/** Whether only the field's value tells if its owner may keep it. Without the value it counts as drift. */
+export function dependsOnValue({ claim, byController, isLeaf, field }: OthersField): boolean {
+  if (claim === "replicas") return !byController;
+  return byController && (claim === "raisable" || (claim === "stated" && isLeaf && hasParts(field.stated)));
+}
+
+export function mayKeep({ delegation }: Content, other: OthersField): boolean {
+  const { claim, byController, field, value } = other;
+  if (claim === "shared") return field.stated === undefined || isBlank(field.stated);
+  if (claim === "absent") return byController;
+  if (claim === "replicas") return byController || (value ?? 0) !== 0;
+  if (!dependsOnValue(other)) return claim === "blank" || !isEnforced(claim);
+  // The server gives an atomic map or list wholly to whoever adds to it.
+  const owners = { Keelson: undefined, Tool: undefined, Controller: {} };
+  return sameJson(value, merge(value, { ...field, delegation, owners, earlier: undefined, unowned: "Delegated" }));
 }
 
 export function ownershipOf(content: Content, live: KubeObject): Ownership {
-  const entries = contentEntries(live);
   const own = ownMembers(live);
   const owned = setOf(own);
-  const found: Findings = { lost: [], lostEmpty: [], opaque: [] };
+  const [held, foreign]: [OthersField[], OthersField[]] = [[], []];
+  for (const entry of contentEntries(live).filter((one) => managerKind(one) !== "Keelson")) {
+    for (const member of membersOf(entry.fieldsV1)) {
+      if (!member.isLeaf || contains(owned, member.path)) continue;
+      const other = othersField(content, live, entry, member);
+      (mayKeep(content, other) ? held : foreign).push(other);
+    }
+  }
+  const found: Findings = { lost: [], opaque: [] };
   const { apiVersion: _apiVersion, kind: _kind, metadata, ...rest } = content.body;
-  compare(
-    { ...rest, metadata: { ...metadata, name: null, namespace: null } },
-    own.length > 0 ? owned : undefined,
-    [],
-    found,
-  );
+  const root = rootField({ ...rest, metadata: { ...metadata, name: null, namespace: null } });
+  compare(root, own.length > 0 ? owned : undefined, held.length > 0 ? setOf(held) : undefined, found);
+  const enforced = (field: Field): boolean => isEnforced(content.delegation(field));
   // An empty map that others may add to states nothing, and becomes theirs with their first key.
-  const lost = [
-    ...found.lost.filter((path) => isEnforced(content, path)),
-    ...found.lostEmpty.filter((path) => content.delegation(path) === "ours"),
-  ];
-  const foreign = entries
-    .filter((entry) => !isOurs(entry))
-    .flatMap(({ fieldsV1, manager = "unknown" }) =>
-      membersOf(fieldsV1)
-        .filter(({ path, isLeaf }) => isLeaf && !contains(owned, path) && isOursToDecide(content, path))
-        .map(({ path }) => ({ path, manager })),
-    );
-  const reordered = reorderedLists(rest, live, []).filter((path) => content.delegation(path) === "ours");
-  return { own, lost, foreign, reordered, opaque: found.opaque.filter((path) => isEnforced(content, path)) };
+  const statesNothing = (field: Field): boolean => isJsonObject(field.stated) && content.delegation(field) === "shared";
+  return {
+    own,
+    held,
+    foreign,
+    lost: found.lost.filter((field) => enforced(field) && !statesNothing(field)),
+    reordered: reorderedLists(rootField(rest), live)
+      .filter((field) => ["ours", "stated"].includes(content.delegation(field)))
+      .map(({ path }) => path),
+    opaque: found.opaque.filter(enforced).map(({ path }) => path),
+  };
 }
 
-function isOursToDecide({ body, delegation }: Content, path: FieldPath): boolean {
-  const claim = delegation(plainPath(path));
-  return claim === "ours" || (claim === "shared" && resolves(body, path));
-}
+type Findings = { lost: Field[]; opaque: Field[] };
 
-type Findings = { lost: PlainPath[]; lostEmpty: PlainPath[]; opaque: PlainPath[] };
-
-function compare(value: Json | undefined, set: JsonObject | undefined, path: PlainPath, found: Findings): void {
+function compare(field: Field, own: JsonObject | undefined, held: JsonObject | undefined, found: Findings): void {
+  const value = field.stated;
   if (value === null || value === undefined || (Array.isArray(value) && value.length === 0)) return;
-  const hasParts = typeof value === "object" && Object.keys(value).length > 0;
-  if (set && childrenOf(set).length === 0) {
-    if (hasParts) found.opaque.push(path);
-  } else if (isJsonObject(value) && hasParts) {
-    for (const [key, part] of Object.entries(value)) compare(part, subset(set, `f:${key}`), [...path, key], found);
-  } else if (!set) {
-    (isJsonObject(value) ? found.lostEmpty : found.lost).push(path);
+  if (held && (field.presence === "Blank" || childrenOf(held).length === 0)) return;
+  if (own && childrenOf(own).length === 0) {
+    if (hasParts(value)) found.opaque.push(field);
+  } else if (isJsonObject(value) && hasParts(value)) {
+    for (const [key, part] of Object.entries(value))
+      compare(fieldUnder(field, key, part), subset(own, `f:${key}`), subset(held, `f:${key}`), found);
+  } else if (!own) {
+    found.lost.push(field);
   } else if (Array.isArray(value)) {
-    const sets = itemSets(value, set);
-    for (const item of value) compare(item, sets.get(item), [...path, itemLabel(item)], found);
+    const [ownItems, heldItems] = [itemSets(value, own), itemSets(value, held)];
+    for (const item of value)
+      compare(fieldUnder(field, itemLabel(item), item), ownItems.get(item), heldItems.get(item), found);
   }
 }
 
-function reorderedLists(desired: Json | undefined, live: Json | undefined, path: PlainPath): PlainPath[] {
+function reorderedLists(field: Field, live: Json | undefined): Field[] {
+  const desired = field.stated;
   if (isJsonObject(desired) && isJsonObject(live))
-    return Object.entries(desired).flatMap(([key, part]) => reorderedLists(part, live[key], [...path, key]));
+    return Object.entries(desired).flatMap(([key, part]) => reorderedLists(fieldUnder(field, key, part), live[key]));
   if (!Array.isArray(desired) || !Array.isArray(live)) return [];
   const names = live.map((item) => stringAt(item, "name"));
   const named = desired.filter(
@@ -110,6 +145,8 @@ function reorderedLists(desired: Json | undefined, live: Json | undefined, path:
   );
   if (new Set(names).size < names.length) return [];
   const places = named.map((item) => names.indexOf(stringAt(item, "name")));
-  if (places.some((place, index) => place < (places[index - 1] ?? 0))) return [path];
-  return named.flatMap((item, index) => reorderedLists(item, live[places[index] ?? 0], [...path, itemLabel(item)]));
+  if (places.some((place, index) => place < (places[index - 1] ?? 0))) return [field];
+  return named.flatMap((item, index) =>
+    reorderedLists(fieldUnder(field, itemLabel(item), item), live[places[index] ?? 0]),
+  );
 }

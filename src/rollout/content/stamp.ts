@@ -28,3 +28,8 @@ export function stampOf(object: KubeObject | undefined): Stamp | undefined {
   const [format, digest, inputs = "", seal = ""] = object?.metadata.annotations?.[stampAnnotation]?.split(":") ?? [];
   return format === stampFormat && digest ? { digest, inputs, seal } : undefined;
 }
+
+/** Whether Keelson last wrote the object from another manifest than the one with this digest. */
+export function holdsOtherManifest(object: KubeObject, digest: string): boolean {
+  return (stampOf(object)?.digest ?? digest) !== digest;
+}

@@ -1,11 +1,14 @@
-import { isJsonObject, type Json } from "../../api/json.ts";
+import { sameJson } from "../../api/json.ts";
 import { type KubeObject, refOf } from "../../api/object.ts";
 import type { KubeClient, WriteOptions } from "../../kube/client.ts";
-import { ApiError, hasCode } from "../../kube/errors.ts";
-import { itemLabel, type PlainPath, resolves } from "../../kube/fields.ts";
+import { hasCode } from "../../kube/errors.ts";
+import { resolves } from "../../kube/fields.ts";
+import { applyBodyFor } from "./apply-body.ts";
 import type { Content } from "./content.ts";
-import { driftOf, sealFor } from "./drift.ts";
-import { isEnforced, ownershipOf } from "./ownership.ts";
+import { sealFor } from "./drift.ts";
+import { preservingManager } from "./managers.ts";
+import { hasUnwantedOwner } from "./owner.ts";
+import { dependsOnValue, ownershipOf } from "./ownership.ts";
 import { replacementOf } from "./replacement.ts";
 import { formatStamp, stampAnnotation, stampOf } from "./stamp.ts";
 
@@ -24,54 +27,74 @@ export class ContentWriter {
     this.#options = options;
   }
 
-  /** Creates the object, unless it exists. */
-  async create(): Promise<KubeObject | undefined> {
-    const { body, schema } = this.#content;
+  /** Creates the object, unless it exists. `body` may add marks of Keelson's own to the content. */
+  async create(body = this.#content.body): Promise<KubeObject | undefined> {
+    const created = await this.#create(body, this.#options);
+    return created && this.#seal(created);
+  }
+
+  /** As `create`, for a `body` that adds values of others. They must not become ours, or the next write would drop them. */
+  async createPreserving(body: KubeObject): Promise<KubeObject | undefined> {
+    if (sameJson(body, this.#content.body)) return this.create();
+    const created = await this.#create(body, {
+      ...this.#options,
+      fieldManager: preservingManager,
+      metadataOnly: false,
+    });
+    return created && this.replace(created);
+  }
+
+  /** One apply is enough when it only has to set fields, and has none to remove. `seen` is as the watch has it. */
+  async applyIfEnough(seen: KubeObject): Promise<KubeObject | undefined> {
+    const content = this.#content;
+    if (stampOf(seen)?.seal !== "" || hasUnwantedOwner(content.body, seen)) return undefined;
+    const before = ownershipOf(content, seen);
+    if (![...before.own, ...before.foreign].every(({ path }) => resolves(content.body, path))) return undefined;
+    const body = applyBodyFor(content, seen, before);
+    // The version guards what someone fills in at this moment.
+    const applied = body && (await this.#tryApply(body, seen.metadata.resourceVersion, this.#options, [409]));
+    const after = applied && ownershipOf(content, applied);
+    return applied && after?.foreign.length === 0 && after.reordered.length === 0 ? this.#seal(applied) : undefined;
+  }
+
+  /** `live` is the whole object, and its version guards the write. */
+  async replace(live: KubeObject): Promise<KubeObject> {
+    const content = this.#content;
+    let replacement = replacementOf(content, live);
+    const shared = ownershipOf(content, replacement).held.filter(dependsOnValue);
+    const options = shared.length > 0 ? { ...this.#options, metadataOnly: false } : this.#options;
+    // Whoever changes an atomic value gets all of it, with what a controller has added.
+    if (shared.some(({ byController, claim }) => byController && claim === "stated")) {
+      const changed = await this.#client.replace(replacement, { ...options, fieldManager: preservingManager });
+      replacement = replacementOf(content, changed);
+    }
+    const replaced = await this.#client.replace(replacement, options);
+    // An update gives us only the fields that it changed. An apply claims those that had no owner.
+    const ownership = ownershipOf(content, replaced);
+    const body = ownership.lost.length > 0 ? applyBodyFor(content, replaced, ownership) : undefined;
+    return this.#seal((body && (await this.#tryApply(body, replaced.metadata.resourceVersion, options))) ?? replaced);
+  }
+
+  async #create(body: KubeObject, options: WriteOptions): Promise<KubeObject | undefined> {
     try {
       // No stored object has this version, so the apply can only create. A POST would do, but the server holds one
       // for two seconds when the CRD is new. Some aggregated servers cannot create by apply, and say 404.
-      const applied = await this.#tryApply("1", schema === undefined ? [404] : []);
-      return applied ?? (await this.#client.create(body, this.#options));
+      const applied = await this.#tryApply(body, "1", options, this.#content.schema === undefined ? [404] : []);
+      return applied ?? (await this.#client.create(body, options));
     } catch (error) {
       if (hasCode(error, 409)) return undefined;
       throw error;
     }
   }
 
-  /** `seen` is the object as the watch has it. One that exists without our label is adopted, which `likelyExists` hastens. */
-  async write(seen: KubeObject | undefined, likelyExists = false): Promise<KubeObject> {
-    const quick = seen ? await this.#applyIfEnough(seen) : !likelyExists && (await this.create());
-    if (quick) return this.#seal(quick);
-    const live = await this.#client.get(refOf(this.#content.body));
-    if (!live && likelyExists) return this.write(undefined);
-    if (!live) throw new ApiError(409, "the object was deleted while it was being written", { reason: "Conflict" });
-    const settled = live.metadata.deletionTimestamp || !driftOf(this.#content, live);
-    return settled ? live : this.#seal(await this.#replace(live));
-  }
-
-  /** One apply is enough when it only has to set fields, and has none to remove. */
-  async #applyIfEnough(seen: KubeObject): Promise<KubeObject | undefined> {
-    const { body } = this.#content;
-    if (stampOf(seen)?.seal !== "" || yieldsFields(this.#content, body, [])) return undefined;
-    const before = ownershipOf(this.#content, seen);
-    if (![...before.own, ...before.foreign].every(({ path }) => resolves(body, path))) return undefined;
-    const applied = await this.#tryApply(undefined);
-    const after = applied && ownershipOf(this.#content, applied);
-    return after?.foreign.length === 0 && after.reordered.length === 0 ? applied : undefined;
-  }
-
-  async #replace(live: KubeObject): Promise<KubeObject> {
-    const replaced = await this.#client.replace(replacementOf(this.#content, live), this.#options);
-    // An update gives us only the fields that it changed. An apply claims those that had no owner.
-    const unclaimed =
-      ownershipOf(this.#content, replaced).lost.length > 0 && !yieldsFields(this.#content, this.#content.body, []);
-    return (unclaimed && (await this.#tryApply(replaced.metadata.resourceVersion))) || replaced;
-  }
-
-  async #tryApply(resourceVersion: string | undefined, refusals: number[] = []): Promise<KubeObject | undefined> {
-    const { body } = this.#content;
+  async #tryApply(
+    body: KubeObject,
+    resourceVersion: string | undefined,
+    options: WriteOptions,
+    refusals: number[] = [],
+  ): Promise<KubeObject | undefined> {
     try {
-      return await this.#client.apply({ ...body, metadata: { ...body.metadata, resourceVersion } }, this.#options);
+      return await this.#client.apply({ ...body, metadata: { ...body.metadata, resourceVersion } }, options);
     } catch (error) {
       if (hasCode(error, ...applyRefusals, ...refusals)) return undefined;
       throw error;
@@ -86,16 +109,4 @@ export class ContentWriter {
     const patch = { metadata: { uid: written.metadata.uid, annotations } };
     return this.#client.patch(refOf(written), patch, { metadataOnly: this.#options.metadataOnly });
   }
-}
-
-/** Whether the manifest sets a field that others decide, which an apply would take back from them. */
-function yieldsFields(content: Content, value: Json | undefined, path: PlainPath): boolean {
-  if (value === undefined) return false;
-  if (!isEnforced(content, path)) return true;
-  // The schema of a CRD is large, and nothing in it is delegated.
-  if (path.at(-1) === "openAPIV3Schema") return false;
-  if (Array.isArray(value)) return value.some((item) => yieldsFields(content, item, [...path, itemLabel(item)]));
-  return (
-    isJsonObject(value) && Object.entries(value).some(([key, part]) => yieldsFields(content, part, [...path, key]))
-  );
 }

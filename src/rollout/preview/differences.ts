@@ -32,6 +32,9 @@ function contentPart({ apiVersion: _version, status: _status, metadata, ...rest 
     ...annotations
   } = metadata.annotations ?? {};
   const { finalizers, ownerReferences } = metadata;
+  // Keelson starts a Job by setting this, which is its default too.
+  const { spec } = rest;
+  if (rest.kind === kinds.job.kind && isJsonObject(spec)) rest["spec"] = { ...spec, suspend: spec["suspend"] ?? false };
   return { ...rest, data: rest["data"] ?? {}, metadata: { labels, annotations, finalizers, ownerReferences } };
 }
 

@@ -1,19 +1,27 @@
 import { objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import type { FindEarlier } from "../content/replacement.ts";
+import { lossesOfDeletions, mayLoseData } from "../data-loss/check.ts";
+import type { Loss } from "../data-loss/loss.ts";
 import { Inspector } from "../inspector.ts";
+import type { JobRecords } from "../jobs/records.ts";
 import type { Plan, Step } from "../plan.ts";
 import type { Settings } from "../settings.ts";
 import { askEach } from "./asking.ts";
+import type { Change, Outcome } from "./change.ts";
+import { rehearseDeletion, repeatedHook, takenAlong } from "./deletions.ts";
 import { type Blocker, unmetNeeds, versionsOf } from "./needs.ts";
-import { type Change, rehearse } from "./rehearsal.ts";
+import { rehearse } from "./rehearsal.ts";
 import { Survey } from "./survey.ts";
 
 export type PreviewOptions = {
   settings: Settings;
-  /** The digests of the Jobs that have succeeded, by key. */
-  finishedJobs?: ReadonlyMap<string, string>;
-  /** One that was begun earlier, so that nothing is listed twice. */
+  jobs: JobRecords;
+  findEarlier: FindEarlier;
+  /** One that covers every kind. Only then is it worked out what each deletion takes with it. */
   survey?: Survey;
+  /** Kinds and namespaces that will be there by then, as `kindNeed` and `namespaceNeed` name them. */
+  provided?: readonly string[];
   signal?: AbortSignal;
 };
 
@@ -21,6 +29,9 @@ export type Preview = {
   /** In the plan's order. */
   changes: Change[];
   blockers: Blocker[];
+  losses: Loss[];
+  /** The exemptions that adopting an object would add. */
+  exemptions: { object: ObjectRef; fields: string[] }[];
   /** What the server would not show or try, so that a blocker may hide there. */
   gaps: string[];
 };
@@ -28,23 +39,70 @@ export type Preview = {
 /**
  * What a plan would do to the cluster, and what would stop it. It changes nothing: its only writes are dry runs.
  *
- * @example const { blockers } = await previewPlan(client, buildPlan(manifests, "Updating", overrides), { settings });
+ * @example const { blockers } = await previewPlan(client, buildPlan(manifests, "Updating"), options);
  */
 export async function previewPlan(client: KubeClient, plan: Plan, options: PreviewOptions): Promise<Preview> {
-  const { settings, finishedJobs = new Map<string, string>(), signal } = options;
-  const survey = options.survey ?? (await Survey.begin(client, signal));
-  await survey.cover(plan.steps.flatMap((step) => versionsOf(plan, step)));
-  const inspector = new Inspector(client.discovery, survey, settings);
-  const stage = { client, plan, survey, inspector, finishedJobs, signal };
-  const outcomes = await askEach(plan.steps, signal, (step) => rehearse(stage, step));
-  const unmet = unmetNeeds(plan, survey);
+  const survey = options.survey ?? (await Survey.begin(client, options.signal));
+  const outcomes = await rehearseSteps(client, plan, plan.steps, { ...options, survey });
+  const deletions = outcomes.flatMap(({ deletion }) => deletion ?? []);
+  const taken = options.survey && deletions.length > 0 ? await takenAlong(client, survey, deletions) : undefined;
+  const changes = outcomes.flatMap(({ change, deletion }) =>
+    change ? { ...change, takesWithIt: (deletion && taken?.get(deletion)) ?? [] } : [],
+  );
+  const gone = changes.filter(({ action }) => action === "Delete").flatMap((one) => [one.object, ...one.takesWithIt]);
+  const unmet = unmetNeeds(plan, survey, new Set(gone.map(objectKey)), options.provided ?? []);
   const blocked = new Set(unmet.flatMap(({ objects }) => objects));
   const early = plan.steps.filter(({ manifest }, index) => outcomes[index]?.early && !blocked.has(manifest.ref));
   return {
-    changes: outcomes.flatMap(({ change }) => change ?? []),
+    changes,
     blockers: [...unmet, ...outcomes.flatMap(({ blocker }) => blocker ?? [])],
+    losses: await lossesIn(client, outcomes),
+    exemptions: plan.steps.flatMap(({ manifest }, index) => {
+      const fields = outcomes[index]?.kept ?? [];
+      return fields.length > 0 ? { object: manifest.ref, fields } : [];
+    }),
     gaps: [...survey.gaps.toSorted(), ...outcomes.flatMap(({ gap }) => gap ?? []), ...tooEarly(early)],
   };
+}
+
+/** The same losses, from the few steps that can cause one. */
+export async function previewLosses(client: KubeClient, plan: Plan, options: PreviewOptions): Promise<Preview> {
+  const steps = plan.steps.filter(({ manifest }) => mayLoseData(manifest));
+  const survey = steps.every(({ manifest }) => manifest.delete)
+    ? undefined
+    : await Survey.begin(client, options.signal);
+  const losses = await lossesIn(client, await rehearseSteps(client, plan, steps, { ...options, survey }));
+  return { changes: [], blockers: [], losses, exemptions: [], gaps: [] };
+}
+
+/** Without a survey, only deletions are tried. */
+async function rehearseSteps(
+  client: KubeClient,
+  plan: Plan,
+  steps: Step[],
+  options: PreviewOptions,
+): Promise<Outcome[]> {
+  const { settings, survey, jobs, findEarlier, signal } = options;
+  await survey?.cover(steps.flatMap((step) => versionsOf(plan, step)));
+  const inspector = survey && new Inspector(client.discovery, survey, settings);
+  const stage = survey && inspector && { client, plan, survey, inspector, jobs, findEarlier, signal };
+  const firsts = new Map(steps.toReversed().map((step) => [step.key, step]));
+  const outcomes = await askEach(steps, signal, async (step): Promise<Outcome> => {
+    if (step.manifest.delete) return rehearseDeletion(client, plan, step, settings);
+    return stage && firsts.get(step.key) === step ? rehearse(stage, step) : {};
+  });
+  const earlier = new Map<string, { step: Step; first: Outcome }>();
+  return steps.map((step, index) => {
+    const [outcome = {}, before] = [outcomes[index], earlier.get(step.key)];
+    // After a clean-up, the object that was read has gone.
+    earlier.set(step.key, { step, first: step.hook?.cleansUp ? {} : (before?.first ?? outcome) });
+    return before && step.hook ? repeatedHook(step, before.step, before.first, jobs, settings) : outcome;
+  });
+}
+
+async function lossesIn(client: KubeClient, outcomes: Outcome[]): Promise<Loss[]> {
+  const deletions = outcomes.flatMap(({ deletion }) => deletion ?? []);
+  return [...(await lossesOfDeletions(client, deletions)), ...outcomes.flatMap(({ losses }) => losses ?? [])];
 }
 
 function tooEarly([first, ...others]: Step[]): string[] {
@@ -52,9 +110,10 @@ function tooEarly([first, ...others]: Step[]): string[] {
   return first ? [`${first.key}${more} cannot be tried until the update has brought a namespace or kind`] : [];
 }
 
-/** What Keelson once wrote, and the plan neither holds nor deletes. It is never deleted, and no longer repaired. */
-export function leftoversOf(plan: Plan, survey: Survey): ObjectRef[] {
-  const refs = [...plan.steps.map(({ manifest }) => manifest), ...plan.overridden].map(({ ref }) => ref);
+/** What Keelson once wrote, and what neither the release holds nor a deletion takes. It stays, and is no longer repaired. */
+export function leftoversOf(plan: Plan, survey: Survey, changes: readonly Change[]): ObjectRef[] {
+  const manifests = [...plan.steps.map(({ manifest }) => manifest), ...plan.omitted];
+  const refs = [...manifests.map(({ ref }) => ref), ...changes.flatMap(({ takesWithIt }) => takesWithIt)];
   // By UID, since some servers show one object under two kinds.
   const named = new Set(refs.flatMap((ref) => survey.managed(ref)?.metadata.uid ?? []));
   return survey

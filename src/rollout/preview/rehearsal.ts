@@ -1,72 +1,56 @@
-import { numberAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
-import type { KubeObject, ObjectRef } from "../../api/object.ts";
-import { isWorkload } from "../../api/readiness.ts";
+import type { KubeObject } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { plainPath, showPath } from "../../kube/fields.ts";
 import { isAutoscaled } from "../actions.ts";
+import { keptOnAdoption } from "../adoption.ts";
 import type { Content } from "../content/content.ts";
+import { driftOf } from "../content/drift.ts";
+import { hasUnwantedOwner, withoutUnwantedOwners } from "../content/owner.ts";
 import { ownershipOf } from "../content/ownership.ts";
-import { replacementOf } from "../content/replacement.ts";
-import { stampOf } from "../content/stamp.ts";
-import { describeFailure, immutableFields, recreateAnnotation } from "../failures.ts";
+import { type FindEarlier, replacementOf, successorOf, withEarlierManifest } from "../content/replacement.ts";
+import { holdsOtherManifest, stampOf } from "../content/stamp.ts";
+import { lossesOfWrite, type PlannedDeletion } from "../data-loss/check.ts";
+import { DataLossError } from "../data-loss/loss.ts";
+import { describeFailure, immutableFields, withExactFields } from "../failures.ts";
 import type { Inspector } from "../inspector.ts";
+import type { JobRecords } from "../jobs/records.ts";
 import { isJob, kindNeed, type Plan, type Step } from "../plan.ts";
+import { checkAdmitted, recreation } from "../recreate.ts";
 import { refusalOf } from "./asking.ts";
+import { changeOf, type Outcome, restartsPods } from "./change.ts";
 import { type Difference, differencesOf } from "./differences.ts";
 import { type Blocker, versionsOf } from "./needs.ts";
 import { newPermissions } from "./permissions.ts";
 import type { Survey } from "./survey.ts";
-
-export type Change = {
-  action: "Create" | "Change" | "Recreate" | "Delete";
-  object: ObjectRef;
-  file: string;
-  runLevel?: string;
-  component?: string;
-  fields: Difference[];
-  /** Whether the pods of a workload are replaced. */
-  restarts: boolean;
-  permissions: string[];
-};
-
-/**
- * `gap` says why the server did not check the step, and `early` that it could not before earlier steps have been applied.
- * With none of these, the update leaves the object as it is.
- */
-export type Outcome = { change?: Change; blocker?: Blocker; gap?: string; early?: boolean };
 
 export type Stage = {
   client: KubeClient;
   plan: Plan;
   survey: Survey;
   inspector: Inspector;
-  finishedJobs: ReadonlyMap<string, string>;
+  jobs: JobRecords;
+  findEarlier: FindEarlier;
   signal?: AbortSignal;
 };
 
-/** What one step would do. Its write is the engine's own, sent as a dry run. */
+/** What a step that writes would do. Its write is the rollout's own, sent as a dry run. */
 export async function rehearse(stage: Stage, step: Step): Promise<Outcome> {
-  const { client, plan, survey, signal } = stage;
+  const { client, plan, survey, jobs, signal } = stage;
   const { manifest } = step;
   const served = versionsOf(plan, step).find((kind) => survey.serves(kind));
   const ref = survey.scoped({ ...manifest.ref, apiVersion: (served ?? manifest.ref).apiVersion });
   const seen = survey.managed(ref);
-  if (!manifest.delete && (stampOf(seen)?.digest === step.digest || (manifest.createOnly && seen))) return {};
-  if (isJob(step) && stage.finishedJobs.get(step.key) === step.digest) return {};
+  if ((step.hook || isJob(step)) && (jobs.isFinished(step) || jobs.attemptAt(plan, step))) return {};
+  if (seen && !step.hook && !isJob(step) && isIntact(stage, step, seen)) return {};
 
-  const metadataOnly = manifest.delete || manifest.createOnly;
   let live: KubeObject | undefined;
   try {
-    live = served && (await client.get(ref, { metadataOnly, signal }));
+    live = served && (await client.get(ref, { metadataOnly: manifest.createOnly, signal }));
   } catch (error) {
-    const gap = `${step.key} cannot be read: ${refusalOf(error).message}`;
-    return { gap, change: seen && changeOf(step, manifest.delete ? "Delete" : "Change") };
+    return { gap: `${step.key} cannot be read: ${refusalOf(error).message}`, change: seen && changeOf(step, "Change") };
   }
-  if (manifest.delete) return live && !live.metadata.deletionTimestamp ? { change: changeOf(step, "Delete") } : {};
-  if (manifest.createOnly && live) return {};
-
   const scalable = live && isKind(ref, kinds.deployment, kinds.statefulSet);
   const autoscaled = plan.autoscaled.has(step.key) || (scalable === true && (await isAutoscaled(client, ref)));
   let content: Content;
@@ -75,63 +59,112 @@ export async function rehearse(stage: Stage, step: Step): Promise<Outcome> {
   } catch (error) {
     return { blocker: blockerOf(plan, step, error) };
   }
-  const namespace = ref.namespace;
-  const possible = survey.serves(manifest.ref) === true && (!namespace || survey.hasNamespace(namespace));
-  const { result, error } = possible ? await tryWrite(stage, content, live) : {};
-  return { ...judge(stage, step, { content, live, result, error }), early: !possible };
+  const possible = survey.serves(manifest.ref) === true && (!ref.namespace || survey.hasNamespace(ref.namespace));
+  const trial = { stage, step, content, possible };
+  if (!live || live.metadata.deletionTimestamp) return { ...(await tryCreating(trial, live)), early: !possible };
+  if (isJob(step) && jobs.isReplaceable(step, live)) return { ...(await tryRunningAgain(trial, live)), live };
+  if (manifest.createOnly) return { change: disowning(step, content, live), live };
+  if (!driftOf(content, live)) return { live };
+  const kept = stampOf(live) ? [] : keptOnAdoption(content, live);
+  if (kept.length > 0) content = stage.inspector.contentOf(manifest, autoscaled, kept);
+  content = await withEarlierManifest(content, step.key, live, stage.findEarlier);
+  return { ...(await tryChanging({ ...trial, content }, live)), kept, live, early: !possible };
 }
 
-type Trial = { content: Content; live: KubeObject | undefined; result?: KubeObject; error?: Error };
-
-async function tryWrite(
-  { client, signal }: Stage,
-  content: Content,
-  live: KubeObject | undefined,
-): Promise<Pick<Trial, "result" | "error">> {
+/** The metadata tells that for most objects. */
+function isIntact({ plan, inspector }: Stage, { manifest, key }: Step, seen: KubeObject): boolean {
   try {
-    const options = { dryRun: true, signal };
-    if (live) return { result: await client.replace(replacementOf(content, live), options) };
-    await client.create(content.body, { ...options, metadataOnly: true });
-    return {};
-  } catch (error) {
-    return { error: refusalOf(error) };
+    return !seen.metadata.deletionTimestamp && !inspector.driftOf(manifest, seen, plan.autoscaled.has(key));
+  } catch {
+    return false;
   }
 }
 
-function judge({ plan, survey }: Stage, step: Step, { content, live, result, error }: Trial): Outcome {
-  const { manifest } = step;
-  // The server prunes and validates by the CRD that it has now, which the update is about to replace.
-  const provider = plan.providers.get(kindNeed(manifest.ref));
-  const newSchema =
-    provider !== undefined && stampOf(survey.managed(provider.manifest.ref))?.digest !== provider.digest;
-  const immutable = immutableFields(error).length > 0;
-  const recreated = immutable && manifest.annotations[recreateAnnotation] === "true";
-  const blocks = immutable ? !recreated : refusesContent(error) && !newSchema;
-  const blocker = blocks ? blockerOf(plan, step, error) : undefined;
-  const gap = error && !blocks && !recreated ? `${step.key} could not be tried: ${error.message}` : undefined;
-  if (!live)
-    return {
-      blocker,
-      gap,
-      change: { ...changeOf(step, "Create"), permissions: newPermissions(undefined, content.body) },
-    };
+type Trial = { stage: Stage; step: Step; content: Content; possible: boolean };
 
-  const stored = newSchema ? undefined : result;
-  const after = stored ?? replacementOf(content, live);
+/** The server's refusal, if it refuses. */
+function refusalBy(request: Promise<unknown> | false): Promise<Error | undefined> {
+  return Promise.resolve(request).then(() => undefined, refusalOf);
+}
+
+/** `leaving` is an object of that name which is being deleted. */
+async function tryCreating(trial: Trial, leaving: KubeObject | undefined): Promise<Outcome> {
+  const { stage, step, content, possible } = trial;
+  const options = { dryRun: true, metadataOnly: true, signal: stage.signal };
+  const error = await refusalBy(possible && !leaving && stage.client.create(content.body, options));
+  const change = { ...changeOf(step, "Create"), permissions: newPermissions(undefined, content.body) };
+  return { ...verdictOn(trial, error), change };
+}
+
+async function tryRunningAgain(trial: Trial, live: KubeObject): Promise<Outcome> {
+  const { stage, step, content } = trial;
+  const error = await refusalBy(checkAdmitted(stage.client, content.body, live));
+  const deletion = { manifest: step.manifest, live, orphans: false, immutable: [] };
+  return { ...verdictOn(trial, error), change: changeOf(step, "Recreate"), deletion };
+}
+
+function disowning(step: Step, { body }: Content, live: KubeObject): Outcome["change"] {
+  if (!hasUnwantedOwner(body, live)) return undefined;
+  const after = { ...live, metadata: { ...live.metadata, ownerReferences: withoutUnwantedOwners(body, live) } };
+  return { ...changeOf(step, "Change"), fields: differencesOf(live, after) };
+}
+
+async function tryChanging(trial: Trial, live: KubeObject): Promise<Outcome> {
+  const { stage, step, content, possible } = trial;
+  const { client, plan, inspector, signal } = stage;
+  const replacement = replacementOf(content, live);
+  let result: KubeObject | undefined;
+  let error: unknown;
+  try {
+    result = possible ? await client.replace(replacement, { dryRun: true, signal }) : undefined;
+  } catch (thrown) {
+    error = withExactFields(refusalOf(thrown), content.body, live);
+  }
+  const deletion = recreation(step, inspector.settings, live, error);
+  if (deletion) error = await refusalBy(checkAdmitted(client, successorFor(trial, deletion), live));
+
+  const stored = hasNewSchema(trial) ? undefined : result;
+  const after = stored ?? replacement;
   const fields = stored ? differencesOf(live, stored) : withoutDefaults(differencesOf(live, after), content, live);
-  if (fields.length === 0) return { blocker, gap };
-  const newPods = recreated || fields.some(({ path }) => path.startsWith("spec.template"));
+  const losses = await lossesOfWrite(client, step.manifest, content, live);
+  const isRepair = stampOf(live) !== undefined && !holdsOtherManifest(live, step.digest);
+  const lossOutcome =
+    isRepair && losses.length > 0 ? { blocker: blockerOf(plan, step, new DataLossError(losses, false)) } : { losses };
   const change = {
-    ...changeOf(step, recreated ? "Recreate" : "Change"),
+    ...changeOf(step, deletion ? "Recreate" : "Change"),
     fields,
-    restarts: isWorkload(live) && newPods && numberAt(after, "spec", "replicas") !== 0,
+    restarts: restartsPods(live, after, fields, deletion),
     permissions: newPermissions(live, after),
   };
-  return { blocker, gap, change };
+  return {
+    ...verdictOn(trial, error),
+    ...lossOutcome,
+    deletion,
+    change: fields.length > 0 || deletion ? change : undefined,
+  };
+}
+
+function successorFor({ step, content }: Trial, { live }: PlannedDeletion): KubeObject {
+  return isJob(step) ? content.body : successorOf(content, live);
+}
+
+/** The server prunes and validates by the CRD that it has now, which the update is about to replace. */
+function hasNewSchema({ stage: { plan, survey }, step }: Trial): boolean {
+  const provider = plan.providers.get(kindNeed(step.manifest.ref));
+  return provider !== undefined && stampOf(survey.managed(provider.manifest.ref))?.digest !== provider.digest;
+}
+
+function verdictOn(trial: Trial, error: unknown): Pick<Outcome, "blocker" | "gap"> {
+  if (!(error instanceof Error)) return {};
+  const blocks = immutableFields(error).length > 0 || (refusesContent(error) && !hasNewSchema(trial));
+  return blocks
+    ? { blocker: blockerOf(trial.stage.plan, trial.step, error) }
+    : { gap: `${trial.step.key} could not be tried: ${error.message}` };
 }
 
 /** A value of the wrong type is a 400, as is a webhook's denial. So is a webhook that takes no dry runs. */
 function refusesContent(error: unknown): boolean {
+  if (hasCode(error, 403)) return /denied (?:the )?request|can be resized/.test(error.message);
   return hasCode(error, 400, 413, 422) && !error.message.includes("does not support dry run");
 }
 
@@ -140,17 +173,13 @@ function withoutDefaults(fields: Difference[], content: Content, live: KubeObjec
   const { own, foreign } = ownershipOf(content, live);
   const set = new Set([...own, ...foreign].map(({ path }) => showPath(plainPath(path))));
   const wasSet = (path: string): boolean => set.has(path) || [...set].some((one) => one.startsWith(`${path}.`));
-  return fields.filter(({ path, after }) => after !== undefined || wasSet(path));
-}
-
-function changeOf({ manifest: { ref, file, runLevel, component } }: Step, action: Change["action"]): Change {
-  return { action, object: ref, file, runLevel, component, fields: [], restarts: false, permissions: [] };
+  return fields.filter(({ path, after }) => after !== undefined || wasSet(path) || path.startsWith("metadata."));
 }
 
 function blockerOf(plan: Plan, step: Step, error: unknown): Blocker {
   return {
     reason: immutableFields(error).length > 0 ? "ImmutableField" : "Invalid",
-    message: describeFailure(step, plan.steps.length, error).message,
+    message: describeFailure(plan, step, error).message,
     objects: [step.manifest.ref],
   };
 }

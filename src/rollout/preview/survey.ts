@@ -1,7 +1,7 @@
 import { objectsAt, stringAt } from "../../api/json.ts";
-import { kinds } from "../../api/kinds.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
 import { groupKind, type KindRef, type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
-import type { KubeClient } from "../../kube/client.ts";
+import type { KubeClient, Selection } from "../../kube/client.ts";
 import { type Definition, definitionName } from "../../kube/definitions.ts";
 import type { Resource } from "../../kube/discovery.ts";
 import { hasCode } from "../../kube/errors.ts";
@@ -19,6 +19,7 @@ export class Survey {
   readonly #namespaces = new Set<string>();
   readonly #discovered = new Set<string>();
   readonly #unreadable = new Set<string>();
+  #everyKind: Resource[] = [];
   readonly #listed = new Set([kinds.crd, kinds.namespace].map(groupKind));
 
   private constructor(client: KubeClient, signal: AbortSignal | undefined) {
@@ -47,16 +48,9 @@ export class Survey {
       (kind) =>
         this.#client.discovery.lookup(kind) && !this.#listed.has(groupKind(kind)) && this.#listed.add(groupKind(kind)),
     );
-    await askEach(fresh, this.#signal, async ({ apiVersion, kind }) => {
-      try {
-        const selection = { apiVersion, kind, labelSelector: `${managedLabel}=true` };
-        this.#note((await this.#client.list(selection, { metadataOnly: true, signal: this.#signal })).items);
-      } catch (error) {
-        // Reviews and bindings are kinds that nothing stores.
-        if (!hasCode(error, 404, 405))
-          this.gaps.push(`${groupKind({ apiVersion, kind })} cannot be listed: ${refusalOf(error).message}`);
-      }
-    });
+    await askEach(fresh, this.#signal, async ({ apiVersion, kind }) =>
+      this.#note(await this.#list({ apiVersion, kind, labelSelector: `${managedLabel}=true` }, true)),
+    );
   }
 
   async coverEveryKind(): Promise<void> {
@@ -67,12 +61,36 @@ export class Survey {
     await this.#discover(["v1", ...versions]);
     const served = ["v1", ...versions].flatMap((apiVersion) => this.#client.discovery.resourcesOf(apiVersion));
     // There are many of these, and no release holds one.
-    await this.cover(served.filter(({ kind }) => kind !== kinds.event.kind));
+    this.#everyKind = served.filter(({ kind }) => kind !== kinds.event.kind);
+    await this.cover(this.#everyKind);
+  }
+
+  /** The objects of every kind, whoever made them, in some namespaces or, for `undefined`, everywhere. Volumes are whole. */
+  async listEverything(namespaces: readonly (string | undefined)[]): Promise<KubeObject[]> {
+    const once = new Map(this.#everyKind.toReversed().map((resource) => [groupKind(resource), resource]));
+    const selections = [...once.values()].flatMap(({ apiVersion, kind, namespaced }): Selection[] => {
+      if (namespaced) return namespaces.map((namespace) => ({ apiVersion, kind, namespace }));
+      return namespaces.includes(undefined) || kind === kinds.volume.kind ? [{ apiVersion, kind }] : [];
+    });
+    const lists = await askEach(selections, this.#signal, (selection) =>
+      this.#list(selection, !isKind(selection, kinds.volume)).then((items) =>
+        items.map((item) => ({ ...item, metadata: { ...item.metadata, managedFields: undefined } })),
+      ),
+    );
+    // Some servers show one object under two kinds, and what only reports on others has no UID.
+    const byUid = new Map(lists.flat().map((object) => [object.metadata.uid, object]));
+    return [...byUid.values()].filter(({ metadata }) => metadata.uid);
   }
 
   /** Whether the kind is served; undefined when the server would not say. */
   serves(kind: KindRef): boolean | undefined {
     return this.#unreadable.has(kind.apiVersion) ? undefined : this.#client.discovery.lookup(kind) !== undefined;
+  }
+
+  /** The name of the CRD that would define the kind, if it is served. */
+  definitionFor(kind: KindRef): string | undefined {
+    const resource = this.#client.discovery.lookup(kind);
+    return resource && definitionName(resource);
   }
 
   hasNamespace(name: string): boolean {
@@ -96,6 +114,18 @@ export class Survey {
 
   everyManaged(): KubeObject[] {
     return [...this.#managed.values()];
+  }
+
+  async #list(selection: Selection, metadataOnly: boolean): Promise<KubeObject[]> {
+    try {
+      return (await this.#client.list(selection, { metadataOnly, signal: this.#signal })).items;
+    } catch (error) {
+      // Reviews and bindings are kinds that nothing stores.
+      if (hasCode(error, 404, 405)) return [];
+      const gap = `${groupKind(selection)} cannot be listed: ${refusalOf(error).message}`;
+      if (!this.gaps.includes(gap)) this.gaps.push(gap);
+      return [];
+    }
   }
 
   /** Controllers copy labels, as from a Service to its Endpoints, so the stamp must be there too. */

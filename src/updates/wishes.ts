@@ -1,9 +1,9 @@
-import { isJsonObject, sameJson, valueAt } from "../../api/json.ts";
-import { kinds, releaseStateRef } from "../../api/kinds.ts";
-import { parseReleaseState, type ReleaseState, type ReleaseStateSpec } from "../../api/release-state.ts";
-import { retry } from "../../kube/backoff.ts";
-import type { KubeClient } from "../../kube/client.ts";
-import { hasCode } from "../../kube/errors.ts";
+import { isJsonObject, sameJson, valueAt } from "../api/json.ts";
+import { kinds, releaseStateRef } from "../api/kinds.ts";
+import { parseReleaseState, type ReleaseState, type ReleaseStateSpec } from "../api/release-state.ts";
+import { retry } from "../kube/backoff.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { hasCode } from "../kube/errors.ts";
 
 /**
  * Replaces the fields of ReleaseState's spec that `edit` returns, and removes those that it gives as `undefined`. Lists

@@ -1,0 +1,23 @@
+import { readFileSync } from "node:fs";
+import type { OperatorSettings } from "../../api/release-state.ts";
+import type { OperatorOptions } from "../options.ts";
+
+/** The flags that `keelson diff` needs in order to see a release as the operator does. */
+export function operatorSettings(options: OperatorOptions): OperatorSettings {
+  const { profile, exclude, alwaysEnabledCapabilities, ownerReferences, takeover } = options;
+  const trustedKeys = options.trustedKeys.flatMap((name) => publicKeysIn(name).map((key) => ({ name, key })));
+  return { profile, exclude, trustedKeys, alwaysEnabledCapabilities, ownerReferences, takeover };
+}
+
+/** Only the blocks that say they are public, since a private key may be given by mistake. */
+function publicKeysIn(path: string): string[] {
+  try {
+    const blocks = readFileSync(path, "utf8").match(
+      /-----BEGIN ((?:PGP )?PUBLIC KEY(?: BLOCK)?)-----.*?-----END \1-----/gs,
+    );
+    return blocks ? [`${blocks.join("\n")}\n`] : [];
+  } catch {
+    // The next pull reports a key that cannot be read.
+    return [];
+  }
+}

@@ -1,0 +1,58 @@
+// Hooks are objects that an install or update applies once, before or after the rest of their component.
+import type { Annotations } from "./annotations.ts";
+
+export const hookKeys = {
+  phases: "keelson.dev/hook",
+  weight: "keelson.dev/hook-weight",
+  deletePolicy: "keelson.dev/hook-delete-policy",
+  /** `"true"` on an ordinary object: it comes before its component's hooks, as a chart's `crds/` does. */
+  first: "keelson.dev/before-hooks",
+} as const;
+
+export const hookPhases = ["pre-install", "post-install", "pre-upgrade", "post-upgrade"] as const;
+export const deletePolicies = ["before-hook-creation", "hook-succeeded", "hook-failed"] as const;
+
+export type HookPhase = (typeof hookPhases)[number];
+export type Hook = { phases: HookPhase[]; weight: number; deletePolicies: (typeof deletePolicies)[number][] };
+
+/** A comma list, read as Helm reads it. */
+export function wordsIn(text = ""): string[] {
+  return text
+    .split(",")
+    .map((word) => word.trim().toLowerCase())
+    .filter(Boolean);
+}
+
+export const isWeight = (text: string): boolean => /^[+-]?\d+$/.test(text);
+
+export function hookOf(annotations: Annotations): Hook | undefined {
+  if (!(hookKeys.phases in annotations)) return undefined;
+  const [phases, policies] = [wordsIn(annotations[hookKeys.phases]), wordsIn(annotations[hookKeys.deletePolicy])];
+  return {
+    phases: hookPhases.filter((phase) => phases.includes(phase)),
+    weight: Number(annotations[hookKeys.weight] ?? 0),
+    deletePolicies: deletePolicies.filter((policy) => policies.includes(policy)),
+  };
+}
+
+/** One object may be defined once as it is kept, and once for each set of hook phases. */
+export function definitionKey(key: string, annotations: Annotations | undefined): string {
+  const phases = annotations?.[hookKeys.phases] ?? annotations?.["helm.sh/hook"];
+  return phases ? `${key} ${phases}` : key;
+}
+
+export function hookFaults(annotations: Annotations): string[] {
+  const { [hookKeys.phases]: phases, [hookKeys.weight]: weight, [hookKeys.deletePolicy]: policies } = annotations;
+  const isAmong = (words: string[], known: readonly string[]): boolean => words.every((word) => known.includes(word));
+  const faults: [boolean, string][] = [
+    [
+      phases !== undefined && !(wordsIn(phases).length > 0 && isAmong(wordsIn(phases), hookPhases)),
+      `${hookKeys.phases} must list some of ${hookPhases.join(", ")}`,
+    ],
+    [!isWeight(weight ?? "0"), `${hookKeys.weight} must be a whole number`],
+    [!isAmong(wordsIn(policies), deletePolicies), `${hookKeys.deletePolicy} may list ${deletePolicies.join(", ")}`],
+    [phases === undefined && (weight ?? policies) !== undefined, `a weight or delete policy needs ${hookKeys.phases}`],
+    [phases !== undefined && "release.openshift.io/delete" in annotations, "a hook cannot be marked for deletion"],
+  ];
+  return faults.filter(([applies]) => applies).map(([, message]) => message);
+}

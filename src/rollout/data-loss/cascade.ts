@@ -1,0 +1,77 @@
+import { stringAt } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
+import { groupOf, type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { definitionName } from "../../kube/definitions.ts";
+
+/** `orphans` if the object's dependants are left. */
+export type Deletion = { live: KubeObject; orphans: boolean };
+type Find = (ref: ObjectRef) => Promise<KubeObject | undefined>;
+
+/** Tells what goes when some objects are deleted, by following each object up to what it cannot outlive. */
+export class Cascade<Root extends Deletion> {
+  readonly #client: KubeClient;
+  readonly #roots: Map<string | undefined, Root>;
+  readonly #objects: Map<string, Promise<KubeObject | undefined>>;
+
+  /** `known` objects need not be read again. */
+  constructor(client: KubeClient, roots: readonly Root[], known: readonly KubeObject[] = []) {
+    this.#client = client;
+    this.#roots = new Map(roots.map((root) => [root.live.metadata.uid, root]));
+    this.#objects = new Map(known.map((object) => [objectKey(refOf(object)), Promise.resolve(object)]));
+  }
+
+  /** The deletion that takes the object, if one does. `below` guards against owners that own each other. */
+  async causeOf(object: KubeObject, below: readonly unknown[] = []): Promise<Root | undefined> {
+    const { uid } = object.metadata;
+    if (this.#roots.has(uid) || below.includes(uid)) return this.#roots.get(uid);
+    for (const ref of await this.#containersOf(object)) {
+      const container = await this.#find(ref);
+      const cause = container && (await this.causeOf(container, [...below, uid]));
+      if (cause) return cause;
+    }
+    return this.#throughOwners(object, [...below, uid]);
+  }
+
+  /** The garbage collector deletes an object when the last of its owners has gone. */
+  async #throughOwners({ metadata }: KubeObject, below: readonly unknown[]): Promise<Root | undefined> {
+    let cause: Root | undefined;
+    for (const { apiVersion, kind, name, uid } of metadata.ownerReferences ?? []) {
+      const root = this.#roots.get(uid);
+      const owner = root?.live ?? (await this.#findOwner({ apiVersion, kind, name }, metadata.namespace));
+      if (owner?.metadata.uid !== uid) continue;
+      cause = root?.orphans ? undefined : await this.causeOf(owner, below);
+      if (!cause) return undefined;
+    }
+    return cause;
+  }
+
+  async #findOwner(ref: ObjectRef, namespace: string | undefined): Promise<KubeObject | undefined> {
+    const resource = await this.#client.discovery.resolve(ref);
+    return resource && this.#find({ ...ref, namespace: resource.namespaced ? namespace : undefined });
+  }
+
+  /** What takes the object along with no owner reference. A volume must be given whole. */
+  async #containersOf(object: KubeObject): Promise<ObjectRef[]> {
+    const { namespace, name, annotations } = object.metadata;
+    const resource = groupOf(object).includes(".") ? await this.#client.discovery.resolve(object) : undefined;
+    const account = isKind(object, kinds.secret) && annotations?.["kubernetes.io/service-account.name"];
+    const [claimNamespace, claim] = ["namespace", "name"].map((key) => stringAt(object, "spec", "claimRef", key));
+    const isReclaimed = stringAt(object, "spec", "persistentVolumeReclaimPolicy") === "Delete";
+    return [
+      namespace && { ...kinds.namespace, name: namespace },
+      resource && { ...kinds.crd, name: definitionName(resource) },
+      account && { apiVersion: "v1", kind: "ServiceAccount", namespace, name: account },
+      isKind(object, { apiVersion: "v1", kind: "Endpoints" }) && { ...kinds.service, namespace, name },
+      isKind(object, kinds.volume) &&
+        isReclaimed &&
+        claim && { ...kinds.claim, namespace: claimNamespace, name: claim },
+    ].flatMap((ref) => ref || []);
+  }
+
+  readonly #find: Find = (ref) => {
+    const found = this.#objects.get(objectKey(ref)) ?? this.#client.get(ref, { metadataOnly: true });
+    this.#objects.set(objectKey(ref), found);
+    return found;
+  };
+}

@@ -1,0 +1,124 @@
+// What counts as losing data. The preview asks before an update is accepted, and the rollout again just before it acts.
+import { isJsonObject, numberAt, objectsAt, stringAt, valueAt } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
+import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { annotationKeys, hasHelmLabels } from "../../release/annotations.ts";
+import { hookOf } from "../../release/hooks.ts";
+import { bodyOf, type Manifest } from "../../release/release.ts";
+import type { Content } from "../content/content.ts";
+import { replacementOf } from "../content/replacement.ts";
+import { holdsOtherManifest } from "../content/stamp.ts";
+import { runsToEnd } from "../hook-order.ts";
+import { exemptCommand, keepCommand } from "../remedies.ts";
+import { Cascade, type Deletion } from "./cascade.ts";
+import type { Loss } from "./loss.ts";
+
+/** `immutable` are the fields for whose sake the object is made again. Without any, it is deleted for good. */
+export type PlannedDeletion = Deletion & { manifest: Manifest; immutable: string[] };
+
+export function mayLoseData(manifest: Manifest): boolean {
+  const { annotations, ref } = manifest;
+  const mayDelete = annotations[annotationKeys.recreate] === "true" || (hookOf(annotations) && !runsToEnd(ref));
+  return manifest.delete || mayDelete === true || writeMayLoseData(manifest);
+}
+
+/** Such a write needs the whole object to be read first. */
+export function writeMayLoseData(manifest: Manifest): boolean {
+  if (isKind(manifest.ref, kinds.statefulSet)) return deletesClaimsOnScaleDown(bodyOf(manifest));
+  if (!isKind(manifest.ref, kinds.secret)) return false;
+  const marked = manifest.annotations[annotationKeys.fromHelm];
+  return marked === undefined ? hasHelmLabels(bodyOf(manifest)) : marked !== "false";
+}
+
+/** The keys of a Secret that have a value in `before`, and another or none in `after`. */
+export function replacedKeys(before: KubeObject, after: KubeObject): string[] {
+  const bytes = (object: KubeObject, key: string): Buffer => Buffer.from(stringAt(object, "data", key) ?? "", "base64");
+  return Object.keys(isJsonObject(before["data"]) ? before["data"] : {})
+    .filter((key) => bytes(before, key).length > 0 && !bytes(before, key).equals(bytes(after, key)))
+    .map((key) => `data.${key}`);
+}
+
+export async function lossesOfWrite(
+  client: KubeClient,
+  manifest: Manifest,
+  content: Content,
+  live: KubeObject,
+): Promise<Loss[]> {
+  if (!writeMayLoseData(manifest)) return [];
+  const after = replacementOf(content, live);
+  if (isKind(live, kinds.statefulSet)) return lossesOfScaling(client, manifest, live, after);
+  // Putting back the value of the same manifest is a repair.
+  const keys = holdsOtherManifest(live, content.stamp.digest) ? replacedKeys(live, after) : [];
+  if (keys.length === 0) return [];
+  const message = `${manifest.key} would lose its value of ${keys.join(", ")}: a chart may make up a new one each time that it is rendered`;
+  return [{ object: refOf(live), message, keep: exemptCommand(manifest.ref, keys) }];
+}
+
+function deletesClaimsOnScaleDown(statefulSet: KubeObject): boolean {
+  return valueAt(statefulSet, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") === "Delete";
+}
+
+async function lossesOfScaling(
+  client: KubeClient,
+  { key, ref }: Manifest,
+  live: KubeObject,
+  after: KubeObject,
+): Promise<Loss[]> {
+  const hasPod = (statefulSet: KubeObject, ordinal: number): boolean => {
+    const first = numberAt(statefulSet, "spec", "ordinals", "start") ?? 0;
+    return ordinal >= first && ordinal < first + (numberAt(statefulSet, "spec", "replicas") ?? 1);
+  };
+  if (!deletesClaimsOnScaleDown(after)) return [];
+  const prefixes = objectsAt(live, "spec", "volumeClaimTemplates").map(
+    (template) => `${stringAt(template, "metadata", "name")}-${live.metadata.name}-`,
+  );
+  const goes = ({ metadata: { name } }: KubeObject): boolean => {
+    const [, prefix = "", ordinal] = /^(.*-)(\d+)$/.exec(name) ?? [];
+    return prefixes.includes(prefix) && hasPod(live, Number(ordinal)) && !hasPod(after, Number(ordinal));
+  };
+  const { items } = await client.list({ ...kinds.claim, namespace: live.metadata.namespace });
+  return items
+    .filter((claim) => isBound(claim) && goes(claim))
+    .map((claim) => ({
+      object: refOf(claim),
+      message: `${objectKey(refOf(claim))} is bound, and would be deleted as ${key} is scaled down`,
+      keep: exemptCommand(ref, ["spec.replicas"]),
+    }));
+}
+
+function isBound(object: KubeObject): boolean {
+  return stringAt(object, "status", "phase") === "Bound" && !object.metadata.deletionTimestamp;
+}
+
+export async function lossesOfDeletions(client: KubeClient, planned: readonly PlannedDeletion[]): Promise<Loss[]> {
+  // What the run of a hook owns is its scratch space.
+  const deletions = planned.filter(({ manifest, live }) => !runsToEnd(live) || !hookOf(manifest.annotations));
+  const keepOf = ({ manifest: { ref }, immutable }: PlannedDeletion): string =>
+    immutable.length > 0 ? exemptCommand(ref, immutable) : keepCommand(ref);
+  const losses = deletions
+    .filter(({ live, immutable }) => immutable.length > 0 && isKind(live, kinds.crd, kinds.namespace))
+    .map((deletion) => ({
+      object: refOf(deletion.live),
+      message: `${deletion.manifest.key} would be deleted and made again, and all its objects would go`,
+      keep: keepOf(deletion),
+    }));
+  const cascade = new Cascade(client, deletions);
+  for (const object of (await storageNear(client, deletions)).filter(isBound)) {
+    const cause = await cascade.causeOf(object);
+    if (!cause) continue;
+    const how = cause.live.metadata.uid === object.metadata.uid ? "" : ` with ${cause.manifest.key}`;
+    const message = `${objectKey(refOf(object))} is bound, and would be deleted${how}`;
+    losses.push({ object: refOf(object), message, keep: keepOf(cause) });
+  }
+  return losses;
+}
+
+/** Only a cluster-scoped object can take a volume along, or a claim from another namespace. */
+async function storageNear(client: KubeClient, deletions: readonly Deletion[]): Promise<KubeObject[]> {
+  const namespaces = new Set(deletions.map(({ live }) => live.metadata.namespace));
+  const selections = namespaces.has(undefined)
+    ? [kinds.claim, kinds.volume]
+    : [...namespaces].map((namespace) => ({ ...kinds.claim, namespace }));
+  return (await Promise.all(selections.map((selection) => client.list(selection)))).flatMap(({ items }) => items);
+}

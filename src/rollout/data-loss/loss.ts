@@ -1,0 +1,46 @@
+import type { ObjectRef } from "../../api/object.ts";
+import { shellWord } from "../../api/text.ts";
+
+/** The name of the precondition. */
+export const dataLossCheck = "DataLoss";
+
+/** Data that a step would destroy. It holds names, never values. */
+export type Loss = {
+  object: ObjectRef;
+  /** A sentence that names the object. */
+  message: string;
+  /** The command that keeps it. */
+  keep: string;
+};
+
+export class DataLossError extends Error {
+  readonly losses: Loss[];
+  /** A waiver is for an update, and never lets a repair lose data. */
+  readonly waivable: boolean;
+
+  constructor(losses: Loss[], waivable: boolean) {
+    super(losses.map(({ message }) => message).join("; "));
+    this.losses = losses;
+    this.waivable = waivable;
+  }
+}
+
+const maxListed = 50;
+
+/** Lists the losses under the command that prevents each. Without `image`, there is no way to go ahead. */
+export function describeLosses(losses: readonly Loss[], image: string | undefined): string {
+  const listed = losses.slice(0, maxListed);
+  const lines = [...new Set(listed.map(({ keep }) => keep))].flatMap((command) => [
+    ...listed.filter(({ keep }) => keep === command).map(({ message }) => `- ${message}`),
+    `  To keep that: ${command}`,
+  ]);
+  const more = losses.length > maxListed ? [`- and ${losses.length - maxListed} more, which "keelson diff" lists`] : [];
+  const opening = image === undefined ? "Keelson goes on once it is exempt:" : `To go ahead: ${waiveCommand(image)}`;
+  return [opening, ...lines, ...more].join("\n");
+}
+
+/** A waiver holds for one digest. An empty `image` stands for a release that is not published yet. */
+function waiveCommand(image: string): string {
+  const consent = image && !image.includes("@") ? "--force" : `--waive ${dataLossCheck}`;
+  return `keelson update --to-image ${/^[\w./:@-]+$/.test(image) ? image : shellWord(image || "IMAGE")} ${consent}`;
+}

@@ -1,0 +1,64 @@
+import { numberAt, stringAt, valueAt } from "../../api/json.ts";
+import type { KubeObject, ObjectRef } from "../../api/object.ts";
+import { isWorkload } from "../../api/readiness.ts";
+import type { PlannedDeletion } from "../data-loss/check.ts";
+import type { Loss } from "../data-loss/loss.ts";
+import type { Step } from "../plan.ts";
+import type { Difference } from "./differences.ts";
+import type { Blocker } from "./needs.ts";
+
+export type Change = {
+  action: "Create" | "Change" | "Recreate" | "Delete";
+  object: ObjectRef;
+  file: string;
+  runLevel?: string;
+  component?: string;
+  /** The phase, if it is a hook's. */
+  hook?: string;
+  fields: Difference[];
+  /** Whether the pods of a workload are replaced. */
+  restarts: boolean;
+  permissions: string[];
+  /** What else goes when the object is deleted. */
+  takesWithIt: ObjectRef[];
+};
+
+/** With none of these, the update leaves the step's object as it is. */
+export type Outcome = {
+  change?: Change;
+  blocker?: Blocker;
+  /** Why the server did not check the step. */
+  gap?: string;
+  /** The server could not check it before earlier steps have been applied. */
+  early?: boolean;
+  deletion?: PlannedDeletion;
+  /** Those of a write. A deletion's depend on the other deletions. */
+  losses?: Loss[];
+  /** The fields that become exempt as the object is adopted. */
+  kept?: string[];
+  /** The object as it is now, if it was read. */
+  live?: KubeObject;
+};
+
+export function changeOf({ manifest, hook }: Step, action: Change["action"]): Change {
+  const { ref, file, runLevel, component } = manifest;
+  const nothingMore = { fields: [], restarts: false, permissions: [], takesWithIt: [] };
+  return { action, object: ref, file, runLevel, component, hook: hook?.phase, ...nothingMore };
+}
+
+export function restartsPods(
+  live: KubeObject,
+  after: KubeObject,
+  fields: Difference[],
+  deletion?: PlannedDeletion,
+): boolean {
+  const replicas = numberAt(after, "spec", "replicas");
+  if (!isWorkload(live) || replicas === 0) return false;
+  if (deletion && !deletion.orphans) return true;
+  const strategy = valueAt(after, "spec", "updateStrategy");
+  const heldBack = (numberAt(strategy, "rollingUpdate", "partition") ?? 0) >= (replicas ?? 1);
+  if (valueAt(after, "spec", "paused") === true || stringAt(strategy, "type") === "OnDelete" || heldBack) return false;
+  const isBehind = (numberAt(live, "status", "updatedReplicas") ?? 0) < (numberAt(live, "status", "replicas") ?? 0);
+  const resumes = valueAt(live, "spec", "paused") === true && isBehind;
+  return resumes || fields.some(({ path }) => path.startsWith("spec.template"));
+}

@@ -1,0 +1,67 @@
+import { isKind, kinds } from "../../api/kinds.ts";
+import { type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { Cascade } from "../data-loss/cascade.ts";
+import type { PlannedDeletion } from "../data-loss/check.ts";
+import type { JobRecords } from "../jobs/records.ts";
+import { isJob, type Plan, type Step } from "../plan.ts";
+import { isKept, type Settings } from "../settings.ts";
+import { askEach, refusalOf } from "./asking.ts";
+import { changeOf, type Outcome } from "./change.ts";
+import type { Survey } from "./survey.ts";
+
+function deleting(step: Step, live: KubeObject | undefined): Outcome {
+  const deletion = live && { manifest: step.manifest, live, orphans: false, immutable: [] };
+  return { change: changeOf(step, "Delete"), deletion };
+}
+
+/** What a manifest that is marked for deletion would do. */
+export async function rehearseDeletion(
+  client: KubeClient,
+  plan: Plan,
+  step: Step,
+  settings: Settings,
+): Promise<Outcome> {
+  if (plan.mode !== "Updating" || isKept(settings, step.manifest.ref)) return {};
+  try {
+    const live = await client.get(step.manifest.ref, { metadataOnly: true });
+    return live && !live.metadata.deletionTimestamp ? deleting(step, live) : {};
+  } catch (error) {
+    return { gap: `${step.key} cannot be read: ${refusalOf(error).message}` };
+  }
+}
+
+/** A later step of a hook's object acts on what the step before it leaves. `first` is the outcome of its first step. */
+export function repeatedHook(step: Step, before: Step, first: Outcome, jobs: JobRecords, settings: Settings): Outcome {
+  if (!step.hook || jobs.isFinished(step)) return {};
+  const kept = isKept(settings, step.manifest.ref);
+  if (step.hook.cleansUp) return kept ? {} : deleting(step, first.deletion ? undefined : first.live);
+  if (before.hook?.cleansUp && !kept) return { change: changeOf(step, "Create") };
+  return isJob(step) ? { change: changeOf(step, "Recreate") } : {};
+}
+
+/** What goes with each of the deletions. It lists every kind, and `survey` must have covered them all. */
+export async function takenAlong(
+  client: KubeClient,
+  survey: Survey,
+  deletions: readonly PlannedDeletion[],
+): Promise<Map<PlannedDeletion, ObjectRef[]>> {
+  const taken = new Map(deletions.map((deletion): [PlannedDeletion, ObjectRef[]] => [deletion, []]));
+  const scopes = new Set(
+    deletions.map(({ live }) => (isKind(live, kinds.namespace) ? undefined : live.metadata.namespace)),
+  );
+  const objects = await survey.listEverything(scopes.has(undefined) ? [undefined] : [...scopes]);
+  const cascade = new Cascade(client, deletions, objects);
+  const causes = await askEach(objects, undefined, (object) =>
+    cascade.causeOf(object).catch((error: unknown) => {
+      survey.gaps.push(`the owners of ${objectKey(refOf(object))} cannot be read: ${refusalOf(error).message}`);
+      return undefined;
+    }),
+  );
+  for (const [index, object] of objects.entries()) {
+    const cause = causes[index];
+    if (cause && cause.live.metadata.uid !== object.metadata.uid) taken.get(cause)?.push(refOf(object));
+  }
+  for (const refs of taken.values()) refs.sort((a, b) => (objectKey(a) < objectKey(b) ? -1 : 1));
+  return taken;
+}

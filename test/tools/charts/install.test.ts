@@ -1,0 +1,110 @@
+import { expect, test } from "vitest";
+import { kinds } from "../../../src/api/kinds.ts";
+import { annotated, configMap, deployment, namespace, writeRelease } from "../../support/releases.ts";
+import { useTeam } from "../../support/team.ts";
+import { hook, secret, statefulSet, task } from "./objects.ts";
+
+const team = useTeam();
+const { cluster, get } = team;
+const withSpec = (object: any, spec: object) => ({ ...object, spec: { ...object.spec, ...spec } });
+
+// It comes first, as only then has the cluster never seen Keelson.
+test("adoption is previewed with no Keelson, and changes no Secret value and no omitted replica count", async () => {
+  const [busy, off] = [deployment("default", "busy"), deployment("default", "off")];
+  const login = (password: string, more = {}) => secret("login", { password, user: "admin", ...more });
+  const asHelm = { fieldManager: "helm" };
+  await cluster.admin.create(login("hunter1", { later: "" }), asHelm);
+  await cluster.admin.create(withSpec(busy, { replicas: 4, minReadySeconds: 1 }), asHelm);
+  await cluster.admin.create(off, asHelm);
+  await team.patch(off, { spec: { replicas: 0 } }, "kubectl");
+  const objects = [login("hunter2", { later: "set" }), withSpec(busy, { strategy: { type: "Recreate" } }), off];
+  const dir = await team.build("1.0.0", { "50-app": objects });
+
+  const preview = await team.diff(dir);
+  expect(preview).toMatchObject({ code: 0, mode: "Installing", blockers: [], unchecked: [] });
+  expect(preview.exemptions.map(({ object, fields }) => [object.name, ...fields])).toEqual([
+    ["login", "data.password"],
+    ["off", "spec.replicas"],
+  ]);
+  expect(preview.changes.filter(({ restarts }) => restarts)).toEqual([]);
+  expect((await team.run("diff", dir)).stdout).toContain("Secret default/login: data.password");
+
+  const installing = team.run("install", dir, "--image=localhost/keelson", "--timeout=2m");
+  const pod = { ...kinds.deployment, namespace: "openshift-cluster-version", name: "keelson" };
+  await expect.poll(() => get(pod)).toBeDefined();
+  const operator = team.start(undefined, {
+    image: /=(.*)/.exec((await get(pod)).spec.template.spec.containers[0].args[0])![1],
+  });
+  expect(await installing).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Secret default/login: data.password"),
+  });
+  await team.catchUp();
+  expect((await get(login(""))).data).toEqual({ password: btoa("hunter1"), user: btoa("admin"), later: btoa("set") });
+  expect((await get(busy)).spec).toMatchObject({ replicas: 4, strategy: { type: "Recreate" } });
+  expect([(await get(busy)).spec.minReadySeconds, (await get(off)).spec.replicas]).toEqual([undefined, 0]);
+  expect(operator.lines.join()).not.toMatch(/hunter|aHVudGVy/);
+
+  await team.succeed("exempt", "Secret", "default/login", "--remove");
+  await expect.poll(async () => (await get(login(""))).data.password).toBe(btoa("hunter2"));
+});
+
+test("an install goes level by level, awaits rollouts but not a paused one, and runs a later hook last", async () => {
+  const [app, later] = [deployment("default", "slow"), configMap("default", "after-slow")];
+  const paused = withSpec(deployment("default", "paused"), { paused: true });
+  team.setFate("slow", "Pending");
+  await team.begin(
+    await team.build("1.0.0", { "10-a": [hook(task("check"), "post-install"), app, paused], "20-b": [later] }),
+  );
+  await team.expectVerdict("slow", "WorkloadRollingOut");
+  expect([await get(later), await get(task("check"))]).toEqual([undefined, undefined]);
+  team.setFate("slow", "Running");
+  await team.expectCompleted("1.0.0");
+  expect(team.podsOf("check")).toHaveLength(1);
+});
+
+test.each(["flat", "oc"])(
+  "an install of a %s release makes everything at once, and ends only once it is rolled out",
+  async (kind) => {
+    const [app, later] = [deployment("default", kind), configMap("default", `after-${kind}`)];
+    const files = { "0000_10_a_a.yaml": [app], "0000_20_b_a.yaml": [later] };
+    team.setFate(kind, "Pending");
+    await team.begin(
+      kind === "oc"
+        ? writeRelease({ version: "1.0.0", files })
+        : await team.build("1.0.0", { "10-a": [app], "20-b": [later] }, "--flat-install"),
+    );
+    await team.expectVerdict(kind, "WorkloadRollingOut");
+    expect(await get(later)).toBeDefined();
+    expect(await team.condition("Available")).toMatchObject({ status: "False" });
+    team.setFate(kind, "Running");
+    await team.expectCompleted("1.0.0");
+  },
+);
+
+test("diff needs none of the operator's flags, and lists only the workloads that do restart", async () => {
+  const edge = { "include.release.openshift.io/edge": "true" };
+  const components = (version: string) => {
+    const image = `registry.example/app:${version}`;
+    const onDelete = statefulSet("on-delete", { updateStrategy: { type: "OnDelete" } });
+    onDelete.spec.template.spec.containers[0]!.image = image;
+    const objects = [
+      namespace("edge"),
+      deployment("edge", "rolling", { image }),
+      withSpec(deployment("edge", "paused", { image }), { paused: true }),
+      onDelete,
+      annotated(configMap("edge", "excluded", { version }), { "exclude.release.openshift.io/small": "true" }),
+    ];
+    return { "50-app": objects.map((object) => annotated(object, edge)) };
+  };
+  await team.install(await team.build("1.0.0", components("1")), {
+    env: { CLUSTER_PROFILE: "edge", EXCLUDE_MANIFESTS: "small" },
+  });
+  const preview = await team.diff(await team.publish("1.0.1", components("2")));
+  expect(preview).toMatchObject({ code: 0, signature: { state: "Verified" } });
+  expect(preview.changes.map(({ object, restarts }) => [object.name, restarts])).toEqual([
+    ["rolling", true],
+    ["paused", false],
+    ["on-delete", false],
+  ]);
+});
