@@ -9,9 +9,6 @@ import type { Definitions } from "../kube/definitions.ts";
 import type { Events } from "../kube/events.ts";
 import type { Logger } from "../kube/log.ts";
 import type { Release } from "../release/release.ts";
-import type { FindEarlier } from "../rollout/content/replacement.ts";
-import { mayLoseData } from "../rollout/data-loss/check.ts";
-import { buildPlan } from "../rollout/plan.ts";
 import { type Meter, Rollout } from "../rollout/rollout.ts";
 import { installedBefore } from "../updates/components.ts";
 import { isCompleted, modeOf, rolloutIdOf } from "../updates/history.ts";
@@ -21,7 +18,7 @@ import { editWishes } from "../updates/wishes.ts";
 import { accept, type AcceptanceInput, isDataLossWaived } from "./acceptance/accept.ts";
 import { autoUpdate } from "./acceptance/auto-update.ts";
 import { preflightCondition } from "./acceptance/preflight.ts";
-import { type Rehearsal, Rehearser } from "./acceptance/rehearser.ts";
+import { UpdateChecks } from "./acceptance/update-checks.ts";
 import type { Inputs } from "./inputs.ts";
 import { Offers } from "./offers.ts";
 import type { OperatorOptions } from "./options.ts";
@@ -58,9 +55,7 @@ export class Director {
   readonly #narrator: Narrator;
   readonly #catalog: Catalog;
   readonly #pilot: Pilot;
-  readonly #rehearser: Rehearser;
-  readonly #lossCheck: Rehearser;
-  readonly #findEarlier: FindEarlier;
+  readonly #checks: UpdateChecks;
   /** When it is deleted, its last state holds until it is back. */
   #clusterVersion: KubeObject | undefined;
 
@@ -74,19 +69,17 @@ export class Director {
     }));
     const { ledger } = this.chronicle;
     this.offers = new Offers(parts);
-    this.#rehearser = new Rehearser(parts, "Everything");
-    this.#lossCheck = new Rehearser(parts, "DataLoss");
     this.#narrator = new Narrator(log, events);
     this.#catalog = new Catalog(parts, ledger.stored ?? []);
     const { keeper } = this.#catalog;
-    this.#findEarlier = earlierManifests(keeper.store, () => keeper.stored, options);
+    const findEarlier = earlierManifests(keeper.store, () => keeper.stored, options);
     this.rollout = new Rollout({
       ...parts,
       settings: noSettings,
       saved: ledger,
       save: () => this.chronicle.save(),
       exempt: (ref, fields) => this.#exempt(ref, fields),
-      findEarlier: this.#findEarlier,
+      findEarlier,
       onChange: () => wake(this.chronicle.isUrgent(this.rollout) ? "now" : "soon"),
       onRepair: (record) => {
         ledger.drift = withRepair(ledger.drift, record);
@@ -94,6 +87,13 @@ export class Director {
       },
     });
     this.#pilot = new Pilot(this.rollout);
+    this.#checks = new UpdateChecks(parts, {
+      jobs: this.rollout.memory.jobs,
+      findEarlier,
+      installed: () => ledger.components?.map(({ name }) => name),
+      manifestsOf: (target, standing) =>
+        this.#catalog.manifestsOf(target, standing.status.history ?? [], this.chronicle.enabledCapabilities(standing)),
+    });
   }
 
   /** The release that is being applied. */
@@ -113,7 +113,7 @@ export class Director {
   }
 
   async stop(): Promise<void> {
-    const parts = [this.rollout, this.#catalog, this.offers, this.#rehearser, this.#lossCheck];
+    const parts = [this.rollout, this.#catalog, this.offers, this.#checks];
     await Promise.all(parts.map((part) => part.stop()));
     // Progress is worked out again by the next leader. What is only remembered is not.
     if (this.#parts.inputs.get("state")) await this.chronicle.save();
@@ -142,8 +142,7 @@ export class Director {
     const dataLossWaived = history[0] !== undefined && isDataLossWaived(question, history[0].image);
     const settings = { ...settingsOf(inputs, wishes, options, now), dataLossWaived };
     const preflight = this.#preflight(question);
-    this.#rehearser.sweep();
-    this.#lossCheck.sweep();
+    this.#checks.sweep();
     this.#catalog.close(current.held);
 
     const steer = (): void => {
@@ -216,39 +215,16 @@ export class Director {
       wishes: parseReleaseState(inputs.get("state")).spec,
       get: (wanted) => this.#catalog.get(wanted),
       isLoaded: (entry) => this.#catalog.isLoaded(entry),
-      lossesOf: (target) =>
-        target.manifests.some(mayLoseData)
-          ? this.#lossCheck.findingsOf(this.#rehearsal(target, clusterVersion, now))
-          : { losses: [] },
+      lossesOf: (target) => this.#checks.losses(target, clusterVersion),
       now,
     };
   }
 
   #preflight(question: AcceptanceInput): StatusFacts["preflight"] {
-    const { clusterVersion, mode, now } = question;
+    const { clusterVersion, mode } = question;
     if (!mode) return undefined;
-    const condition = preflightCondition(question, (target) =>
-      this.#rehearser.findingsOf(this.#rehearsal(target, clusterVersion, now)),
-    );
+    const condition = preflightCondition(question, (target) => this.#checks.preflight(target, clusterVersion));
     return { condition };
-  }
-
-  #rehearsal(target: Release, clusterVersion: ClusterVersion, now: number): Rehearsal {
-    const { inputs, options } = this.#parts;
-    const { chronicle } = this;
-    const { spec, status } = clusterVersion;
-    const settings = settingsOf(inputs, parseReleaseState(inputs.get("state")).spec, options, now);
-    const plan: Rehearsal["plan"] = () => {
-      const manifests = this.#catalog.manifestsOf(
-        target,
-        status.history ?? [],
-        chronicle.enabledCapabilities(clusterVersion),
-      );
-      const installed = chronicle.ledger.components?.map(({ name }) => name);
-      return buildPlan(manifests, "Updating", { ...target, overrides: spec.overrides, installed });
-    };
-    const { jobs } = this.rollout.memory;
-    return { target, clusterVersion, plan, options: { settings, jobs, findEarlier: this.#findEarlier } };
   }
 
   #upgradeable({ spec }: ClusterVersion, history: readonly HistoryEntry[]): UpgradeableCondition | undefined {

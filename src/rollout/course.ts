@@ -98,7 +98,7 @@ export class Course {
     const memory = this.#knowledge.memory.of(step);
     if (action) this.#actions.set(step, action);
     else this.#actions.delete(step);
-    if (!action) memory.failure = undefined;
+    if (!action) Object.assign(memory, { failure: undefined, idleWrites: 0 });
     if (decision.drifted) memory.driftedAt ??= now;
     else memory.driftedAt = undefined;
     if (decision.finished !== undefined) this.#knowledge.memory.jobs.setFinished(step, decision.finished);
@@ -116,6 +116,11 @@ export class Course {
   #hasFailed(step: Step): boolean {
     const { jobs } = this.#knowledge.memory;
     return isJob(step) && jobs.attemptAt(this.plan, step)?.state === "Failed";
+  }
+
+  #isPhaseApplied({ chain, hook }: Step): boolean {
+    const hooks = chain.steps.filter((step) => step.hook?.phase === hook?.phase && !step.hook?.cleansUp);
+    return hooks.every((step) => this.#knowledge.memory.isFinished(step));
   }
 
   #laterHookFailed({ chain, position, hook }: Step): boolean {
@@ -150,6 +155,7 @@ export class Course {
         finished: memory.isFinished(step),
         attempt: memory.jobs.attemptAt(plan, step),
         phaseFailed: step.hook !== undefined && this.#laterHookFailed(step),
+        phaseApplied: step.hook?.cleansUp === true && this.#isPhaseApplied(step),
         kept: isKept(inspector.settings, step.manifest.ref),
         isReplaceable: (job) => memory.jobs.isReplaceable(step, job),
         failure: remembered.failure,

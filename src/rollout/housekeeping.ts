@@ -3,7 +3,7 @@ import type { KubeObject } from "../api/object.ts";
 import { messageOf } from "../api/text.ts";
 import { WorkQueue } from "../kube/queue.ts";
 import { bodyOf } from "../release/release.ts";
-import type { ActionParts } from "./actions.ts";
+import type { ActionParts } from "./action-parts.ts";
 import { hasFinalizer, listFinalized, removeFinalizer } from "./jobs/finalizers.ts";
 import { attemptOf } from "./jobs/marks.ts";
 import type { Plan, Step } from "./plan.ts";
@@ -24,6 +24,8 @@ export class Housekeeping {
   #plan: Plan | undefined;
   /** The plan for which Jobs were last listed. */
   #listedFor: Plan | undefined;
+  /** Pods are listed only if one has been started, as a cluster has many. */
+  #listsPods = false;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -38,7 +40,8 @@ export class Housekeeping {
   /** A Job may have left the plan, and then no watch tells of it. */
   follow(plan: Plan): void {
     this.#plan = plan;
-    if (this.#parts.memory.jobs.kinds.length > 0) this.#queue.add(finalizersKey);
+    this.#listsPods ||= this.#parts.memory.jobs.hasPods;
+    this.#queue.add(finalizersKey);
   }
 
   /** Call it after the step has been decided. */
@@ -70,9 +73,12 @@ export class Housekeeping {
   }
 
   async #removeFinalizers(): Promise<void> {
-    const { client, memory, save } = this.#parts;
+    const { client, save } = this.#parts;
     const plan = this.#plan;
-    const listed = this.#listedFor === plan ? [] : await listFinalized(client, memory.jobs.kinds);
+    const listed =
+      this.#listedFor === plan
+        ? []
+        : await listFinalized(client, this.#listsPods ? [kinds.job, kinds.pod] : [kinds.job]);
     const awaited = this.#awaited();
     const due = [...listed, ...this.#finalized.values()].filter((job) => !awaited.has(attemptOf(job)));
     // Chosen first, so that whatever ended their wait is part of what is saved.

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { canonicalJson } from "../api/json.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Definition, Definitions } from "../kube/definitions.ts";
 import type { Discovery } from "../kube/discovery.ts";
@@ -66,7 +67,7 @@ export class Inspector {
   #stateOf(manifest: Manifest, live: KubeObject): string {
     const { uid, generation, resourceVersion } = live.metadata;
     const state = [uid, generation ?? resourceVersion, stampOf(live), contentEntries(live), clusterVersionOwners(live)];
-    return shortHash([state, this.#surroundings(manifest, false)]);
+    return shortHash(canonicalJson([state, this.#surroundings(manifest, false)]));
   }
 
   #compare(manifest: Manifest, live: KubeObject, autoscaled: boolean, foreignOnly: boolean): Drift | undefined {

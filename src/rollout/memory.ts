@@ -26,6 +26,8 @@ export type ObjectMemory = {
   failure?: Situation["failure"];
   /** The digest of the deletion manifest that has been carried out. */
   deleted?: string;
+  /** How many writes in a row have turned out to have nothing to do. */
+  idleWrites?: number;
   /** What to create once an object that is being made again has gone. */
   successor?: KubeObject;
 };

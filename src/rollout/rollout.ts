@@ -7,13 +7,16 @@ import type { KubeClient } from "../kube/client.ts";
 import { definitionName, type Definitions } from "../kube/definitions.ts";
 import type { Logger } from "../kube/log.ts";
 import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
-import { type ActionParts, Actions } from "./actions.ts";
+import type { ActionParts } from "./action-parts.ts";
 import { managedLabel } from "./content/stamp.ts";
 import { afterRepair } from "./contention.ts";
 import { Course } from "./course.ts";
+import { deleteForStep } from "./delete.ts";
 import { Housekeeping } from "./housekeeping.ts";
 import { Inspector } from "./inspector.ts";
+import { startJob } from "./jobs/start.ts";
 import { type EarlierRelease, Memory, type SavedMemory } from "./memory.ts";
+import { ObjectWriter } from "./object-writer.ts";
 import { Observer } from "./observer.ts";
 import { kindNeed, type Plan, type Step } from "./plan.ts";
 import type { Settings } from "./settings.ts";
@@ -40,6 +43,7 @@ const concurrency = 8;
 const repairPriority = 1_000_000;
 /** Conflicts and brief outages are routine, so a write is reported only when it has failed this often. */
 const quietFailures = 2;
+const maxIdleWrites = 10;
 
 /** Keeps the cluster at a plan. Events make steps stale, a stale step is decided again, and workers act on decisions. */
 export class Rollout {
@@ -47,7 +51,8 @@ export class Rollout {
   readonly #options: RolloutOptions;
   readonly #observer: Observer;
   readonly #inspector: Inspector;
-  readonly #actions: Actions;
+  readonly #parts: ActionParts;
+  readonly #writer: ObjectWriter;
   readonly #housekeeping: Housekeeping;
   readonly #queue: WorkQueue;
   readonly #unsubscribe: () => void;
@@ -64,7 +69,8 @@ export class Rollout {
     this.#observer = new Observer(client, log, (topic, object) => this.#hear(topic, object));
     this.#inspector = new Inspector(client.discovery, definitions, settings);
     const parts = { ...options, observer: this.#observer, inspector: this.#inspector, memory: this.memory };
-    this.#actions = new Actions({ ...parts, exempt: (ref, fields) => this.#exempt(ref, fields) });
+    this.#parts = { ...parts, exempt: (ref, fields) => this.#exempt(ref, fields) };
+    this.#writer = new ObjectWriter(this.#parts);
     this.#housekeeping = new Housekeeping(parts);
     this.#queue = new WorkQueue({
       concurrency,
@@ -194,6 +200,8 @@ export class Rollout {
     const action = course.actionOf(step);
     if (action) await this.#carryOut(course.plan, step, action);
     this.memory.of(step).failure = undefined;
+    // A hook or Job is decided again on the event of its deletion. Until then it would only be deleted twice.
+    if (action?.type === "Delete" && !step.manifest.delete) return;
     this.#inHand.delete(key);
     const current = this.#course?.steps.get(key);
     if (action && current) this.#makeStale([current]);
@@ -201,14 +209,14 @@ export class Rollout {
 
   async #carryOut(plan: Plan, step: Step, action: Action): Promise<void> {
     const memory = this.memory.of(step);
-    if (action.type === "Start") return this.#actions.start(plan, step, action.live);
+    if (action.type === "Start") return startJob(this.#parts, plan, step, action.live);
     if (action.type === "Delete") {
-      await this.#actions.delete(step, action.live, action.replaces === true);
+      await deleteForStep(this.#parts, step, action.live, action.replaces === true);
       return void Object.assign(memory, { deleted: step.digest, applied: undefined });
     }
     const { uid, driftedAt = Date.now() } = memory;
     memory.repairing = action.repair && { drift: action.repair, uid, driftedAt };
-    const outcome = await this.#actions.write(plan, step, action.manifest, action.repair).catch((error: unknown) => {
+    const outcome = await this.#writer.write(plan, step, action.manifest, action.repair).catch((error: unknown) => {
       if (!isOutage(error)) memory.repairing = undefined;
       throw error;
     });
@@ -219,6 +227,9 @@ export class Rollout {
       else this.#options.log.debug({ object: step.id }, "applied");
     }
     memory.repairing = undefined;
+    memory.idleWrites = outcome.result === "Written" ? 0 : (memory.idleWrites ?? 0) + 1;
+    // As a failure it backs off, and is reported.
+    if (memory.idleWrites > maxIdleWrites) throw new Error("the watch shows the object otherwise than the server does");
   }
 
   /** A repair ends with its answer or with its event, whichever comes first: an answer can be lost. */

@@ -32,6 +32,8 @@ export type Situation = {
   attempt: StartedJob | undefined;
   /** Whether a later hook of the same phase has failed. */
   phaseFailed: boolean;
+  /** Whether every hook of the step's phase has been applied. One that lacks a namespace lets others pass. */
+  phaseApplied: boolean;
   /** Whether an administrator has exempted the object from deletion. */
   kept: boolean;
   /** The error of the last write, once that has failed several times. */

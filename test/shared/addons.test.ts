@@ -137,7 +137,7 @@ test("eight real add-ons are installed, updated with nothing lost, and left at r
   expect((await cluster.admin.list(kinds.job)).items).toEqual([]);
   const deleted = writesBy(cluster.sandbox, "operator", duringUpdate).filter(({ verb }) => verb === "delete");
   const listed = preview.changes.filter(({ action }) => action === "Delete");
-  expect(deleted.map(({ name }) => name).toSorted()).toEqual(listed.map(({ object }) => object.name).toSorted());
+  expect(deleted.map(({ name = "" }) => name).toSorted()).toEqual(listed.map(({ object }) => object.name).toSorted());
 
   const atRest = team.watchWrites();
   await team.catchUp();

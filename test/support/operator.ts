@@ -14,7 +14,14 @@ import { keelsonPath } from "./cli.ts";
 import { useCluster } from "./cluster.ts";
 import { playRollouts } from "./rollouts.ts";
 
-export type StartOptions = { image?: string; kubeconfig?: string; args?: string[]; env?: NodeJS.ProcessEnv };
+export type StartOptions = {
+  image?: string;
+  kubeconfig?: string;
+  args?: string[];
+  env?: NodeJS.ProcessEnv;
+  /** Another build of the command. */
+  program?: string;
+};
 export type KeelsonProcess = ReturnType<typeof spawnKeelson>;
 
 /** For waits that span a start or a fetch, where asking more often only takes the processor from the operator. */
@@ -28,7 +35,10 @@ export function versionOf(releaseDir: string): string {
 export const imageOf = (version: string) => `127.0.0.1:1/release:${version}`;
 
 /** The built `keelson start`, as its pod would run it. With no folder it pulls `image`. */
-export function spawnKeelson(releaseDir: string | undefined, { image, kubeconfig, args = [], env }: StartOptions) {
+export function spawnKeelson(
+  releaseDir: string | undefined,
+  { image, kubeconfig, args = [], env, program = keelsonPath }: StartOptions,
+) {
   const releaseImage = image ?? imageOf(versionOf(releaseDir!));
   const flags = [
     ...(releaseImage ? [`--release-image=${releaseImage}`] : []),
@@ -36,7 +46,7 @@ export function spawnKeelson(releaseDir: string | undefined, { image, kubeconfig
     `--kubeconfig=${kubeconfig}`,
     ...args,
   ];
-  const child: ChildProcess = spawn(process.execPath, [keelsonPath, "start", ...flags], {
+  const child: ChildProcess = spawn(process.execPath, [program, "start", ...flags], {
     env: { ...process.env, PAYLOAD_OVERRIDE: releaseDir ?? "", ...env },
     stdio: ["ignore", "ignore", "pipe"],
   });

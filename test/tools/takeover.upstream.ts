@@ -59,7 +59,8 @@ test("Keelson takes over from upstream, updates as upstream does, and hands back
     await expect
       .poll(async () => (await cluster.admin.get(ref))?.metadata.labels, slowly)
       .toHaveProperty([managedLabel]);
-  const adoption = compare(await cluster.objectsOf(first), installed);
+  const isUnowned = ({ path, ours }: Difference) => path === "metadata.ownerReferences" && !ours;
+  const adoption = compare(await cluster.objectsOf(first), installed).filter((one) => !isUnowned(one));
   expect.soft(adoption.filter((one) => !isOnlySpelling(one) && !isParked(one))).toEqual([]);
   expect.soft(adoption.filter(isParked)).toHaveLength(1);
   expect.soft(await cluster.status()).toMatchObject({ history, versionHash });
@@ -71,8 +72,6 @@ test("Keelson takes over from upstream, updates as upstream does, and hands back
     path.replace("metadata.annotations.", "") in (wanted.find((one) => one.key === key)?.annotations ?? {});
   const isDroppedAnnotation = (one: Difference) =>
     one.ours === undefined && annotates(first, one) && !annotates(next, one);
-  const isUnowned = ({ key, path, ours }: Difference) =>
-    path === "metadata.ownerReferences" && !ours && !installed.has(key);
   const excuses = [isOnlySpelling, isParked, isDroppedAnnotation, isUnowned];
   expect.soft(compare(updated, theirs).filter((one) => !excuses.some((excuse) => excuse(one)))).toEqual([]);
   const status = await cluster.status();

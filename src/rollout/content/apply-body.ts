@@ -1,17 +1,15 @@
 // An apply sets every field that it names, so it must name none that others decide.
 import { isJsonObject, numberAt } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { contains, itemLabel, setOf } from "../../kube/fields.ts";
+import { itemLabel } from "../../kube/fields.ts";
 import type { Content } from "./content.ts";
 import { isEnforced } from "./delegation.ts";
-import { type Field, fieldAt, fieldUnder, rootField } from "./field.ts";
+import { type Field, fieldAt, fieldUnder, replicasPath, rootField } from "./field.ts";
 import { dependsOnValue, type Ownership } from "./ownership.ts";
-
-const replicasPath = ["f:spec", "f:replicas"];
 
 /** What to apply to `live`, or undefined if an apply could take a value away from others. */
 export function applyBodyFor(content: Content, live: KubeObject, ownership: Ownership): KubeObject | undefined {
-  const { own, lost, held, foreign } = ownership;
+  const { lost, held, foreign } = ownership;
   const isFilled = held.some(({ claim }) => claim === "blank");
   // Without an owner, a blank field may hold anything.
   const mayBeFilled = lost.some((field) => content.delegation(field) === "blank");
@@ -22,8 +20,7 @@ export function applyBodyFor(content: Content, live: KubeObject, ownership: Owne
   const field = fieldAt(body, replicasPath);
   if (field.stated === undefined || content.delegation(field) !== "replicas" || !isJsonObject(body["spec"]))
     return body;
-  const count = numberAt(live, "spec", "replicas");
-  const ifOurs = count || (contains(setOf(own), replicasPath) ? field.stated : undefined);
+  const ifOurs = numberAt(live, "spec", "replicas") || field.stated;
   const replicas = held.some(({ claim }) => claim === "replicas") ? undefined : ifOurs;
   return { ...body, spec: { ...body["spec"], replicas } };
 }

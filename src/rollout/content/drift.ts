@@ -1,3 +1,4 @@
+import { numberAt } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { type Member, type PlainPath, resolves, showPath } from "../../kube/fields.ts";
 import type { Content } from "./content.ts";
@@ -26,10 +27,15 @@ export function driftOf(content: Content, live: KubeObject): Drift | undefined {
   const paths = oddPaths(ownership);
   // Only a seal tells an atomic map from one that was emptied.
   const isPlain = paths.length === 0 && (!stamp?.seal || ownership.opaque.length === 0);
-  if (stamp && (isPlain || stamp.seal === sealOf(content, ownership)))
+  if (stamp && (isPlain || stamp.seal === sealOf(content, ownership)) && !isScaledToZero(content, ownership, live))
     return hasUnwantedOwner(content.body, live) ? outdated : undefined;
-  if (stamp?.seal.startsWith(hashOf(ownership))) return outdated;
+  if (stamp?.seal.startsWith(hashOf(ownership)) && !isScaledToZero(content, ownership, live)) return outdated;
   return { ...edit(paths, ownership), toExempt: exemptionPaths(paths, content.body, live) };
+}
+
+/** That leaves `replicas` with no manager, which a seal may have recorded of another count. */
+function isScaledToZero({ delegation }: Content, { lost }: Ownership, live: KubeObject): boolean {
+  return numberAt(live, "spec", "replicas") === 0 && lost.some((field) => delegation(field) === "replicas");
 }
 
 /** What others have done to an object whose content is not known. `content` serves only to tell what is delegated. */

@@ -10,6 +10,8 @@ export type Field = {
   inPodTemplate: boolean;
 };
 
+export const replicasPath: FieldPath = ["f:spec", "f:replicas"];
+
 export function hasParts(value: Json | undefined): boolean {
   return typeof value === "object" && value !== null && Object.keys(value).length > 0;
 }

@@ -22,12 +22,17 @@ export function merge(live: Json | undefined, place: Place): Json | undefined {
   if (claim === "exempt" || claim === "storage") return live;
   if (live === undefined) return stated;
   if (claim === "theirs") return live;
-  if (claim === "replicas") return live === 0 && !owners.Controller && (owners.Tool || owners.Keelson) ? stated : live;
+  if (claim === "replicas") return live === 0 && isUnwantedZero(place) ? stated : live;
   if (claim === "raisable" && owners.Controller && live === "Fail") return live;
   if (stated === undefined || stated === null || claim === "blank") return remainder(live, place, claim) ?? stated;
   if (isJsonObject(stated) && isJsonObject(live)) return mergeMaps(stated, live, place);
   if (Array.isArray(stated) && Array.isArray(live)) return mergeLists(stated, live, place, claim);
   return stated;
+}
+
+/** A zero that is set through the scale subresource has no manager. On a workload it is taken to be a person's. */
+function isUnwantedZero({ owners, stated }: Place): boolean {
+  return !owners.Controller && (stated !== undefined || (owners.Tool ?? owners.Keelson) !== undefined);
 }
 
 function isLeaf(set: JsonObject | undefined): boolean {

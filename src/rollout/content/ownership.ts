@@ -40,7 +40,7 @@ export type Ownership = {
   held: OthersField[];
   /** Lists whose items are in another order, which changes no ownership. Seen only in whole objects. */
   reordered: PlainPath[];
-  /** Maps and lists of the manifest that are ours as a whole: atomic, or else emptied by someone. */
+  /** Maps and lists of the manifest that are owned as a whole: atomic, or else emptied by someone. */
   opaque: PlainPath[];
 };
 
@@ -119,8 +119,10 @@ type Findings = { lost: Field[]; opaque: Field[] };
 function compare(field: Field, own: JsonObject | undefined, held: JsonObject | undefined, found: Findings): void {
   const value = field.stated;
   if (value === null || value === undefined || (Array.isArray(value) && value.length === 0)) return;
-  if (held && (field.presence === "Blank" || childrenOf(held).length === 0)) return;
-  if (own && childrenOf(own).length === 0) {
+  if (held && field.presence === "Blank") return;
+  // An atomic value counts alike whether or not a controller has added to it, so that the seal still fits.
+  const whole = held ?? own;
+  if (whole && childrenOf(whole).length === 0) {
     if (hasParts(value)) found.opaque.push(field);
   } else if (isJsonObject(value) && hasParts(value)) {
     for (const [key, part] of Object.entries(value))

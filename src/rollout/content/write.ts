@@ -3,6 +3,8 @@ import { type KubeObject, refOf } from "../../api/object.ts";
 import type { KubeClient, WriteOptions } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { resolves } from "../../kube/fields.ts";
+import type { Logger } from "../../kube/log.ts";
+import type { Manifest } from "../../release/release.ts";
 import { applyBodyFor } from "./apply-body.ts";
 import type { Content } from "./content.ts";
 import { sealFor } from "./drift.ts";
@@ -14,6 +16,13 @@ import { formatStamp, stampAnnotation, stampOf } from "./stamp.ts";
 
 /** What an apply answers to content that a plain create or update may well accept. */
 const applyRefusals = [400, 405, 415, 422, 500];
+
+/** An unknown field is mostly a typing mistake, which nothing else would show. */
+export function logWarning(log: Logger, { key, file }: Manifest, warning: string): void {
+  const fields = [...warning.matchAll(/unknown field "(.*?)"/g)].map(([, field]) => field);
+  if (fields.length > 0) log.warn({ object: key, file, fields }, "the server dropped unknown fields");
+  else log.debug({ object: key, warning }, "the server warns");
+}
 
 /** Makes one object hold its content. Each method returns the object as it then is. */
 export class ContentWriter {

@@ -23,6 +23,7 @@ export function judgeOnce(situation: Situation, repair: (sight: Sight) => Decisi
   const sight = situation.view.see(step.manifest.ref);
   if (!sight.known) return { verdict: unobserved(step.key, sight) };
   if (!step.hook?.cleansUp) return write(situation, { type: "Write", manifest: step.manifest }, sight);
+  if (!situation.phaseApplied) return { verdict: { ...queued, holds: "Nothing" } };
   if (!sight.live || situation.kept) return { verdict: done, finished: true };
   return deleteAndWait(situation, sight.live, false);
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { kinds } from "../../api/kinds.ts";
-import { groupKind, type KindRef, type KubeObject } from "../../api/object.ts";
+import type { KubeObject } from "../../api/object.ts";
 import type { ReleaseStateStatus, Retry, StartedJob } from "../../api/release-state.ts";
 import { truncate } from "../../api/text.ts";
 import { stampOf } from "../content/stamp.ts";
@@ -28,10 +28,8 @@ export class JobRecords {
     };
   }
 
-  /** The kinds of which something has been started. */
-  get kinds(): KindRef[] {
-    const ids = [...this.#finished.keys(), ...this.#started.keys()];
-    return [kinds.job, kinds.pod].filter((kind) => ids.some((id) => id.startsWith(`${groupKind(kind)} `)));
+  get hasPods(): boolean {
+    return [...this.#finished.keys(), ...this.#started.keys()].some((id) => id.startsWith(`${kinds.pod.kind} `));
   }
 
   isFinished({ id, runDigest }: Step): boolean {

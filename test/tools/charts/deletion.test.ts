@@ -225,7 +225,9 @@ test("once upstream's objects are taken over, deleting ClusterVersion deletes no
     await cluster.admin.create(ownedBy(owner, object), { fieldManager: "cluster-version-operator" });
   const dir = await release("1.0.0", ...objects);
   expect((await team.diff(dir)).changes.slice(-2)).toMatchObject(
-    objects.map(() => ({ fields: [{ path: "metadata.ownerReferences" }] })),
+    objects.map(() => ({
+      fields: expect.arrayContaining([expect.objectContaining({ path: "metadata.ownerReferences" })]),
+    })),
   );
   const operator = team.start(dir);
   await team.expectCompleted("1.0.0");

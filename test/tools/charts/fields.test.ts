@@ -6,7 +6,8 @@ import { useTeam } from "../../support/team.ts";
 import { claim, secret, webhooks } from "./objects.ts";
 
 const team = useTeam();
-const { cluster, get, patch, edit } = team;
+const { cluster, get, patch } = team;
+const edit: typeof team.edit = (...args) => team.edit(...args);
 const release = (version: string, ...objects: object[]) => team.build(version, { "50-app": objects });
 const updateTo = async (version: string, ...objects: object[]) =>
   team.update(await team.push(await release(version, ...objects)));
@@ -96,8 +97,11 @@ test("within a selector or a list that a controller added to, the release still 
   const expressions = async () => (await get(check)).webhooks[0].namespaceSelector.matchExpressions;
   const parts = async () => (await get(main)).spec.parts;
   await team.install(await release("1.0.0", ...objects(mine!, { size: 1, old: true })));
+  const writes = team.watchWrites();
   await edit(check, (live) => live.webhooks[0].namespaceSelector.matchExpressions.push(aks));
   await edit(main, (live) => (live.spec.parts[0].id = "i"));
+  await team.catchUp();
+  expect(writes()).toEqual([]);
   await updateTo("1.0.1", ...objects(next!, { size: 2 }));
   expect([await expressions(), await parts()]).toEqual([[aks, next], [{ name: "a", size: 2, id: "i" }]]);
   await updateTo("1.0.2", ...objects(mine!, { size: 3 }));
@@ -141,10 +145,11 @@ test("replicas that the manifest omits stay as anyone sets them, apart from a pe
   await team.install(await release("1.0.0", app("1")));
   for (const [count, manager] of [
     [3, "kubectl"],
-    [0, "keda"],
+    [0, "downscaler"],
     [2, "cluster-proportional-autoscaler"],
   ] as const) {
-    await scale("scaled", count, manager);
+    // A zero that is set through /scale has no manager.
+    await (count ? scale("scaled", count, manager) : patch(app(""), { spec: { replicas: count } }, manager));
     await team.catchUp();
     expect(await replicas()).toBe(count);
   }

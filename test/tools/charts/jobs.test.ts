@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
-import { annotated, configMap, deployment } from "../../support/releases.ts";
+import { annotated, configMap, deployment, namespace } from "../../support/releases.ts";
 import { useTeam } from "../../support/team.ts";
 import { hook, task } from "./objects.ts";
 
@@ -184,4 +184,16 @@ test("a component that joins in an update is installed, and kills repeat no hook
     await team.catchUp();
   }
   expect(counts()).toEqual([1, 1, 1, 1]);
+});
+
+test("hooks whose namespace comes after them are still run in order, and cleaned up", async () => {
+  const temporary = { "keelson.dev/hook-delete-policy": "hook-succeeded" };
+  const early = hook(configMap("comes-later", "early"), "pre-install", temporary);
+  const job = hook(
+    { ...task("set-aside"), metadata: { namespace: "comes-later", name: "set-aside" } },
+    "pre-install",
+    temporary,
+  );
+  await team.install(await team.build("1.0.0", { "50-app": [early, job, namespace("comes-later")] }));
+  expect([runs("set-aside"), await get(early), await get(job)]).toEqual([1, undefined, undefined]);
 });

@@ -1,78 +1,38 @@
 import { operatorStatusOf } from "../api/cluster-operator.ts";
 import { isKind, kinds } from "../api/kinds.ts";
-import { type KubeObject, objectKey, type ObjectRef, refOf } from "../api/object.ts";
+import { type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
-import type { Logger } from "../kube/log.ts";
 import { bodyOf, type Manifest } from "../release/release.ts";
+import type { ActionParts } from "./action-parts.ts";
 import { keptOnAdoption } from "./adoption.ts";
 import type { Content } from "./content/content.ts";
 import { type Drift, driftOf } from "./content/drift.ts";
 import { hasUnwantedOwner, withoutUnwantedOwners } from "./content/owner.ts";
-import { type FindEarlier, successorOf, withEarlierManifest } from "./content/replacement.ts";
+import { successorOf, withEarlierManifest } from "./content/replacement.ts";
 import { stampOf } from "./content/stamp.ts";
-import { ContentWriter } from "./content/write.ts";
-import { lossesOfDeletions, lossesOfWrite, type PlannedDeletion, writeMayLoseData } from "./data-loss/check.ts";
-import { DataLossError, type Loss } from "./data-loss/loss.ts";
+import { ContentWriter, logWarning } from "./content/write.ts";
+import { lossesOfWrite, type PlannedDeletion, writeMayLoseData } from "./data-loss/check.ts";
+import { DataLossError } from "./data-loss/loss.ts";
+import { deleteUnlessLossy } from "./delete.ts";
 import { withExactFields } from "./failures.ts";
-import type { Inspector } from "./inspector.ts";
-import { awaitsResume, withAttempt } from "./jobs/start.ts";
-import type { Memory } from "./memory.ts";
-import { isWatchedWhole, type Observer } from "./observer.ts";
+import { isWatchedWhole } from "./observer.ts";
 import { isJob, kindsDefinedBy, type Plan, scaleTargetOf, type Step } from "./plan.ts";
 import { checkAdmitted, recreation } from "./recreate.ts";
 
 /** For this long after a CRD changes, a server may still prune by the old schema. */
 const schemaLagMs = 2_000;
 
-export type ActionParts = {
-  client: KubeClient;
-  observer: Observer;
-  inspector: Inspector;
-  memory: Memory;
-  log: Logger;
-  /** Resolves once the records of Jobs and the preserved values are stored. */
-  save: () => Promise<void>;
-  /** Adds exemptions, and gives them time to reach the settings. */
-  exempt: (ref: ObjectRef, fields: string[]) => Promise<void>;
-  findEarlier: FindEarlier;
-};
-
 type Write = { step: Step; manifest: Manifest; ref: ObjectRef; content: Content; repair: Drift | undefined };
 /** `Deferred` if something else had to come first, after which the step is decided again. */
 export type WriteOutcome = { result: "Written"; object: KubeObject } | { result: "Unchanged" | "Deferred" };
 
-/** The requests that a decision leads to. Every answer goes to the observer. */
-export class Actions {
+/** Gives an object the content of a manifest: creates, adopts, changes or recreates it. */
+export class ObjectWriter {
   readonly #parts: ActionParts;
 
   constructor(parts: ActionParts) {
     this.#parts = parts;
-  }
-
-  async delete(step: Step, live: KubeObject, replaces: boolean): Promise<void> {
-    const { client, inspector, save } = this.#parts;
-    const { manifest } = step;
-    if (replaces) await checkAdmitted(client, inspector.contentOf(manifest, false).body, live);
-    if (!manifest.delete) await save();
-    await this.#delete({ manifest, live, orphans: false, immutable: [] });
-  }
-
-  /** Records the attempt, creates the Job suspended, records that, and lets it run. */
-  async start(plan: Plan, step: Step, existing: KubeObject | undefined): Promise<void> {
-    const { client, observer, inspector, memory, save } = this.#parts;
-    const { manifest } = step;
-    const content = inspector.contentOf(manifest, false);
-    const { attempt } = memory.jobs.begin(plan, step);
-    await save();
-    const live = existing ?? (await this.#writer(manifest, content).create(withAttempt(content.body, attempt)));
-    if (!live) throw new ApiError(409, "a Job of that name exists already", { reason: "AlreadyExists" });
-    observer.record(live);
-    memory.jobs.setRunning(step);
-    await save();
-    const patch = { metadata: { uid: live.metadata.uid }, spec: { suspend: false } };
-    if (awaitsResume(manifest, live)) observer.record(await client.patch(refOf(live), patch));
-    this.#parts.log.info({ object: step.id }, "started");
   }
 
   async write(plan: Plan, step: Step, manifest: Manifest, repair: Drift | undefined): Promise<WriteOutcome> {
@@ -146,7 +106,8 @@ export class Actions {
     if (kept.length > 0) return this.#parts.exempt(manifest.ref, kept).then(() => ({ result: "Deferred" }));
 
     const content = await withEarlierManifest(write.content, manifest.key, live, findEarlier);
-    this.#refuse(await lossesOfWrite(client, manifest, content, live), !repair);
+    const losses = await lossesOfWrite(client, manifest, content, live);
+    if (losses.length > 0 && (repair || !inspector.settings.dataLossWaived)) throw new DataLossError(losses, !repair);
     try {
       return { result: "Written", object: await this.#writer(manifest, content).replace(live) };
     } catch (thrown) {
@@ -166,23 +127,10 @@ export class Actions {
     if (isKind(successor, kinds.deployment, kinds.statefulSet)) memory.preserved.noteReplicas(step.key, successor);
     await save();
     memory.of(step).successor = successor;
-    await this.#delete(deletion);
+    await deleteUnlessLossy(this.#parts, deletion);
     const gone = !(await client.get(write.ref, { metadataOnly: true }));
     const created = gone && (await this.#create(write));
     return created ? { result: "Written", object: created } : { result: "Deferred" };
-  }
-
-  async #delete(deletion: PlannedDeletion): Promise<void> {
-    const { client, log } = this.#parts;
-    const { live, orphans } = deletion;
-    this.#refuse(await lossesOfDeletions(client, [deletion]), true);
-    if (await client.delete(refOf(live), { uid: live.metadata.uid, orphans }))
-      log.info({ object: objectKey(refOf(live)) }, "deleted");
-  }
-
-  #refuse(losses: Loss[], waivable: boolean): void {
-    const isWaived = waivable && this.#parts.inspector.settings.dataLossWaived;
-    if (losses.length > 0 && !isWaived) throw new DataLossError(losses, waivable);
   }
 
   /** Looks first, so that an object that someone else made costs no write at each start. */
@@ -212,16 +160,8 @@ export class Actions {
     return new ContentWriter(this.#parts.client, content, {
       metadataOnly: !isWatchedWhole(manifest.ref),
       strict: Date.now() < this.#lagsUntil(manifest),
-      onWarning: (warning) => this.#warn(manifest, warning),
+      onWarning: (warning) => logWarning(this.#parts.log, manifest, warning),
     });
-  }
-
-  /** An unknown field is mostly a typing mistake, which nothing else would show. */
-  #warn({ key, file }: Manifest, warning: string): void {
-    const { log } = this.#parts;
-    const fields = [...warning.matchAll(/unknown field "(.*?)"/g)].map(([, field]) => field);
-    if (fields.length > 0) log.warn({ object: key, file, fields }, "the server dropped unknown fields");
-    else log.debug({ object: key, warning }, "the server warns");
   }
 
   /** Tools that gather evidence read these, even from an operator that never starts. Nothing depends on them. */

@@ -1,0 +1,21 @@
+import type { ObjectRef } from "../api/object.ts";
+import type { KubeClient } from "../kube/client.ts";
+import type { Logger } from "../kube/log.ts";
+import type { FindEarlier } from "./content/replacement.ts";
+import type { Inspector } from "./inspector.ts";
+import type { Memory } from "./memory.ts";
+import type { Observer } from "./observer.ts";
+
+/** What the requests of a rollout work with. Every answer goes to the observer. */
+export type ActionParts = {
+  client: KubeClient;
+  observer: Observer;
+  inspector: Inspector;
+  memory: Memory;
+  log: Logger;
+  /** Resolves once the records of Jobs and the preserved values are stored. */
+  save: () => Promise<void>;
+  /** Adds exemptions, and gives them time to reach the settings. */
+  exempt: (ref: ObjectRef, fields: string[]) => Promise<void>;
+  findEarlier: FindEarlier;
+};

@@ -1,0 +1,31 @@
+import { type KubeObject, objectKey, refOf } from "../api/object.ts";
+import type { ActionParts } from "./action-parts.ts";
+import { lossesOfDeletions, type PlannedDeletion } from "./data-loss/check.ts";
+import { DataLossError } from "./data-loss/loss.ts";
+import type { Step } from "./plan.ts";
+import { checkAdmitted } from "./recreate.ts";
+
+/** Every deletion of a release's object goes through here, so that none escapes the check. */
+export async function deleteUnlessLossy(
+  { client, inspector, log }: ActionParts,
+  deletion: PlannedDeletion,
+): Promise<void> {
+  const { live, orphans } = deletion;
+  const losses = inspector.settings.dataLossWaived ? [] : await lossesOfDeletions(client, [deletion]);
+  if (losses.length > 0) throw new DataLossError(losses, true);
+  if (await client.delete(refOf(live), { uid: live.metadata.uid, orphans }))
+    log.info({ object: objectKey(refOf(live)) }, "deleted");
+}
+
+/** Deletes an object that is marked, a hook that has done its work or, with `replaces`, a Job that is to run again. */
+export async function deleteForStep(
+  parts: ActionParts,
+  { manifest }: Step,
+  live: KubeObject,
+  replaces: boolean,
+): Promise<void> {
+  if (replaces) await checkAdmitted(parts.client, parts.inspector.contentOf(manifest, false).body, live);
+  // Afterwards only the record tells that the hook has been applied.
+  if (!manifest.delete) await parts.save();
+  await deleteUnlessLossy(parts, { manifest, live, orphans: false, immutable: [] });
+}

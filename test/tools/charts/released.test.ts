@@ -1,0 +1,97 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { kinds } from "../../../src/api/kinds.ts";
+import { buildReleased } from "../../support/released.ts";
+import { annotated, configMap, crd, deployment, scratchFolder, writeFiles } from "../../support/releases.ts";
+import { canary, useTeam } from "../../support/team.ts";
+import { claim, hook, rendered, secret, statefulSet, task, webhooks } from "./objects.ts";
+
+const team = useTeam();
+const { cluster, get } = team;
+
+test("a cluster that the released Keelson converged gets no writes to its objects, and can be updated", async () => {
+  const program = buildReleased();
+  const odd: any = deployment("default", "odd", {
+    env: [
+      { name: "A", value: "" },
+      { name: "A", value: "1" },
+    ],
+    resources: {},
+  });
+  Object.assign(odd.spec, { strategy: {}, misspelt: true });
+  const service = {
+    ...kinds.service,
+    metadata: { namespace: "default", name: "plain" },
+    spec: { clusterIP: "", ports: [{ port: 80 }] },
+  };
+  const thing = {
+    apiVersion: "released.example/v1",
+    kind: "Thing",
+    metadata: { namespace: "default", name: "loose" },
+    spec: { a: { b: "" }, list: [1], empty: {} },
+  };
+  const [adoptedClaim, adoptedApp, scaled] = [
+    claim("default", "adopted"),
+    deployment("default", "adopted"),
+    deployment("default", "scaled"),
+  ];
+  const adopted = [adoptedClaim, adoptedApp, webhooks("adopted", { namespaceSelector: { matchLabels: { a: "b" } } })];
+  const running = annotated(task("running"), { "keelson.dev/wait": "false" });
+  const objects = [
+    canary,
+    crd("released.example", "Thing"),
+    ...adopted,
+    odd,
+    service,
+    thing,
+    scaled,
+    claim("default", "bound"),
+    statefulSet("db"),
+    secret("blank", { key: "", password: "one" }),
+    webhooks("plain"),
+    task("finished", { ttlSecondsAfterFinished: 0 }),
+    running,
+    annotated(task("hook"), { "helm.sh/hook": "pre-upgrade", "helm.sh/hook-delete-policy": "hook-succeeded" }),
+  ];
+  for (const name of ["adopted", "bound", "db"]) await team.addVolume(name, name);
+  for (const object of adopted) await cluster.admin.create(object, { fieldManager: "kubectl-create" });
+  await team.expectBound(adoptedClaim);
+  const scaleTargetRef = { apiVersion: "apps/v1", kind: "Deployment", name: "scaled" };
+  await cluster.admin.create({
+    ...kinds.autoscaler,
+    metadata: scaled.metadata,
+    spec: { scaleTargetRef, maxReplicas: 5 },
+  });
+  team.setFate("running", "Running");
+  const [source, dir] = [
+    writeFiles(scratchFolder(), [["50-app/all.yaml", rendered(...objects)]]),
+    join(scratchFolder(), "release"),
+  ];
+  execFileSync(
+    process.execPath,
+    [program, "release", "build", source, "--version=1.0.0", `--output-dir=${dir}`, "--no-pin"],
+    { stdio: "pipe" },
+  );
+  await team.install(dir, { program });
+  await expect.poll(() => get(task("finished"))).toBeUndefined();
+  await expect.poll(async () => (await team.state()).stored).toHaveLength(1);
+  await team.catchUp();
+  expect(await team.verdicts()).toEqual([]);
+  const seals = await Promise.all(
+    [odd, thing, adoptedClaim].map(async (object) => (await get(object)).metadata.annotations["keelson.dev/applied"]),
+  );
+  expect(seals).toEqual(seals.map(() => expect.stringMatching(/:\w+$/)));
+
+  const writes = team.watchWrites();
+  await team.restartFrom(dir, { args: team.trusting });
+  await expect.poll(async () => (await team.state()).operator).toBeDefined();
+  await team.catchUp();
+  expect((await team.diff(dir)).changes).toEqual([]);
+  expect(writes()).toEqual(["patch customresourcedefinitions releasestates.keelson.dev"]);
+  expect(await team.verdicts()).toEqual([]);
+
+  const joining = [hook(task("joining"), "pre-install"), configMap("default", "joining")];
+  await team.update(await team.publish("1.0.1", { "50-app": rendered(...objects.slice(1)), "60-new": joining }));
+  expect(["finished", "running", "hook", "joining"].map((name) => team.podsOf(name).length)).toEqual([1, 1, 2, 1]);
+});
