@@ -137,9 +137,9 @@ export const releaseStateStatusSchema = z.object({
   /** The Jobs that have succeeded, and the hooks that have been applied. */
   finishedJobs: z.array(z.object({ job: z.string(), digest: z.string() })).optional(),
   startedJobs: z.array(startedJobSchema).optional(),
-  /** The components that the cluster has, each with the install or update that brought it. */
-  components: z.array(z.object({ name: z.string(), rollout: z.string() })).optional(),
-  /** Values of others, such as CA bundles, that an object gets back when it is made again. */
+  /** The components that the cluster has, each with the install or update that brought it, and one of its objects. */
+  components: z.array(z.object({ name: z.string(), rollout: z.string(), object: text })).optional(),
+  /** The CA bundles that an object gets back when it is made again. */
   preserved: z
     .array(z.object({ json: z.string(), fields: z.array(z.object({ object: z.string(), field: z.string() })) }))
     .optional(),

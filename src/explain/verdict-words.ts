@@ -65,12 +65,14 @@ export function verdictWords({ snapshot }: Facts, group: VerdictGroup): Words {
 }
 
 function writeWords(refusal: string, subject: string, reason: string): Words {
+  const exempt = /keelson exempt .*/.exec(refusal)?.[0];
+  const advice = exempt ? `Keep the object as it is: ${exempt}` : writeAdvice.get(reason);
   return {
     cause: "WriteFailed",
     title: `${subject} cannot be written`,
     expected: "the API server accepts the release's content",
     seen: refusal,
-    next: [writeAdvice.get(reason) ?? "Remove the cause that the server names", "Keelson tries again by itself"],
+    next: [advice ?? "Remove the cause that the server names", "Keelson tries again by itself"],
   };
 }
 

@@ -3,7 +3,6 @@ import { sameJson } from "../api/json.ts";
 import { clusterVersionRef } from "../api/kinds.ts";
 import { withExemption } from "../api/exemptions.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../api/object.ts";
-import { parseReleaseState } from "../api/release-state.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { Definitions } from "../kube/definitions.ts";
 import type { Events } from "../kube/events.ts";
@@ -76,6 +75,7 @@ export class Director {
     this.rollout = new Rollout({
       ...parts,
       settings: noSettings,
+      namespace: options.namespace,
       saved: ledger,
       save: () => this.chronicle.save(),
       exempt: (ref, fields) => this.#exempt(ref, fields),
@@ -83,14 +83,14 @@ export class Director {
       onChange: () => wake(this.chronicle.isUrgent(this.rollout) ? "now" : "soon"),
       onRepair: (record) => {
         ledger.drift = withRepair(ledger.drift, record);
-        this.#narrator.repaired(record);
+        this.#narrator.repaired(record, inputs.wishes.exemptions ?? []);
       },
     });
     this.#pilot = new Pilot(this.rollout);
     this.#checks = new UpdateChecks(parts, {
       jobs: this.rollout.memory.jobs,
       findEarlier,
-      installed: () => ledger.components?.map(({ name }) => name),
+      installed: (manifests) => installedBefore(ledger.components, manifests, "Updating", "next"),
       manifestsOf: (target, standing) =>
         this.#catalog.manifestsOf(target, standing.status.history ?? [], this.chronicle.enabledCapabilities(standing)),
     });
@@ -149,7 +149,7 @@ export class Director {
       if (!selected || !current.held) return;
       this.#pilot.configure(settings);
       const [mode, rolloutId] = [modeOf(history), rolloutIdOf(history)];
-      const installed = installedBefore(chronicle.ledger.components, mode, rolloutId);
+      const installed = installedBefore(chronicle.ledger.components, selected.manifests, mode, rolloutId);
       const heading = { selected, mode, earlier, options: { overrides: spec.overrides, rolloutId, installed } };
       if (this.#pilot.steer(heading, chronicle.ledger.rollout))
         this.#narrator.following(selected.release, heading.mode, selected.manifests.length);
@@ -171,7 +171,7 @@ export class Director {
       course &&
       progress &&
       boundedReport(selected, course, progress, warningsOf(selected, course, spec, wishes));
-    if (course?.tally.isComplete) chronicle.noteComponents(course.plan);
+    if (course) chronicle.noteComponents(course);
     if (report && report.mode !== "Reconciling" && course?.tally.isComplete) {
       chronicle.end(history[0], report, selected.release, rollout);
       this.#narrator.completed(report);
@@ -212,7 +212,7 @@ export class Director {
       mode,
       own: { image: options.releaseImage, version: own?.release.version },
       upgradeable: this.#upgradeable(clusterVersion, clusterVersion.status.history ?? []),
-      wishes: parseReleaseState(inputs.get("state")).spec,
+      wishes: inputs.wishes,
       get: (wanted) => this.#catalog.get(wanted),
       isLoaded: (entry) => this.#catalog.isLoaded(entry),
       lossesOf: (target) => this.#checks.losses(target, clusterVersion),

@@ -1,5 +1,6 @@
 import { clusterVersionRef, kinds, releaseStateRef } from "../api/kinds.ts";
 import { groupKind, type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
+import { type Exemption, parseReleaseState, type ReleaseStateSpec } from "../api/release-state.ts";
 import { messageOf } from "../api/text.ts";
 import { ObjectCache } from "../kube/cache.ts";
 import type { KubeClient } from "../kube/client.ts";
@@ -31,6 +32,7 @@ export class Inputs {
   readonly #client: KubeClient;
   readonly #caches: Map<string, ObjectCache>;
   readonly #listeners: Change[] = [];
+  #exemptions: Exemption[] | undefined;
 
   constructor(client: KubeClient, log: Logger, signal: AbortSignal) {
     this.#client = client;
@@ -55,6 +57,15 @@ export class Inputs {
 
   get(name: InputName): KubeObject | undefined {
     return this.#caches.get(objectKey(singletons[name]))?.get(singletons[name]);
+  }
+
+  /** ReleaseState's spec. If that is deleted its exemptions hold, since one may be all that keeps a password. */
+  get wishes(): ReleaseStateSpec {
+    const state = this.get("state");
+    if (!state) return { exemptions: this.#exemptions };
+    const { spec } = parseReleaseState(state);
+    this.#exemptions = spec.exemptions;
+    return spec;
   }
 
   record(name: InputName, object: KubeObject): void {

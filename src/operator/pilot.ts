@@ -70,7 +70,9 @@ export type Heading = {
 /** Which components are installed matters only to those that have hooks. */
 function planInputs({ selected, mode, options: { overrides, rolloutId, installed } }: Heading): unknown[] {
   const withHooks = selected.manifests.filter(({ annotations }) => hookKeys.phases in annotations);
-  const isNew = withHooks.map(({ component = "" }) => installed?.includes(component) === false);
+  const isNew = withHooks.map(({ component = "" }) =>
+    installed ? !installed.includes(component) : mode === "Installing",
+  );
   return [mode, overrides, rolloutId, isNew];
 }
 

@@ -10,7 +10,7 @@ export const annotationKeys = {
   delete: "release.openshift.io/delete",
   featureGate: "release.openshift.io/feature-gate",
   featureSet: "release.openshift.io/feature-set",
-  /** On a Secret that came from a chart, whose values may be new random ones in each release. */
+  /** On a Secret or CA bundle that came from a chart, whose values may be new random ones in each release. */
   fromHelm: "keelson.dev/from-helm",
   ignoreFields: "keelson.dev/ignore-fields",
   majorVersion: "release.openshift.io/major-version",

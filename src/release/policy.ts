@@ -4,7 +4,7 @@ import { type Json, stringAt } from "../api/json.ts";
 export type Policy = {
   /** An install goes level by level, and awaits what an update awaits. */
   orderedInstall: boolean;
-  /** A Job holds up the other components of its run level too. */
+  /** A Job holds up everything after it, and not only its component and later run levels. */
   jobsAreBarriers: boolean;
 };
 

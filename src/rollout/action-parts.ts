@@ -5,6 +5,7 @@ import type { FindEarlier } from "./content/replacement.ts";
 import type { Inspector } from "./inspector.ts";
 import type { Memory } from "./memory.ts";
 import type { Observer } from "./observer.ts";
+import type { Predecessors } from "./predecessors.ts";
 
 /** What the requests of a rollout work with. Every answer goes to the observer. */
 export type ActionParts = {
@@ -12,8 +13,9 @@ export type ActionParts = {
   observer: Observer;
   inspector: Inspector;
   memory: Memory;
+  predecessors: Predecessors;
   log: Logger;
-  /** Resolves once the records of Jobs and the preserved values are stored. */
+  /** Resolves once the records of Jobs are stored. */
   save: () => Promise<void>;
   /** Adds exemptions, and gives them time to reach the settings. */
   exempt: (ref: ObjectRef, fields: string[]) => Promise<void>;

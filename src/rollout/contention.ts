@@ -16,7 +16,14 @@ export function afterRepair(fight: Fight | undefined, driftedAt: number, now: nu
     repairedAt: now,
     rivals: managers.length > 0 || !goesOn ? managers : fight.rivals,
     // A rival may take turns at several fields.
-    fields: [...new Set([...toExempt, ...(goesOn && toExempt.length > 0 ? fight.fields : [])])].slice(0, 10).toSorted(),
+    fields: [
+      ...new Set([
+        ...toExempt,
+        ...(goesOn && toExempt.length > 0 && fight.rivals.join() === managers.join() ? fight.fields : []),
+      ]),
+    ]
+      .slice(0, 10)
+      .toSorted(),
   };
 }
 

@@ -7,7 +7,7 @@ import { describeFailure } from "./failures.ts";
 import type { Inspector } from "./inspector.ts";
 import type { EarlierRelease, Memory } from "./memory.ts";
 import { Order } from "./order.ts";
-import { isJob, kindNeed, type Plan, type Step } from "./plan.ts";
+import { isDoneOnce, isJob, kindNeed, type Plan, type Step } from "./plan.ts";
 import { exemptionNames, isKept, pausedStage, type Settings } from "./settings.ts";
 import type { Action, Decision, View } from "./situation.ts";
 import { type Progress, Tally } from "./tally.ts";
@@ -99,6 +99,7 @@ export class Course {
     if (action) this.#actions.set(step, action);
     else this.#actions.delete(step);
     if (!action) Object.assign(memory, { failure: undefined, idleWrites: 0 });
+    if (verdict.state === "Done") memory.wasDone = true;
     if (decision.drifted) memory.driftedAt ??= now;
     else memory.driftedAt = undefined;
     if (decision.finished !== undefined) this.#knowledge.memory.jobs.setFinished(step, decision.finished);
@@ -120,7 +121,7 @@ export class Course {
 
   #isPhaseApplied({ chain, hook }: Step): boolean {
     const hooks = chain.steps.filter((step) => step.hook?.phase === hook?.phase && !step.hook?.cleansUp);
-    return hooks.every((step) => this.#knowledge.memory.isFinished(step));
+    return hooks.filter(isDoneOnce).every((step) => this.#knowledge.memory.isFinished(step));
   }
 
   #laterHookFailed({ chain, position, hook }: Step): boolean {

@@ -7,7 +7,7 @@ import { calmMs, truceOf } from "./contention.ts";
 import { operatorGate, workloadGate } from "./gates.ts";
 import { judgeOnce } from "./jobs/decide.ts";
 import type { Sight } from "./observer.ts";
-import { isJob, kindsDefinedBy, type Step } from "./plan.ts";
+import { isDoneOnce, kindsDefinedBy, type Step } from "./plan.ts";
 import { act, unobserved, write } from "./prerequisites.ts";
 import { exemptCommand, overrideCommand } from "./remedies.ts";
 import type { Decision, Situation } from "./situation.ts";
@@ -21,7 +21,7 @@ export function decide(situation: Situation): Decision {
   // With no update under way, order matters only to first writes, and nothing that is broken may keep them waiting.
   const firstWrite =
     situation.applied !== situation.step.manifest && verdict.state !== "Failed" && verdict.reason !== "NotObserved";
-  return firstWrite || situation.step.gate === "Job" || situation.step.hook
+  return firstWrite || situation.step.gate === "Job" || situation.step.hook?.lasting === false
     ? decision
     : { ...decision, verdict: { ...verdict, holds: "Nothing" } };
 }
@@ -29,7 +29,7 @@ export function decide(situation: Situation): Decision {
 function judge(situation: Situation): Decision {
   const { step, view, applied } = situation;
   const { manifest } = step;
-  if (step.hook || isJob(step)) return judgeOnce(situation, (sight) => repairIfDrifted(situation, sight));
+  if (isDoneOnce(step)) return judgeOnce(situation, (sight) => repairIfDrifted(situation, sight));
   if (situation.finished) return { verdict: done };
   const sight = manifest.delete ? view.seeAnyones(manifest.ref) : view.see(manifest.ref);
   if (!sight.known) return { verdict: unobserved(step.key, sight) };

@@ -5,14 +5,16 @@ import { DataLossError } from "./data-loss/loss.ts";
 import type { Step } from "./plan.ts";
 import { checkAdmitted } from "./recreate.ts";
 
-/** Every deletion of a release's object goes through here, so that none escapes the check. */
+/** Every deletion of a release's object goes through here, so that none escapes the check. `prepare` runs once that has passed. */
 export async function deleteUnlessLossy(
   { client, inspector, log }: ActionParts,
   deletion: PlannedDeletion,
+  prepare?: () => Promise<void>,
 ): Promise<void> {
   const { live, orphans } = deletion;
   const losses = inspector.settings.dataLossWaived ? [] : await lossesOfDeletions(client, [deletion]);
   if (losses.length > 0) throw new DataLossError(losses, true);
+  await prepare?.();
   if (await client.delete(refOf(live), { uid: live.metadata.uid, orphans }))
     log.info({ object: objectKey(refOf(live)) }, "deleted");
 }

@@ -8,6 +8,8 @@ export type HookUse = {
   phase: HookPhase;
   /** The step deletes the object, once all hooks of the phase have succeeded. */
   cleansUp: boolean;
+  /** It is kept like an ordinary object, and only its place is a hook's. */
+  lasting: boolean;
   deleteOnSuccess: boolean;
   deleteOnFailure: boolean;
 };
@@ -42,7 +44,19 @@ export function inHookOrder(manifests: readonly Manifest[], event: "install" | "
     return [...first, ...once.values(), ...rest];
   }
   const sorted = hooks.toSorted(byWeight);
-  return [...first, ...phaseOf(sorted, `pre-${event}`, kept), ...rest, ...phaseOf(sorted, `post-${event}`, kept)];
+  const before = phaseOf(sorted, `pre-${event}`, kept);
+  const isKeptAlready = ({ manifest }: HookManifest): boolean =>
+    before.some((entry) => entry.hook?.lasting && entry.manifest.key === manifest.key);
+  return [
+    ...first,
+    ...before,
+    ...rest,
+    ...phaseOf(
+      sorted.filter((one) => !isKeptAlready(one)),
+      `post-${event}`,
+      kept,
+    ),
+  ];
 }
 
 function firstFirst(manifests: readonly Manifest[]): [Entry[], Entry[]] {
@@ -77,6 +91,7 @@ function phaseOf(hooks: HookManifest[], phase: HookPhase, kept: ReadonlyMap<stri
     const use: HookUse = {
       phase,
       cleansUp: false,
+      lasting: !ordinary && isLasting({ manifest, hook }),
       deleteOnSuccess: mayDelete && hook.deletePolicies.includes("hook-succeeded"),
       deleteOnFailure: mayDelete && hook.deletePolicies.includes("hook-failed"),
     };

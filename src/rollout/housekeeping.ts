@@ -4,10 +4,11 @@ import { messageOf } from "../api/text.ts";
 import { WorkQueue } from "../kube/queue.ts";
 import { bodyOf } from "../release/release.ts";
 import type { ActionParts } from "./action-parts.ts";
+import { hasCaBundles } from "./content/ca-bundles.ts";
 import { hasFinalizer, listFinalized, removeFinalizer } from "./jobs/finalizers.ts";
 import { attemptOf } from "./jobs/marks.ts";
 import type { Plan, Step } from "./plan.ts";
-import { hasCaBundles, othersSetConversion } from "./preserved.ts";
+import { othersSetConversion } from "./preserved.ts";
 
 type Parts = Pick<ActionParts, "client" | "observer" | "memory" | "log" | "save"> & { onChange: () => void };
 

@@ -1,3 +1,4 @@
+import { numberAt } from "../api/json.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { ReleaseStateStatus } from "../api/release-state.ts";
 import type { Manifest } from "../release/release.ts";
@@ -6,7 +7,7 @@ import type { Drift } from "./content/drift.ts";
 import { stampOf } from "./content/stamp.ts";
 import type { Fight } from "./contention.ts";
 import { JobRecords, type SavedJobs } from "./jobs/records.ts";
-import { isJob, type Plan, type Step } from "./plan.ts";
+import { isDoneOnce, isJob, type Plan, type Step } from "./plan.ts";
 import { PreservedValues } from "./preserved.ts";
 import type { Situation } from "./situation.ts";
 import type { Untouched } from "./untouched.ts";
@@ -28,8 +29,10 @@ export type ObjectMemory = {
   deleted?: string;
   /** How many writes in a row have turned out to have nothing to do. */
   idleWrites?: number;
-  /** What to create once an object that is being made again has gone. */
-  successor?: KubeObject;
+  /** Whether this process has found the step done. */
+  wasDone?: boolean;
+  /** The count that a workload was last seen with. */
+  replicas?: number;
 };
 
 /** The part of the memory that cannot be worked out again. */
@@ -46,10 +49,13 @@ export type EarlierRelease = {
 export class Memory {
   readonly jobs: JobRecords;
   readonly preserved: PreservedValues;
+  /** ReleaseState was new when this process began, so any exemptions that an earlier one had are lost. */
+  readonly hadNoRecords: boolean;
   readonly #objects = new Map<string, ObjectMemory>();
   #earlier: (Omit<EarlierRelease, "manifests"> & { manifests: Map<string, Manifest> })[] = [];
 
-  constructor(saved: SavedMemory) {
+  constructor(saved: SavedMemory & Pick<ReleaseStateStatus, "history">) {
+    this.hadNoRecords = saved.history === undefined;
     this.jobs = new JobRecords(saved);
     this.preserved = new PreservedValues(saved.preserved);
   }
@@ -87,6 +93,7 @@ export class Memory {
     const memory = this.of(step);
     const digest = stampOf(live)?.digest;
     memory.uid = live.metadata.uid;
+    memory.replicas = numberAt(live, "spec", "replicas");
     // Once the step's content has been applied, older content can only be a late write, which is drift.
     if (digest && memory.applied !== step.digest) memory.applied = digest;
     if (isJob(step)) this.jobs.notice(plan, step, live);
@@ -94,7 +101,7 @@ export class Memory {
 
   isFinished(step: Step): boolean {
     if (step.manifest.delete) return this.of(step).deleted === step.digest;
-    return (step.hook !== undefined || isJob(step)) && this.jobs.isFinished(step);
+    return isDoneOnce(step) && this.jobs.isFinished(step);
   }
 
   /** An object that this process has never seen had the content of the last release, unless the update has been there. */

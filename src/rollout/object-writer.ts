@@ -1,11 +1,11 @@
 import { operatorStatusOf } from "../api/cluster-operator.ts";
+import { sameJson } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
-import { type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
-import type { KubeClient } from "../kube/client.ts";
+import { type KubeObject, type ObjectRef } from "../api/object.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { bodyOf, type Manifest } from "../release/release.ts";
 import type { ActionParts } from "./action-parts.ts";
-import { keptOnAdoption } from "./adoption.ts";
+import { keptOnAdoption, keptWithoutRecords } from "./adoption.ts";
 import type { Content } from "./content/content.ts";
 import { type Drift, driftOf } from "./content/drift.ts";
 import { hasUnwantedOwner, withoutUnwantedOwners } from "./content/owner.ts";
@@ -17,8 +17,9 @@ import { DataLossError } from "./data-loss/loss.ts";
 import { deleteUnlessLossy } from "./delete.ts";
 import { withExactFields } from "./failures.ts";
 import { isWatchedWhole } from "./observer.ts";
-import { isJob, kindsDefinedBy, type Plan, scaleTargetOf, type Step } from "./plan.ts";
-import { checkAdmitted, recreation } from "./recreate.ts";
+import { isJob, kindsDefinedBy, type Plan, type Step } from "./plan.ts";
+import { checkAdmitted, mayRecreate, recreation } from "./recreate.ts";
+import { isAutoscaled, withReplicasOfOthers } from "./replicas.ts";
 
 /** For this long after a CRD changes, a server may still prune by the old schema. */
 const schemaLagMs = 2_000;
@@ -45,7 +46,7 @@ export class ObjectWriter {
     memory.autoscaledAt = autoscaled ? live?.metadata.generation : undefined;
     if (autoscaled && live && !inspector.driftOf(manifest, live, true)) return { result: "Unchanged" };
     // An earlier phase's clean-up must be on record, or a restart would repeat it on this object.
-    if (step.hook) await this.#parts.save();
+    if (step.hook && !repair) await this.#parts.save();
 
     const write = { step, manifest, ref, repair, content: inspector.contentOf(manifest, autoscaled) };
     const writing = manifest.createOnly ? this.#createOnce(write) : this.#createOrUpdate(write, live);
@@ -56,10 +57,10 @@ export class ObjectWriter {
     });
     if (outcome.result !== "Written") return outcome;
     const written = outcome.object;
-    Object.assign(memory, { applied: write.content.stamp.digest, successor: undefined });
+    memory.applied = write.content.stamp.digest;
     if (autoscaled) memory.autoscaledAt = written.metadata.generation;
-    if (isKind(ref, kinds.deployment, kinds.statefulSet)) this.#parts.memory.preserved.forget(step.key);
     observer.record(written);
+    if (mayRecreate(step) && !isJob(step)) await this.#parts.predecessors.remove(step.key);
     if (isKind(ref, kinds.clusterOperator) && !written["status"]) await this.#seedRelatedObjects(manifest, written);
     return outcome;
   }
@@ -69,10 +70,10 @@ export class ObjectWriter {
     const { client, observer } = this.#parts;
     const { manifest, content } = write;
     const likelyExists = kindsDefinedBy(manifest).some((kind) => observer.serves(kind));
-    // An apply would create a Job that has just gone, and nothing would record that.
-    const mayApply = !writeMayLoseData(manifest) && !isJob(write.step);
     const quick = seen
-      ? mayApply && (await this.#writer(manifest, content).applyIfEnough(seen))
+      ? mayApply(write.step, manifest) &&
+        !this.#isUnaccountedFor(write.step) &&
+        (await this.#writer(manifest, content).applyIfEnough(seen))
       : !likelyExists && (await this.#create(write));
     if (quick) return { result: "Written", object: quick };
     const live = await client.get(write.ref);
@@ -82,13 +83,19 @@ export class ObjectWriter {
     throw new ApiError(409, "the object was deleted while it was being written", { reason: "Conflict" });
   }
 
-  #create({ step, manifest, content }: Write): Promise<KubeObject | undefined> {
-    const { memory } = this.#parts;
+  async #create({ step, manifest, content, repair }: Write): Promise<KubeObject | undefined> {
+    const { client, inspector, memory, predecessors } = this.#parts;
     // A Job that went while it was being changed is started as any other.
-    if (isJob(step)) return Promise.resolve(undefined);
-    const { successor } = memory.of(step);
-    const body = stampOf(successor)?.digest === content.stamp.digest ? successor : undefined;
-    return this.#writer(manifest, content).createPreserving(body ?? memory.preserved.restore(step.key, content));
+    if (isJob(step)) return undefined;
+    const predecessor = mayRecreate(step) ? await predecessors.load(step.key) : undefined;
+    const body = await withReplicasOfOthers(client, {
+      manifest,
+      content,
+      body: predecessor ? successorOf(content, predecessor) : memory.preserved.restore(step.key, content),
+      lastSeen: predecessor ? undefined : memory.of(step).replicas,
+      mayLoseData: !repair && inspector.settings.dataLossWaived,
+    });
+    return this.#writer(manifest, content).createPreserving(body);
   }
 
   /** `live` is the whole object. */
@@ -102,7 +109,7 @@ export class ObjectWriter {
       observer.record(live);
       return { result: live.metadata.deletionTimestamp ? "Deferred" : "Unchanged" };
     }
-    const kept = stampOf(live) || memory.applied ? [] : keptOnAdoption(write.content, live);
+    const kept = this.#keptValues(write, live);
     if (kept.length > 0) return this.#parts.exempt(manifest.ref, kept).then(() => ({ result: "Deferred" }));
 
     const content = await withEarlierManifest(write.content, manifest.key, live, findEarlier);
@@ -118,16 +125,24 @@ export class ObjectWriter {
     }
   }
 
+  #keptValues({ step, manifest, content }: Write, live: KubeObject): string[] {
+    if (!stampOf(live) && !this.#parts.memory.of(step).applied) return keptOnAdoption(manifest, content, live);
+    return this.#isUnaccountedFor(step) ? keptWithoutRecords(manifest, content, live) : [];
+  }
+
+  #isUnaccountedFor(step: Step): boolean {
+    const { memory } = this.#parts;
+    return memory.hadNoRecords && !memory.of(step).wasDone;
+  }
+
   /** An object that is slow to go is created on the event of its deletion. */
   async #recreate(write: Write, deletion: PlannedDeletion): Promise<WriteOutcome> {
-    const { client, memory, save } = this.#parts;
+    const { client, predecessors } = this.#parts;
     const { step, content } = write;
     const successor = isJob(step) ? content.body : successorOf(content, deletion.live);
     await checkAdmitted(client, successor, deletion.live);
-    if (isKind(successor, kinds.deployment, kinds.statefulSet)) memory.preserved.noteReplicas(step.key, successor);
-    await save();
-    memory.of(step).successor = successor;
-    await deleteUnlessLossy(this.#parts, deletion);
+    const save = (): Promise<void> => predecessors.save(step.key, deletion.live);
+    await deleteUnlessLossy(this.#parts, deletion, sameJson(successor, content.body) ? undefined : save);
     const gone = !(await client.get(write.ref, { metadataOnly: true }));
     const created = gone && (await this.#create(write));
     return created ? { result: "Written", object: created } : { result: "Deferred" };
@@ -173,8 +188,7 @@ export class ObjectWriter {
   }
 }
 
-export async function isAutoscaled(client: KubeClient, ref: ObjectRef): Promise<boolean> {
-  if (!ref.namespace || !(await client.discovery.resolve(kinds.autoscaler))) return false;
-  const { items } = await client.list({ ...kinds.autoscaler, namespace: ref.namespace });
-  return items.some((autoscaler) => objectKey(scaleTargetOf(autoscaler)) === objectKey(ref));
+/** Whether to try one apply before the whole object is read. It would create a Job that has just gone, with no record. */
+export function mayApply(step: Step, manifest: Manifest): boolean {
+  return !writeMayLoseData(manifest) && !isJob(step);
 }

@@ -42,7 +42,7 @@ export type PlanOptions = {
   image?: string;
   /** Tells this install or update from any other, so that hooks run once in each. */
   rolloutId?: string;
-  /** The components that the cluster had before. Any other is installed, in an update too. Unknown means all. */
+  /** The components that the cluster had before. Any other is installed, in an update too. If unknown, the mode decides. */
   installed?: readonly string[];
 };
 
@@ -88,8 +88,8 @@ export function buildPlan(selected: readonly Manifest[], mode: Mode, options: Pl
   };
   for (const group of byComponent(manifests.filter(({ ref }) => !isOverridden(ref, overrides)))) {
     const component = group[0]?.component;
-    const isNew = mode === "Installing" || (component !== undefined && installed?.includes(component) === false);
-    for (const entry of inHookOrder(group, isNew ? "install" : mode === "Updating" ? "upgrade" : undefined))
+    const isNew = installed && component ? !installed.includes(component) : mode === "Installing";
+    for (const entry of inHookOrder(group, isNew ? "install" : mode === "Reconciling" ? undefined : "upgrade"))
       addStep(plan, entry, gateOf(entry, mode, withOperator.has(component)), policy);
   }
   const planned = new Set(plan.steps.map(({ key }) => key));
@@ -111,6 +111,11 @@ function byComponent(manifests: readonly Manifest[]): Manifest[][] {
 /** Whether the step starts a Job, or a pod that is a hook. Awaited or not, that runs once. */
 export function isJob({ manifest, hook }: Entry): boolean {
   return hook ? runsToEnd(manifest.ref) && !hook.cleansUp : isKind(manifest.ref, kinds.job) && !manifest.delete;
+}
+
+/** Whether the step is carried out and recorded, and its object is not kept afterwards. */
+export function isDoneOnce(entry: Entry): boolean {
+  return isJob(entry) || entry.hook?.lasting === false;
 }
 
 /** What tells a hook's step from the others of its object. */
@@ -151,7 +156,7 @@ function addStep(plan: Plan, entry: Entry, given: Step["gate"], policy: Policy):
   const before = plan.steps.at(-1);
   const sameLevel = manifest.runLevel !== undefined && manifest.runLevel === before?.manifest.runLevel;
   const isBarrier = (step: Pick<Step, "gate" | "hook">): boolean =>
-    step.gate === "Job" && !step.hook && (policy.jobsAreBarriers || !plan.byLevel);
+    step.gate === "Job" && !step.hook && policy.jobsAreBarriers;
   const barrier = !before || isBarrier({ gate, hook }) || isBarrier(before) || (plan.byLevel && !sameLevel);
   if (barrier) plan.stages.push([]);
   const continues = !barrier && sameLevel && manifest.component === before.manifest.component;

@@ -11,6 +11,10 @@ import { immutableFields } from "./failures.ts";
 import type { Step } from "./plan.ts";
 import { isKept, type Settings } from "./settings.ts";
 
+export function mayRecreate({ manifest, hook }: Step): boolean {
+  return manifest.annotations[annotationKeys.recreate] === "true" || hook !== undefined;
+}
+
 /** The deletion that a refused write calls for, if any. Only a release's own change of the manifest leads to one. */
 export function recreation(
   step: Step,
@@ -18,10 +22,9 @@ export function recreation(
   live: KubeObject,
   error: unknown,
 ): PlannedDeletion | undefined {
-  const { manifest, hook, digest } = step;
+  const { manifest, digest } = step;
   const immutable = immutableFields(error).map((field) => field.replace(/\[.*/, ""));
-  const consents = manifest.annotations[annotationKeys.recreate] === "true" || hook !== undefined;
-  if (immutable.length === 0 || !consents || !holdsOtherManifest(live, digest)) return undefined;
+  if (immutable.length === 0 || !mayRecreate(step) || !holdsOtherManifest(live, digest)) return undefined;
   if (isKept(settings, manifest.ref) || isKind(live, kinds.claim, kinds.volume)) return undefined;
   return { manifest, live, immutable, orphans: isKind(live, kinds.statefulSet) };
 }

@@ -1,6 +1,6 @@
 import { timestamp } from "../api/conditions.ts";
 import { groupKind, type KubeObject, type ObjectRef } from "../api/object.ts";
-import type { DriftRecord } from "../api/release-state.ts";
+import type { DriftRecord, ReleaseStateStatus } from "../api/release-state.ts";
 import { messageOf } from "../api/text.ts";
 import { isOutage, sleep } from "../kube/backoff.ts";
 import type { KubeClient } from "../kube/client.ts";
@@ -15,10 +15,11 @@ import { deleteForStep } from "./delete.ts";
 import { Housekeeping } from "./housekeeping.ts";
 import { Inspector } from "./inspector.ts";
 import { startJob } from "./jobs/start.ts";
-import { type EarlierRelease, Memory, type SavedMemory } from "./memory.ts";
+import { type EarlierRelease, Memory } from "./memory.ts";
 import { ObjectWriter } from "./object-writer.ts";
 import { Observer } from "./observer.ts";
 import { kindNeed, type Plan, type Step } from "./plan.ts";
+import { Predecessors } from "./predecessors.ts";
 import type { Settings } from "./settings.ts";
 import type { Action } from "./situation.ts";
 import type { Progress } from "./tally.ts";
@@ -31,7 +32,9 @@ export type RolloutOptions = Pick<ActionParts, "save" | "exempt" | "findEarlier"
   definitions: Definitions;
   log: Logger;
   settings: Settings;
-  saved: SavedMemory;
+  /** The operator's own. */
+  namespace: string;
+  saved: ReleaseStateStatus;
   /** Some verdict may have changed. */
   onChange: () => void;
   onRepair: (record: DriftRecord) => void;
@@ -69,7 +72,11 @@ export class Rollout {
     this.#observer = new Observer(client, log, (topic, object) => this.#hear(topic, object));
     this.#inspector = new Inspector(client.discovery, definitions, settings);
     const parts = { ...options, observer: this.#observer, inspector: this.#inspector, memory: this.memory };
-    this.#parts = { ...parts, exempt: (ref, fields) => this.#exempt(ref, fields) };
+    this.#parts = {
+      ...parts,
+      predecessors: new Predecessors(client, options.namespace),
+      exempt: (ref, fields) => this.#exempt(ref, fields),
+    };
     this.#writer = new ObjectWriter(this.#parts);
     this.#housekeeping = new Housekeeping(parts);
     this.#queue = new WorkQueue({
@@ -220,7 +227,7 @@ export class Rollout {
       if (!isOutage(error)) memory.repairing = undefined;
       throw error;
     });
-    if (step.hook && outcome.result !== "Deferred") this.memory.jobs.setFinished(step, true);
+    if (step.hook && !step.hook.lasting && outcome.result !== "Deferred") this.memory.jobs.setFinished(step, true);
     if (outcome.result === "Written") {
       memory.uid = outcome.object.metadata.uid;
       if (action.repair) this.#repaired(step);

@@ -83,6 +83,10 @@ export class Tally {
     return this.#unseen.size === 0;
   }
 
+  isSettled(step: Step): boolean {
+    return this.#settled.has(step);
+  }
+
   hasClock({ id }: Step): boolean {
     return this.#clocks.has(id);
   }

@@ -1,6 +1,8 @@
+import { execSync } from "node:child_process";
 import { join } from "node:path";
-import { afterAll, expect, test } from "vitest";
-import { clusterVersionRef, kinds } from "../../src/api/kinds.ts";
+import { afterAll, expect, test, vi } from "vitest";
+import { clusterVersionRef, kinds, releaseStateRef } from "../../src/api/kinds.ts";
+import { refOf } from "../../src/api/object.ts";
 import { toYaml } from "../../src/api/yaml.ts";
 import { copyImage } from "../../src/release/registry/copy.ts";
 import { withImage } from "../../src/release/registry/locate.ts";
@@ -8,7 +10,7 @@ import { parseImageReference } from "../../src/release/registry/reference.ts";
 import { openRepository } from "../../src/release/registry/repository.ts";
 import { keelson } from "../support/cli.ts";
 import { useNodes } from "../support/nodes.ts";
-import { configMap, namespace, scratchFolder, writeFiles } from "../support/releases.ts";
+import { annotated, configMap, job, namespace, scratchFolder, writeFiles } from "../support/releases.ts";
 import { cosignKey } from "../support/signing.ts";
 
 const cluster = useNodes();
@@ -23,7 +25,7 @@ async function run(...args: string[]) {
 }
 
 /** A release as a platform team makes it: Keelson at level 00, and a product behind it. */
-async function publish(version: string, operatorImage: string) {
+async function publish(version: string, operatorImage: string, ...more: any[]) {
   const dir = writeFiles(scratchFolder(), [
     [
       "00-keelson/keelson.yaml",
@@ -31,6 +33,7 @@ async function publish(version: string, operatorImage: string) {
     ],
     ["50-shop/0-namespace.yaml", toYaml(namespace("self-update"))],
     ["50-shop/settings.yaml", toYaml(configMap("self-update", "settings", { version: "0.0.1-snapshot" }))],
+    ...more.map((object): [string, string] => [`50-shop/${object.metadata.name}.yaml`, toYaml(object)]),
   ]);
   const built = join(scratchFolder(), "release");
   await run("release", "build", dir, `--version=${version}`, `--output-dir=${built}`, "--plain-http");
@@ -51,7 +54,8 @@ afterAll(async () => {
     name: "keelson",
   });
   for (const name of [own, "self-update"]) await cluster.admin.delete({ ...kinds.namespace, name });
-  await cluster.admin.delete(clusterVersionRef);
+  for (const ref of [clusterVersionRef, releaseStateRef]) await cluster.admin.delete(ref);
+  await vi.waitUntil(async () => !(await cluster.admin.get({ ...kinds.namespace, name: own })), slowly);
 });
 
 test("Keelson runs as a pod, installs a signed release, and updates it and itself", async () => {
@@ -81,6 +85,27 @@ test("Keelson runs as a pod, installs a signed release, and updates it and itsel
 
   await cluster.admin.delete(settingsRef);
   await expect.poll(settings, slowly).toMatchObject({ data: { version: "1.1.0" } });
+});
+
+test("a hook runs on a real kubelet, and removing Keelson with kubectl leaves no finalizer on a running Job", async () => {
+  const running = (name: string, ...command: string[]) =>
+    job("self-update", name, { image: `${cluster.registry}/node:1`, command });
+  const [check, endless] = [running("check", "true"), running("endless", "sleep", "600")];
+  endless.spec.template.spec["terminationGracePeriodSeconds"] = 0;
+  const jobs = [
+    annotated(check, { "keelson.dev/hook": "pre-upgrade" }),
+    annotated(endless, { "keelson.dev/wait": "false" }),
+  ];
+  const image = await publish("1.1.1", cluster.image.replace("/keelson@", "/keelson-next@"), ...jobs);
+  await run("update", `--to-image=${image}`, "--timeout=4m");
+  const finalizers = async () => (await cluster.admin.get(refOf(endless)))?.metadata.finalizers;
+  expect(await cluster.admin.get(refOf(check))).toMatchObject({ status: { succeeded: 1 } });
+  expect(await finalizers()).toEqual(["keelson.dev/job-outcome"]);
+
+  const { stderr } = await keelson(["uninstall"]);
+  execSync(/First run: (.*)/.exec(stderr)![1]!);
+  execSync(`kubectl -n ${own} delete deployment keelson --cascade=foreground`);
+  expect(await finalizers()).toBeUndefined();
 });
 
 function copy(from: string, to: string) {

@@ -86,3 +86,10 @@ test.for([
   expect(pausedStage(buildPlan(manifests, "Updating"), { beforeRunLevel }, reached)).toBe(stage);
   expect(pausedStage(buildPlan(manifests, "Installing"), { beforeRunLevel }, reached)).toBe(Infinity);
 });
+
+test("a Secret's key is masked whatever its name", () => {
+  const secret = (labels: string) => ({ apiVersion: "v1", kind: "Secret", metadata: { name: "a" }, data: { labels } });
+  expect(differencesOf(secret("b2xk"), secret("bmV3"))).toEqual([
+    { path: "data.labels", before: "(masked)", after: "(masked)" },
+  ]);
+});

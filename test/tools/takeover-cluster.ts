@@ -12,15 +12,16 @@ import { keelsonPath } from "../support/cli.ts";
 /** Upstream's pass over a release takes a minute or two, and it may need several. */
 export const slowly = { timeout: 600_000, interval: 500 };
 
-/** A sandbox that is ready for real releases, on which one operator runs at a time. */
-export async function startRealCluster(upstream: string, first: Payload, ...later: Payload[]) {
+/** A sandbox that is ready for real releases, on which one operator runs at a time. `peer` is the other one's program. */
+export async function startRealCluster(peer: string, first: Payload, ...later: Payload[]) {
   const sandbox = await startSandbox({ audit: true });
   const admin = await connect({ kubeconfig: sandbox.kubeconfig }, "someone-else");
   const ending = new AbortController();
   await prepareCluster(admin, first, ...later);
   const world = new World(admin, ending.signal);
   const commands = {
-    upstream: [upstream, "start", "--v=2"],
+    upstream: [peer, "start", "--v=2"],
+    released: [process.execPath, peer, "start", "--takeover"],
     keelson: [process.execPath, keelsonPath, "start", "--takeover"],
   };
   let running: ChildProcess | undefined;
@@ -51,7 +52,7 @@ export async function startRealCluster(upstream: string, first: Payload, ...late
         env: { PAYLOAD_OVERRIDE: release.dir, NODE_NAME: "sandbox" },
         stdio: ["ignore", "ignore", "pipe"],
       });
-      let hasPassed = who === "keelson";
+      let hasPassed = who !== "upstream";
       createInterface({ input: running.stderr! }).on("line", (line) => {
         // Only its log tells that upstream has been over every object, when there was no update to report.
         hasPassed ||= line.endsWith("Result of work: errs=[]");

@@ -84,7 +84,10 @@ export async function buildReport(client: KubeClient, source: string, given: Rel
     plan.mode === "Updating"
       ? preconditionsFor({ clusterVersion, upgradeable, wishes: state.spec }, asked, false, { losses })
       : {
-          blockers: losses.length > 0 ? [describeLosses(losses, undefined)] : [],
+          blockers:
+            losses.length > 0
+              ? [`Keelson would stop short of destroying data. ${describeLosses(losses, undefined)}`]
+              : [],
           blockingChecks: [],
           acceptedRisks: [],
         };
@@ -125,7 +128,7 @@ function planFor({ clusterVersion, state }: Standing, { release, published }: Ta
     image: published || isAccepted ? release.image : "",
     overrides: clusterVersion.spec.overrides,
     rolloutId,
-    installed: installedBefore(knownComponents(state.status), mode, rolloutId),
+    installed: installedBefore(knownComponents(state.status), manifests, mode, rolloutId),
   });
 }
 
@@ -144,6 +147,7 @@ function previewOptions(client: KubeClient, standing: Standing, release: Release
   return {
     settings,
     jobs,
+    hasNoRecords: state.status.history === undefined,
     findEarlier: earlierManifests(new ReleaseStore(client, namespace), () => state.status.stored ?? [], flags),
     provided: [kindNeed(kinds.clusterOperator), kindNeed(kinds.clusterVersion), namespaceNeed(namespace)],
   };

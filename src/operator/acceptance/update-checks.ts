@@ -1,5 +1,4 @@
 import type { ClusterVersion } from "../../api/cluster-version.ts";
-import { parseReleaseState } from "../../api/release-state.ts";
 import type { Manifest, Release } from "../../release/release.ts";
 import { mayLoseData } from "../../rollout/data-loss/check.ts";
 import { buildPlan } from "../../rollout/plan.ts";
@@ -11,7 +10,7 @@ import { type Findings, type Rehearsal, Rehearser } from "./rehearser.ts";
 /** What the running operator knows that an update would start from. */
 export type Baseline = Pick<PreviewOptions, "jobs" | "findEarlier"> & {
   manifestsOf: (target: Release, clusterVersion: ClusterVersion) => Manifest[];
-  installed: () => string[] | undefined;
+  installed: (manifests: Manifest[]) => string[] | undefined;
 };
 
 /** Tries a requested update before it is accepted. Each answer is undefined until it is known. */
@@ -52,17 +51,14 @@ export class UpdateChecks {
     const { jobs, findEarlier, manifestsOf, installed } = this.#baseline;
     const { policy, image } = target;
     const { overrides } = clusterVersion.spec;
-    const settings = settingsOf(inputs, parseReleaseState(inputs.get("state")).spec, options, Date.now());
+    const settings = settingsOf(inputs, inputs.wishes, options, Date.now());
     return {
       target,
       clusterVersion,
-      plan: () =>
-        buildPlan(manifestsOf(target, clusterVersion), "Updating", {
-          policy,
-          image,
-          overrides,
-          installed: installed(),
-        }),
+      plan: () => {
+        const manifests = manifestsOf(target, clusterVersion);
+        return buildPlan(manifests, "Updating", { policy, image, overrides, installed: installed(manifests) });
+      },
       options: { settings, jobs, findEarlier },
     };
   }

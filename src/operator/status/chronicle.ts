@@ -9,9 +9,9 @@ import {
 } from "../../api/release-state.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Release } from "../../release/release.ts";
-import type { Plan } from "../../rollout/plan.ts";
+import type { Course } from "../../rollout/course.ts";
 import type { Rollout } from "../../rollout/rollout.ts";
-import { knownComponents, withComponents } from "../../updates/components.ts";
+import { componentsOf, knownComponents } from "../../updates/components.ts";
 import { recordCompletion } from "../../updates/history.ts";
 import { adminGatesRef } from "../../updates/upgradeable.ts";
 import type { Inputs } from "../inputs.ts";
@@ -79,10 +79,18 @@ export class Chronicle {
     memory.jobs.retain(new Set(release.manifests.map(({ key }) => key)));
   }
 
-  /** Call it when the plan is complete. */
-  noteComponents({ steps, omitted, rolloutId }: Plan): void {
-    const names = [...steps.map(({ manifest }) => manifest), ...omitted].map(({ component = "" }) => component);
-    this.ledger.components = withComponents(this.ledger.components, names, rolloutId);
+  /** A component is installed once all its steps are done, whatever becomes of the rest of the release. */
+  noteComponents({ plan: { mode, steps, omitted, rolloutId }, tally }: Course): void {
+    const known = this.ledger.components ?? (mode === "Installing" ? [] : undefined);
+    // With no record to go by, every component is taken to have been there before.
+    if (!known && !tally.isComplete) return;
+    const undone = new Set(steps.filter((step) => !tally.isSettled(step)).map(({ manifest }) => manifest.component));
+    const manifests = [...omitted, ...steps.map(({ manifest }) => manifest)].filter(
+      ({ component }) => !undone.has(component),
+    );
+    const done = componentsOf(known ?? [], manifests, known ? rolloutId : "");
+    const others = tally.isComplete ? [] : (known ?? []).filter(({ name }) => !done.some((one) => one.name === name));
+    this.ledger.components = [...done, ...others].toSorted((a, b) => (a.name < b.name ? -1 : 1));
   }
 
   /** Stores the ledger now, for what must be on record before it is done. */

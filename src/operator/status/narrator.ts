@@ -1,9 +1,11 @@
 import type { ClusterVersion, DesiredUpdate } from "../../api/cluster-version.ts";
 import { findCondition, type NewCondition } from "../../api/conditions.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
 import { objectKey, type ObjectRef } from "../../api/object.ts";
-import type { DriftRecord, RolloutReport } from "../../api/release-state.ts";
+import type { DriftRecord, Exemption, RolloutReport } from "../../api/release-state.ts";
 import type { Events } from "../../kube/events.ts";
 import type { Logger } from "../../kube/log.ts";
+import { exemptionNames } from "../../rollout/settings.ts";
 import { isSameRelease } from "../releases/keeper.ts";
 
 /** Tells the log and the Events of each change once. */
@@ -78,7 +80,13 @@ export class Narrator {
     this.#events.normal("ValuesKept", `${object} was adopted as it is at ${fields.join(", ")}, which is now exempt`);
   }
 
-  repaired({ object, change, fields, managers }: DriftRecord): void {
+  repaired({ object, change, fields, managers }: DriftRecord, exemptions: readonly Exemption[]): void {
+    const lost = exemptions.filter((one) => exemptionNames(one, object)).flatMap((one) => one.fields);
+    if (change === "Deleted" && isKind(object, kinds.secret, kinds.configMap) && lost.length > 0) {
+      const warning = `${objectKey(object)} was deleted, and now has the release's values at ${lost.join(", ")}: put yours back`;
+      this.#log.warn({ warning }, "exempt values were lost");
+      this.#events.warning("ValuesLost", warning);
+    }
     const what =
       change === "Deleted" ? "was deleted" : `was changed${fields.length > 0 ? ` at ${fields.join(", ")}` : ""}`;
     this.#events.normal(

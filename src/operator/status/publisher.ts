@@ -23,9 +23,14 @@ export class Publisher {
   }
 
   async state(status: ReleaseStateStatus): Promise<void> {
-    const empty = { ...kinds.releaseState, metadata: { name: releaseStateRef.name }, spec: {} };
+    const create = (): Promise<KubeObject> =>
+      this.#client.apply({
+        ...kinds.releaseState,
+        metadata: { name: releaseStateRef.name },
+        spec: this.#inputs.wishes,
+      });
     // An apply, since the server holds a POST for two seconds when the CRD is new.
-    await this.#write("state", this.#inputs.get("state") ?? (await this.#client.apply(empty)), status);
+    await this.#write("state", this.#inputs.get("state") ?? (await create()), status);
   }
 
   /** `live` is the object that the status was worked out from, so that a change of it meanwhile is a conflict. */

@@ -1,4 +1,5 @@
 // Turns what Helm would do with a chart's objects into annotations of Keelson's own.
+import { objectsAt, stringAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { annotationKeys, hasHelmLabels } from "../annotations.ts";
 import type { ScannedFile, SourceObject } from "../documents.ts";
@@ -27,6 +28,16 @@ export function chartFiles({ documents }: ScannedFile): (line: number) => string
   return (line) => comments.findLast((comment) => comment.line <= line)?.file;
 }
 
+/** A chart that makes its own certificates puts their CA here. A placeholder is far shorter than any certificate. */
+function statesCaBundle({ body }: SourceObject): boolean {
+  const holders = [
+    body["spec"],
+    valueAt(body, "spec", "conversion", "webhook", "clientConfig"),
+    ...objectsAt(body, "webhooks").map(({ clientConfig }) => clientConfig),
+  ];
+  return holders.some((holder) => (stringAt(holder, "caBundle") ?? "").length > 100);
+}
+
 /** Adds the annotations in place. `chartFile` is undefined for an object that no comment traces to a chart. */
 export function annotateFromHelm(object: SourceObject, chartFile: string | undefined): void {
   const { metadata } = object.body;
@@ -40,7 +51,7 @@ export function annotateFromHelm(object: SourceObject, chartFile: string | undef
     [hookKeys.weight, phases.length > 0 && isWeight(weight) && weight],
     [hookKeys.deletePolicy, phases.length > 0 && deletePolicies.filter((one) => policies.includes(one)).join(",")],
     [hookKeys.first, (hooks.includes(crdHook) || inCrdsFolder.test(chartFile ?? "")) && "true"],
-    [annotationKeys.fromHelm, isRendered && isKind(object.body, kinds.secret) && "true"],
+    [annotationKeys.fromHelm, isRendered && (isKind(object.body, kinds.secret) || statesCaBundle(object)) && "true"],
   ];
   for (const [key, value] of added) if (value) metadata.annotations = { [key]: value, ...metadata.annotations };
 }

@@ -66,7 +66,7 @@ function writablePart({ status: _status, metadata, ...rest }: KubeObject): KubeO
 }
 
 /** The server stores `stringData` under `data`, where nobody would own it, and so nobody would ever remove it. */
-function encodeStringData(secret: KubeObject): void {
+export function encodeStringData(secret: KubeObject): void {
   const { data, stringData } = secret;
   if (!isJsonObject(stringData)) return;
   const encoded = Object.entries(stringData).flatMap(([key, value]): [string, string][] =>

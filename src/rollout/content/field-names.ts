@@ -1,6 +1,8 @@
 import { isJsonObject, type Json, valueAt } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { itemLabel, membersOf, type PlainPath, plainPath, showPath } from "../../kube/fields.ts";
+import { encodeStringData } from "./content.ts";
 import { isWithin } from "./delegation.ts";
 import { contentEntries } from "./managers.ts";
 
@@ -9,6 +11,7 @@ const maxExemptionPaths = 10;
 
 /** Those of `fields` that name nothing in a manifest or its object. Of most objects only the managed fields are at hand. */
 export function fieldsNotIn(fields: readonly string[], manifest: KubeObject, live: KubeObject): string[] {
+  if (isKind(manifest, kinds.secret)) encodeStringData(manifest);
   const paths = [
     ...leavesOf(manifest, []),
     ...leavesOf({ ...live, metadata: undefined }, []),

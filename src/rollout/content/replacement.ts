@@ -17,9 +17,9 @@ import { holdsOtherManifest, stampOf } from "./stamp.ts";
  * manifest made ours. It keeps `live`'s `resourceVersion`. The result is what a fresh create would give, which an
  * apply cannot promise.
  */
-export function replacementOf(content: Content, live: KubeObject): KubeObject {
-  // Nothing fills in a built-in kind but defaults, which must follow the manifest.
-  const merged = mergedWith(content, live, content.schema === undefined ? "Delegated" : "All");
+export function replacementOf(content: Content, live: KubeObject, unowned?: Place["unowned"]): KubeObject {
+  // The defaults of a built-in kind depend on each other, so they must be filled in afresh.
+  const merged = mergedWith(content, live, unowned ?? (content.schema === undefined ? "Delegated" : "All"));
   growClaim(content, live, merged);
   return { ...merged, metadata: { ...merged.metadata, managedFields: takeOver(content, live, merged) } };
 }

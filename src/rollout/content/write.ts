@@ -5,6 +5,7 @@ import { hasCode } from "../../kube/errors.ts";
 import { resolves } from "../../kube/fields.ts";
 import type { Logger } from "../../kube/log.ts";
 import type { Manifest } from "../../release/release.ts";
+import { replacementKeepingAdmitted } from "./admitted.ts";
 import { applyBodyFor } from "./apply-body.ts";
 import type { Content } from "./content.ts";
 import { sealFor } from "./drift.ts";
@@ -69,13 +70,14 @@ export class ContentWriter {
   /** `live` is the whole object, and its version guards the write. */
   async replace(live: KubeObject): Promise<KubeObject> {
     const content = this.#content;
-    let replacement = replacementOf(content, live);
+    let replacement = await replacementKeepingAdmitted(this.#client, content, live);
+    if (this.#options.dryRun) return this.#client.replace(replacement, this.#options);
     const shared = ownershipOf(content, replacement).held.filter(dependsOnValue);
     const options = shared.length > 0 ? { ...this.#options, metadataOnly: false } : this.#options;
     // Whoever changes an atomic value gets all of it, with what a controller has added.
     if (shared.some(({ byController, claim }) => byController && claim === "stated")) {
       const changed = await this.#client.replace(replacement, { ...options, fieldManager: preservingManager });
-      replacement = replacementOf(content, changed);
+      replacement = replacementOf(content, changed, "All");
     }
     const replaced = await this.#client.replace(replacement, options);
     // An update gives us only the fields that it changed. An apply claims those that had no owner.
@@ -113,7 +115,7 @@ export class ContentWriter {
   /** The seal describes `written`, so whatever anyone does to the object meanwhile still shows as drift. */
   async #seal(written: KubeObject): Promise<KubeObject> {
     const seal = sealFor(this.#content, written);
-    if (!seal) return written;
+    if (!seal || this.#options.dryRun) return written;
     const annotations = { [stampAnnotation]: formatStamp({ ...this.#content.stamp, seal }) };
     const patch = { metadata: { uid: written.metadata.uid, annotations } };
     return this.#client.patch(refOf(written), patch, { metadataOnly: this.#options.metadataOnly });

@@ -1,18 +1,21 @@
 // What counts as losing data. The preview asks before an update is accepted, and the rollout again just before it acts.
-import { isJsonObject, numberAt, objectsAt, stringAt, valueAt } from "../../api/json.ts";
+import { isJsonObject, type Json } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { showPath } from "../../kube/fields.ts";
 import { annotationKeys, hasHelmLabels } from "../../release/annotations.ts";
 import { hookOf } from "../../release/hooks.ts";
 import { bodyOf, type Manifest } from "../../release/release.ts";
+import { bundleHolders, hasCaBundles } from "../content/ca-bundles.ts";
 import type { Content } from "../content/content.ts";
 import { replacementOf } from "../content/replacement.ts";
 import { holdsOtherManifest } from "../content/stamp.ts";
 import { runsToEnd } from "../hook-order.ts";
 import { exemptCommand, keepCommand } from "../remedies.ts";
 import { Cascade, type Deletion } from "./cascade.ts";
-import type { Loss } from "./loss.ts";
+import { isBound, type Loss } from "./loss.ts";
+import { deletesClaimsOnScaleDown, lossesOfScaling } from "./scaling.ts";
 
 /** `immutable` are the fields for whose sake the object is made again. Without any, it is deleted for good. */
 export type PlannedDeletion = Deletion & { manifest: Manifest; immutable: string[] };
@@ -25,18 +28,35 @@ export function mayLoseData(manifest: Manifest): boolean {
 
 /** Such a write needs the whole object to be read first. */
 export function writeMayLoseData(manifest: Manifest): boolean {
-  if (isKind(manifest.ref, kinds.statefulSet)) return deletesClaimsOnScaleDown(bodyOf(manifest));
-  if (!isKind(manifest.ref, kinds.secret)) return false;
+  return isKind(manifest.ref, kinds.statefulSet)
+    ? deletesClaimsOnScaleDown(bodyOf(manifest))
+    : hasGeneratedValues(manifest);
+}
+
+/** Whether a chart may have made up its values: those of a Secret, or the CA bundle that goes with a Secret's certificate. */
+export function hasGeneratedValues(manifest: Manifest): boolean {
   const marked = manifest.annotations[annotationKeys.fromHelm];
+  if (!isKind(manifest.ref, kinds.secret)) return marked === "true" && hasCaBundles(manifest.ref);
   return marked === undefined ? hasHelmLabels(bodyOf(manifest)) : marked !== "false";
 }
 
-/** The keys of a Secret that have a value in `before`, and another or none in `after`. */
-export function replacedKeys(before: KubeObject, after: KubeObject): string[] {
-  const bytes = (object: KubeObject, key: string): Buffer => Buffer.from(stringAt(object, "data", key) ?? "", "base64");
-  return Object.keys(isJsonObject(before["data"]) ? before["data"] : {})
-    .filter((key) => bytes(before, key).length > 0 && !bytes(before, key).equals(bytes(after, key)))
-    .map((key) => `data.${key}`);
+/** The keys of a Secret, or else the CA bundles, that have a value in `before`, and another or none in `after`. */
+export function replacedValues(before: KubeObject, after: KubeObject): string[] {
+  const valuesOf = (object: KubeObject): Map<string, Json | undefined> =>
+    new Map(
+      isKind(object, kinds.secret)
+        ? Object.entries(isJsonObject(object["data"]) ? object["data"] : {}).map(([key, value]) => [
+            `data.${key}`,
+            value,
+          ])
+        : bundleHolders(object).map(({ path, holder }) => [showPath(path), holder["caBundle"]]),
+    );
+  const bytes = (value: Json | undefined): Buffer => Buffer.from(typeof value === "string" ? value : "", "base64");
+  const later = valuesOf(after);
+  return [...valuesOf(before)]
+    .filter(([path]) => later.has(path) || isKind(before, kinds.secret))
+    .filter(([path, value]) => bytes(value).length > 0 && !bytes(value).equals(bytes(later.get(path))))
+    .map(([path]) => path);
 }
 
 export async function lossesOfWrite(
@@ -49,46 +69,10 @@ export async function lossesOfWrite(
   const after = replacementOf(content, live);
   if (isKind(live, kinds.statefulSet)) return lossesOfScaling(client, manifest, live, after);
   // Putting back the value of the same manifest is a repair.
-  const keys = holdsOtherManifest(live, content.stamp.digest) ? replacedKeys(live, after) : [];
+  const keys = holdsOtherManifest(live, content.stamp.digest) ? replacedValues(live, after) : [];
   if (keys.length === 0) return [];
   const message = `${manifest.key} would lose its value of ${keys.join(", ")}: a chart may make up a new one each time that it is rendered`;
   return [{ object: refOf(live), message, keep: exemptCommand(manifest.ref, keys) }];
-}
-
-function deletesClaimsOnScaleDown(statefulSet: KubeObject): boolean {
-  return valueAt(statefulSet, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") === "Delete";
-}
-
-async function lossesOfScaling(
-  client: KubeClient,
-  { key, ref }: Manifest,
-  live: KubeObject,
-  after: KubeObject,
-): Promise<Loss[]> {
-  const hasPod = (statefulSet: KubeObject, ordinal: number): boolean => {
-    const first = numberAt(statefulSet, "spec", "ordinals", "start") ?? 0;
-    return ordinal >= first && ordinal < first + (numberAt(statefulSet, "spec", "replicas") ?? 1);
-  };
-  if (!deletesClaimsOnScaleDown(after)) return [];
-  const prefixes = objectsAt(live, "spec", "volumeClaimTemplates").map(
-    (template) => `${stringAt(template, "metadata", "name")}-${live.metadata.name}-`,
-  );
-  const goes = ({ metadata: { name } }: KubeObject): boolean => {
-    const [, prefix = "", ordinal] = /^(.*-)(\d+)$/.exec(name) ?? [];
-    return prefixes.includes(prefix) && hasPod(live, Number(ordinal)) && !hasPod(after, Number(ordinal));
-  };
-  const { items } = await client.list({ ...kinds.claim, namespace: live.metadata.namespace });
-  return items
-    .filter((claim) => isBound(claim) && goes(claim))
-    .map((claim) => ({
-      object: refOf(claim),
-      message: `${objectKey(refOf(claim))} is bound, and would be deleted as ${key} is scaled down`,
-      keep: exemptCommand(ref, ["spec.replicas"]),
-    }));
-}
-
-function isBound(object: KubeObject): boolean {
-  return stringAt(object, "status", "phase") === "Bound" && !object.metadata.deletionTimestamp;
 }
 
 export async function lossesOfDeletions(client: KubeClient, planned: readonly PlannedDeletion[]): Promise<Loss[]> {

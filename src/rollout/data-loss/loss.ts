@@ -1,4 +1,5 @@
-import type { ObjectRef } from "../../api/object.ts";
+import { stringAt } from "../../api/json.ts";
+import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import { shellWord } from "../../api/text.ts";
 
 /** The name of the precondition. */
@@ -12,6 +13,10 @@ export type Loss = {
   /** The command that keeps it. */
   keep: string;
 };
+
+export function isBound(storage: KubeObject): boolean {
+  return stringAt(storage, "status", "phase") === "Bound" && !storage.metadata.deletionTimestamp;
+}
 
 export class DataLossError extends Error {
   readonly losses: Loss[];
@@ -35,7 +40,10 @@ export function describeLosses(losses: readonly Loss[], image: string | undefine
     `  To keep that: ${command}`,
   ]);
   const more = losses.length > maxListed ? [`- and ${losses.length - maxListed} more, which "keelson diff" lists`] : [];
-  const opening = image === undefined ? "Keelson goes on once it is exempt:" : `To go ahead: ${waiveCommand(image)}`;
+  const opening =
+    image === undefined
+      ? "It goes on once you have run these commands, which need it to be installed:"
+      : `To go ahead: ${waiveCommand(image)}`;
   return [opening, ...lines, ...more].join("\n");
 }
 

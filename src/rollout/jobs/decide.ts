@@ -9,8 +9,8 @@ import { isJob } from "../plan.ts";
 import { act, terminating, unobserved, write } from "../prerequisites.ts";
 import { retryCommand } from "../remedies.ts";
 import type { Decision, Situation } from "../situation.ts";
-import { done, failed, queued, type Verdict } from "../verdict.ts";
-import { attemptOf } from "./marks.ts";
+import { done, failed, queued, type Verdict, waiting } from "../verdict.ts";
+import { attemptOf, isAtWork } from "./marks.ts";
 import { awaitsResume } from "./start.ts";
 
 /** `repair` decides on a Job that is running, and gives nothing if it has not drifted. */
@@ -62,7 +62,8 @@ function judgeJob(situation: Situation, repair: (sight: Sight) => Decision | und
   if (attempt?.state === "Running") return { verdict: step.gate === "Job" ? vanished(situation) : done };
   if (!situation.open) return { verdict: queued };
   if (!live) return write(situation, { type: "Start", manifest }, sight);
-  if (situation.isReplaceable(live)) return deleteAndWait(situation, live, true);
+  if (situation.isReplaceable(live))
+    return isAtWork(live) ? { verdict: earlierRun(situation) } : deleteAndWait(situation, live, true);
   return write(situation, { type: "Write", manifest }, sight);
 }
 
@@ -77,6 +78,14 @@ function afterOwnFailure(situation: Situation, attempt: StartedJob): Decision {
     verdict: { ...verdict, remedy },
     action: step.hook?.deleteOnFailure && isOwn ? cleanUp(situation, live) : undefined,
   };
+}
+
+function earlierRun({ step }: Situation): Verdict {
+  return waiting(
+    "JobRunning",
+    `${step.key} is still running from before, and is replaced once it has ended or is deleted`,
+    "Component",
+  );
 }
 
 function vanished({ step }: Situation): Verdict {

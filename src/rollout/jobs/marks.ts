@@ -1,4 +1,4 @@
-import { stringAt } from "../../api/json.ts";
+import { numberAt, stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { jobState, type RolloutState } from "../../api/readiness.ts";
@@ -15,6 +15,12 @@ export function attemptOf({ metadata }: KubeObject): string {
 
 export function wasStartedByKeelson({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[attemptAnnotation] !== undefined;
+}
+
+/** Whether a pod of it is running. One that cannot start has nothing to interrupt. */
+export function isAtWork(live: KubeObject): boolean {
+  const running = (numberAt(live, "status", "ready") ?? 0) > 0 || stringAt(live, "status", "phase") === "Running";
+  return running && !live.metadata.deletionTimestamp;
 }
 
 /** How far a Job, or a pod that is a hook, has come. */

@@ -17,7 +17,8 @@ export function differencesOf(before: KubeObject, after: KubeObject): Difference
   compare(contentPart(before), contentPart(after), [], found);
   return found.map(({ path, before, after }) => {
     // Annotations too: kubectl keeps a copy of the data in one.
-    const hidden = secret && !["type", "immutable"].includes(path[0] ?? "") && path[1] !== "labels";
+    const hidden =
+      secret && !["type", "immutable"].includes(path[0] ?? "") && !showPath(path).startsWith("metadata.labels");
     const show = (value: Json | undefined): Json | undefined => (hidden && value !== undefined ? mask : value);
     return { path: showPath(path), before: show(before), after: show(after) };
   });

@@ -5,7 +5,7 @@ import type { Survey } from "./survey.ts";
 
 /** What would keep an update from ending. Objects that share a cause are in one blocker. */
 export type Blocker = {
-  reason: "MissingAPI" | "MissingNamespace" | "ImmutableField" | "Invalid";
+  reason: "MissingAPI" | "MissingNamespace" | "ImmutableField" | "Invalid" | "JobFailed";
   message: string;
   objects: ObjectRef[];
 };

@@ -18,6 +18,8 @@ export type PreviewOptions = {
   settings: Settings;
   jobs: JobRecords;
   findEarlier: FindEarlier;
+  /** Whether the cluster has no ReleaseState, or one that no operator has written. */
+  hasNoRecords?: boolean;
   /** One that covers every kind. Only then is it worked out what each deletion takes with it. */
   survey?: Survey;
   /** Kinds and namespaces that will be there by then, as `kindNeed` and `namespaceNeed` name them. */
@@ -82,10 +84,10 @@ async function rehearseSteps(
   steps: Step[],
   options: PreviewOptions,
 ): Promise<Outcome[]> {
-  const { settings, survey, jobs, findEarlier, signal } = options;
+  const { settings, survey, jobs, findEarlier, hasNoRecords, signal } = options;
   await survey?.cover(steps.flatMap((step) => versionsOf(plan, step)));
   const inspector = survey && new Inspector(client.discovery, survey, settings);
-  const stage = survey && inspector && { client, plan, survey, inspector, jobs, findEarlier, signal };
+  const stage = survey && inspector && { client, plan, survey, inspector, jobs, findEarlier, hasNoRecords, signal };
   const firsts = new Map(steps.toReversed().map((step) => [step.key, step]));
   const outcomes = await askEach(steps, signal, async (step): Promise<Outcome> => {
     if (step.manifest.delete) return rehearseDeletion(client, plan, step, settings);

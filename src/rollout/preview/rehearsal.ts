@@ -1,23 +1,27 @@
 import { isKind, kinds } from "../../api/kinds.ts";
-import type { KubeObject } from "../../api/object.ts";
+import { type KubeObject, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { plainPath, showPath } from "../../kube/fields.ts";
-import { keptOnAdoption } from "../adoption.ts";
+import { keptOnAdoption, keptWithoutRecords } from "../adoption.ts";
 import type { Content } from "../content/content.ts";
 import { driftOf } from "../content/drift.ts";
+import { isBlank } from "../content/field.ts";
 import { hasUnwantedOwner, withoutUnwantedOwners } from "../content/owner.ts";
 import { ownershipOf } from "../content/ownership.ts";
 import { type FindEarlier, replacementOf, successorOf, withEarlierManifest } from "../content/replacement.ts";
 import { holdsOtherManifest, stampOf } from "../content/stamp.ts";
+import { ContentWriter } from "../content/write.ts";
 import { lossesOfWrite, type PlannedDeletion } from "../data-loss/check.ts";
 import { DataLossError } from "../data-loss/loss.ts";
 import { describeFailure, immutableFields, withExactFields } from "../failures.ts";
 import type { Inspector } from "../inspector.ts";
 import type { JobRecords } from "../jobs/records.ts";
-import { isAutoscaled } from "../object-writer.ts";
-import { isJob, kindNeed, type Plan, type Step } from "../plan.ts";
+import { mayApply } from "../object-writer.ts";
+import { isDoneOnce, isJob, kindNeed, type Plan, type Step } from "../plan.ts";
 import { checkAdmitted, recreation } from "../recreate.ts";
+import { retryCommand } from "../remedies.ts";
+import { isAutoscaled } from "../replicas.ts";
 import { refusalOf } from "./asking.ts";
 import { changeOf, type Outcome, restartsPods } from "./change.ts";
 import { type Difference, differencesOf } from "./differences.ts";
@@ -32,6 +36,7 @@ export type Stage = {
   inspector: Inspector;
   jobs: JobRecords;
   findEarlier: FindEarlier;
+  hasNoRecords?: boolean;
   signal?: AbortSignal;
 };
 
@@ -42,8 +47,13 @@ export async function rehearse(stage: Stage, step: Step): Promise<Outcome> {
   const served = versionsOf(plan, step).find((kind) => survey.serves(kind));
   const ref = survey.scoped({ ...manifest.ref, apiVersion: (served ?? manifest.ref).apiVersion });
   const seen = survey.managed(ref);
-  if ((step.hook || isJob(step)) && (jobs.isFinished(step) || jobs.attemptAt(plan, step))) return {};
-  if (seen && !step.hook && !isJob(step) && isIntact(stage, step, seen)) return {};
+  const attempt = jobs.attemptAt(plan, step);
+  if (attempt?.state === "Failed" && step.gate === "Job") {
+    const message = `${step.key} ${attempt.message}. To run it again: ${retryCommand(manifest.ref)}`;
+    return { blocker: { reason: "JobFailed", message, objects: [manifest.ref] } };
+  }
+  if (isDoneOnce(step) && (jobs.isFinished(step) || attempt)) return {};
+  if (seen && !isDoneOnce(step) && isIntact(stage, step, seen)) return {};
 
   let live: KubeObject | undefined;
   try {
@@ -65,7 +75,8 @@ export async function rehearse(stage: Stage, step: Step): Promise<Outcome> {
   if (isJob(step) && jobs.isReplaceable(step, live)) return { ...(await tryRunningAgain(trial, live)), live };
   if (manifest.createOnly) return { change: disowning(step, content, live), live };
   if (!driftOf(content, live)) return { live };
-  const kept = stampOf(live) ? [] : keptOnAdoption(content, live);
+  const keep = stampOf(live) ? stage.hasNoRecords && keptWithoutRecords : keptOnAdoption;
+  const kept = keep ? keep(manifest, content, live) : [];
   if (kept.length > 0) content = stage.inspector.contentOf(manifest, autoscaled, kept);
   content = await withEarlierManifest(content, step.key, live, stage.findEarlier);
   return { ...(await tryChanging({ ...trial, content }, live)), kept, live, early: !possible };
@@ -116,7 +127,9 @@ async function tryChanging(trial: Trial, live: KubeObject): Promise<Outcome> {
   let result: KubeObject | undefined;
   let error: unknown;
   try {
-    result = possible ? await client.replace(replacement, { dryRun: true, signal }) : undefined;
+    const writer = new ContentWriter(client, content, { dryRun: true, signal });
+    const applies = possible && mayApply(step, step.manifest) && stage.survey.managed(refOf(live));
+    result = (applies && (await writer.applyIfEnough(live))) || (possible ? await writer.replace(live) : undefined);
   } catch (thrown) {
     error = withExactFields(refusalOf(thrown), content.body, live);
   }
@@ -173,7 +186,10 @@ function withoutDefaults(fields: Difference[], content: Content, live: KubeObjec
   const { own, foreign } = ownershipOf(content, live);
   const set = new Set([...own, ...foreign].map(({ path }) => showPath(plainPath(path))));
   const wasSet = (path: string): boolean => set.has(path) || [...set].some((one) => one.startsWith(`${path}.`));
-  return fields.filter(({ path, after }) => after !== undefined || wasSet(path) || path.startsWith("metadata."));
+  // The server does not keep most zero values.
+  return fields
+    .filter(({ before, after }) => before !== undefined || !(after === false || isBlank(after)))
+    .filter(({ path, after }) => after !== undefined || wasSet(path) || path.startsWith("metadata."));
 }
 
 function blockerOf(plan: Plan, step: Step, error: unknown): Blocker {

@@ -3,7 +3,7 @@ import { clusterVersionRef, kinds } from "../../../src/api/kinds.ts";
 import { objectKey, refOf } from "../../../src/api/object.ts";
 import { annotated, configMap, crd, deployment, namespace } from "../../support/releases.ts";
 import { useTeam } from "../../support/team.ts";
-import { claim, marked, recreatable, rendered, secret, statefulSet } from "./objects.ts";
+import { claim, marked, recreatable, rendered, secret, statefulSet, webhooks } from "./objects.ts";
 
 const team = useTeam();
 const { cluster, get } = team;
@@ -236,4 +236,66 @@ test("once upstream's objects are taken over, deleting ClusterVersion deletes no
   await cluster.admin.delete(clusterVersionRef);
   await expect.poll(() => get(witness), { timeout: 90_000 }).toBeUndefined();
   expect(await Promise.all(objects.map(uidOf))).toEqual(before);
+});
+
+test("a StatefulSet that was deleted around its pods comes back at its size, though no operator saw it", async () => {
+  const db = statefulSet("orphaned", { persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" } });
+  const [app, last] = [deployment("default", "orphaned-app"), claim("default", "data-orphaned-1")];
+  for (const index of [0, 1]) await team.addVolume(`orphaned-${index}`, "orphaned");
+  const dir = await release("1.0.0", db, app);
+  const operator = await team.install(dir);
+  for (const object of [db, app]) await team.patch(object, { spec: { replicas: 2 } }, "kubectl");
+  const { uid } = (await team.expectBound(last)).metadata;
+  await cluster.admin.delete(refOf(app));
+  await expect.poll(async () => (await get(app))?.spec.replicas).toBe(2);
+  await operator.stop();
+  await cluster.admin.delete(refOf(db), { orphans: true });
+  await expect.poll(() => get(db)).toBeUndefined();
+  team.start(dir);
+  await expect.poll(async () => (await get(db))?.status.availableReplicas).toBe(2);
+  expect(await uidOf(last)).toBe(uid);
+});
+
+test("a restart between the deletion and the creation loses no exempt value", async () => {
+  const login = (type: string, password: string) => ({ ...recreatable(secret("retyped", { password })), type });
+  const dir = await release("1.0.0", login("Opaque", "one"));
+  const operator = await team.install(dir);
+  await team.succeed("exempt", "Secret", "default/retyped", "data.password");
+  await team.patch(login("", ""), { metadata: { finalizers: ["example.com/slow"] } });
+  await team.succeed("update", `--to-image=${await publish("1.0.1", login("example.com/login", "two"))}`);
+  await team.expectVerdict("retyped", "Terminating");
+  await operator.stop();
+  await team.patch(login("", ""), { metadata: { finalizers: null } });
+  team.start(dir, { args: team.trusting });
+  await team.expectCompleted("1.0.1");
+  expect(await get(login("", ""))).toMatchObject({ type: "example.com/login", data: { password: btoa("one") } });
+  const copies = () => cluster.admin.list({ ...kinds.secret, fieldSelector: "type=keelson.dev/predecessor.v1" });
+  await expect.poll(async () => (await copies()).items).toEqual([]);
+});
+
+test("a certificate that a chart made up is kept together with its CA bundle", async () => {
+  const pem = (seed: string) => btoa(seed.repeat(100));
+  const check = (seed: string) =>
+    webhooks("generated", { clientConfig: { url: "https://127.0.0.1:1/", caBundle: pem(seed) } });
+  const objects = (seed: string) => [secret("generated", { "tls.crt": seed }), check(seed)];
+  const expectOf = (seed: string) =>
+    expect
+      .poll(async () => [
+        (await get(objects("")[0])).data["tls.crt"],
+        (await get(check("")))?.webhooks[0].clientConfig.caBundle,
+      ])
+      .toEqual([btoa(seed), pem(seed)]);
+  for (const object of objects("a")) await cluster.admin.create(object, { fieldManager: "helm" });
+  await team.install(await team.build("1.0.0", { "50-chart": rendered(...objects("b")) }));
+  await expectOf("a");
+  await cluster.admin.delete(refOf(check("")));
+  await expectOf("a");
+
+  await team.succeed("exempt", "Secret", "default/generated", "--remove");
+  await team.succeed("exempt", "ValidatingWebhookConfiguration.admissionregistration.k8s.io", "generated", "--remove");
+  await expectOf("b");
+  const refusal = await team.expectRefused(await team.publish("1.0.1", { "50-chart": rendered(...objects("c")) }));
+  for (const command of keepCommands(refusal)) await team.paste(command);
+  await team.expectCompleted("1.0.1");
+  await expectOf("b");
 });

@@ -266,3 +266,31 @@ test.each([
   expect((await get(app)).spec.template).toEqual(template);
   await expect.poll(team.verdicts).toEqual([]);
 });
+
+test("what admission set at creation outlasts a repair and an update, and defaults still follow the manifest", async () => {
+  const networking = { apiVersion: "networking.k8s.io/v1", metadata: { namespace: "default", name: "admitted" } };
+  const isDefault = { "ingressclass.kubernetes.io/is-default-class": "true" };
+  const ingressClass = { ...networking, kind: "IngressClass", metadata: { name: "main", annotations: isDefault } };
+  await cluster.admin.create({ ...ingressClass, spec: { controller: "example.com/none" } });
+  const ingress = (...hosts: string[]) => ({
+    ...networking,
+    kind: "Ingress",
+    spec: { rules: hosts.map((host) => ({ host })) },
+  });
+  const service = (port: number) => ({
+    ...kinds.service,
+    metadata: networking.metadata,
+    spec: { ports: [{ name: "web", port }] },
+  });
+  await expect.poll(() => cluster.admin.create(ingress("a"), { dryRun: true })).toHaveProperty("spec.ingressClassName");
+  await team.install(await release("1.0.0", annotated(ingress("a"), { dropped: "yes" }), service(80)));
+  await patch(ingress(), { spec: { tls: [{ hosts: ["a"] }] } }, "kubectl-patch");
+  await expect
+    .poll(async () => (await get(ingress())).spec)
+    .toEqual({ ingressClassName: "main", rules: [{ host: "a" }] });
+  const next = await release("1.0.1", ingress("b"), service(81));
+  expect(JSON.stringify((await team.diff(next)).changes)).not.toContain("ingressClassName");
+  await team.update(await team.push(next));
+  expect((await get(ingress())).spec).toEqual({ ingressClassName: "main", rules: [{ host: "b" }] });
+  expect((await get(service(0))).spec.ports).toMatchObject([{ port: 81, targetPort: 81 }]);
+});

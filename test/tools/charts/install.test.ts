@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
-import { kinds } from "../../../src/api/kinds.ts";
+import { kinds, releaseStateRef } from "../../../src/api/kinds.ts";
+import { refOf } from "../../../src/api/object.ts";
 import { annotated, configMap, deployment, namespace, writeRelease } from "../../support/releases.ts";
 import { useTeam } from "../../support/team.ts";
-import { hook, secret, statefulSet, task } from "./objects.ts";
+import { hook, rendered, secret, statefulSet, task } from "./objects.ts";
 
 const team = useTeam();
 const { cluster, get } = team;
@@ -68,16 +69,17 @@ test.each(["flat", "oc"])(
   async (kind) => {
     const [app, later] = [deployment("default", kind), configMap("default", `after-${kind}`)];
     const files = { "0000_10_a_a.yaml": [app], "0000_20_b_a.yaml": [later] };
-    team.setFate(kind, "Pending");
+    for (const name of [kind, "flat-job"]) team.setFate(name, "Pending");
     await team.begin(
       kind === "oc"
         ? writeRelease({ version: "1.0.0", files })
-        : await team.build("1.0.0", { "10-a": [app], "20-b": [later] }, "--flat-install"),
+        : await team.build("1.0.0", { "10-a": [app, task("flat-job")], "20-b": [later] }, "--flat-install"),
     );
     await team.expectVerdict(kind, "WorkloadRollingOut");
     expect(await get(later)).toBeDefined();
     expect(await team.condition("Available")).toMatchObject({ status: "False" });
     team.setFate(kind, "Running");
+    team.setFate("flat-job", "Succeeded");
     await team.expectCompleted("1.0.0");
   },
 );
@@ -107,4 +109,37 @@ test("diff needs none of the operator's flags, and lists only the workloads that
     ["paused", false],
     ["on-delete", false],
   ]);
+});
+
+test("a kept password outlasts the loss of ReleaseState, and its own loss is reported", async () => {
+  const login = (password: string) => secret("lasting", { password });
+  await cluster.admin.create(login("real"), { fieldManager: "helm" });
+  const dir = await team.build("1.0.0", { "50-app": rendered(login("made-up")) });
+  const expectKept = async () => {
+    await expect.poll(async () => (await get(releaseStateRef))?.spec.exemptions).toMatchObject([{ name: "lasting" }]);
+    await team.catchUp();
+    expect((await get(login(""))).data.password).toBe(btoa("real"));
+  };
+  const operator = await team.install(dir);
+  expect((await team.state()).rollout.warnings).toEqual([]);
+  await cluster.admin.delete(releaseStateRef);
+  await expectKept();
+
+  await operator.stop();
+  await cluster.admin.delete(releaseStateRef);
+  expect((await team.diff(dir)).exemptions).toMatchObject([{ fields: ["data.password"] }]);
+  const next = team.start(dir);
+  await expectKept();
+  await cluster.admin.delete(refOf(login("")));
+  await expect.poll(() => next.logged("exempt values were lost")).toHaveLength(1);
+});
+
+test("a component that is renamed is upgraded", async () => {
+  const objects = (version: string) => [
+    deployment("default", "renamed"),
+    ...["post-install", "pre-upgrade"].map((phase) => hook(task(`renamed-${phase}`, {}, { args: [version] }), phase)),
+  ];
+  await team.install(await team.build("1.0.0", { "40-before": objects("1") }));
+  await team.update(await team.publish("1.0.1", { "40-after": objects("2") }));
+  expect(["post-install", "pre-upgrade"].map((phase) => team.podsOf(`renamed-${phase}`).length)).toEqual([1, 1]);
 });

@@ -57,6 +57,8 @@ test("a failed Job that is still there makes way for the release that corrects i
   team.setFate("corrected", "Failed");
   await team.succeed("update", `--to-image=${await team.publish("1.0.1", { "50-app": [task("corrected")] })}`);
   await team.expectVerdict("corrected", "JobFailed");
+  const { image } = (await team.clusterVersion()).status.desired;
+  expect((await team.diff(image)).blockers).toMatchObject([{ reason: "JobFailed" }]);
   team.setFate("corrected", "Succeeded");
   const next = await team.publish("1.0.2", { "50-app": [task("corrected", {}, { args: ["right"] })] });
   expect(await team.diff(next)).toMatchObject({ code: 0, changes: [{ action: "Recreate" }] });
@@ -196,4 +198,48 @@ test("hooks whose namespace comes after them are still run in order, and cleaned
   );
   await team.install(await team.build("1.0.0", { "50-app": [early, job, namespace("comes-later")] }));
   expect([runs("set-aside"), await get(early), await get(job)]).toEqual([1, undefined, undefined]);
+});
+
+test("when an update changes course, a component that it installed is upgraded, and a running hook may end", async () => {
+  const components = (version: string) => ({
+    "20-app": ["pre-install", "pre-upgrade"].map((phase) =>
+      hook(task(`course-${phase}`, {}, { args: [version] }), phase),
+    ),
+    "30-stuck": [deployment("default", "stuck")],
+  });
+  const request = async (version: string) =>
+    team.succeed("update", `--to-image=${await team.publish(version, components(version))}`);
+  await team.install(await team.build("1.0.0", {}));
+  team.setFate("stuck", "Pending");
+  team.setFate("course-pre-upgrade", "Running");
+  await request("1.0.1");
+  await team.expectVerdict("stuck", "WorkloadRollingOut");
+  await request("1.0.2");
+  await expect.poll(async () => (await get(task("course-pre-upgrade")))?.status.ready).toBe(1);
+  await request("1.0.3");
+  await expect
+    .poll(team.verdicts)
+    .toContainEqual(expect.objectContaining({ message: expect.stringContaining("still running from before") }));
+  expect(runs("course-pre-upgrade")).toBe(1);
+  team.setFate("course-pre-upgrade", "Succeeded");
+  team.setFate("stuck", "Running");
+  await team.expectCompleted("1.0.3");
+  expect([runs("course-pre-install"), runs("course-pre-upgrade")]).toEqual([1, 2]);
+});
+
+test("a hook that stays is repaired while an update waits, on either side of the barrier", async () => {
+  const lasting = (name: string, value: string) =>
+    hook(configMap("default", name, { value }), "pre-install,pre-upgrade,post-upgrade");
+  const components = (value: string) => ({
+    "20-a": [lasting("reached", value), hook(task("holding"), "post-upgrade")],
+    "30-b": [lasting("unreached", value)],
+  });
+  await team.install(await team.build("1.0.0", components("old")));
+  team.setFate("holding", "Running");
+  await team.succeed("update", `--to-image=${await team.publish("1.0.1", components("new"))}`);
+  await team.expectVerdict("holding", "JobRunning");
+  for (const [name, value] of Object.entries({ reached: "new", unreached: "old" })) {
+    await team.patch(lasting(name, ""), { data: { value: "edited" } }, "kubectl-edit");
+    await expect.poll(async () => (await get(lasting(name, ""))).data.value).toBe(value);
+  }
 });

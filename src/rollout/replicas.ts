@@ -1,0 +1,45 @@
+import { isJsonObject, numberAt } from "../api/json.ts";
+import { isKind, kinds } from "../api/kinds.ts";
+import { type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
+import type { KubeClient } from "../kube/client.ts";
+import type { Manifest } from "../release/release.ts";
+import type { Content } from "./content/content.ts";
+import { isEnforced } from "./content/delegation.ts";
+import { fieldAt, replicasPath } from "./content/field.ts";
+import { DataLossError } from "./data-loss/loss.ts";
+import { countOfOrphans, deletesClaimsOnScaleDown, lossesOfScaling } from "./data-loss/scaling.ts";
+import { scaleTargetOf } from "./plan.ts";
+
+export async function isAutoscaled(client: KubeClient, ref: ObjectRef): Promise<boolean> {
+  if (!ref.namespace || !(await client.discovery.resolve(kinds.autoscaler))) return false;
+  const { items } = await client.list({ ...kinds.autoscaler, namespace: ref.namespace });
+  return items.some((autoscaler) => objectKey(scaleTargetOf(autoscaler)) === objectKey(ref));
+}
+
+type Creation = {
+  manifest: Manifest;
+  content: Content;
+  /** What is about to be created. */
+  body: KubeObject;
+  /** The count that the workload was last seen with. */
+  lastSeen: number | undefined;
+  mayLoseData: boolean;
+};
+
+/** A workload comes back with the count that others gave it. Throws if the release's own count would delete claims. */
+export async function withReplicasOfOthers(client: KubeClient, creation: Creation): Promise<KubeObject> {
+  const { manifest, content, body, lastSeen = 0 } = creation;
+  const { spec } = body;
+  if (!isKind(body, kinds.deployment, kinds.statefulSet) || !isJsonObject(spec)) return body;
+  const orphans = deletesClaimsOnScaleDown(body) ? await countOfOrphans(client, body) : 0;
+  const scaledTo = (replicas: number): KubeObject => ({ ...body, spec: { ...spec, replicas } });
+  const claim = content.delegation(fieldAt(content.body, replicasPath));
+  const stated = numberAt(spec, "replicas") ?? 1;
+  if (claim === "replicas" || !isEnforced(claim)) {
+    const count = Math.max(orphans, lastSeen || stated);
+    return count === stated ? body : scaledTo(count);
+  }
+  const losses = orphans > stated ? await lossesOfScaling(client, manifest, scaledTo(orphans), body) : [];
+  if (losses.length > 0 && !creation.mayLoseData) throw new DataLossError(losses, false);
+  return body;
+}
