@@ -69,3 +69,33 @@ test("schema runs in the install, backup and schema in each update, and the key 
     expect([runs(), await key()]).toEqual([[patch, patch + 1], before]);
   }
 });
+
+test("what anyone adds to one of OpenShift's SCCs is removed, and the fields that its CRD requires stay", async () => {
+  const [definition, ...sccs] = [
+    "0000_03_config-operator_01_securitycontextconstraints.crd.yaml",
+    "0000_30_machine-api-operator_09_security_context_constraint.yaml",
+    "0000_50_insights-operator_03-clusterrole.yaml",
+  ]
+    .flatMap((name) => objectsIn(`../payloads/ocp-a/release-manifests/${name}`))
+    .filter(({ kind }) => ["CustomResourceDefinition", "SecurityContextConstraints"].includes(kind))
+    .map((object) => ({ ...object, metadata: { name: object.metadata.name } }));
+  expect(sccs).toHaveLength(2);
+  await team.install(await team.build("1.0.0", { "50-app": [definition, ...sccs] }));
+  const additions: [object, string][] = [
+    [{ users: ["anyone"] }, "oc"],
+    [{ groups: ["system:authenticated"] }, "some-controller"],
+    [{ allowedUnsafeSysctls: ["*"] }, "some-controller"],
+    [{ allowedCapabilities: ["SYS_ADMIN"], priority: 99 }, "kubectl-patch"],
+    [{ userNamespaceLevel: "RequirePodLevel" }, "kubectl-patch"],
+  ];
+  const contents = async () => (await Promise.all(sccs.map(get))).map((scc) => ({ ...scc, metadata: undefined }));
+  const before = await contents();
+  for (const [addition, manager] of additions) {
+    for (const scc of sccs) await patch(scc, addition, manager);
+    await expect.poll(contents, { message: JSON.stringify(addition) }).toEqual(before);
+  }
+  await team.update(await team.publish("1.0.1", { "50-app": [definition, ...changed(sccs)] }));
+  const writes = team.watchWrites();
+  await team.catchUp();
+  expect([await contents(), writes()]).toEqual([before, []]);
+});

@@ -35,6 +35,7 @@ function isOnlySpelling({ key, path, ours, theirs }: Difference): boolean {
     [/^SecurityContextConstraints\./, /\.ranges\.\d+\.min$/, "[0,null]"],
     [/^SecurityContextConstraints\./, /^allowPrivilegeEscalation$/, "[null,true]"],
     [/^SecurityContextConstraints\./, /^(users|groups)$/, "[null,null]"],
+    [/^SecurityContextConstraints\./, /^(fsGroup|supplementalGroups)$/, "[null,{}]"],
     [/^OperatorGroup\./, /^spec\.upgradeStrategy$/, '[null,"Default"]'],
   ].some(([kind, field, values]: any) => kind.test(key) && field.test(path) && both === values);
 }

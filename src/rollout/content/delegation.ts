@@ -123,12 +123,13 @@ function delegatedByKind(desired: KubeObject, { custom, autoscaled }: Circumstan
   const shared = ["metadata", ...(sharedByKind[kind] ?? [])];
   const injectsCa = marks.some((mark) => asksForCaBundle.test(mark));
   const onHostNetwork = valueAt(desired, "spec", "template", "spec", "hostNetwork") === true;
+  // An operator may fill in the spec of a custom resource whose manifest has none. In a policy, such a field may grant.
+  const mayGainTopLevelFields = custom && !grantsOrDenies(desired);
   const isShared = ({ path }: Field): boolean =>
     path.at(-1) === "caBundle" ||
     // On the host's network it can only be the container's port. Upstream fills it in, and removing it restarts pods.
     (path.at(-1) === "hostPort" && onHostNetwork) ||
-    // An operator may fill in the spec of a custom resource whose manifest has none.
-    (custom && path[0] !== undefined && !(path[0] in desired)) ||
+    (mayGainTopLevelFields && path[0] !== undefined && !(path[0] in desired)) ||
     isWithin(path, shared) ||
     isLabelOrAnnotation(path);
   return [

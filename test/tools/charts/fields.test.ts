@@ -119,11 +119,15 @@ test("what a person adds is removed, and so is anyone's addition to a pod templa
   const role = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "Role", metadata, rules: [] };
   const policy = { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy", metadata, spec: { podSelector: {} } };
   const [check, main] = [webhooks("strict", { failurePolicy: "Fail" }), disk("strict.example", { size: 1 })];
-  await team.install(await release("1.0.0", app, role, policy, check, crd("strict.example", "Disk"), main));
+  const custom = { apiVersion: "strict.example/v1", kind: "MeshNetworkPolicy", metadata, spec: { allow: "none" } };
+  const definitions = ["Disk", custom.kind].map((kind) => crd("strict.example", kind));
+  await team.install(await release("1.0.0", app, role, policy, check, ...definitions, main, custom));
   const cases: [any, string, (live: any) => void][] = [
     [app, "some-controller", (live) => (live.spec.template.spec.tolerations = [{ operator: "Exists" }])],
     [role, "some-controller", (live) => (live.rules = [{ apiGroups: [""], resources: ["secrets"], verbs: ["get"] }])],
     [policy, "some-controller", (live) => (live.spec.ingress = [{}])],
+    [custom, "some-controller", (live) => (live.specs = [{ allow: "all" }])],
+    [custom, "kubectl-edit", (live) => (live.users = ["anyone"])],
     [check, "some-controller", (live) => (live.webhooks[0].failurePolicy = "Ignore")],
     [check, "kubectl-edit", (live) => (live.webhooks[0].objectSelector = { matchLabels: { a: "b" } })],
     [app, "kubectl-rollout", (live) => (live.spec.paused = true)],
