@@ -22,12 +22,22 @@ export async function deleteUnlessLossy(
 /** Deletes an object that is marked, a hook that has done its work or, with `replaces`, a Job that is to run again. */
 export async function deleteForStep(
   parts: ActionParts,
-  { manifest }: Step,
+  step: Step,
   live: KubeObject,
   replaces: boolean,
 ): Promise<void> {
+  const { manifest } = step;
+  const memory = parts.memory.of(step);
+  // The watch may still be telling of changes from before the deletion.
+  if (memory.deletedUid === live.metadata.uid && !(await stillExists(parts, live))) return;
   if (replaces) await checkAdmitted(parts.client, parts.inspector.contentOf(manifest, false).body, live);
   // Afterwards only the record tells that the hook has been applied.
   if (!manifest.delete) await parts.save();
   await deleteUnlessLossy(parts, { manifest, live, orphans: false, immutable: [] });
+  memory.deletedUid = live.metadata.uid;
+}
+
+async function stillExists({ client }: ActionParts, object: KubeObject): Promise<boolean> {
+  const now = await client.get(refOf(object), { metadataOnly: true });
+  return now !== undefined && now.metadata.uid === object.metadata.uid && !now.metadata.deletionTimestamp;
 }

@@ -27,6 +27,8 @@ export type ObjectMemory = {
   failure?: Situation["failure"];
   /** The digest of the deletion manifest that has been carried out. */
   deleted?: string;
+  /** The UID of the object whose deletion the server last accepted. */
+  deletedUid?: string;
   /** How many writes in a row have turned out to have nothing to do. */
   idleWrites?: number;
   /** Whether this process has found the step done. */

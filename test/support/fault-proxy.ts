@@ -37,6 +37,7 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
   const agent = new https.Agent({ keepAlive: true, ca: sandbox.ca });
   let rule: Rule | undefined;
   const delayed = new Set<unknown>();
+  const watches = new Set<http2.Http2ServerResponse>();
 
   async function handle(request: http2.Http2ServerRequest, response: http2.Http2ServerResponse): Promise<void> {
     const url = new URL(sandbox.server + request.url);
@@ -59,7 +60,8 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
         return cut();
       }
       response.writeHead(reply.statusCode ?? 502, endToEnd(reply.headers)).write("");
-      return pipeline(reply, response, () => {});
+      if (isWatch) watches.add(response);
+      return pipeline(reply, response, () => watches.delete(response));
     });
     for (const end of ["response", "error"]) upstream.on(end, () => delayed.delete(request));
     upstream.on("error", cut).end(body);
@@ -92,6 +94,12 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
     /** Replaces the rule; with none, everything passes. */
     setRule: (next?: Rule) => void (rule = next),
     cutConnections: relay.cut,
+    /** Keeps back the events of the watches that are open, until the returned function is called. */
+    holdEvents() {
+      const held = [...watches];
+      for (const watch of held) watch.stream.cork();
+      return () => held.forEach((watch) => watch.stream.uncork());
+    },
     /** Keeps every connection open, new ones too, and lets no byte through until `resume`. */
     stall: () => relay.setStalled(true),
     resume: () => relay.setStalled(false),

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
 import { startFaultProxy } from "../../support/fault-proxy.ts";
@@ -242,4 +242,24 @@ test("a hook that stays is repaired while an update waits, on either side of the
     await team.patch(lasting(name, ""), { data: { value: "edited" } }, "kubectl-edit");
     await expect.poll(async () => (await get(lasting(name, ""))).data.value).toBe(value);
   }
+});
+
+test("a hook is deleted once, though the watch tells of an earlier change and lags behind the deletion", async () => {
+  const once = hook(configMap("default", "once"), "post-install", {
+    "keelson.dev/hook-delete-policy": "hook-succeeded",
+  });
+  const proxy = await startFaultProxy(cluster.sandbox);
+  onTestFinished(() => proxy.close());
+  const methods: string[] = [];
+  let sendEvents = () => {};
+  proxy.setRule(async ({ method, path }) => {
+    if (!path.endsWith("/configmaps/once") || (methods.length === 0 && method !== "DELETE")) return;
+    if (methods.push(method) > 1) return sendEvents();
+    await team.patch(once, { metadata: { labels: { changed: "yes" } } });
+    await team.catchUp();
+    sendEvents = proxy.holdEvents();
+  });
+  await team.install(await team.build("1.0.0", { "50-app": [once] }), { kubeconfig: proxy.kubeconfig });
+  expect(methods.filter((method) => method === "DELETE")).toHaveLength(1);
+  expect(await get(once)).toBeUndefined();
 });
