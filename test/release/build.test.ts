@@ -157,6 +157,11 @@ test.each([
   await expect(build(input)).rejects.toThrow(message);
 });
 
+test("a component whose chart did not render is still known to --namespace", async () => {
+  const { problems } = await build({ "10-a/a.yaml": "" }, { namespaces: { a: "shop", b: "shop" } }).catch((e) => e);
+  expect(problems.map(({ message }) => message)).toEqual(["component a has no manifests", "no component is named b"]);
+});
+
 test("writing replaces only an earlier release, and only when asked", async () => {
   const [first, second] = [
     await build({ "10-a/a.yaml": [namespace("a")] }),

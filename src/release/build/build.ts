@@ -40,10 +40,6 @@ function fillInMetadata(sources: Source[], { profiles, namespaces = {} }: BuildO
   const isNamespaced = namespacedTest(sources.flatMap(({ objects }) => objects.map(({ body }) => body)));
   const included = Object.fromEntries((profiles ?? [defaultProfile]).map((name) => [profilePrefix + name, "true"]));
   const defaults = new Map(Object.entries(namespaces));
-  for (const name of defaults.keys()) {
-    if (name === "" || sources.some(({ component }) => component === name)) continue;
-    problems.push({ file: "--namespace", message: `no component is named ${name}` });
-  }
   for (const { component, file, objects } of sources) {
     for (const { body, line } of objects) {
       const { metadata } = body;
@@ -105,6 +101,10 @@ export async function buildRelease(options: BuildOptions): Promise<{ files: Rele
     const before = sources[index - 1];
     if (before?.name === name) problems.push({ file, message: `this and ${before.file} would both become ${name}` });
   });
+  for (const name of Object.keys(options.namespaces ?? {})) {
+    if (name === "" || components.some((component) => component.name === name)) continue;
+    problems.push({ file: "--namespace", message: `no component is named ${name}` });
+  }
   fillInMetadata(sources, options, problems);
   if (problems.length > 0) throw new ReleaseError(problems);
   const images = await pinImages(sources, declared, options, problems);
