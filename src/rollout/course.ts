@@ -1,5 +1,6 @@
-import type { KindRef } from "../api/object.ts";
+import type { KindRef, KubeObject, ObjectRef } from "../api/object.ts";
 import type { Exemption } from "../api/release-state.ts";
+import { ignoredFields } from "../release/annotations.ts";
 import { bodyOf } from "../release/release.ts";
 import { fieldsNotIn } from "./content/field-names.ts";
 import { decide } from "./decide.ts";
@@ -67,11 +68,16 @@ export class Course {
       : undefined;
   }
 
-  /** The fields of an exemption that neither the manifest nor the object has. */
-  unknownFields(exemption: Exemption): string[] {
-    const step = this.plan.steps.find(({ manifest }) => exemptionNames(exemption, manifest.ref));
-    const live = step && this.#knowledge.view.see(step.manifest.ref).live;
-    return step && live ? fieldsNotIn(exemption.fields, bodyOf(step.manifest), live) : [];
+  /** The exempt and ignored fields that neither the manifest nor the object has. */
+  unknownFields(exemptions: readonly Exemption[]): { ref: ObjectRef; field: string }[] {
+    const manifests = new Map(this.plan.steps.map(({ key, manifest }) => [key, manifest]));
+    return [...manifests.values()].flatMap((manifest) => {
+      const { ref, annotations } = manifest;
+      const exempt = exemptions.filter((exemption) => exemptionNames(exemption, ref)).flatMap(({ fields }) => fields);
+      const fields = [...new Set([...exempt, ...ignoredFields(annotations)])];
+      const live = fields.length > 0 ? this.#knowledge.view.see(ref).live : undefined;
+      return live ? fieldsNotIn(fields, bodyOf(manifest), live).map((field) => ({ ref, field })) : [];
+    });
   }
 
   listenFor(earlier: readonly EarlierRelease[]): void {
@@ -99,7 +105,7 @@ export class Course {
     if (action) this.#actions.set(step, action);
     else this.#actions.delete(step);
     if (!action) Object.assign(memory, { failure: undefined, idleWrites: 0 });
-    if (verdict.state === "Done") memory.wasDone = true;
+    if (verdict.state === "Done") this.#knowledge.memory.noteDone(step);
     if (decision.drifted) memory.driftedAt ??= now;
     else memory.driftedAt = undefined;
     if (decision.finished !== undefined) this.#knowledge.memory.jobs.setFinished(step, decision.finished);
@@ -126,6 +132,19 @@ export class Course {
 
   #laterHookFailed({ chain, position, hook }: Step): boolean {
     return chain.steps.slice(position + 1).some((later) => later.hook?.phase === hook?.phase && this.#hasFailed(later));
+  }
+
+  #isAutoscaled(step: Step, { metadata }: KubeObject): boolean {
+    if (this.plan.autoscaled.has(step.key)) return true;
+    const { autoscalers = [], autoscaledAt } = this.#knowledge.memory.of(step);
+    return autoscaledAt === (metadata.generation ?? NaN) && autoscalers.some((key) => !this.#isDeleted(key));
+  }
+
+  /** Whether the release deletes the object, and it has gone. */
+  #isDeleted(key: string): boolean {
+    const manifest = this.steps.get(key)?.manifest;
+    const sight = manifest?.delete ? this.#knowledge.view.seeAnyones(manifest.ref) : undefined;
+    return sight?.known === true && !sight.live;
   }
 
   #decideOrFail(step: Step, now: number, reconsidered: Step[]): Decision {
@@ -161,11 +180,8 @@ export class Course {
         isReplaceable: (job) => memory.jobs.isReplaceable(step, job),
         failure: remembered.failure,
         fight: remembered.fight,
-        driftFrom: (manifest, object, foreignOnly) => {
-          const autoscaled =
-            plan.autoscaled.has(step.key) || remembered.autoscaledAt === (object.metadata.generation ?? NaN);
-          return inspector.driftOf(manifest, object, autoscaled, foreignOnly);
-        },
+        driftFrom: (manifest, object, foreignOnly) =>
+          inspector.driftOf(manifest, object, this.#isAutoscaled(step, object), foreignOnly),
       });
     } catch (error) {
       // A manifest that cannot be rendered, or a status that cannot be read, is that step's failure alone.

@@ -49,6 +49,13 @@ export function immutableFields(error: unknown): string[] {
     : [];
 }
 
+const claimSize = "spec.resources.requests.storage";
+
+/** The server says 403 of a claim whose storage class allows no expansion, though no permission is lacking. */
+export function cannotGrow(error: unknown): boolean {
+  return hasCode(error, 403) && error.message.includes("can be resized");
+}
+
 /** For a StatefulSet the server names only `spec`. */
 export function withExactFields(error: unknown, desired: KubeObject, live: KubeObject): unknown {
   if (!isKind(live, kinds.statefulSet) || !hasCode(error, 422) || immutableFields(error).join() !== "spec")
@@ -78,13 +85,15 @@ export function describeFailure(plan: Plan, step: Step, error: unknown): { reaso
     return { reason: "DataLoss", message: `${step.key} is left as it is, or data would be lost. ${message}` };
   }
   const fields = immutableFields(error);
+  const keepSize = cannotGrow(error) ? `; keep its size with: ${exemptCommand(ref, [claimSize])}` : "";
   const cause =
     fields.length > 0
       ? `${fields.join(", ")} is immutable; ${immutableAdvice(manifest, fields)}`
-      : truncate(messageOf(error), 1000);
+      : truncate(messageOf(error), 1000) + keepSize;
+  const reason = error instanceof ApiError && reasonsByCode[keepSize ? 422 : error.code];
   const place = `${index + 1} of ${plan.steps.length}`;
   return {
-    reason: `UpdatePayload${(error instanceof ApiError && reasonsByCode[error.code]) || "Failed"}`,
+    reason: `UpdatePayload${reason || "Failed"}`,
     message: `Could not update ${ref.kind.toLowerCase()} "${qualifiedName(ref)}" (${place}): ${cause}`,
   };
 }

@@ -5,12 +5,15 @@ import { WorkQueue } from "../kube/queue.ts";
 import { bodyOf } from "../release/release.ts";
 import type { ActionParts } from "./action-parts.ts";
 import { hasCaBundles } from "./content/ca-bundles.ts";
+import { stampOf } from "./content/stamp.ts";
 import { hasFinalizer, listFinalized, removeFinalizer } from "./jobs/finalizers.ts";
 import { attemptOf } from "./jobs/marks.ts";
 import type { Plan, Step } from "./plan.ts";
 import { othersSetConversion } from "./preserved.ts";
 
-type Parts = Pick<ActionParts, "client" | "observer" | "memory" | "log" | "save"> & { onChange: () => void };
+type Parts = Pick<ActionParts, "client" | "observer" | "inspector" | "memory" | "log" | "save"> & {
+  onChange: () => void;
+};
 
 const finalizersKey = "finalizers";
 
@@ -18,7 +21,7 @@ const finalizersKey = "finalizers";
 export class Housekeeping {
   readonly #parts: Parts;
   readonly #queue: WorkQueue;
-  /** The UID and generation at which each object's bundles were noted. */
+  /** The state of each object, and of its manifest, at which its bundles were noted. */
   readonly #noted = new Map<string, string>();
   /** Jobs whose finalizer is no longer needed, by UID. */
   readonly #finalized = new Map<string | undefined, KubeObject>();
@@ -49,7 +52,7 @@ export class Housekeeping {
   notice(step: Step): void {
     const { key, manifest } = step;
     if (!hasCaBundles(manifest.ref) && !isKind(manifest.ref, kinds.job, kinds.pod)) return;
-    const { observer, memory } = this.#parts;
+    const { observer, inspector, memory } = this.#parts;
     const { live } = observer.see(manifest.ref);
     if (!live) return;
     if (hasFinalizer(live) && !this.#awaited().has(attemptOf(live))) {
@@ -57,11 +60,12 @@ export class Housekeeping {
       this.#queue.add(finalizersKey);
     }
     const { uid, generation, resourceVersion } = live.metadata;
-    const version = `${uid} ${generation ?? resourceVersion}`;
+    // An update that keeps an exempt bundle leaves the generation as it is.
+    const version = [uid, generation ?? resourceVersion, stampOf(live)?.digest, step.digest].join(" ");
     if (!hasCaBundles(live) || manifest.delete || this.#noted.get(key) === version) return;
     this.#noted.set(key, version);
     if (!isKind(live, kinds.crd)) memory.preserved.noteBundles(key, live, bodyOf(manifest));
-    else if (othersSetConversion(live)) this.#queue.add(key);
+    else if (othersSetConversion(live) || inspector.hasExemptFields(manifest)) this.#queue.add(key);
     else memory.preserved.forget(key);
   }
 

@@ -3,6 +3,7 @@ import { canonicalJson } from "../api/json.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Definition, Definitions } from "../kube/definitions.ts";
 import type { Discovery } from "../kube/discovery.ts";
+import { ignoredFields } from "../release/annotations.ts";
 import { isInjected } from "../release/inject.ts";
 import type { Manifest } from "../release/release.ts";
 import { type Content, contentOf, type Surroundings } from "./content/content.ts";
@@ -48,6 +49,11 @@ export class Inspector {
   contentOf(manifest: Manifest, autoscaled: boolean, alsoExempt: readonly string[] = []): Content {
     const surroundings = this.#surroundings(manifest, autoscaled);
     return contentOf(manifest, { ...surroundings, exempt: [...surroundings.exempt, ...alsoExempt] });
+  }
+
+  /** Whether an administrator or the manifest leaves some of its fields to others. */
+  hasExemptFields(manifest: Manifest): boolean {
+    return this.#surroundings(manifest, false).exempt.length > 0 || ignoredFields(manifest.annotations).length > 0;
   }
 
   /** The whole object shows that what its metadata makes look like drift is others' to decide. That holds until it changes. */

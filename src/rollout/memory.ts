@@ -22,7 +22,8 @@ export type ObjectMemory = {
   /** A repair that has been sent, and the UID that the object had before it. */
   repairing?: { drift: Drift; uid: string | undefined; driftedAt: number };
   fight?: Fight;
-  /** The generation at which an autoscaler outside the release was found to target the object. */
+  /** The keys of the autoscalers that were found to target the object, and its generation then. */
+  autoscalers?: string[];
   autoscaledAt?: number;
   failure?: Situation["failure"];
   /** The digest of the deletion manifest that has been carried out. */
@@ -31,8 +32,6 @@ export type ObjectMemory = {
   deletedUid?: string;
   /** How many writes in a row have turned out to have nothing to do. */
   idleWrites?: number;
-  /** Whether this process has found the step done. */
-  wasDone?: boolean;
   /** The count that a workload was last seen with. */
   replicas?: number;
 };
@@ -52,12 +51,14 @@ export class Memory {
   readonly jobs: JobRecords;
   readonly preserved: PreservedValues;
   /** ReleaseState was new when this process began, so any exemptions that an earlier one had are lost. */
-  readonly hadNoRecords: boolean;
+  readonly #hadNoRecords: boolean;
+  /** The keys of the first plan's objects that may have had such exemptions, until each is found done. */
+  #unchecked: Set<string> | undefined;
   readonly #objects = new Map<string, ObjectMemory>();
   #earlier: (Omit<EarlierRelease, "manifests"> & { manifests: Map<string, Manifest> })[] = [];
 
   constructor(saved: SavedMemory & Pick<ReleaseStateStatus, "history">) {
-    this.hadNoRecords = saved.history === undefined;
+    this.#hadNoRecords = saved.history === undefined;
     this.jobs = new JobRecords(saved);
     this.preserved = new PreservedValues(saved.preserved);
   }
@@ -75,6 +76,7 @@ export class Memory {
   /** Forgets what a new plan has no use for. */
   keepFor({ steps }: Plan): void {
     const keys = new Map(steps.map((step) => [step.id, step]));
+    this.#unchecked ??= new Set(this.#hadNoRecords ? steps.map(({ key }) => key) : []);
     this.preserved.retain(new Set(steps.map(({ key }) => key)));
     for (const [key, memory] of this.#objects) {
       if (!keys.has(key)) this.#objects.delete(key);
@@ -99,6 +101,14 @@ export class Memory {
     // Once the step's content has been applied, older content can only be a late write, which is drift.
     if (digest && memory.applied !== step.digest) memory.applied = digest;
     if (isJob(step)) this.jobs.notice(plan, step, live);
+  }
+
+  mayHaveLostExemptions({ key }: Step): boolean {
+    return this.#unchecked?.has(key) === true;
+  }
+
+  noteDone({ key }: Step): void {
+    this.#unchecked?.delete(key);
   }
 
   isFinished(step: Step): boolean {

@@ -1,7 +1,7 @@
 import { operatorStatusOf } from "../api/cluster-operator.ts";
 import { sameJson } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
-import { type KubeObject, type ObjectRef } from "../api/object.ts";
+import { type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { bodyOf, type Manifest } from "../release/release.ts";
 import type { ActionParts } from "./action-parts.ts";
@@ -18,8 +18,8 @@ import { deleteUnlessLossy } from "./delete.ts";
 import { withExactFields } from "./failures.ts";
 import { isWatchedWhole } from "./observer.ts";
 import { isJob, kindsDefinedBy, type Plan, type Step } from "./plan.ts";
-import { checkAdmitted, mayRecreate, recreation } from "./recreate.ts";
-import { isAutoscaled, withReplicasOfOthers } from "./replicas.ts";
+import { checkAdmitted, mayRecreate, recreation, relabelPods } from "./recreate.ts";
+import { autoscalersOf, withReplicasOfOthers } from "./replicas.ts";
 
 /** For this long after a CRD changes, a server may still prune by the old schema. */
 const schemaLagMs = 2_000;
@@ -41,9 +41,10 @@ export class ObjectWriter {
     const memory = this.#parts.memory.of(step);
     const ref = { ...manifest.ref, namespace: observer.namespaceOf(manifest.ref) };
     const scalable = isKind(ref, kinds.deployment, kinds.statefulSet) || repair?.fields.includes("spec.replicas");
-    const autoscaled = plan.autoscaled.has(step.key) || (scalable === true && (await isAutoscaled(client, ref)));
+    const autoscalers = scalable && !plan.autoscaled.has(step.key) ? await autoscalersOf(client, ref) : [];
+    const autoscaled = plan.autoscaled.has(step.key) || autoscalers.length > 0;
     const { live } = observer.see(ref);
-    memory.autoscaledAt = autoscaled ? live?.metadata.generation : undefined;
+    Object.assign(memory, { autoscalers: autoscalers.map(objectKey), autoscaledAt: live?.metadata.generation });
     if (autoscaled && live && !inspector.driftOf(manifest, live, true)) return { result: "Unchanged" };
     // An earlier phase's clean-up must be on record, or a restart would repeat it on this object.
     if (step.hook && !repair) await this.#parts.save();
@@ -58,7 +59,7 @@ export class ObjectWriter {
     if (outcome.result !== "Written") return outcome;
     const written = outcome.object;
     memory.applied = write.content.stamp.digest;
-    if (autoscaled) memory.autoscaledAt = written.metadata.generation;
+    memory.autoscaledAt = written.metadata.generation;
     observer.record(written);
     if (mayRecreate(step) && !isJob(step)) await this.#parts.predecessors.remove(step.key);
     if (isKind(ref, kinds.clusterOperator) && !written["status"]) await this.#seedRelatedObjects(manifest, written);
@@ -67,12 +68,12 @@ export class ObjectWriter {
 
   /** One that exists without our label is adopted. For a CRD whose kinds are served, that is likely. */
   async #createOrUpdate(write: Write, seen: KubeObject | undefined): Promise<WriteOutcome> {
-    const { client, observer } = this.#parts;
+    const { client, observer, memory } = this.#parts;
     const { manifest, content } = write;
     const likelyExists = kindsDefinedBy(manifest).some((kind) => observer.serves(kind));
     const quick = seen
       ? mayApply(write.step, manifest) &&
-        !this.#isUnaccountedFor(write.step) &&
+        !memory.mayHaveLostExemptions(write.step) &&
         (await this.#writer(manifest, content).applyIfEnough(seen))
       : !likelyExists && (await this.#create(write));
     if (quick) return { result: "Written", object: quick };
@@ -126,13 +127,9 @@ export class ObjectWriter {
   }
 
   #keptValues({ step, manifest, content }: Write, live: KubeObject): string[] {
-    if (!stampOf(live) && !this.#parts.memory.of(step).applied) return keptOnAdoption(manifest, content, live);
-    return this.#isUnaccountedFor(step) ? keptWithoutRecords(manifest, content, live) : [];
-  }
-
-  #isUnaccountedFor(step: Step): boolean {
     const { memory } = this.#parts;
-    return memory.hadNoRecords && !memory.of(step).wasDone;
+    if (!stampOf(live) && !memory.of(step).applied) return keptOnAdoption(manifest, content, live);
+    return memory.mayHaveLostExemptions(step) ? keptWithoutRecords(manifest, content, live) : [];
   }
 
   /** An object that is slow to go is created on the event of its deletion. */
@@ -141,8 +138,10 @@ export class ObjectWriter {
     const { step, content } = write;
     const successor = isJob(step) ? content.body : successorOf(content, deletion.live);
     await checkAdmitted(client, successor, deletion.live);
-    const save = (): Promise<void> => predecessors.save(step.key, deletion.live);
-    await deleteUnlessLossy(this.#parts, deletion, sameJson(successor, content.body) ? undefined : save);
+    await deleteUnlessLossy(this.#parts, deletion, async () => {
+      if (!sameJson(successor, content.body)) await predecessors.save(step.key, deletion.live);
+      if (deletion.orphans) await relabelPods(client, deletion.live, successor);
+    });
     const gone = !(await client.get(write.ref, { metadataOnly: true }));
     const created = gone && (await this.#create(write));
     return created ? { result: "Written", object: created } : { result: "Deferred" };

@@ -1,7 +1,7 @@
 // When, and how, an object is deleted and made again. The preview and the rollout both ask here.
-import { isJsonObject, type Json, objectsAt, valueAt } from "../api/json.ts";
+import { isJsonObject, type Json, objectsAt, sameJson, stringAt, valueAt } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
-import type { KubeObject } from "../api/object.ts";
+import { type KubeObject, refOf } from "../api/object.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { annotationKeys } from "../release/annotations.ts";
@@ -38,6 +38,23 @@ export async function checkAdmitted(client: KubeClient, successor: KubeObject, l
     const message = `it must be replaced, and is left because the new one is not admitted: ${error.message}`;
     throw new ApiError(error.code, message, { reason: error.reason, retryAfterMs: error.retryAfterMs });
   });
+}
+
+/** A new StatefulSet adopts only the pods that its selector matches, and cannot replace the others, which hold its names. */
+export async function relabelPods(client: KubeClient, live: KubeObject, successor: KubeObject): Promise<void> {
+  const selector = valueAt(successor, "spec", "selector");
+  if (sameJson(selector, valueAt(live, "spec", "selector"))) return;
+  const matchLabels = valueAt(selector, "matchLabels");
+  const keys = [
+    ...Object.keys(isJsonObject(matchLabels) ? matchLabels : {}),
+    ...objectsAt(selector, "matchExpressions").flatMap((expression) => stringAt(expression, "key") ?? []),
+  ];
+  const wanted = valueAt(successor, "spec", "template", "metadata", "labels");
+  const labels = Object.fromEntries(keys.map((key) => [key, stringAt(wanted, key) ?? null]));
+  const { items } = await client.list({ ...kinds.pod, namespace: live.metadata.namespace }, { metadataOnly: true });
+  for (const pod of items)
+    if (pod.metadata.ownerReferences?.some(({ uid }) => uid === live.metadata.uid))
+      await client.patch(refOf(pod), { metadata: { uid: pod.metadata.uid, labels } }, { metadataOnly: true });
 }
 
 /** The addresses and node ports of the old Service are taken until it has gone. */

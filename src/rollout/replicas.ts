@@ -1,6 +1,6 @@
 import { isJsonObject, numberAt } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
-import { type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
+import { type KubeObject, objectKey, type ObjectRef, refOf } from "../api/object.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { Manifest } from "../release/release.ts";
 import type { Content } from "./content/content.ts";
@@ -10,10 +10,10 @@ import { DataLossError } from "./data-loss/loss.ts";
 import { countOfOrphans, deletesClaimsOnScaleDown, lossesOfScaling } from "./data-loss/scaling.ts";
 import { scaleTargetOf } from "./plan.ts";
 
-export async function isAutoscaled(client: KubeClient, ref: ObjectRef): Promise<boolean> {
-  if (!ref.namespace || !(await client.discovery.resolve(kinds.autoscaler))) return false;
+export async function autoscalersOf(client: KubeClient, ref: ObjectRef): Promise<ObjectRef[]> {
+  if (!ref.namespace || !(await client.discovery.resolve(kinds.autoscaler))) return [];
   const { items } = await client.list({ ...kinds.autoscaler, namespace: ref.namespace });
-  return items.some((autoscaler) => objectKey(scaleTargetOf(autoscaler)) === objectKey(ref));
+  return items.filter((autoscaler) => objectKey(scaleTargetOf(autoscaler)) === objectKey(ref)).map(refOf);
 }
 
 type Creation = {
@@ -28,7 +28,7 @@ type Creation = {
 
 /** A workload comes back with the count that others gave it. Throws if the release's own count would delete claims. */
 export async function withReplicasOfOthers(client: KubeClient, creation: Creation): Promise<KubeObject> {
-  const { manifest, content, body, lastSeen = 0 } = creation;
+  const { manifest, content, body, lastSeen } = creation;
   const { spec } = body;
   if (!isKind(body, kinds.deployment, kinds.statefulSet) || !isJsonObject(spec)) return body;
   const orphans = deletesClaimsOnScaleDown(body) ? await countOfOrphans(client, body) : 0;
@@ -36,7 +36,8 @@ export async function withReplicasOfOthers(client: KubeClient, creation: Creatio
   const claim = content.delegation(fieldAt(content.body, replicasPath));
   const stated = numberAt(spec, "replicas") ?? 1;
   if (claim === "replicas" || !isEnforced(claim)) {
-    const count = Math.max(orphans, lastSeen || stated);
+    // Nothing tells any more who chose a zero, so only an exempt one counts.
+    const count = Math.max(orphans, claim === "exempt" ? (lastSeen ?? stated) : lastSeen || stated);
     return count === stated ? body : scaledTo(count);
   }
   const losses = orphans > stated ? await lossesOfScaling(client, manifest, scaledTo(orphans), body) : [];

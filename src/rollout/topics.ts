@@ -1,5 +1,6 @@
-import { kinds } from "../api/kinds.ts";
+import { isKind, kinds } from "../api/kinds.ts";
 import { objectKey, type ObjectRef } from "../api/object.ts";
+import { isWorkload } from "../api/readiness.ts";
 import type { Manifest } from "../release/release.ts";
 import { kindNeed, kindsDefinedBy, type Step } from "./plan.ts";
 
@@ -23,6 +24,12 @@ export function indexTopics(steps: readonly Step[], earlier: readonly Manifest[]
       ...[ref, kinds.namespace, ...kindsDefinedBy(step.manifest)].map(kindNeed),
     ]);
   }
+  // The end of an autoscaler may hand `replicas` back to a workload's manifest.
+  for (const { ref } of steps
+    .map(({ manifest }) => manifest)
+    .filter((one) => one.delete && isKind(one.ref, kinds.autoscaler)))
+    for (const step of steps)
+      if (isWorkload(step.manifest.ref) && step.manifest.ref.namespace === ref.namespace) add(step, possibleKeys(ref));
   // An earlier release may have had the object at another API version.
   const byKey = new Map(steps.map((step) => [step.id, step]));
   for (const { key, ref } of earlier) add(byKey.get(key), [kindNeed(ref)]);

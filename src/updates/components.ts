@@ -50,3 +50,12 @@ export function componentsOf(components: Components, manifests: readonly Manifes
     object: objects.get(name),
   }));
 }
+
+/** Those that `manifests` neither hold, rename nor delete. Their objects stay in the cluster, so they stay installed. */
+export function componentsOutside(components: Components, manifests: readonly Manifest[]): Components {
+  const [names, keys] = [
+    new Set(manifests.map(({ component }) => component)),
+    new Set(manifests.map(({ key }) => key)),
+  ];
+  return components.filter(({ name, object = "" }) => !names.has(name) && !keys.has(object));
+}

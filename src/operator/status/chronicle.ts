@@ -11,7 +11,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import type { Release } from "../../release/release.ts";
 import type { Course } from "../../rollout/course.ts";
 import type { Rollout } from "../../rollout/rollout.ts";
-import { componentsOf, knownComponents } from "../../updates/components.ts";
+import { componentsOf, componentsOutside, knownComponents } from "../../updates/components.ts";
 import { recordCompletion } from "../../updates/history.ts";
 import { adminGatesRef } from "../../updates/upgradeable.ts";
 import type { Inputs } from "../inputs.ts";
@@ -85,11 +85,12 @@ export class Chronicle {
     // With no record to go by, every component is taken to have been there before.
     if (!known && !tally.isComplete) return;
     const undone = new Set(steps.filter((step) => !tally.isSettled(step)).map(({ manifest }) => manifest.component));
-    const manifests = [...omitted, ...steps.map(({ manifest }) => manifest)].filter(
-      ({ component }) => !undone.has(component),
+    const manifests = [...omitted, ...steps.map(({ manifest }) => manifest)];
+    const applied = manifests.filter((manifest) => !manifest.delete && !undone.has(manifest.component));
+    const done = componentsOf(known ?? [], applied, known ? rolloutId : "");
+    const others = componentsOutside(known ?? [], tally.isComplete ? manifests : []).filter(
+      ({ name }) => !done.some((one) => one.name === name),
     );
-    const done = componentsOf(known ?? [], manifests, known ? rolloutId : "");
-    const others = tally.isComplete ? [] : (known ?? []).filter(({ name }) => !done.some((one) => one.name === name));
     this.ledger.components = [...done, ...others].toSorted((a, b) => (a.name < b.name ? -1 : 1));
   }
 

@@ -63,11 +63,9 @@ export function warningsOf(
     ...exemptions
       .filter((exemption) => !release.manifests.some(({ ref }) => exemptionNames(exemption, ref)))
       .map((exemption) => unmatched("exemption", exemption)),
-    ...exemptions.flatMap((exemption) =>
-      course
-        .unknownFields(exemption)
-        .map((field) => `the exempt field ${field} names nothing in ${exemption.kind} ${qualifiedName(exemption)}`),
-    ),
+    ...course
+      .unknownFields(exemptions)
+      .map(({ ref, field }) => `the exempt field ${field} names nothing in ${ref.kind} ${qualifiedName(ref)}`),
     ...windows.flatMap((window) => {
       const problem = windowProblem(window);
       return problem ? [`the maintenance window ${formatWindow(window)} never opens: ${problem}`] : [];

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, objectsAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
-import type { KubeObject } from "../../api/object.ts";
+import type { KindRef, KubeObject } from "../../api/object.ts";
 import { ignoredFields } from "../../release/annotations.ts";
 import { type Environment, inject, isInjected } from "../../release/inject.ts";
 import { bodyOf, type Manifest } from "../../release/release.ts";
@@ -51,7 +51,7 @@ export function contentOf(manifest: Manifest, surroundings: Surroundings): Conte
   body.metadata.annotations = { ...body.metadata.annotations, [stampAnnotation]: formatStamp(stamp) };
   const circumstances = {
     statesReplicas,
-    exempt: [...surroundings.exempt, ...ignoredFields(manifest.annotations)],
+    exempt: [...surroundings.exempt, ...ignoredFields(manifest.annotations)].map((field) => asStored(body, field)),
     autoscaled: surroundings.autoscaled && !parked,
     custom: schema !== undefined,
   };
@@ -76,6 +76,11 @@ export function encodeStringData(secret: KubeObject): void {
   if (encoded.length < Object.keys(stringData).length) return;
   secret["data"] = { ...(isJsonObject(data) && data), ...Object.fromEntries(encoded) };
   delete secret["stringData"];
+}
+
+/** The path that a field of a manifest has in the stored object. */
+export function asStored(kind: KindRef, field: string): string {
+  return isKind(kind, kinds.secret) ? field.replace(/^stringData(?=\.|$)/, "data") : field;
 }
 
 /** Generators leave an empty bundle, or one newline, for a controller to replace. */

@@ -2,7 +2,7 @@ import { isJsonObject, type Json, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { itemLabel, membersOf, type PlainPath, plainPath, showPath } from "../../kube/fields.ts";
-import { encodeStringData } from "./content.ts";
+import { asStored, encodeStringData } from "./content.ts";
 import { isWithin } from "./delegation.ts";
 import { contentEntries } from "./managers.ts";
 
@@ -17,7 +17,7 @@ export function fieldsNotIn(fields: readonly string[], manifest: KubeObject, liv
     ...leavesOf({ ...live, metadata: undefined }, []),
     ...contentEntries(live).flatMap(({ fieldsV1 }) => membersOf(fieldsV1).map(({ path }) => plainPath(path))),
   ];
-  return fields.filter((field) => !paths.some((path) => isWithin(path, [field])));
+  return fields.filter((field) => !paths.some((path) => isWithin(path, [asStored(manifest, field)])));
 }
 
 /** The exemptions that cover `paths`. An item is exempt whole if it was added, and a list whole unless names are its keys. */

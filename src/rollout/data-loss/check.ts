@@ -15,7 +15,7 @@ import { runsToEnd } from "../hook-order.ts";
 import { exemptCommand, keepCommand } from "../remedies.ts";
 import { Cascade, type Deletion } from "./cascade.ts";
 import { isBound, type Loss } from "./loss.ts";
-import { deletesClaimsOnScaleDown, lossesOfScaling } from "./scaling.ts";
+import { lossesOfScaling } from "./scaling.ts";
 
 /** `immutable` are the fields for whose sake the object is made again. Without any, it is deleted for good. */
 export type PlannedDeletion = Deletion & { manifest: Manifest; immutable: string[] };
@@ -26,11 +26,9 @@ export function mayLoseData(manifest: Manifest): boolean {
   return manifest.delete || mayDelete === true || writeMayLoseData(manifest);
 }
 
-/** Such a write needs the whole object to be read first. */
+/** Such a write needs the whole object to be read first. Others may have set a StatefulSet's retention policy. */
 export function writeMayLoseData(manifest: Manifest): boolean {
-  return isKind(manifest.ref, kinds.statefulSet)
-    ? deletesClaimsOnScaleDown(bodyOf(manifest))
-    : hasGeneratedValues(manifest);
+  return isKind(manifest.ref, kinds.statefulSet) || hasGeneratedValues(manifest);
 }
 
 /** Whether a chart may have made up its values: those of a Secret, or the CA bundle that goes with a Secret's certificate. */
@@ -66,10 +64,11 @@ export async function lossesOfWrite(
   live: KubeObject,
 ): Promise<Loss[]> {
   if (!writeMayLoseData(manifest)) return [];
-  const after = replacementOf(content, live);
-  if (isKind(live, kinds.statefulSet)) return lossesOfScaling(client, manifest, live, after);
+  // A policy with no manager came from admission, and stays.
+  if (isKind(live, kinds.statefulSet))
+    return lossesOfScaling(client, manifest, live, replacementOf(content, live, "All"));
   // Putting back the value of the same manifest is a repair.
-  const keys = holdsOtherManifest(live, content.stamp.digest) ? replacedValues(live, after) : [];
+  const keys = holdsOtherManifest(live, content.stamp.digest) ? replacedValues(live, replacementOf(content, live)) : [];
   if (keys.length === 0) return [];
   const message = `${manifest.key} would lose its value of ${keys.join(", ")}: a chart may make up a new one each time that it is rendered`;
   return [{ object: refOf(live), message, keep: exemptCommand(manifest.ref, keys) }];

@@ -12,6 +12,7 @@ export function deletesClaimsOnScaleDown(object: KubeObject): boolean {
   return isKind(object, kinds.statefulSet) && policy === "Delete";
 }
 
+const replicasOf = (statefulSet: KubeObject): number => numberAt(statefulSet, "spec", "replicas") ?? 1;
 const firstOrdinal = (statefulSet: KubeObject): number => numberAt(statefulSet, "spec", "ordinals", "start") ?? 0;
 
 /** The number that follows `prefix` in a name, or NaN. */
@@ -35,18 +36,23 @@ export async function lossesOfScaling(
   if (!deletesClaimsOnScaleDown(after)) return [];
   const hasPod = (statefulSet: KubeObject, ordinal: number): boolean => {
     const index = ordinal - firstOrdinal(statefulSet);
-    return index >= 0 && index < (numberAt(statefulSet, "spec", "replicas") ?? 1);
+    return index >= 0 && index < replicasOf(statefulSet);
   };
   const goes = (claim: KubeObject): boolean =>
     objectsAt(before, "spec", "volumeClaimTemplates")
       .map((template) => ordinalIn(claim, `${stringAt(template, "metadata", "name")}-${ref.name}-`))
       .some((ordinal) => hasPod(before, ordinal) && !hasPod(after, ordinal));
+  const changed = [
+    ...(replicasOf(after) < replicasOf(before) ? ["spec.replicas"] : []),
+    ...(firstOrdinal(after) === firstOrdinal(before) ? [] : ["spec.ordinals"]),
+  ];
+  if (changed.length === 0) return [];
   const { items } = await client.list({ ...kinds.claim, namespace: ref.namespace ?? "default" });
   return items
     .filter((claim) => isBound(claim) && goes(claim))
     .map((claim) => ({
       object: refOf(claim),
       message: `${objectKey(refOf(claim))} is bound, and would be deleted as ${key} is scaled down`,
-      keep: exemptCommand(ref, ["spec.replicas"]),
+      keep: exemptCommand(ref, changed),
     }));
 }

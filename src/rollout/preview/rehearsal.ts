@@ -1,5 +1,5 @@
 import { isKind, kinds } from "../../api/kinds.ts";
-import { type KubeObject, refOf } from "../../api/object.ts";
+import { type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { plainPath, showPath } from "../../kube/fields.ts";
@@ -14,14 +14,15 @@ import { holdsOtherManifest, stampOf } from "../content/stamp.ts";
 import { ContentWriter } from "../content/write.ts";
 import { lossesOfWrite, type PlannedDeletion } from "../data-loss/check.ts";
 import { DataLossError } from "../data-loss/loss.ts";
-import { describeFailure, immutableFields, withExactFields } from "../failures.ts";
+import { cannotGrow, describeFailure, immutableFields, withExactFields } from "../failures.ts";
 import type { Inspector } from "../inspector.ts";
 import type { JobRecords } from "../jobs/records.ts";
 import { mayApply } from "../object-writer.ts";
 import { isDoneOnce, isJob, kindNeed, type Plan, type Step } from "../plan.ts";
 import { checkAdmitted, recreation } from "../recreate.ts";
 import { retryCommand } from "../remedies.ts";
-import { isAutoscaled } from "../replicas.ts";
+import { autoscalersOf } from "../replicas.ts";
+import { isKept } from "../settings.ts";
 import { refusalOf } from "./asking.ts";
 import { changeOf, type Outcome, restartsPods } from "./change.ts";
 import { type Difference, differencesOf } from "./differences.ts";
@@ -62,7 +63,7 @@ export async function rehearse(stage: Stage, step: Step): Promise<Outcome> {
     return { gap: `${step.key} cannot be read: ${refusalOf(error).message}`, change: seen && changeOf(step, "Change") };
   }
   const scalable = live && isKind(ref, kinds.deployment, kinds.statefulSet);
-  const autoscaled = plan.autoscaled.has(step.key) || (scalable === true && (await isAutoscaled(client, ref)));
+  const autoscaled = plan.autoscaled.has(step.key) || (scalable === true && (await staysAutoscaled(stage, ref)));
   let content: Content;
   try {
     content = stage.inspector.contentOf(manifest, autoscaled);
@@ -80,6 +81,15 @@ export async function rehearse(stage: Stage, step: Step): Promise<Outcome> {
   if (kept.length > 0) content = stage.inspector.contentOf(manifest, autoscaled, kept);
   content = await withEarlierManifest(content, step.key, live, stage.findEarlier);
   return { ...(await tryChanging({ ...trial, content }, live)), kept, live, early: !possible };
+}
+
+/** An autoscaler that the update deletes hands `replicas` back to the manifest. */
+async function staysAutoscaled({ client, plan, inspector }: Stage, ref: ObjectRef): Promise<boolean> {
+  const isDeleted = (autoscaler: ObjectRef): boolean =>
+    plan.mode === "Updating" &&
+    !isKept(inspector.settings, autoscaler) &&
+    plan.steps.some(({ key, manifest }) => manifest.delete && key === objectKey(autoscaler));
+  return (await autoscalersOf(client, ref)).some((autoscaler) => !isDeleted(autoscaler));
 }
 
 /** The metadata tells that for most objects. */
@@ -177,7 +187,7 @@ function verdictOn(trial: Trial, error: unknown): Pick<Outcome, "blocker" | "gap
 
 /** A value of the wrong type is a 400, as is a webhook's denial. So is a webhook that takes no dry runs. */
 function refusesContent(error: unknown): boolean {
-  if (hasCode(error, 403)) return /denied (?:the )?request|can be resized/.test(error.message);
+  if (hasCode(error, 403)) return /denied (?:the )?request/.test(error.message) || cannotGrow(error);
   return hasCode(error, 400, 413, 422) && !error.message.includes("does not support dry run");
 }
 

@@ -298,4 +298,48 @@ test("a certificate that a chart made up is kept together with its CA bundle", a
   for (const command of keepCommands(refusal)) await team.paste(command);
   await team.expectCompleted("1.0.1");
   await expectOf("b");
+  await cluster.admin.delete(refOf(check("")));
+  await expectOf("b");
+});
+
+test("a CRD gets back the CA bundle that was kept in an update", async () => {
+  const definition = (caBundle: string) => {
+    const object: any = crd("kept.example", "Database");
+    const webhook = { conversionReviewVersions: ["v1"], clientConfig: { url: "https://127.0.0.1:1/", caBundle } };
+    return { ...object, spec: { ...object.spec, conversion: { strategy: "Webhook", webhook } } };
+  };
+  const [kept, later] = [btoa(cluster.sandbox.ca), btoa(`${cluster.sandbox.ca}\n`)];
+  await team.install(await team.build("1.0.0", { "50-chart": rendered(definition(kept)) }));
+  const refusal = await team.expectRefused(await team.publish("1.0.1", { "50-chart": rendered(definition(later)) }));
+  await team.paste(keepCommands(refusal)[0]!);
+  await team.expectCompleted("1.0.1");
+  await expect.poll(async () => (await team.state()).preserved).toHaveLength(1);
+  const uid = await uidOf(definition(""));
+  await cluster.admin.delete(refOf(definition("")));
+  await expect.poll(async () => (await uidOf(definition(""))) ?? uid).not.toBe(uid);
+  expect((await get(definition(""))).spec.conversion.webhook.clientConfig.caBundle).toBe(kept);
+});
+
+test("a waiver replaces a hook's Secret, in the process that installed it too", async () => {
+  const components = (key: string) => ({
+    "50-chart": rendered(annotated(secret("hooked", { key }), { "helm.sh/hook": "pre-install,pre-upgrade" })),
+  });
+  await team.install(await team.build("1.0.0", components("one")));
+  await team.update(await team.publish("1.0.1", components("two")), "--waive=DataLoss");
+  expect((await get(secret("hooked", {}))).data.key).toBe(btoa("two"));
+});
+
+test("a StatefulSet with a new selector adopts its pods, and replaces them", async () => {
+  const db = (labels: object) => {
+    const { spec, ...object } = statefulSet("relabelled", { replicas: 2 });
+    const template = { ...spec.template, metadata: { labels } };
+    return recreatable({ ...object, spec: { ...spec, selector: { matchLabels: labels }, template } });
+  };
+  const data = claim("default", "data-relabelled-1");
+  for (const index of [0, 1]) await team.addVolume(`relabelled-${index}`, "relabelled");
+  await team.install(await release("1.0.0", db({ app: "relabelled" })));
+  const { uid } = (await team.expectBound(data)).metadata;
+  await team.update(await publish("1.0.1", db({ app: "renamed", tier: "db" })));
+  expect((await get(db({}))).status).toMatchObject({ updatedReplicas: 2, availableReplicas: 2 });
+  expect(await uidOf(data)).toBe(uid);
 });

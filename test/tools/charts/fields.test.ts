@@ -177,6 +177,30 @@ test("ignored fields are left to others once the object exists", async () => {
   expect((await get(settings(""))).data).toEqual({ a: "mine", c: "1", d: "2" });
 });
 
+test("a Secret's key is ignored under stringData too, and a path that names nothing is warned of", async () => {
+  const login = annotated(secret("spelled", { password: "first", user: "admin" }), {
+    "keelson.dev/ignore-fields": "stringData.password, data.usr",
+  });
+  await team.install(await release("1.0.0", login));
+  await patch(login, { data: { password: btoa("mine"), user: btoa("me") } }, "kubectl-edit");
+  await expect.poll(async () => (await get(login)).data).toEqual({ password: btoa("mine"), user: btoa("admin") });
+  expect((await team.state()).rollout.warnings).toEqual([
+    "the exempt field data.usr names nothing in Secret default/spelled",
+  ]);
+});
+
+test("a claim that cannot grow is reported with the command that keeps its size", async () => {
+  await team.addVolume("fixed", "fixed");
+  await team.install(await release("1.0.0", claim("default", "fixed")));
+  await team.expectBound(claim("default", "fixed"));
+  const next = await team.push(await release("1.0.1", claim("default", "fixed", "5Gi")));
+  expect((await team.diff(next)).blockers).toHaveLength(1);
+  await team.succeed("update", `--to-image=${next}`);
+  const { message } = await team.expectVerdict("fixed", "UpdatePayloadResourceInvalid");
+  await team.paste(/keelson exempt .*/.exec(message)![0]);
+  await team.expectCompleted("1.0.1");
+});
+
 test("a claim that is bound, grown or restored fails nothing, and a release can still grow it", async () => {
   const data = (storage: string) => {
     const object = claim("default", "grown", storage);

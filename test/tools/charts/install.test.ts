@@ -3,7 +3,7 @@ import { kinds, releaseStateRef } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
 import { annotated, configMap, deployment, namespace, writeRelease } from "../../support/releases.ts";
 import { useTeam } from "../../support/team.ts";
-import { hook, rendered, secret, statefulSet, task } from "./objects.ts";
+import { hook, marked, rendered, secret, statefulSet, task } from "./objects.ts";
 
 const team = useTeam();
 const { cluster, get } = team;
@@ -142,4 +142,18 @@ test("a component that is renamed is upgraded", async () => {
   await team.install(await team.build("1.0.0", { "40-before": objects("1") }));
   await team.update(await team.publish("1.0.1", { "40-after": objects("2") }));
   expect(["post-install", "pre-upgrade"].map((phase) => team.podsOf(`renamed-${phase}`).length)).toEqual([1, 1]);
+});
+
+test("a component that returns is upgraded, unless a release deleted it", async () => {
+  const app = deployment("default", "returning");
+  const phases = ["pre-install", "pre-upgrade"];
+  const objects = [app, ...phases.map((phase) => hook(task(`returning-${phase}`), phase))];
+  const runs = () => phases.map((phase) => team.podsOf(`returning-${phase}`).length);
+  await team.install(await team.build("1.0.0", { "40-db": objects }));
+  await team.update(await team.publish("1.0.1", {}));
+  await team.update(await team.publish("1.0.2", { "40-db": objects }));
+  expect(runs()).toEqual([1, 1]);
+  await team.update(await team.publish("1.0.3", { "40-db": [marked(app)] }));
+  await team.update(await team.publish("1.0.4", { "40-db": objects }));
+  expect(runs()).toEqual([2, 1]);
 });
