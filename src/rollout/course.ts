@@ -1,6 +1,5 @@
 import type { KindRef, KubeObject, ObjectRef } from "../api/object.ts";
 import type { Exemption } from "../api/release-state.ts";
-import { ignoredFields } from "../release/annotations.ts";
 import { bodyOf } from "../release/release.ts";
 import { fieldsNotIn } from "./content/field-names.ts";
 import { decide } from "./decide.ts";
@@ -9,7 +8,7 @@ import type { Inspector } from "./inspector.ts";
 import type { EarlierRelease, Memory } from "./memory.ts";
 import { Order } from "./order.ts";
 import { isDoneOnce, isJob, kindNeed, type Plan, type Step } from "./plan.ts";
-import { exemptionNames, isKept, pausedStage, type Settings } from "./settings.ts";
+import { exemptOrIgnoredFields, isKept, pausedStage, type Settings } from "./settings.ts";
 import type { Action, Decision, View } from "./situation.ts";
 import { type Progress, Tally } from "./tally.ts";
 import { indexTopics } from "./topics.ts";
@@ -72,9 +71,8 @@ export class Course {
   unknownFields(exemptions: readonly Exemption[]): { ref: ObjectRef; field: string }[] {
     const manifests = new Map(this.plan.steps.map(({ key, manifest }) => [key, manifest]));
     return [...manifests.values()].flatMap((manifest) => {
-      const { ref, annotations } = manifest;
-      const exempt = exemptions.filter((exemption) => exemptionNames(exemption, ref)).flatMap(({ fields }) => fields);
-      const fields = [...new Set([...exempt, ...ignoredFields(annotations)])];
+      const { ref } = manifest;
+      const fields = exemptOrIgnoredFields(exemptions, manifest);
       const live = fields.length > 0 ? this.#knowledge.view.see(ref).live : undefined;
       return live ? fieldsNotIn(fields, bodyOf(manifest), live).map((field) => ({ ref, field })) : [];
     });

@@ -90,7 +90,7 @@ export function describeFailure(plan: Plan, step: Step, error: unknown): { reaso
     fields.length > 0
       ? `${fields.join(", ")} is immutable; ${immutableAdvice(manifest, fields)}`
       : truncate(messageOf(error), 1000) + keepSize;
-  const reason = error instanceof ApiError && reasonsByCode[keepSize ? 422 : error.code];
+  const reason = error instanceof ApiError && reasonsByCode[cannotGrow(error) ? 422 : error.code];
   const place = `${index + 1} of ${plan.steps.length}`;
   return {
     reason: `UpdatePayload${reason || "Failed"}`,

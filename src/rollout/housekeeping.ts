@@ -10,6 +10,7 @@ import { hasFinalizer, listFinalized, removeFinalizer } from "./jobs/finalizers.
 import { attemptOf } from "./jobs/marks.ts";
 import type { Plan, Step } from "./plan.ts";
 import { othersSetConversion } from "./preserved.ts";
+import { exemptOrIgnoredFields } from "./settings.ts";
 
 type Parts = Pick<ActionParts, "client" | "observer" | "inspector" | "memory" | "log" | "save"> & {
   onChange: () => void;
@@ -65,7 +66,8 @@ export class Housekeeping {
     if (!hasCaBundles(live) || manifest.delete || this.#noted.get(key) === version) return;
     this.#noted.set(key, version);
     if (!isKind(live, kinds.crd)) memory.preserved.noteBundles(key, live, bodyOf(manifest));
-    else if (othersSetConversion(live) || inspector.hasExemptFields(manifest)) this.#queue.add(key);
+    else if (othersSetConversion(live) || exemptOrIgnoredFields(inspector.settings.exemptions, manifest).length > 0)
+      this.#queue.add(key);
     else memory.preserved.forget(key);
   }
 

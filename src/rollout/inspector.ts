@@ -3,7 +3,6 @@ import { canonicalJson } from "../api/json.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Definition, Definitions } from "../kube/definitions.ts";
 import type { Discovery } from "../kube/discovery.ts";
-import { ignoredFields } from "../release/annotations.ts";
 import { isInjected } from "../release/inject.ts";
 import type { Manifest } from "../release/release.ts";
 import { type Content, contentOf, type Surroundings } from "./content/content.ts";
@@ -11,7 +10,7 @@ import { type Drift, driftOf, foreignDrift, outdated } from "./content/drift.ts"
 import { contentEntries } from "./content/managers.ts";
 import { clusterVersionOwners, hasUnwantedOwner } from "./content/owner.ts";
 import { shortHash, stampOf } from "./content/stamp.ts";
-import { exemptionNames, type Settings } from "./settings.ts";
+import { exemptOrIgnoredFields, type Settings } from "./settings.ts";
 
 type Finding = { live: KubeObject; inputs: unknown[]; drift: Drift | undefined };
 
@@ -49,11 +48,6 @@ export class Inspector {
   contentOf(manifest: Manifest, autoscaled: boolean, alsoExempt: readonly string[] = []): Content {
     const surroundings = this.#surroundings(manifest, autoscaled);
     return contentOf(manifest, { ...surroundings, exempt: [...surroundings.exempt, ...alsoExempt] });
-  }
-
-  /** Whether an administrator or the manifest leaves some of its fields to others. */
-  hasExemptFields(manifest: Manifest): boolean {
-    return this.#surroundings(manifest, false).exempt.length > 0 || ignoredFields(manifest.annotations).length > 0;
   }
 
   /** The whole object shows that what its metadata makes look like drift is others' to decide. That holds until it changes. */
@@ -97,7 +91,7 @@ export class Inspector {
       environment,
       autoscaled,
       schema: this.definitionOf(manifest)?.generation,
-      exempt: exemptions.filter((exemption) => exemptionNames(exemption, manifest.ref)).flatMap(({ fields }) => fields),
+      exempt: exemptOrIgnoredFields(exemptions, manifest),
       parked: parked.includes(manifest.key),
     };
   }

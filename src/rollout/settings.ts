@@ -1,6 +1,8 @@
 import { groupOf, type ObjectRef } from "../api/object.ts";
 import type { Exemption, ReleaseStateSpec, Retry } from "../api/release-state.ts";
+import { ignoredFields } from "../release/annotations.ts";
 import type { Environment } from "../release/inject.ts";
+import type { Manifest } from "../release/release.ts";
 import type { Plan } from "./plan.ts";
 
 /** What the cluster and its administrators put into a rollout. It may change at any time. */
@@ -19,6 +21,15 @@ export function exemptionNames({ group = "", kind, namespace, name }: Exemption,
   return (
     name === ref.name && kind === ref.kind && group === groupOf(ref) && (!ref.namespace || namespace === ref.namespace)
   );
+}
+
+export function exemptFields(exemptions: readonly Exemption[], ref: ObjectRef): string[] {
+  return exemptions.filter((exemption) => exemptionNames(exemption, ref)).flatMap(({ fields }) => fields);
+}
+
+/** The fields that an administrator, or the manifest itself, leaves to others. */
+export function exemptOrIgnoredFields(exemptions: readonly Exemption[], { ref, annotations }: Manifest): string[] {
+  return [...new Set([...exemptFields(exemptions, ref), ...ignoredFields(annotations)])];
 }
 
 export function isKept({ exemptions }: Settings, ref: ObjectRef): boolean {

@@ -25,11 +25,11 @@ export function indexTopics(steps: readonly Step[], earlier: readonly Manifest[]
     ]);
   }
   // The end of an autoscaler may hand `replicas` back to a workload's manifest.
-  for (const { ref } of steps
-    .map(({ manifest }) => manifest)
-    .filter((one) => one.delete && isKind(one.ref, kinds.autoscaler)))
-    for (const step of steps)
-      if (isWorkload(step.manifest.ref) && step.manifest.ref.namespace === ref.namespace) add(step, possibleKeys(ref));
+  const autoscalers = steps.flatMap(({ manifest }) =>
+    manifest.delete && isKind(manifest.ref, kinds.autoscaler) ? manifest.ref : [],
+  );
+  for (const step of steps.filter(({ manifest }) => isWorkload(manifest.ref)))
+    add(step, autoscalers.filter(({ namespace }) => namespace === step.manifest.ref.namespace).flatMap(possibleKeys));
   // An earlier release may have had the object at another API version.
   const byKey = new Map(steps.map((step) => [step.id, step]));
   for (const { key, ref } of earlier) add(byKey.get(key), [kindNeed(ref)]);

@@ -7,7 +7,7 @@ import { objectKey } from "../../src/api/object.ts";
 import { toYaml } from "../../src/api/yaml.ts";
 import { auditMark, writesBy } from "../support/audit.ts";
 import { namespace, scratchFolder, writeFiles } from "../support/releases.ts";
-import { canary, useTeam } from "../support/team.ts";
+import { canary, keepCommands, useTeam } from "../support/team.ts";
 
 // None of the add-ons' programs runs here, so their webhooks could not answer.
 const team = useTeam({
@@ -122,7 +122,7 @@ test("eight real add-ons are installed, updated with nothing lost, and left at r
   const before = await whatOthersWrote();
 
   const refusal = await team.expectRefused(second);
-  const commands = [...refusal.matchAll(/To keep that: (.*)/g)].map(([, command]) => command!);
+  const commands = keepCommands(refusal);
   expect(commands).toEqual(["keelson exempt Secret grafana/grafana data.admin-password"]);
   expect(refusal).not.toContain(before.password);
   await team.run("update", "--clear");

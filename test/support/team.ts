@@ -18,6 +18,9 @@ export type Components = Record<string, object[] | string>;
 
 export const canary = configMap("default", "canary");
 
+/** The commands that a DataLoss refusal offers. */
+export const keepCommands = (text: string) => [...text.matchAll(/To keep that: (.*)/g)].map(([, command]) => command!);
+
 /** A cluster with real controllers, and what a platform team does with it: build, publish, install and update. */
 export function useTeam(options?: Parameters<typeof useControls>[0]) {
   const platform = useControls(options);

@@ -88,9 +88,9 @@ export class Chronicle {
     const manifests = [...omitted, ...steps.map(({ manifest }) => manifest)];
     const applied = manifests.filter((manifest) => !manifest.delete && !undone.has(manifest.component));
     const done = componentsOf(known ?? [], applied, known ? rolloutId : "");
-    const others = componentsOutside(known ?? [], tally.isComplete ? manifests : []).filter(
-      ({ name }) => !done.some((one) => one.name === name),
-    );
+    const others = tally.isComplete
+      ? componentsOutside(known ?? [], manifests)
+      : (known ?? []).filter(({ name }) => !done.some((one) => one.name === name));
     this.ledger.components = [...done, ...others].toSorted((a, b) => (a.name < b.name ? -1 : 1));
   }
 

@@ -5,7 +5,7 @@ import { objectKey, type ObjectRef } from "../../api/object.ts";
 import type { DriftRecord, Exemption, RolloutReport } from "../../api/release-state.ts";
 import type { Events } from "../../kube/events.ts";
 import type { Logger } from "../../kube/log.ts";
-import { exemptionNames } from "../../rollout/settings.ts";
+import { exemptFields } from "../../rollout/settings.ts";
 import { isSameRelease } from "../releases/keeper.ts";
 
 /** Tells the log and the Events of each change once. */
@@ -81,7 +81,7 @@ export class Narrator {
   }
 
   repaired({ object, change, fields, managers }: DriftRecord, exemptions: readonly Exemption[]): void {
-    const lost = exemptions.filter((one) => exemptionNames(one, object)).flatMap((one) => one.fields);
+    const lost = exemptFields(exemptions, object);
     if (change === "Deleted" && isKind(object, kinds.secret, kinds.configMap) && lost.length > 0) {
       const warning = `${objectKey(object)} was deleted, and now has the release's values at ${lost.join(", ")}: put yours back`;
       this.#log.warn({ warning }, "exempt values were lost");

@@ -1,7 +1,6 @@
 import { isJsonObject, type Json, objectsAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KindRef, KubeObject } from "../../api/object.ts";
-import { ignoredFields } from "../../release/annotations.ts";
 import { type Environment, inject, isInjected } from "../../release/inject.ts";
 import { bodyOf, type Manifest } from "../../release/release.ts";
 import { completeRequiredFields } from "../../release/required-fields.ts";
@@ -51,7 +50,7 @@ export function contentOf(manifest: Manifest, surroundings: Surroundings): Conte
   body.metadata.annotations = { ...body.metadata.annotations, [stampAnnotation]: formatStamp(stamp) };
   const circumstances = {
     statesReplicas,
-    exempt: [...surroundings.exempt, ...ignoredFields(manifest.annotations)].map((field) => asStored(body, field)),
+    exempt: surroundings.exempt.map((field) => asStored(body, field)),
     autoscaled: surroundings.autoscaled && !parked,
     custom: schema !== undefined,
   };

@@ -15,6 +15,10 @@ function deleting(step: Step, live: KubeObject | undefined): Outcome {
   return { change: changeOf(step, "Delete"), deletion };
 }
 
+export function deletesMarked(plan: Plan, { manifest }: Step, settings: Settings): boolean {
+  return manifest.delete && plan.mode === "Updating" && !isKept(settings, manifest.ref);
+}
+
 /** What a manifest that is marked for deletion would do. */
 export async function rehearseDeletion(
   client: KubeClient,
@@ -22,7 +26,7 @@ export async function rehearseDeletion(
   step: Step,
   settings: Settings,
 ): Promise<Outcome> {
-  if (plan.mode !== "Updating" || isKept(settings, step.manifest.ref)) return {};
+  if (!deletesMarked(plan, step, settings)) return {};
   try {
     const live = await client.get(step.manifest.ref, { metadataOnly: true });
     return live && !live.metadata.deletionTimestamp ? deleting(step, live) : {};

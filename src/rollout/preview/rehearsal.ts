@@ -22,9 +22,9 @@ import { isDoneOnce, isJob, kindNeed, type Plan, type Step } from "../plan.ts";
 import { checkAdmitted, recreation } from "../recreate.ts";
 import { retryCommand } from "../remedies.ts";
 import { autoscalersOf } from "../replicas.ts";
-import { isKept } from "../settings.ts";
 import { refusalOf } from "./asking.ts";
 import { changeOf, type Outcome, restartsPods } from "./change.ts";
+import { deletesMarked } from "./deletions.ts";
 import { type Difference, differencesOf } from "./differences.ts";
 import { type Blocker, versionsOf } from "./needs.ts";
 import { newPermissions } from "./permissions.ts";
@@ -86,9 +86,7 @@ export async function rehearse(stage: Stage, step: Step): Promise<Outcome> {
 /** An autoscaler that the update deletes hands `replicas` back to the manifest. */
 async function staysAutoscaled({ client, plan, inspector }: Stage, ref: ObjectRef): Promise<boolean> {
   const isDeleted = (autoscaler: ObjectRef): boolean =>
-    plan.mode === "Updating" &&
-    !isKept(inspector.settings, autoscaler) &&
-    plan.steps.some(({ key, manifest }) => manifest.delete && key === objectKey(autoscaler));
+    plan.steps.some((step) => deletesMarked(plan, step, inspector.settings) && step.key === objectKey(autoscaler));
   return (await autoscalersOf(client, ref)).some((autoscaler) => !isDeleted(autoscaler));
 }
 

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { clusterVersionRef, kinds } from "../../../src/api/kinds.ts";
 import { objectKey, refOf } from "../../../src/api/object.ts";
 import { annotated, configMap, crd, deployment, namespace } from "../../support/releases.ts";
-import { useTeam } from "../../support/team.ts";
+import { keepCommands, useTeam } from "../../support/team.ts";
 import { claim, marked, recreatable, rendered, secret, statefulSet, webhooks } from "./objects.ts";
 
 const team = useTeam();
@@ -10,7 +10,6 @@ const { cluster, get } = team;
 const release = (version: string, ...objects: object[]) => team.build(version, { "50-app": objects });
 const publish = async (version: string, ...objects: object[]) => team.push(await release(version, ...objects));
 const uidOf = async (object: object) => (await get(object))?.metadata.uid;
-const keepCommands = (text: string) => [...text.matchAll(/To keep that: (.*)/g)].map(([, command]) => command!);
 const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }: any, object: any) => ({
   ...object,
   metadata: { ...object.metadata, ownerReferences: [{ apiVersion, kind, name, uid }] },

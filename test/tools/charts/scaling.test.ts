@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
 import { deployment } from "../../support/releases.ts";
-import { useTeam } from "../../support/team.ts";
+import { keepCommands, useTeam } from "../../support/team.ts";
 import { claim, marked, statefulSet } from "./objects.ts";
 
 const team = useTeam();
@@ -39,7 +39,7 @@ test("the command that a change of ordinals is refused with ends the refusal", a
   await team.install(await release("1.0.0", statefulSet("shifted", deletesClaims)));
   const first = await team.expectBound(claim("default", "data-shifted-0"));
   const next = await publish("1.0.1", statefulSet("shifted", { ...deletesClaims, ordinals: { start: 1 } }));
-  await team.paste(/To keep that: (.*)/.exec(await team.expectRefused(next))![1]!);
+  await team.paste(keepCommands(await team.expectRefused(next))[0]!);
   await team.expectCompleted("1.0.1");
   expect((await get(first)).metadata.uid).toBe(first.metadata.uid);
 });
