@@ -125,11 +125,15 @@ const operatorSchema = z.object({
   takeover: z.boolean(),
 });
 
+/** Something that is wrong with the operator itself. */
+const problemSchema = z.object({ reason: z.string(), message: z.string(), since: time });
+
 export const releaseStateStatusSchema = z.object({
   format: count,
   /** The Lease that the operator holds while it runs, as `namespace/name`. */
   lease: text,
   rollout: rolloutSchema.optional(),
+  problems: z.array(problemSchema).optional(),
   /** A copy of what a deleted ClusterVersion would take with it. */
   history: z.array(historyEntrySchema).optional(),
   enabledCapabilities: z.array(z.string()).optional(),
@@ -161,6 +165,7 @@ export type Exemption = NonNullable<ReleaseStateSpec["exemptions"]>[number];
 export type Retry = NonNullable<ReleaseStateSpec["retries"]>[number];
 export type StartedJob = z.infer<typeof startedJobSchema>;
 export type OperatorSettings = z.infer<typeof operatorSchema>;
+export type OperatorProblem = z.infer<typeof problemSchema>;
 export type PreservedValue = NonNullable<ReleaseStateStatus["preserved"]>[number];
 export type RolloutReport = z.infer<typeof rolloutSchema>;
 export type ReportedVerdict = z.infer<typeof verdictSchema>;

@@ -6,6 +6,7 @@ import type { Facts } from "./facts.ts";
 import type { Cause, Diagnosis, Finding } from "./finding.ts";
 import { overviewOf } from "./overview.ts";
 import { symptomWords } from "./pods.ts";
+import { problemFindings } from "./problem-findings.ts";
 import { reportedFindings } from "./reported-findings.ts";
 import { objectsOf } from "./snapshot.ts";
 import { verdictFindings } from "./verdict-findings.ts";
@@ -16,7 +17,12 @@ const fundamental: Cause[] = ["MissingKind", "MissingNamespace", "WriteFailed", 
 
 export function diagnose(facts: Facts): Diagnosis {
   const ofObjects = verdictFindings(facts);
-  const all = [...clusterFindings(facts), ...ofObjects, ...reportedFindings(facts, ofObjects)];
+  const all = [
+    ...clusterFindings(facts),
+    ...problemFindings(facts),
+    ...ofObjects,
+    ...reportedFindings(facts, ofObjects),
+  ];
   const findings = (all.length > 0 ? all : podFindings(facts))
     .toSorted((a, b) => rank(a) - rank(b))
     .map((finding) => ({ ...finding, title: titled(finding), seen: truncate(finding.seen, 1500) }));

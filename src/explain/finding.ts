@@ -4,6 +4,7 @@ export type Cause =
   | OperatorTrouble
   | "NotRunning"
   | "NoClusterVersion"
+  | "Keelson"
   | "InvalidSpec"
   | "ReleaseRefused"
   | "RequestWaiting"

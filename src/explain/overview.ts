@@ -41,6 +41,7 @@ export type Overview = {
 
 export function overviewOf(facts: Facts): Overview {
   const { snapshot, report, state, history, mode } = facts;
+  const problems = state?.status.problems ?? [];
   const waits = facts.verdicts.map((verdict): Wait => {
     const { object, runLevel, component, reason, message, since, need } = verdict;
     const failing = isFailing(verdict, snapshot.takenAt) && !isStarting(verdict, facts);
@@ -63,7 +64,13 @@ export function overviewOf(facts: Facts): Overview {
     repairs: (state?.status.drift ?? []).map((record) => ({ ...record, object: objectKey(record.object) })),
     history,
     timelines: timelinesOf(facts),
-    warnings: [windowWaitOf(facts) ?? [], conditionWarnings(facts), facts.gaps, report?.warnings ?? []].flat(),
+    warnings: [
+      problems.map(({ reason, message }) => `${reason}: ${message}`),
+      windowWaitOf(facts) ?? [],
+      conditionWarnings(facts),
+      facts.gaps,
+      report?.warnings ?? [],
+    ].flat(),
   };
 }
 
@@ -86,11 +93,12 @@ function levelState(level: LevelReport, waits: Wait[], mode: Mode): LevelView["s
 }
 
 /** What ClusterVersion has to say that no verdict does. */
-function conditionWarnings({ clusterVersion, verdicts, report }: Facts): string[] {
+function conditionWarnings({ clusterVersion, verdicts, report, state }: Facts): string[] {
+  const failing = findCondition(clusterVersion?.status.conditions, "Failing");
   // The condition is written after the report, and so outlasts an operator's trouble by a moment.
-  const lags =
-    report && findCondition(clusterVersion?.status.conditions, "Failing")?.reason?.startsWith("ClusterOperator");
-  const bad = { ReleaseAccepted: "False", Invalid: "True", Failing: verdicts.length > 0 || lags ? undefined : "True" };
+  const lags = report && failing?.reason?.startsWith("ClusterOperator");
+  const isTold = verdicts.length > 0 || state?.status.problems?.some(({ reason }) => reason === failing?.reason);
+  const bad = { ReleaseAccepted: "False", Invalid: "True", Failing: isTold || lags ? undefined : "True" };
   return Object.entries(bad).flatMap(([type, status]) => {
     const found = findCondition(clusterVersion?.status.conditions, type);
     return found && found.status === status ? [`${type}=${status}: ${found.message ?? found.reason}`] : [];

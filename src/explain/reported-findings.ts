@@ -8,23 +8,25 @@ import { counted } from "./wording.ts";
 import { parseWriteFailure, type WriteFailure } from "./write-failure.ts";
 
 /** What ClusterVersion says, where `found` does not cover it. */
-export function reportedFindings({ clusterVersion, report }: Facts, found: Finding[]): Finding[] {
+export function reportedFindings({ clusterVersion, report, state }: Facts, found: Finding[]): Finding[] {
   if (report && found.length > 0) return [];
   const conditions = clusterVersion?.status.conditions;
   const [failing, progressing] = [findCondition(conditions, "Failing"), findCondition(conditions, "Progressing")];
-  if (failing?.status === "True") return failureFindings(failing, found);
+  const problems = (state?.status.problems ?? []).map(({ message }) => message);
+  if (failing?.status === "True") return failureFindings(failing, found, problems);
   const waits = progressing?.status === "True" && /waiting (up to|on) /.test(progressing.message ?? "");
   if (!waits || report || found.length > 0) return [];
   const title = "The update is waiting";
   return [clusterFinding({ severity: "Blocked", cause: "Other", title, ...fromCondition(progressing) })];
 }
 
-function failureFindings(failing: Condition, found: Finding[]): Finding[] {
+/** The operator's own `problems` have their findings already. */
+function failureFindings(failing: Condition, found: Finding[], problems: string[]): Finding[] {
   const { seen, since } = fromCondition(failing);
   const errors = seen
     .replace(/^Multiple errors are preventing progress:\s*\* /, "")
     .split("\n* ")
-    .filter((line) => !namesOperatorOf(found, line))
+    .filter((line) => !namesOperatorOf(found, line) && !problems.includes(line))
     .map((line) => ({ line, write: parseWriteFailure(line) }));
   return groupBy(errors, ({ line, write }) => (write ? sharedCause(write) : line)).map((group) => {
     const [{ line, write }] = group;

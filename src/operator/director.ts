@@ -32,6 +32,7 @@ import { clusterVersionStatus, type StatusFacts } from "./status/cluster-version
 import { boundedReport, warningsOf, withRepair } from "./status/ledger.ts";
 import { Narrator } from "./status/narrator.ts";
 import { operatorSettings } from "./status/operator-settings.ts";
+import { type NewProblem, stampProblems } from "./status/problems.ts";
 
 export type DirectorParts = {
   options: OperatorOptions;
@@ -178,6 +179,7 @@ export class Director {
       return now;
     }
     const upgradeable = this.#upgradeable(clusterVersion, history);
+    chronicle.ledger.problems = stampProblems(chronicle.ledger.problems, this.#problems(), now);
     const status = clusterVersionStatus({
       clusterVersion,
       ownImage: options.releaseImage,
@@ -185,6 +187,7 @@ export class Director {
       selected,
       report: report && { ...report, verdicts: progress?.verdicts ?? [] },
       obstacle: current.failure && { ...current.failure, summary: "the release cannot be obtained" },
+      problems: chronicle.ledger.problems,
       releaseAccepted: condition,
       preflight,
       updates: this.offers.observe(standing, selected, upgradeable),
@@ -203,6 +206,11 @@ export class Director {
       nextDeadline(progress?.verdicts ?? [], now),
       Date.parse(activePause(wishes, now)?.until ?? "") || Infinity,
     );
+  }
+
+  /** What is wrong with the operator itself. A part whose problems change calls `wake`. */
+  #problems(): NewProblem[] {
+    return [...this.#catalog.keeper.problems];
   }
 
   #question(clusterVersion: ClusterVersion, mode: string | undefined, now: number): AcceptanceInput {

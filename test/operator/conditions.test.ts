@@ -2,6 +2,8 @@ import { expect, test } from "vitest";
 import { timestamp } from "../../src/api/conditions.ts";
 import { nextDeadline } from "../../src/operator/status/blockers.ts";
 import { rolloutConditions } from "../../src/operator/status/conditions.ts";
+import { stampProblems } from "../../src/operator/status/problems.ts";
+import { clusterVersion, diagnosisOf, lease, overviewFor, releaseState } from "../explain/fixtures.ts";
 
 const minutes = (count: number) => count * 60_000;
 const entry = (version: string, state: string): any => ({ version, state, image: version });
@@ -17,11 +19,12 @@ const operator = (name: string, reason: string, more: object = {}): any => ({
 });
 const degraded = (name: string) => operator(name, "Degraded", { failsAt: timestamp(minutes(40)) });
 
-function said(verdicts: any[], now: number, history = updating) {
+function said(verdicts: any[], now: number, history = updating, problems: any[] = []) {
   const conditions = rolloutConditions({
     history,
     report: { done: 2, total: 3, verdicts },
     obstacle: undefined,
+    problems,
     invalid: false,
     now,
   });
@@ -78,4 +81,29 @@ test("different failures at rest are listed together", () => {
       message: "Error while reconciling 1.0.0: the cluster operator a is not available, and 1 more",
     },
   });
+});
+
+test("a problem of the operator's own keeps its time, and shows in Failing, explain and status", () => {
+  const lost = { reason: "StoredReleaseLost", message: "1.0.0 is lost" };
+  const problems = stampProblems(stampProblems(undefined, [lost], 0), [lost], minutes(1))!;
+  expect(problems).toEqual([{ ...lost, since: timestamp(0) }]);
+  expect(stampProblems(problems, [], 0)).toBeUndefined();
+
+  const history = [entry("1.0.0", "Completed")];
+  const { Failing, Progressing } = said([], 0, history, problems);
+  expect(Failing).toEqual({ status: "True", ...lost });
+  expect(Progressing.message).toBe("Cluster version is 1.0.0");
+  const verdicts = [operator("a", "NotAvailable", { state: "Failed" }), operator("b", "Degraded", { state: "Failed" })];
+  expect(said(verdicts, 0, history, problems).Failing.message.split("\n* ")).toHaveLength(4);
+
+  const version: any = clusterVersion([
+    { ...history[0], startedTime: timestamp(0), completionTime: timestamp(0), verified: false },
+  ]);
+  version.status.conditions = [{ type: "Failing", ...Failing }];
+  const objects = [version, lease(), releaseState("1.0.0", { mode: "Reconciling" }, { problems })];
+  expect(diagnosisOf(objects)).toMatchObject({
+    state: "Failing",
+    findings: [{ cause: "Keelson", seen: lost.message }],
+  });
+  expect(overviewFor(objects).warnings).toEqual(["StoredReleaseLost: 1.0.0 is lost"]);
 });

@@ -5,6 +5,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import type { Logger } from "../../kube/log.ts";
 import { WorkQueue } from "../../kube/queue.ts";
 import { isCompleted } from "../../updates/history.ts";
+import type { NewProblem } from "../status/problems.ts";
 import type { Held } from "./library.ts";
 import { fingerprintOf, ReleaseStore } from "./store.ts";
 
@@ -15,6 +16,8 @@ type Task = { held: Held; history: readonly HistoryEntry[] };
 /** The number of history entries whose signatures stay in the cluster. */
 const signaturesKept = 10;
 const largeRelease = 200;
+/** These take about six seconds. */
+const routineFailures = 8;
 
 export function isSameRelease(a: Named | undefined, b: Named | undefined): boolean {
   return a !== undefined && a.image === b?.image && a.version === b.version;
@@ -32,6 +35,7 @@ export class Keeper {
   stored: StoredRelease[];
   readonly #parts: KeeperParts;
   readonly #queue: WorkQueue;
+  readonly #failing = new Map<string, string>();
   #latest: Task | undefined;
   /** A release that is replaced before it was stored is still the one that objects beyond a barrier hold. */
   readonly #unstored = new Set<Held>();
@@ -41,10 +45,21 @@ export class Keeper {
     this.store = new ReleaseStore(parts.client, parts.namespace);
     this.stored = stored;
     this.#queue = new WorkQueue({
-      run: async (key) => this.#latest && (key === "files" ? this.#saveAll() : this.#saveSignatures(this.#latest)),
-      onFailure: (key, { error }) =>
-        parts.log.warn({ part: key, error: messageOf(error) }, "cannot store the release in the cluster; retrying"),
+      run: async (key) => {
+        if (this.#latest) await (key === "files" ? this.#saveAll() : this.#saveSignatures(this.#latest));
+        if (this.#failing.delete(key)) parts.onChange();
+      },
+      onFailure: (key, { error, failures }) => {
+        parts.log.warn({ part: key, error: messageOf(error) }, "cannot store the release in the cluster; retrying");
+        if (failures < routineFailures || this.#failing.has(key)) return;
+        this.#failing.set(key, `the release's ${key} cannot be stored: ${messageOf(error)}`);
+        parts.onChange();
+      },
     });
+  }
+
+  get problems(): NewProblem[] {
+    return [...this.#failing.values()].map((message) => ({ reason: "StoreNotWritable", message }));
   }
 
   /** A large release that is safe in its folder is not packed while the rollout is `busy`, and needs the processor. */

@@ -7,7 +7,8 @@ import { degradedGraceMs } from "../../rollout/gates.ts";
 import { isFailing } from "../../rollout/verdict.ts";
 
 /** `message` is for Failing, and `summary` for Progressing. */
-export type Blocker = { reason: string; message: string; summary: string };
+export type Blocker = Failure & { summary: string };
+type Failure = { reason: string; message: string };
 
 const operatorStates: Record<string, { one: string; many: string } | undefined> = {
   ClusterOperatorNoVersions: { one: "does not declare expected versions", many: "do not declare expected versions" },
@@ -16,6 +17,7 @@ const operatorStates: Record<string, { one: string; many: string } | undefined> 
   ClusterOperatorUpdating: { one: "is updating versions", many: "are updating versions" },
 };
 const mostListed = 10;
+const multipleErrorsHeading = "Multiple errors are preventing progress:\n* ";
 
 const slowMinutes = ({ object }: ReportedVerdict): number => (object.name === "machine-config" ? 90 : 30);
 const slowAt = (verdict: ReportedVerdict): number => Date.parse(verdict.since) + slowMinutes(verdict) * 60_000;
@@ -37,12 +39,18 @@ export function failureOf(verdicts: readonly ReportedVerdict[], now: number): Bl
   ).map(merge);
   const [first] = blockers;
   if (!first || blockers.length === 1) return first;
-  const lines = listed(blockers.map(({ message }) => message));
-  return {
-    reason: "MultipleErrors",
-    message: ["Multiple errors are preventing progress:", ...lines].join("\n* "),
-    summary: `${first.summary}, and ${blockers.length - 1} more`,
-  };
+  const messages = listed(blockers.map(({ message }) => message));
+  return { ...multipleErrors(messages), summary: `${first.summary}, and ${blockers.length - 1} more` };
+}
+
+/** One reason and message for Failing, from the rollout's failure and the operator's own problems. */
+export function combined(failures: readonly Failure[]): Failure | undefined {
+  if (failures.length <= 1) return failures[0];
+  return multipleErrors(failures.map(({ message }) => message.replace(multipleErrorsHeading, "")));
+}
+
+function multipleErrors(messages: string[]): Failure {
+  return { reason: "MultipleErrors", message: multipleErrorsHeading + messages.join("\n* ") };
 }
 
 /** What a rollout waits for. A `slow` wait makes Failing unknown. */

@@ -1,8 +1,8 @@
 import type { HistoryEntry } from "../../api/cluster-version.ts";
 import type { NewCondition } from "../../api/conditions.ts";
-import type { RolloutReport } from "../../api/release-state.ts";
+import type { OperatorProblem, RolloutReport } from "../../api/release-state.ts";
 import { isCompleted } from "../../updates/history.ts";
-import { type Blocker, failureOf, waitOf } from "./blockers.ts";
+import { type Blocker, combined, failureOf, waitOf } from "./blockers.ts";
 
 export type RolloutFacts = {
   history: readonly HistoryEntry[];
@@ -10,18 +10,21 @@ export type RolloutFacts = {
   report: Pick<RolloutReport, "done" | "total" | "verdicts" | "paused"> | undefined;
   /** Set when the accepted release cannot be applied at all. */
   obstacle: Blocker | undefined;
+  /** These show in Failing alone, since the rollout goes on. */
+  problems?: readonly OperatorProblem[];
   invalid: boolean;
   now: number;
 };
 
 /** Available, Failing and Progressing. */
 export function rolloutConditions(facts: RolloutFacts): NewCondition[] {
-  const { history, report, now } = facts;
+  const { history, report, problems = [], now } = facts;
   const completed = history.find(isCompleted);
   const failure = facts.obstacle ?? failureOf(report?.verdicts ?? [], now);
   const wait = waitOf(report?.verdicts ?? [], now);
-  const failing: NewCondition = failure
-    ? { type: "Failing", status: "True", reason: failure.reason, message: failure.message }
+  const wrong = combined([...(failure ? [failure] : []), ...problems]);
+  const failing: NewCondition = wrong
+    ? { type: "Failing", status: "True", reason: wrong.reason, message: wrong.message }
     : wait?.slow
       ? { type: "Failing", status: "Unknown", reason: "SlowClusterOperator", message: wait.text }
       : { type: "Failing", status: "False" };

@@ -1,0 +1,27 @@
+import { releaseStateRef } from "../api/kinds.ts";
+import { objectKey } from "../api/object.ts";
+import { clusterFinding } from "./cluster-version-words.ts";
+import { kubectl } from "./commands.ts";
+import type { Facts } from "./facts.ts";
+import type { Finding } from "./finding.ts";
+
+/** By reason. A newer operator may give others. */
+const titles: Record<string, string | undefined> = {
+  StoreNotWritable: "Keelson cannot write what it needs after a restart",
+  StoredReleaseLost: "A stored release is lost",
+  SettingsLost: "Some of Keelson's settings are lost",
+};
+
+/** What the operator says is wrong with itself. */
+export function problemFindings({ state }: Facts): Finding[] {
+  return (state?.status.problems ?? []).map(({ reason, message, since }) =>
+    clusterFinding({
+      cause: "Keelson",
+      title: titles[reason] ?? `Keelson reports ${reason}`,
+      objects: [objectKey(releaseStateRef)],
+      seen: message,
+      since,
+      next: [`Read status.problems: ${kubectl("get", releaseStateRef, "--output=yaml")}`],
+    }),
+  );
+}

@@ -1,0 +1,26 @@
+// What is wrong with the operator itself, as opposed to the objects of its release.
+import { timestamp } from "../../api/conditions.ts";
+import { groupBy } from "../../api/group-by.ts";
+import type { OperatorProblem } from "../../api/release-state.ts";
+import { truncate } from "../../api/text.ts";
+
+/** The message says what to do, and must not change while the problem lasts, since each change is written. */
+export type NewProblem = Omit<OperatorProblem, "since">;
+
+const maxProblems = 10;
+const maxMessageLength = 1000;
+
+/** One problem for each reason, which keeps the time that it has in `previous`. With none, the field is absent. */
+export function stampProblems(
+  previous: readonly OperatorProblem[] | undefined,
+  problems: readonly NewProblem[],
+  now: number,
+): OperatorProblem[] | undefined {
+  const stamped = groupBy(problems, ({ reason }) => reason).map((group) => {
+    const [{ reason }] = group;
+    const message = [...new Set(group.map((one) => one.message))].join("; ").replaceAll(/\s+/g, " ");
+    const since = previous?.find((one) => one.reason === reason)?.since ?? timestamp(now);
+    return { reason, message: truncate(message, maxMessageLength), since };
+  });
+  return stamped.length > 0 ? stamped.slice(0, maxProblems) : undefined;
+}
