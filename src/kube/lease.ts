@@ -2,13 +2,15 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { numberAt, stringAt } from "../api/json.ts";
 import { kinds } from "../api/kinds.ts";
-import { renewalAnnotation } from "../api/lease.ts";
+import { lockAnnotation, renewalAnnotation } from "../api/lease.ts";
 import { type KubeObject, type ObjectRef, refOf } from "../api/object.ts";
 import { messageOf } from "../api/text.ts";
+import { sleep } from "./backoff.ts";
 import { ObjectCache } from "./cache.ts";
 import type { CallOptions, KubeClient } from "./client.ts";
 import { ApiError } from "./errors.ts";
 import type { Logger } from "./log.ts";
+import { isLocalLock, isLockFree, takeLock } from "./process-lock.ts";
 import { WorkQueue } from "./queue.ts";
 
 export type LeaseTimings = {
@@ -26,6 +28,13 @@ export const defaultLeaseTimings: LeaseTimings = {
   renewDeadlineMs: 107_000,
   retryPeriodMs: 26_000,
 };
+
+const lockPollMs = 500;
+/** The server cancels the requests of a closed connection. This is for those that it was just committing. */
+const lastWritesMs = 3_000;
+
+/** The holder that this process waits for. `freeAt` is set once it is known to have ended. */
+type Rival = { holder: string; version?: string; expires: number; freeAt?: number };
 
 export type LeaseOptions = {
   namespace: string;
@@ -45,7 +54,10 @@ export function checkLeaseTimings({ durationMs, renewDeadlineMs, retryPeriodMs }
     );
 }
 
-/** Leader election. A standby watches the Lease, so it takes over the moment the holder lets go. */
+/**
+ * Leader election. A standby watches the Lease, so it takes over the moment the holder lets go. One in the holder's own
+ * pod, or on its machine, also takes over when the holder's lock shows that it has died.
+ */
 export class Lease {
   readonly identity = `${hostname()}_${randomUUID()}`;
   /** Resolves when this process leads. */
@@ -53,6 +65,7 @@ export class Lease {
   /** A client whose writes are refused whenever this process does not lead. */
   readonly client: KubeClient;
   readonly #unfenced: KubeClient;
+  readonly #lock = takeLock(this.identity);
   readonly #ref: ObjectRef;
   readonly #timings: LeaseTimings;
   readonly #createNamespace: boolean;
@@ -66,7 +79,7 @@ export class Lease {
   /** When the last successful renewal was sent. All times are monotonic and our own, so clock skew cannot matter. */
   #renewedAt: number | undefined;
   #expiry: NodeJS.Timeout | undefined;
-  #rival: { holder: string; version?: string; expires: number } | undefined;
+  #rival: Rival | undefined;
 
   constructor(client: KubeClient, options: LeaseOptions) {
     const { namespace, name, timings = defaultLeaseTimings, log, onTry } = options;
@@ -117,11 +130,14 @@ export class Lease {
       this.#log.info({}, "released the lease");
     } catch (error) {
       this.#log.warn({ error: messageOf(error) }, "cannot release the lease; it will expire");
+    } finally {
+      (await this.#lock)?.release();
     }
   }
 
   async #contend(): Promise<void> {
     if (this.lost.aborted) return;
+    const lock = await this.#lock;
     const options = { timeoutMs: Math.min(10_000, this.#timings.renewDeadlineMs / 2) };
     const lease = await this.#unfenced.get(this.#ref, { ...options, signal: this.#stop.signal });
     const holder = holderOf(lease);
@@ -132,7 +148,7 @@ export class Lease {
     if (wait > 0) return this.#queue.addAfter("", Math.min(wait, this.#timings.retryPeriodMs));
 
     const sentAt = performance.now();
-    const claim = this.#claim(lease);
+    const claim = this.#claim(lease, lock?.name);
     await (lease ? this.#unfenced.replace(claim, options) : this.#create(claim, options));
     if (this.#stop.signal.aborted) return;
     this.#renewedAt = sentAt;
@@ -159,18 +175,39 @@ export class Lease {
     if (lease && (!holder || holder === this.identity)) return 0;
     if (lease && holder && this.#rival?.version !== lease.metadata.resourceVersion) {
       const durationMs = (numberAt(lease, "spec", "leaseDurationSeconds") ?? 0) * 1000 || this.#timings.durationMs;
-      if (this.#rival?.holder !== holder)
+      const term = { version: lease.metadata.resourceVersion, expires: performance.now() + durationMs };
+      if (this.#rival?.holder === holder) Object.assign(this.#rival, term);
+      else {
         this.#log.info({ holder, seconds: durationMs / 1000 }, "waiting until the lease is released or expires");
-      this.#rival = { holder, version: lease.metadata.resourceVersion, expires: performance.now() + durationMs };
+        this.#rival = { holder, ...term };
+        void this.#watchLock(this.#rival, lease.metadata.annotations?.[lockAnnotation]);
+      }
     }
-    return (this.#rival?.expires ?? 0) - performance.now();
+    return Math.min(this.#rival?.expires ?? 0, this.#rival?.freeAt ?? Infinity) - performance.now();
   }
 
-  #claim(lease: KubeObject | undefined): KubeObject {
+  async #watchLock(rival: Rival, lock: string | undefined): Promise<void> {
+    if (!isLocalLock(lock, rival.holder)) return;
+    const { signal } = this.#stop;
+    while (this.#rival === rival && this.#renewedAt === undefined && !signal.aborted) {
+      if (await isLockFree(lock)) {
+        this.#log.info({ holder: rival.holder }, "the holder of the lease has ended; taking over");
+        rival.freeAt = performance.now() + lastWritesMs;
+        return this.#queue.add("");
+      }
+      await sleep(lockPollMs, signal);
+    }
+  }
+
+  #claim(lease: KubeObject | undefined, lock: string | undefined): KubeObject {
     const now = new Date().toISOString().replace("Z", "000Z");
     const renewing = holderOf(lease) === this.identity;
     const metadata = lease?.metadata ?? { name: this.#ref.name, namespace: this.#ref.namespace };
-    const annotations = { ...metadata.annotations, [renewalAnnotation]: String(this.#timings.retryPeriodMs / 1000) };
+    const annotations = {
+      ...metadata.annotations,
+      [renewalAnnotation]: String(this.#timings.retryPeriodMs / 1000),
+      [lockAnnotation]: lock ?? "",
+    };
     return {
       ...kinds.lease,
       metadata: { ...metadata, annotations },

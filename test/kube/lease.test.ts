@@ -1,6 +1,8 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { describe, expect, test, type TestContext } from "vitest";
 import { kinds } from "../../src/api/kinds.ts";
+import { lockAnnotation } from "../../src/api/lease.ts";
 import { refOf } from "../../src/api/object.ts";
 import { followDefinitions } from "../../src/kube/definitions.ts";
 import { checkLeaseTimings, defaultLeaseTimings, Lease } from "../../src/kube/lease.ts";
@@ -17,11 +19,64 @@ const specOf = async (name: string) => (await cluster.admin.get(leaseRef(name)))
 async function contender(context: TestContext, name: string, timings = endless) {
   const parts = await proxied(cluster.sandbox, context);
   const failures: unknown[] = [];
-  const onTry = (error: unknown) => error && failures.push(error);
+  const tries: unknown[] = [];
+  const onTry = (error: unknown) => (error ? failures : tries).push(error);
   const lease = new Lease(parts.client, { namespace: "default", name, timings, log: cluster.log, onTry });
   context.onTestFinished(() => lease.release());
-  return { ...parts, lease, failures };
+  return { ...parts, lease, failures, tries };
 }
+
+/** An operator of the built SDK in a process of its own, once it holds the lease `NAME-lock`. */
+async function holderProcess({ expect, onTestFinished }: TestContext, name: string) {
+  const options = { name, version: "1.0.0", namespace: "default", healthAddress: "off", lease: endless };
+  const program = `import { runOperator } from "${new URL("../../dist/sdk.js", import.meta.url).href}";
+    await runOperator(${JSON.stringify(options)}, () => {});`;
+  const env = { ...process.env, KUBECONFIG: cluster.sandbox.kubeconfig };
+  const child = spawn(process.execPath, ["--input-type=module", "--eval", program], { env, stdio: "ignore" });
+  const closed = once(child, "close");
+  const kill = () => (child.kill("SIGKILL"), closed);
+  onTestFinished(async () => void (await kill()));
+  await expect.poll(() => specOf(`${name}-lock`)).toBeDefined();
+  return { child, kill };
+}
+
+/** A contender that has looked at the lease for longer than it would take to replace a dead holder. */
+async function patientStandby(context: TestContext, name: string) {
+  const { lease, tries } = await contender(context, name, short);
+  await context.expect.poll(() => lease.isHeld() || tries.length > 50).toBe(true);
+  return lease;
+}
+
+describe.concurrent.runIf(process.platform === "linux")("the lease of another process on this machine", () => {
+  test("passes to its replacement when it is killed, long before it expires", async (context) => {
+    await (await holderProcess(context, "killed")).kill();
+    const { lease } = await contender(context, "killed-lock");
+    await context.expect.poll(() => lease.isHeld()).toBe(true);
+  });
+
+  test.for(["SIGCONT", "SIGSTOP"] as const)("is kept after %s, until it dies", async (signal, context) => {
+    const name = signal.toLowerCase();
+    const { child, kill } = await holderProcess(context, name);
+    child.kill(signal);
+    const standbys = await Promise.all([1, 2].map(() => patientStandby(context, `${name}-lock`)));
+    const leaders = () => standbys.filter((lease) => lease.isHeld());
+    expect(leaders()).toEqual([]);
+    await kill();
+    await context.expect.poll(leaders).toHaveLength(1);
+    expect(await specOf(`${name}-lock`)).toMatchObject({ holderIdentity: leaders()[0]!.identity, leaseTransitions: 1 });
+  });
+
+  test.for([
+    ["elsewhere", { metadata: { annotations: { [lockAnnotation]: `1:${"0".repeat(64)}` } } }],
+    ["lockless", { metadata: { annotations: { [lockAnnotation]: null } } }],
+    // Upstream leaves the annotations of the holder before it.
+    ["succeeded", { spec: { holderIdentity: "upstream" } }],
+  ] as const)("is waited for when its death proves nothing: %s", async ([name, change], context) => {
+    await (await holderProcess(context, name)).kill();
+    await cluster.admin.patch(leaseRef(`${name}-lock`), change);
+    expect((await patientStandby(context, `${name}-lock`)).isHeld()).toBe(false);
+  });
+});
 
 describe.concurrent("a lease", () => {
   test("has one holder among rivals, and passes on as soon as it is released", async (context) => {
