@@ -1,4 +1,4 @@
-import type { KindRef, KubeObject, ObjectRef } from "../api/object.ts";
+import { type KindRef, type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
 import type { Exemption } from "../api/release-state.ts";
 import { bodyOf } from "../release/release.ts";
 import { fieldsNotIn } from "./content/field-names.ts";
@@ -16,7 +16,11 @@ import { Untouched } from "./untouched.ts";
 import { urgencyOf } from "./urgency.ts";
 import { failed, isSettled } from "./verdict.ts";
 
-export type Knowledge = { view: View; inspector: Pick<Inspector, "driftOf" | "settings">; memory: Memory };
+export type Knowledge = {
+  view: View;
+  inspector: Pick<Inspector, "driftOf" | "isCompared" | "settings">;
+  memory: Memory;
+};
 
 /** One plan on its way: the order, and the latest decision on each step. It makes no request. */
 export class Course {
@@ -24,7 +28,7 @@ export class Course {
   readonly tally: Tally;
   /** By ID. */
   readonly steps: ReadonlyMap<string, Step>;
-  topics: ReadonlyMap<string, ReadonlySet<Step>> = new Map();
+  topics = new Map<string, Set<Step>>();
   readonly kinds: readonly KindRef[];
   /** By the index of the step. */
   readonly urgency: readonly number[];
@@ -135,14 +139,15 @@ export class Course {
   #isAutoscaled(step: Step, { metadata }: KubeObject): boolean {
     if (this.plan.autoscaled.has(step.key)) return true;
     const { autoscalers = [], autoscaledAt } = this.#knowledge.memory.of(step);
-    return autoscaledAt === (metadata.generation ?? NaN) && autoscalers.some((key) => !this.#isDeleted(key));
+    return autoscaledAt === (metadata.generation ?? NaN) && autoscalers.some((ref) => this.#mayExist(ref, step));
   }
 
-  /** Whether the release deletes the object, and it has gone. */
-  #isDeleted(key: string): boolean {
-    const manifest = this.steps.get(key)?.manifest;
-    const sight = manifest?.delete ? this.#knowledge.view.seeAnyones(manifest.ref) : undefined;
-    return sight?.known === true && !sight.live;
+  /** From now on, the step is decided again when the object changes. */
+  #mayExist(ref: ObjectRef, step: Step): boolean {
+    for (const topic of [objectKey(ref), kindNeed(ref)])
+      this.topics.set(topic, (this.topics.get(topic) ?? new Set<Step>()).add(step));
+    const { known, live } = this.#knowledge.view.seeAnyones(ref);
+    return !known || live !== undefined;
   }
 
   #decideOrFail(step: Step, now: number, reconsidered: Step[]): Decision {
@@ -178,6 +183,8 @@ export class Course {
         isReplaceable: (job) => memory.jobs.isReplaceable(step, job),
         failure: remembered.failure,
         fight: remembered.fight,
+        compareAt: remembered.comparisons?.nextAt,
+        isCompared: (manifest, object) => inspector.isCompared(manifest, object, this.#isAutoscaled(step, object)),
         driftFrom: (manifest, object, foreignOnly) =>
           inspector.driftOf(manifest, object, this.#isAutoscaled(step, object), foreignOnly),
       });

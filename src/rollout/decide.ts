@@ -2,9 +2,10 @@ import { operatorStatusOf } from "../api/cluster-operator.ts";
 import type { KubeObject } from "../api/object.ts";
 import { truncate } from "../api/text.ts";
 import { bodyOf, type Manifest } from "../release/release.ts";
+import { onceCompared } from "./comparison.ts";
 import { deletion, type Drift } from "./content/drift.ts";
 import { calmMs, truceOf } from "./contention.ts";
-import { operatorGate, workloadGate } from "./gates.ts";
+import { jobGate, operatorGate, workloadGate } from "./gates.ts";
 import { judgeOnce } from "./jobs/decide.ts";
 import type { Sight } from "./observer.ts";
 import { isDoneOnce, kindsDefinedBy, type Step } from "./plan.ts";
@@ -29,7 +30,7 @@ export function decide(situation: Situation): Decision {
 function judge(situation: Situation): Decision {
   const { step, view, applied } = situation;
   const { manifest } = step;
-  if (isDoneOnce(step)) return judgeOnce(situation, (sight) => repairIfDrifted(situation, sight));
+  if (isDoneOnce(step)) return judgeOnce(situation, (sight) => keepRunningJob(situation, sight));
   if (situation.finished) return { verdict: done };
   const sight = manifest.delete ? view.seeAnyones(manifest.ref) : view.see(manifest.ref);
   if (!sight.known) return { verdict: unobserved(step.key, sight) };
@@ -37,7 +38,8 @@ function judge(situation: Situation): Decision {
   // A ClusterOperator is made as soon as its stage opens, so that its operator has somewhere to report.
   const mayAdvance = step.gate === "Operator" ? situation.stageOpen : situation.open;
   if (applied === manifest || (manifest.createOnly && sight.live)) {
-    const decision = repairIfDrifted(situation, sight) ?? settle(situation, sight.live);
+    const decision =
+      repairIfDrifted(situation, sight) ?? onceCompared(situation, manifest, sight, settle(situation, sight.live));
     return sight.stale && decision.verdict.state === "Done" ? { verdict: lostSight(step, sight) } : decision;
   }
   return mayAdvance ? write(situation, { type: "Write", manifest }, sight) : keepEarlier(situation, sight);
@@ -47,6 +49,12 @@ function repairIfDrifted(situation: Situation, sight: Sight): Decision | undefin
   const { manifest } = situation.step;
   const drift = driftOf(situation, manifest, sight.live);
   return drift && { ...repair(situation, manifest, sight, drift), drifted: true };
+}
+
+function keepRunningJob(situation: Situation, sight: Sight): Decision {
+  const { gate, manifest } = situation.step;
+  const verdict = gate === "Job" && sight.live ? jobGate(sight.live) : done;
+  return repairIfDrifted(situation, sight) ?? onceCompared(situation, manifest, sight, { verdict });
 }
 
 function judgeDeletion(situation: Situation, live: KubeObject | undefined): Decision {
@@ -74,7 +82,7 @@ function keepEarlier(situation: Situation, sight: Sight): Decision {
   }
   const earlier = view.see(applied.ref);
   const drift = earlier.known && driftOf(situation, applied, earlier.live);
-  if (!drift) return { verdict: queued };
+  if (!drift) return onceCompared(situation, applied, earlier, { verdict: queued });
   const decision = repair(situation, applied, earlier, drift);
   return { ...decision, drifted: true, verdict: { ...decision.verdict, holds: "Component", tolerated: false } };
 }

@@ -7,22 +7,29 @@ import { isInjected } from "../release/inject.ts";
 import type { Manifest } from "../release/release.ts";
 import { type Content, contentOf, type Surroundings } from "./content/content.ts";
 import { type Drift, driftOf, foreignDrift, outdated } from "./content/drift.ts";
-import { contentEntries } from "./content/managers.ts";
+import { essentials, isWatchedWhole } from "./content/essentials.ts";
+import { contentEntries, wasCreatedByKeelson } from "./content/managers.ts";
 import { clusterVersionOwners, hasUnwantedOwner } from "./content/owner.ts";
-import { shortHash, stampOf } from "./content/stamp.ts";
+import { holdsOtherManifest, shortHash, stampOf } from "./content/stamp.ts";
+import { doubtsOf, type Mismatch } from "./content/values.ts";
 import { exemptOrIgnoredFields, type Settings } from "./settings.ts";
 
-type Finding = { live: KubeObject; inputs: unknown[]; drift: Drift | undefined };
+/** `doubt` is a hash of all that only the server can settle, and empty if there is nothing. */
+type Finding = { live: KubeObject; inputs: unknown[]; drift: Drift | undefined; doubt: string };
 
 /** Most events are of a status, and reading a large manifest again for each would be most of an install's work. */
 function differsInStatusAtMost(a: KubeObject, b: KubeObject): boolean {
-  const content = (object: KubeObject): unknown[] => [
-    object.metadata.annotations,
-    object.metadata.ownerReferences,
-    contentEntries(object),
-    object["spec"] ?? object["webhooks"],
-  ];
+  const content = (object: KubeObject): unknown => ({
+    ...object,
+    status: undefined,
+    metadata: { ...object.metadata, resourceVersion: undefined },
+  });
   return a === b || isDeepStrictEqual(content(a), content(b));
+}
+
+/** Whether all but the metadata is as Keelson created it. The generation of a PriorityClass never rises. */
+function isAsCreated(live: KubeObject): boolean {
+  return live.metadata.generation === 1 && live.kind !== "PriorityClass" && wasCreatedByKeelson(live, "Apply");
 }
 
 /** Renders manifests for this cluster, and compares objects with them. Each state of an object is compared once. */
@@ -32,6 +39,8 @@ export class Inspector {
   readonly #definitions: Pick<Definitions, "of">;
   readonly #findings = new WeakMap<Manifest, Finding>();
   readonly #intact = new WeakMap<Manifest, string>();
+  /** How each object's last doubt was settled. It is by key, so that it outlasts an update that leaves the object alone. */
+  readonly #settled = new Map<string, { doubt: string; drift: Drift | undefined }>();
 
   constructor(discovery: Discovery, definitions: Pick<Definitions, "of">, settings: Settings) {
     this.#discovery = discovery;
@@ -55,13 +64,27 @@ export class Inspector {
     this.#intact.set(manifest, this.#stateOf(manifest, live));
   }
 
+  /** Keeps the outcome of a comparison, or the answer to a write, for as long as the same values are in doubt. */
+  noteCompared(manifest: Manifest, content: Content, object: KubeObject, drift?: Drift): void {
+    const live = essentials(object);
+    this.#settled.set(manifest.key, { doubt: this.#hash(manifest, content, live, doubtsOf(content, live)), drift });
+  }
+
+  /** Whether `driftOf` has all that it needs. If not, the object must be read and compared. */
+  isCompared(manifest: Manifest, live: KubeObject, autoscaled: boolean): boolean {
+    const doubt = manifest.createOnly ? "" : this.#compare(manifest, live, autoscaled, false).doubt;
+    return doubt === "" || doubt === this.#settled.get(manifest.key)?.doubt;
+  }
+
   driftOf(manifest: Manifest, live: KubeObject, autoscaled: boolean, foreignOnly = false): Drift | undefined {
     if (manifest.createOnly) {
       const isOwned = clusterVersionOwners(live).length > 0 && !foreignOnly;
       return isOwned && hasUnwantedOwner(this.contentOf(manifest, autoscaled).body, live) ? outdated : undefined;
     }
-    const drift = this.#compare(manifest, live, autoscaled, foreignOnly);
-    return drift && this.#intact.get(manifest) === this.#stateOf(manifest, live) ? undefined : drift;
+    const { drift, doubt } = this.#compare(manifest, live, autoscaled, foreignOnly);
+    if (drift && this.#intact.get(manifest) !== this.#stateOf(manifest, live)) return drift;
+    const settled = this.#settled.get(manifest.key);
+    return doubt && doubt === settled?.doubt ? settled.drift : undefined;
   }
 
   #stateOf(manifest: Manifest, live: KubeObject): string {
@@ -70,19 +93,36 @@ export class Inspector {
     return shortHash(canonicalJson([state, this.#surroundings(manifest, false)]));
   }
 
-  #compare(manifest: Manifest, live: KubeObject, autoscaled: boolean, foreignOnly: boolean): Drift | undefined {
+  #compare(manifest: Manifest, live: KubeObject, autoscaled: boolean, foreignOnly: boolean): Finding {
     const surroundings = this.#surroundings(manifest, autoscaled);
     const { environment, exempt, schema, parked } = surroundings;
     const injected = isInjected(manifest) ? environment : environment.owner?.uid;
     const inputs = [autoscaled, foreignOnly, injected, exempt.join(), schema, parked];
     const known = this.#findings.get(manifest);
-    const holds =
-      known?.inputs.every((input, index) => input === inputs[index]) && differsInStatusAtMost(known.live, live);
-    const drift = holds
-      ? known?.drift
-      : (foreignOnly ? foreignDrift : driftOf)(contentOf(manifest, surroundings), live);
-    this.#findings.set(manifest, { live, inputs, drift });
-    return drift;
+    if (known?.inputs.every((input, index) => input === inputs[index]) && differsInStatusAtMost(known.live, live)) {
+      known.live = live;
+      return known;
+    }
+    const content = contentOf(manifest, surroundings);
+    const drift = (foreignOnly ? foreignDrift : driftOf)(content, live);
+    const isComparable = !foreignOnly && !holdsOtherManifest(live, content.stamp.digest);
+    const finding = { live, inputs, drift, doubt: isComparable ? this.#doubtOf(manifest, content, live) : "" };
+    this.#findings.set(manifest, finding);
+    return finding;
+  }
+
+  #doubtOf(manifest: Manifest, content: Content, live: KubeObject): string {
+    const doubts = doubtsOf(content, live);
+    const doubt = this.#hash(manifest, content, live, doubts);
+    if (isAsCreated(live) && doubts.every(({ path }) => path[0] !== "metadata"))
+      this.#settled.set(manifest.key, { doubt, drift: undefined });
+    return doubt;
+  }
+
+  #hash(manifest: Manifest, { stamp, schema }: Content, live: KubeObject, doubts: Mismatch[]): string {
+    const { uid, generation } = live.metadata;
+    const unread = !isWatchedWhole(live) && [generation, exemptOrIgnoredFields(this.settings.exemptions, manifest)];
+    return unread || doubts.length > 0 ? shortHash(canonicalJson([uid, stamp, schema, unread, doubts])) : "";
   }
 
   #surroundings(manifest: Manifest, autoscaled: boolean): Surroundings {

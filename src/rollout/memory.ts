@@ -1,7 +1,8 @@
 import { numberAt } from "../api/json.ts";
-import type { KubeObject } from "../api/object.ts";
+import type { KubeObject, ObjectRef } from "../api/object.ts";
 import type { ReleaseStateStatus } from "../api/release-state.ts";
 import type { Manifest } from "../release/release.ts";
+import type { Comparisons } from "./comparison.ts";
 import { writtenDigest } from "./content/content.ts";
 import type { Drift } from "./content/drift.ts";
 import { stampOf } from "./content/stamp.ts";
@@ -22,8 +23,9 @@ export type ObjectMemory = {
   /** A repair that has been sent, and the UID that the object had before it. */
   repairing?: { drift: Drift; uid: string | undefined; driftedAt: number };
   fight?: Fight;
-  /** The keys of the autoscalers that were found to target the object, and its generation then. */
-  autoscalers?: string[];
+  comparisons?: Comparisons;
+  /** The autoscalers that were found to target the object, and its generation then. */
+  autoscalers?: ObjectRef[];
   autoscaledAt?: number;
   failure?: Situation["failure"];
   /** The digest of the deletion manifest that has been carried out. */

@@ -1,25 +1,28 @@
 import { operatorStatusOf } from "../api/cluster-operator.ts";
 import { sameJson } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
-import { type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
+import { type KubeObject, type ObjectRef } from "../api/object.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { bodyOf, type Manifest } from "../release/release.ts";
 import type { ActionParts } from "./action-parts.ts";
 import { keptOnAdoption, keptWithoutRecords } from "./adoption.ts";
 import type { Content } from "./content/content.ts";
-import { type Drift, driftOf } from "./content/drift.ts";
+import { type Drift, driftOf, fieldNames } from "./content/drift.ts";
+import { isWatchedWhole } from "./content/essentials.ts";
+import { hasLostOwners } from "./content/managers.ts";
 import { hasUnwantedOwner, withoutUnwantedOwners } from "./content/owner.ts";
 import { successorOf, withEarlierManifest } from "./content/replacement.ts";
 import { stampOf } from "./content/stamp.ts";
+import { valueDriftOf } from "./content/value-drift.ts";
+import { doubtsOf } from "./content/values.ts";
 import { ContentWriter, logWarning } from "./content/write.ts";
 import { lossesOfWrite, type PlannedDeletion, writeMayLoseData } from "./data-loss/check.ts";
 import { DataLossError } from "./data-loss/loss.ts";
 import { deleteUnlessLossy } from "./delete.ts";
 import { withExactFields } from "./failures.ts";
-import { isWatchedWhole } from "./observer.ts";
 import { isJob, kindsDefinedBy, type Plan, type Step } from "./plan.ts";
 import { checkAdmitted, mayRecreate, recreation, relabelPods } from "./recreate.ts";
-import { autoscalersOf, withReplicasOfOthers } from "./replicas.ts";
+import { autoscalersOf, isScalable, withReplicasOfOthers } from "./replicas.ts";
 
 /** For this long after a CRD changes, a server may still prune by the old schema. */
 const schemaLagMs = 2_000;
@@ -37,14 +40,11 @@ export class ObjectWriter {
   }
 
   async write(plan: Plan, step: Step, manifest: Manifest, repair: Drift | undefined): Promise<WriteOutcome> {
-    const { client, observer, inspector } = this.#parts;
+    const { observer, inspector } = this.#parts;
     const memory = this.#parts.memory.of(step);
     const ref = { ...manifest.ref, namespace: observer.namespaceOf(manifest.ref) };
-    const scalable = isKind(ref, kinds.deployment, kinds.statefulSet) || repair?.fields.includes("spec.replicas");
-    const autoscalers = scalable && !plan.autoscaled.has(step.key) ? await autoscalersOf(client, ref) : [];
-    const autoscaled = plan.autoscaled.has(step.key) || autoscalers.length > 0;
     const { live } = observer.see(ref);
-    Object.assign(memory, { autoscalers: autoscalers.map(objectKey), autoscaledAt: live?.metadata.generation });
+    const autoscaled = await this.#isAutoscaled(plan, step, ref, live);
     if (autoscaled && live && !inspector.driftOf(manifest, live, true)) return { result: "Unchanged" };
     // An earlier phase's clean-up must be on record, or a restart would repeat it on this object.
     if (step.hook && !repair) await this.#parts.save();
@@ -66,6 +66,25 @@ export class ObjectWriter {
     return outcome;
   }
 
+  /** Settles what the watch leaves in doubt about an object's values. Its only writes are dry runs. */
+  async compare(plan: Plan, step: Step, manifest: Manifest): Promise<void> {
+    const { client, observer, inspector } = this.#parts;
+    const ref = { ...manifest.ref, namespace: observer.namespaceOf(manifest.ref) };
+    const live = await client.get(ref);
+    if (!live) throw new ApiError(409, "the object was deleted while it was being read", { reason: "Conflict" });
+    const content = inspector.contentOf(manifest, await this.#isAutoscaled(plan, step, ref, live));
+    inspector.noteCompared(manifest, content, live, await valueDriftOf(client, content, live));
+    observer.record(live);
+  }
+
+  async #isAutoscaled(plan: Plan, step: Step, ref: ObjectRef, live: KubeObject | undefined): Promise<boolean> {
+    const { client, memory } = this.#parts;
+    if (plan.autoscaled.has(step.key)) return true;
+    const autoscalers = isScalable(ref, live) ? await autoscalersOf(client, ref) : [];
+    Object.assign(memory.of(step), { autoscalers, autoscaledAt: live?.metadata.generation });
+    return autoscalers.length > 0;
+  }
+
   /** One that exists without our label is adopted. For a CRD whose kinds are served, that is likely. */
   async #createOrUpdate(write: Write, seen: KubeObject | undefined): Promise<WriteOutcome> {
     const { client, observer, memory } = this.#parts;
@@ -73,6 +92,7 @@ export class ObjectWriter {
     const likelyExists = kindsDefinedBy(manifest).some((kind) => observer.serves(kind));
     const quick = seen
       ? mayApply(write.step, manifest) &&
+        !write.repair?.byValue &&
         !memory.mayHaveLostExemptions(write.step) &&
         (await this.#writer(manifest, content).applyIfEnough(seen))
       : !likelyExists && (await this.#create(write));
@@ -104,11 +124,16 @@ export class ObjectWriter {
     const { client, observer, inspector, findEarlier } = this.#parts;
     const { step, manifest, repair } = write;
     const memory = this.#parts.memory.of(step);
-    if (live.metadata.deletionTimestamp || !driftOf(write.content, live)) {
+    if (live.metadata.deletionTimestamp || !(repair?.byValue || driftOf(write.content, live))) {
       memory.repairing = undefined;
       if (!live.metadata.deletionTimestamp) inspector.noteIntact(manifest, live);
       observer.record(live);
       return { result: live.metadata.deletionTimestamp ? "Deferred" : "Unchanged" };
+    }
+    if (memory.repairing && !repair?.byValue && hasLostOwners(live)) {
+      // Every field looks changed.
+      const paths = [["metadata", "managedFields"], ...doubtsOf(write.content, live).map(({ path }) => path)];
+      memory.repairing.drift = { ...memory.repairing.drift, fields: fieldNames(paths) };
     }
     const kept = this.#keptValues(write, live);
     if (kept.length > 0) return this.#parts.exempt(manifest.ref, kept).then(() => ({ result: "Deferred" }));
@@ -174,6 +199,7 @@ export class ObjectWriter {
     return new ContentWriter(this.#parts.client, content, {
       metadataOnly: !isWatchedWhole(manifest.ref),
       strict: Date.now() < this.#lagsUntil(manifest),
+      onWritten: (object) => this.#parts.inspector.noteCompared(manifest, content, object),
       onWarning: (warning) => logWarning(this.#parts.log, manifest, warning),
     });
   }

@@ -1,13 +1,9 @@
-import { isKind, kinds } from "../api/kinds.ts";
 import { type KindRef, type KubeObject, objectKey, type ObjectRef, refOf } from "../api/object.ts";
-import { isWorkload } from "../api/readiness.ts";
 import { ObjectCache } from "../kube/cache.ts";
 import type { KubeClient, Selection } from "../kube/client.ts";
 import type { Logger } from "../kube/log.ts";
-import { contentEntries } from "./content/managers.ts";
-import { clusterVersionOwners } from "./content/owner.ts";
-import { managedLabel, stampAnnotation } from "./content/stamp.ts";
-import { attemptAnnotation } from "./jobs/marks.ts";
+import { essentials, isWatchedWhole } from "./content/essentials.ts";
+import { managedLabel } from "./content/stamp.ts";
 import { kindNeed } from "./plan.ts";
 
 /** What the watches say about one object. */
@@ -26,33 +22,6 @@ export type Listener = (topic: string, object?: KubeObject) => void;
 
 type AwaitedKind = { asked: boolean; stop: () => void };
 type Watch = { cache: ObjectCache; stop: () => void };
-
-/** Gates read these objects whole, or their CA bundles are kept. For all others the metadata tells enough, at a fraction of the cost. */
-export function isWatchedWhole(kind: KindRef): boolean {
-  const { job, pod, clusterOperator, mutatingWebhooks, validatingWebhooks, apiService } = kinds;
-  return isWorkload(kind) || isKind(kind, job, pod, clusterOperator, mutatingWebhooks, validatingWebhooks, apiService);
-}
-
-function essentials(object: KubeObject): KubeObject {
-  const { name, namespace, uid, resourceVersion, generation, deletionTimestamp, annotations } = object.metadata;
-  const marks = Object.entries(annotations ?? {}).filter(([key]) => [stampAnnotation, attemptAnnotation].includes(key));
-  const owners = clusterVersionOwners(object);
-  const metadata = {
-    name,
-    namespace,
-    uid,
-    resourceVersion,
-    generation,
-    deletionTimestamp,
-    annotations: marks.length > 0 ? Object.fromEntries(marks) : undefined,
-    finalizers: object.metadata.finalizers,
-    ownerReferences: owners.length > 0 ? owners : undefined,
-    managedFields: contentEntries(object),
-  };
-  return isWatchedWhole(object)
-    ? { ...object, metadata }
-    : { apiVersion: object.apiVersion, kind: object.kind, metadata };
-}
 
 /** Watches what is ours: each kind by our label, and by name the few objects that matter and do not bear it. */
 export class Observer {

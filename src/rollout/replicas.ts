@@ -10,6 +10,11 @@ import { DataLossError } from "./data-loss/loss.ts";
 import { countOfOrphans, deletesClaimsOnScaleDown, lossesOfScaling } from "./data-loss/scaling.ts";
 import { scaleTargetOf } from "./plan.ts";
 
+/** Whether an autoscaler may be setting the object's `replicas`. */
+export function isScalable(ref: ObjectRef, live: KubeObject | undefined): boolean {
+  return isKind(ref, kinds.deployment, kinds.statefulSet) || numberAt(live, "spec", "replicas") !== undefined;
+}
+
 export async function autoscalersOf(client: KubeClient, ref: ObjectRef): Promise<ObjectRef[]> {
   if (!ref.namespace || !(await client.discovery.resolve(kinds.autoscaler))) return [];
   const { items } = await client.list({ ...kinds.autoscaler, namespace: ref.namespace });

@@ -8,6 +8,7 @@ import { definitionName, type Definitions } from "../kube/definitions.ts";
 import type { Logger } from "../kube/log.ts";
 import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
 import type { ActionParts } from "./action-parts.ts";
+import { afterComparison } from "./comparison.ts";
 import { managedLabel } from "./content/stamp.ts";
 import { afterRepair } from "./contention.ts";
 import { Course } from "./course.ts";
@@ -220,6 +221,10 @@ export class Rollout {
     if (action.type === "Delete") {
       await deleteForStep(this.#parts, step, action.live, action.replaces === true);
       return void Object.assign(memory, { deleted: step.digest, applied: undefined });
+    }
+    if (action.type === "Compare") {
+      await this.#writer.compare(plan, step, action.manifest);
+      return void (memory.comparisons = afterComparison(memory.comparisons, Date.now()));
     }
     const { uid, driftedAt = Date.now() } = memory;
     memory.repairing = action.repair && { drift: action.repair, uid, driftedAt };

@@ -41,6 +41,10 @@ export type Situation = {
   fight: Fight | undefined;
   /** With `foreignOnly`, just the fields that others have set. */
   driftFrom(manifest: Manifest, live: KubeObject, foreignOnly?: boolean): Drift | undefined;
+  /** Whether `driftFrom` has the last word on this state of the object. */
+  isCompared(manifest: Manifest, live: KubeObject): boolean;
+  /** Before this, an object that keeps changing is not read again. */
+  compareAt: number | undefined;
   /** Whether a Job of the step's name may be deleted, to make way for the step's own. */
   isReplaceable(live: KubeObject): boolean;
 };
@@ -48,6 +52,8 @@ export type Situation = {
 export type Action =
   /** `repair` is absent when the object is given this content for the first time. */
   | { type: "Write"; manifest: Manifest; repair?: Drift }
+  /** Reads the whole object, and compares its values. */
+  | { type: "Compare"; manifest: Manifest }
   /** `replaces` if a Job of the same name is to follow. */
   | { type: "Delete"; live: KubeObject; replaces?: boolean }
   /** Creates a Job, or lets `live` run. */

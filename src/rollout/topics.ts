@@ -1,6 +1,5 @@
-import { isKind, kinds } from "../api/kinds.ts";
+import { kinds } from "../api/kinds.ts";
 import { objectKey, type ObjectRef } from "../api/object.ts";
-import { isWorkload } from "../api/readiness.ts";
 import type { Manifest } from "../release/release.ts";
 import { kindNeed, kindsDefinedBy, type Step } from "./plan.ts";
 
@@ -24,12 +23,6 @@ export function indexTopics(steps: readonly Step[], earlier: readonly Manifest[]
       ...[ref, kinds.namespace, ...kindsDefinedBy(step.manifest)].map(kindNeed),
     ]);
   }
-  // The end of an autoscaler may hand `replicas` back to a workload's manifest.
-  const autoscalers = steps.flatMap(({ manifest }) =>
-    manifest.delete && isKind(manifest.ref, kinds.autoscaler) ? manifest.ref : [],
-  );
-  for (const step of steps.filter(({ manifest }) => isWorkload(manifest.ref)))
-    add(step, autoscalers.filter(({ namespace }) => namespace === step.manifest.ref.namespace).flatMap(possibleKeys));
   // An earlier release may have had the object at another API version.
   const byKey = new Map(steps.map((step) => [step.id, step]));
   for (const { key, ref } of earlier) add(byKey.get(key), [kindNeed(ref)]);

@@ -18,6 +18,13 @@ export const web = (name: string, container: object = {}, spec: object = {}, pod
   return { ...object, spec: { ...object.spec, ...spec } };
 };
 
+export const autoscaler = (name: string) => ({
+  apiVersion: "autoscaling/v2",
+  kind: "HorizontalPodAutoscaler",
+  metadata: { namespace: "default", name: `${name}-scaler` },
+  spec: { scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name }, maxReplicas: 9 },
+});
+
 export function applyingOn(platform: Platform) {
   const { cluster, get } = platform;
   const podOf = async (object: any) => (await get(object)).spec.template.spec;
@@ -25,10 +32,13 @@ export function applyingOn(platform: Platform) {
   const writesTo = (name: string, mark: number) =>
     writesBy(cluster.sandbox, "operator", mark).filter((write) => write.name === name);
 
-  async function edit(object: any, change: (live: any) => void) {
-    const live = await get(object);
-    change(live);
-    await cluster.admin.replace(live);
+  async function edit(object: any, change: (live: any) => void, fieldManager?: string) {
+    const attempt = async () => {
+      const live = await get(object);
+      change(live);
+      return cluster.admin.replace(live, { fieldManager });
+    };
+    await expect.poll(attempt).toBeDefined();
   }
 
   async function updateTo(...objects: any[]) {

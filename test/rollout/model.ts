@@ -71,6 +71,7 @@ export class ModelCluster {
 
   readonly inspector = {
     settings: { ...noSettings },
+    isCompared: () => true,
     driftOf(manifest: Manifest, live: any, _autoscaled: boolean, foreignOnly?: boolean) {
       if (manifest.createOnly) return undefined;
       if (!foreignOnly && stampOf(live)?.digest !== writtenDigest(manifest))

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { refOf } from "../../src/api/object.ts";
-import { applyingOn, release, web } from "../rollout/applying.ts";
+import { applyingOn, autoscaler, release, web } from "../rollout/applying.ts";
 import { awkwardScenarios } from "../rollout/awkward-scenarios.ts";
+import { untracedScenarios } from "../rollout/untraced-scenarios.ts";
 import { auditMark } from "../support/audit.ts";
 import { usePlatform } from "../support/operator.ts";
 import { annotated, clusterOperator, configMap, job, writeRelease } from "../support/releases.ts";
@@ -76,13 +77,6 @@ test("edits are undone and recorded, and labels, annotations and finalizers of o
   const record = { fields: ["spec.template.spec.containers[main].image"], managers: ["someone-else"] };
   expect(keelson.logged("repaired")).toContainEqual(expect.objectContaining(record));
   await expect.poll(async () => (await platform.state()).drift).toContainEqual(expect.objectContaining(record));
-});
-
-const autoscaler = (name: string) => ({
-  apiVersion: "autoscaling/v2",
-  kind: "HorizontalPodAutoscaler",
-  metadata: { namespace: "default", name: `${name}-scaler` },
-  spec: { scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name }, maxReplicas: 9 },
 });
 
 test("replicas pass to an autoscaler with no dip and no fight, whoever made the autoscaler", async () => {
@@ -280,3 +274,4 @@ test("a create-only object is made when it is missing, and never changed", async
 });
 
 awkwardScenarios(platform);
+untracedScenarios(platform);

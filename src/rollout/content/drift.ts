@@ -15,6 +15,8 @@ export type Drift = {
   managers: string[];
   /** The same fields, as `keelson exempt` must be given them. */
   toExempt?: string[];
+  /** The managed fields do not show it. */
+  byValue?: boolean;
 };
 
 export const deletion: Drift = { change: "Deleted", fields: [], managers: [] };
@@ -64,7 +66,11 @@ function oddPaths({ lost, foreign, reordered }: Ownership): PlainPath[] {
 /** Nobody owns a field that was removed, so a pure removal has no culprit. */
 function edit(paths: PlainPath[], { foreign }: Ownership): Drift {
   const managers = [...new Set(foreign.map(({ manager }) => manager))];
-  return { change: "Edited", fields: [...new Set(paths.map(showPath))].toSorted(), managers };
+  return { change: "Edited", fields: fieldNames(paths), managers };
+}
+
+export function fieldNames(paths: PlainPath[]): string[] {
+  return [...new Set(paths.map(showPath))].toSorted();
 }
 
 /** Fields that a CRD pruned are written again when the CRD changes, since it may know them by then. */

@@ -9,7 +9,7 @@ import { contentEntries } from "./managers.ts";
 /** More would not be read, nor fit in a condition. */
 const maxExemptionPaths = 10;
 
-/** Those of `fields` that name nothing in a manifest or its object. Of most objects only the managed fields are at hand. */
+/** Those of `fields` that name nothing in a manifest or its object. Of a CRD only the managed fields are at hand. */
 export function fieldsNotIn(fields: readonly string[], manifest: KubeObject, live: KubeObject): string[] {
   if (isKind(manifest, kinds.secret)) encodeStringData(manifest);
   const paths = [

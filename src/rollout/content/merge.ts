@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { isJsonObject, type Json, type JsonObject, sameJson, valueAt } from "../../api/json.ts";
 import { childrenOf, itemLabel, itemSets, subset } from "../../kube/fields.ts";
 import type { Claim, Delegation } from "./delegation.ts";
@@ -18,21 +19,19 @@ export type Place = Field & {
 /** The manifest's value, with those parts of the live one that are others' to decide. */
 export function merge(live: Json | undefined, place: Place): Json | undefined {
   const { stated, owners } = place;
+  // That spares the walk through a CRD's schema.
+  if (isDeepStrictEqual(stated, live)) return stated;
   const claim = place.delegation(place);
   if (claim === "exempt" || claim === "storage") return live;
   if (live === undefined) return stated;
   if (claim === "theirs") return live;
-  if (claim === "replicas") return live === 0 && isUnwantedZero(place) ? stated : live;
+  // A zero that is set through the scale subresource has no manager, and is taken to be a person's.
+  if (claim === "replicas") return live === 0 && !owners.Controller ? stated : live;
   if (claim === "raisable" && owners.Controller && live === "Fail") return live;
   if (stated === undefined || stated === null || claim === "blank") return remainder(live, place, claim) ?? stated;
   if (isJsonObject(stated) && isJsonObject(live)) return mergeMaps(stated, live, place);
   if (Array.isArray(stated) && Array.isArray(live)) return mergeLists(stated, live, place, claim);
   return stated;
-}
-
-/** A zero that is set through the scale subresource has no manager. On a workload it is taken to be a person's. */
-function isUnwantedZero({ owners, stated }: Place): boolean {
-  return !owners.Controller && (stated !== undefined || (owners.Tool ?? owners.Keelson) !== undefined);
 }
 
 function isLeaf(set: JsonObject | undefined): boolean {

@@ -1,5 +1,5 @@
 // Every write by anyone moves the fields that it touches to its manager, and a removed field has no manager. So the
-// managed fields alone show whether an object still holds what was applied, whatever the server defaulted or rewrote.
+// managed fields show most drift, and who caused it, whatever the server defaulted or rewrote. values.ts finds the rest.
 import { isJsonObject, type Json, type JsonObject, sameJson, stringAt } from "../../api/json.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../../api/object.ts";
 import {

@@ -49,7 +49,12 @@ export async function withEarlierManifest(
   return isNeeded ? { ...content, earlier: await findEarlier(key, stampOf(live)?.digest ?? "") } : content;
 }
 
-function mergedWith({ body, delegation, earlier }: Content, live: KubeObject, unowned: Place["unowned"]): KubeObject {
+/** The manifest, with those parts of `live` that others decide. */
+export function mergedWith(
+  { body, delegation, earlier }: Content,
+  live: KubeObject,
+  unowned: Place["unowned"],
+): KubeObject {
   const merged = merge(live, { ...rootField(body), delegation, earlier, unowned, owners: ownersOf(live) });
   if (!isKubeObject(merged)) throw new Error(`cannot merge ${live.kind} ${live.metadata.name}`);
   return { ...merged, metadata: { ...merged.metadata, ownerReferences: withoutUnwantedOwners(body, merged) } };

@@ -9,11 +9,14 @@ import { replacementKeepingAdmitted } from "./admitted.ts";
 import { applyBodyFor } from "./apply-body.ts";
 import type { Content } from "./content.ts";
 import { sealFor } from "./drift.ts";
-import { preservingManager } from "./managers.ts";
+import { isWatchedWhole } from "./essentials.ts";
+import { withOwnersRestored } from "./lost-owners.ts";
+import { hasLostOwners, preservingManager } from "./managers.ts";
 import { hasUnwantedOwner } from "./owner.ts";
 import { dependsOnValue, ownershipOf } from "./ownership.ts";
 import { replacementOf } from "./replacement.ts";
 import { formatStamp, stampAnnotation, stampOf } from "./stamp.ts";
+import { valueDriftOf } from "./value-drift.ts";
 
 /** What an apply answers to content that a plain create or update may well accept. */
 const applyRefusals = [400, 405, 415, 422, 500];
@@ -25,13 +28,16 @@ export function logWarning(log: Logger, { key, file }: Manifest, warning: string
   else log.debug({ object: key, warning }, "the server warns");
 }
 
+/** `onWritten` gets the object as the write left it, before anyone else can have changed it. */
+type Options = WriteOptions & { onWritten?: (object: KubeObject) => void };
+
 /** Makes one object hold its content. Each method returns the object as it then is. */
 export class ContentWriter {
   readonly #client: KubeClient;
   readonly #content: Content;
-  readonly #options: WriteOptions;
+  readonly #options: Options;
 
-  constructor(client: KubeClient, content: Content, options: WriteOptions) {
+  constructor(client: KubeClient, content: Content, options: Options) {
     this.#client = client;
     this.#content = content;
     this.#options = options;
@@ -57,19 +63,22 @@ export class ContentWriter {
   /** One apply is enough when it only has to set fields, and has none to remove. `seen` is as the watch has it. */
   async applyIfEnough(seen: KubeObject): Promise<KubeObject | undefined> {
     const content = this.#content;
-    if (stampOf(seen)?.seal !== "" || hasUnwantedOwner(content.body, seen)) return undefined;
+    if (stampOf(seen)?.seal !== "" || hasLostOwners(seen) || hasUnwantedOwner(content.body, seen)) return undefined;
     const before = ownershipOf(content, seen);
     if (![...before.own, ...before.foreign].every(({ path }) => resolves(content.body, path))) return undefined;
     const body = applyBodyFor(content, seen, before);
     // The version guards what someone fills in at this moment.
     const applied = body && (await this.#tryApply(body, seen.metadata.resourceVersion, this.#options, [409]));
-    const after = applied && ownershipOf(content, applied);
-    return applied && after?.foreign.length === 0 && after.reordered.length === 0 ? this.#seal(applied) : undefined;
+    if (!applied) return undefined;
+    const { foreign, reordered } = ownershipOf(content, applied);
+    const isEnough = foreign.length === 0 && reordered.length === 0 && !(await this.#leavesDrift(applied));
+    return isEnough ? this.#seal(applied) : undefined;
   }
 
-  /** `live` is the whole object, and its version guards the write. */
-  async replace(live: KubeObject): Promise<KubeObject> {
+  /** `found` is the whole object, and its version guards the write. */
+  async replace(found: KubeObject): Promise<KubeObject> {
     const content = this.#content;
+    const live = await withOwnersRestored(this.#client, content, found);
     let replacement = await replacementKeepingAdmitted(this.#client, content, live);
     if (this.#options.dryRun) return this.#client.replace(replacement, this.#options);
     const shared = ownershipOf(content, replacement).held.filter(dependsOnValue);
@@ -84,6 +93,11 @@ export class ContentWriter {
     const ownership = ownershipOf(content, replaced);
     const body = ownership.lost.length > 0 ? applyBodyFor(content, replaced, ownership) : undefined;
     return this.#seal((body && (await this.#tryApply(body, replaced.metadata.resourceVersion, options))) ?? replaced);
+  }
+
+  /** An apply does not remove what was added without a trace. A CRD's lists are atomic, so there it does. */
+  async #leavesDrift(applied: KubeObject): Promise<boolean> {
+    return isWatchedWhole(applied) && (await valueDriftOf(this.#client, this.#content, applied)) !== undefined;
   }
 
   async #create(body: KubeObject, options: WriteOptions): Promise<KubeObject | undefined> {
@@ -114,6 +128,7 @@ export class ContentWriter {
 
   /** The seal describes `written`, so whatever anyone does to the object meanwhile still shows as drift. */
   async #seal(written: KubeObject): Promise<KubeObject> {
+    this.#options.onWritten?.(written);
     const seal = sealFor(this.#content, written);
     if (!seal || this.#options.dryRun) return written;
     const annotations = { [stampAnnotation]: formatStamp({ ...this.#content.stamp, seal }) };

@@ -1,4 +1,3 @@
-import { isKind, kinds } from "../../api/kinds.ts";
 import { type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
@@ -11,6 +10,7 @@ import { hasUnwantedOwner, withoutUnwantedOwners } from "../content/owner.ts";
 import { ownershipOf } from "../content/ownership.ts";
 import { type FindEarlier, replacementOf, successorOf, withEarlierManifest } from "../content/replacement.ts";
 import { holdsOtherManifest, stampOf } from "../content/stamp.ts";
+import { valueDriftOf } from "../content/value-drift.ts";
 import { ContentWriter } from "../content/write.ts";
 import { lossesOfWrite, type PlannedDeletion } from "../data-loss/check.ts";
 import { DataLossError } from "../data-loss/loss.ts";
@@ -21,7 +21,7 @@ import { mayApply } from "../object-writer.ts";
 import { isDoneOnce, isJob, kindNeed, type Plan, type Step } from "../plan.ts";
 import { checkAdmitted, recreation } from "../recreate.ts";
 import { retryCommand } from "../remedies.ts";
-import { autoscalersOf } from "../replicas.ts";
+import { autoscalersOf, isScalable } from "../replicas.ts";
 import { refusalOf } from "./asking.ts";
 import { changeOf, type Outcome, restartsPods } from "./change.ts";
 import { deletesMarked } from "./deletions.ts";
@@ -62,7 +62,7 @@ export async function rehearse(stage: Stage, step: Step): Promise<Outcome> {
   } catch (error) {
     return { gap: `${step.key} cannot be read: ${refusalOf(error).message}`, change: seen && changeOf(step, "Change") };
   }
-  const scalable = live && isKind(ref, kinds.deployment, kinds.statefulSet);
+  const scalable = live && isScalable(ref, live);
   const autoscaled = plan.autoscaled.has(step.key) || (scalable === true && (await staysAutoscaled(stage, ref)));
   let content: Content;
   try {
@@ -75,7 +75,11 @@ export async function rehearse(stage: Stage, step: Step): Promise<Outcome> {
   if (!live || live.metadata.deletionTimestamp) return { ...(await tryCreating(trial, live)), early: !possible };
   if (isJob(step) && jobs.isReplaceable(step, live)) return { ...(await tryRunningAgain(trial, live)), live };
   if (manifest.createOnly) return { change: disowning(step, content, live), live };
-  if (!driftOf(content, live)) return { live };
+  try {
+    if (!driftOf(content, live) && !(await valueDriftOf(client, content, live))) return { live };
+  } catch (error) {
+    return { gap: `${step.key} could not be compared: ${refusalOf(error).message}`, live };
+  }
   const keep = stampOf(live) ? stage.hasNoRecords && keptWithoutRecords : keptOnAdoption;
   const kept = keep ? keep(manifest, content, live) : [];
   if (kept.length > 0) content = stage.inspector.contentOf(manifest, autoscaled, kept);
@@ -90,10 +94,12 @@ async function staysAutoscaled({ client, plan, inspector }: Stage, ref: ObjectRe
   return (await autoscalersOf(client, ref)).some((autoscaler) => !isDeleted(autoscaler));
 }
 
-/** The metadata tells that for most objects. */
+/** The survey tells that for most objects. */
 function isIntact({ plan, inspector }: Stage, { manifest, key }: Step, seen: KubeObject): boolean {
   try {
-    return !seen.metadata.deletionTimestamp && !inspector.driftOf(manifest, seen, plan.autoscaled.has(key));
+    const autoscaled = plan.autoscaled.has(key);
+    if (seen.metadata.deletionTimestamp || inspector.driftOf(manifest, seen, autoscaled)) return false;
+    return inspector.isCompared(manifest, seen, autoscaled);
   } catch {
     return false;
   }

@@ -5,10 +5,11 @@ import type { KubeClient, Selection } from "../../kube/client.ts";
 import { type Definition, definitionName } from "../../kube/definitions.ts";
 import type { Resource } from "../../kube/discovery.ts";
 import { hasCode } from "../../kube/errors.ts";
+import { essentials } from "../content/essentials.ts";
 import { managedLabel, stampOf } from "../content/stamp.ts";
 import { askEach, refusalOf } from "./asking.ts";
 
-/** The metadata of what Keelson has written, at one list for each kind. */
+/** What Keelson has written, as its watches would have it, at one list for each kind. */
 export class Survey {
   /** What could not be read, each with the reason. */
   readonly gaps: string[] = [];
@@ -20,7 +21,7 @@ export class Survey {
   readonly #discovered = new Set<string>();
   readonly #unreadable = new Set<string>();
   #everyKind: Resource[] = [];
-  readonly #listed = new Set([kinds.crd, kinds.namespace].map(groupKind));
+  readonly #listed = new Set([groupKind(kinds.crd)]);
 
   private constructor(client: KubeClient, signal: AbortSignal | undefined) {
     this.#client = client;
@@ -37,7 +38,7 @@ export class Survey {
     );
     for (const { metadata } of crds) survey.#definitions.set(metadata.name, { generation: metadata.generation ?? 0 });
     for (const { metadata } of namespaces) survey.#namespaces.add(metadata.name);
-    survey.#note([...crds, ...namespaces]);
+    survey.#note(crds);
     return survey;
   }
 
@@ -49,7 +50,7 @@ export class Survey {
         this.#client.discovery.lookup(kind) && !this.#listed.has(groupKind(kind)) && this.#listed.add(groupKind(kind)),
     );
     await askEach(fresh, this.#signal, async ({ apiVersion, kind }) =>
-      this.#note(await this.#list({ apiVersion, kind, labelSelector: `${managedLabel}=true` }, true)),
+      this.#note(await this.#list({ apiVersion, kind, labelSelector: `${managedLabel}=true` }, false)),
     );
   }
 
@@ -132,7 +133,7 @@ export class Survey {
   #note(objects: KubeObject[]): void {
     for (const object of objects)
       if (object.metadata.labels?.[managedLabel] === "true" && stampOf(object))
-        this.#managed.set(objectKey(refOf(object)), object);
+        this.#managed.set(objectKey(refOf(object)), essentials(object));
   }
 
   async #discover(apiVersions: string[]): Promise<void> {

@@ -1,0 +1,33 @@
+// When an object whose values are in doubt is read and compared, and what its step is until then.
+import type { Manifest } from "../release/release.ts";
+import type { Sight } from "./observer.ts";
+import { unobserved } from "./prerequisites.ts";
+import type { Decision, Situation } from "./situation.ts";
+import { isSettled, working } from "./verdict.ts";
+
+/** Comparisons of one object that each came soon after the one before. */
+export type Comparisons = { pauseMs: number; nextAt: number };
+
+const shortestPauseMs = 100;
+const longestPauseMs = 30_000;
+
+export function afterComparison(last: Comparisons | undefined, now: number): Comparisons {
+  const goesOn = last && now - last.nextAt < longestPauseMs;
+  const pauseMs = goesOn ? Math.min(longestPauseMs, 2 * last.pauseMs) : shortestPauseMs;
+  return { pauseMs, nextAt: now + pauseMs };
+}
+
+/** `decision` holds once the object has been compared. Until then the step is not done, and opens no later level. */
+export function onceCompared(situation: Situation, manifest: Manifest, sight: Sight, decision: Decision): Decision {
+  const { plan, step, now, failure, compareAt = now } = situation;
+  if (!sight.live || situation.isCompared(manifest, sight.live)) return decision;
+  const { holds } = decision.verdict;
+  const pending = failure ? unobserved(step.key, { ...sight, error: failure.error }) : working;
+  const verdict =
+    isSettled(decision.verdict) || holds === "Nothing"
+      ? { ...pending, holds: holds === "Nothing" ? "LaterLevels" : holds }
+      : decision.verdict;
+  // An update would never end if an object that keeps changing had to wait.
+  const waits = plan.mode === "Reconciling" && now < compareAt;
+  return waits ? { verdict, recheckAt: compareAt } : { verdict, action: { type: "Compare", manifest } };
+}

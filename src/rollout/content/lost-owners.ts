@@ -1,0 +1,45 @@
+// Once an object's managed fields are wiped, as some backup tools do, the server stops keeping them, and nothing tells
+// the release's fields from a controller's.
+import type { Json } from "../../api/json.ts";
+import type { KubeObject } from "../../api/object.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { hasCode } from "../../kube/errors.ts";
+import { type FieldPath, type Member, membersOf, partOf, setOf } from "../../kube/fields.ts";
+import type { Content } from "./content.ts";
+import { isDefault } from "./defaults.ts";
+import { fieldAt } from "./field.ts";
+import { hasLostOwners, managerKind, preservingManager, unknownManager } from "./managers.ts";
+
+/**
+ * `live`, with a controller for the manager of whatever one may have set. A replacement then takes back what the release
+ * decides. Only the server knows the keys of lists and which values are atomic, so a dry run names the fields.
+ */
+export async function withOwnersRestored(client: KubeClient, content: Content, live: KubeObject): Promise<KubeObject> {
+  if (!hasLostOwners(live)) return live;
+  const applied = await client.apply(content.body, { dryRun: true, metadataOnly: true }).catch((error: unknown) => {
+    if (hasCode(error, 400, 403, 405, 415, 422, 500)) return undefined;
+    throw error;
+  });
+  const valueOf = (path: FieldPath): Json | undefined => path.reduce<Json | undefined>(partOf, live);
+  const claimOf = ({ path }: Member): string => content.delegation(fieldAt(content.body, path));
+  // A zero with no manager is a person's.
+  const isStated = (member: Member): boolean => claimOf(member) !== "replicas" || valueOf(member.path) !== 0;
+  // A custom resource keeps its unowned fields anyway. A built-in kind's would go back to their defaults.
+  const isFilledIn = (member: Member): boolean => {
+    const [last = "", parent] = [member.path.at(-1), member.path.slice(0, -1)];
+    if (content.schema !== undefined || claimOf(member) !== "absent") return false;
+    return member.isLeaf ? !isDefault(last.slice(2), valueOf(member.path), valueOf(parent)) : last.startsWith("k:");
+  };
+  const members = (applied?.metadata.managedFields ?? []).flatMap((entry) => {
+    if (entry.manager === unknownManager) return membersOf(entry.fieldsV1).filter(isFilledIn);
+    return managerKind(entry) === "Keelson" ? membersOf(entry.fieldsV1).filter(isStated) : [];
+  });
+  if (members.length === 0) return live;
+  const { apiVersion } = content.body;
+  const fieldsV1 = setOf(members);
+  const managedFields = [
+    ...(live.metadata.managedFields ?? []).filter(({ manager }) => manager !== unknownManager),
+    { manager: preservingManager, operation: "Update", apiVersion, fieldsType: "FieldsV1", fieldsV1 },
+  ];
+  return { ...live, metadata: { ...live.metadata, managedFields } };
+}

@@ -1,0 +1,183 @@
+// Changes that the managed fields do not show.
+import { randomUUID } from "node:crypto";
+import { expect, test } from "vitest";
+import { kinds } from "../../src/api/kinds.ts";
+import { refOf } from "../../src/api/object.ts";
+import { auditMark, requestsBy } from "../support/audit.ts";
+import { keelson as command } from "../support/cli.ts";
+import { configMap, crd } from "../support/releases.ts";
+import { applyingOn, autoscaler, type Platform, release, web } from "./applying.ts";
+import { serveWebhook } from "./webhook.ts";
+
+const containers = "spec.template.spec.containers";
+const mainOf = (live: any) => live.spec.template.spec.containers[0];
+const dial = (group: string, spec: object) => ({
+  apiVersion: `${group}/v1`,
+  kind: "Dial",
+  metadata: { namespace: "default", name: "dial" },
+  spec,
+});
+
+export function untracedScenarios(platform: Platform) {
+  const { cluster, get } = platform;
+  const { podOf, patch, writesTo, edit, updateTo, expectCaughtUp } = applyingOn(platform);
+  const wipe = (object: any) => patch(object, { metadata: { managedFields: [{}] } });
+  const contentOf = async (object: any) => {
+    const live = await get(object);
+    return { ...live, metadata: live.metadata.labels, status: undefined };
+  };
+  const repairedFields = async () => ((await platform.state()).drift ?? []).flatMap(({ fields }) => fields);
+  const stored = (name: string, mark: number) => writesTo(name, mark).filter(({ uri }) => !uri.includes("dryRun"));
+  async function diff(dir: string): Promise<string[]> {
+    const { stdout } = await command(["diff", dir, "-o", "json"], { env: { KUBECONFIG: cluster.sandbox.kubeconfig } });
+    return JSON.parse(stdout).changes.map(({ object }) => `${object.kind} ${object.name}`);
+  }
+
+  test("an object whose managed fields are wiped is still repaired, and keeps what controllers set", async () => {
+    const [app, main] = [web("wiped", {}, { replicas: 2 }), dial("wiped.example", { parts: [{ size: 1 }], zone: "" })];
+    const webhook = {
+      name: "a.example.com",
+      sideEffects: "None",
+      admissionReviewVersions: ["v1"],
+      failurePolicy: "Ignore",
+      clientConfig: { url: "https://127.0.0.1:1/" },
+    };
+    const check = { ...kinds.validatingWebhooks, metadata: { name: "wiped" }, webhooks: [webhook] };
+    const dir = release("1.0.0", app, autoscaler("wiped"), crd("wiped.example", "Dial"), main, check);
+    await platform.install(dir);
+    await patch(app, { spec: { replicas: 7, minReadySeconds: 5, revisionHistoryLimit: 3 } });
+    await patch(main, { spec: { parts: [{ size: 1, id: "i" }], zone: "z", volume: "v" } });
+    await edit(check, (live) => (live.webhooks[0].failurePolicy = "Fail"));
+    const objects = [app, main, check];
+    const before = await Promise.all(objects.map(contentOf));
+    for (const object of objects) await wipe(object);
+    await expect.poll(async () => (await platform.state()).drift).toHaveLength(3);
+    await edit(app, (live) => (mainOf(live).image = "other:1"));
+    await patch(main, { spec: { parts: [{ size: 2, id: "i" }] } });
+    await edit(check, (live) => (live.webhooks[0].clientConfig.url = "https://127.0.0.1:2/"));
+    await expect.poll(() => Promise.all(objects.map(contentOf))).toEqual(before);
+    // Only the managed fields tell that this one is a person's.
+    await cluster.admin.patch(refOf(app), { spec: { paused: true } }, { fieldManager: "kubectl-rollout" });
+    await expect.poll(() => contentOf(app)).toEqual(before[0]);
+  });
+
+  test("an object that was sealed with no managed fields gets no write until it is changed", async () => {
+    const [app, canary] = [web("sealed", {}, { replicas: 2 }), configMap("default", "sealed-canary")];
+    const dir = release("1.0.0", app, autoscaler("sealed"), canary);
+    await (await platform.install(dir)).stop();
+    const stamp = (await get(app)).metadata.annotations["keelson.dev/applied"];
+    await patch(app, { metadata: { managedFields: [{}] }, spec: { replicas: 7 } });
+    // As earlier versions sealed it.
+    await patch(app, { metadata: { annotations: { "keelson.dev/applied": `${stamp}fab6f1a914c8c06e` } } });
+    const mark = auditMark(cluster.sandbox);
+    platform.start(dir);
+    await expectCaughtUp(canary);
+    expect(writesTo("sealed", mark)).toEqual([]);
+    await edit(app, (live) => (mainOf(live).image = "other:1"));
+    await expect.poll(async () => mainOf(await get(app)).image).toBe(mainOf(app).image);
+    expect((await get(app)).spec.replicas).toBe(7);
+    await expect.poll(repairedFields).toContain(`${containers}[main].image`);
+  });
+
+  test("changes that leave no trace are repaired and recorded, also if no operator ran, and diff lists them", async () => {
+    const metadata = { namespace: "default", name: "untraced" };
+    const app = web("untraced");
+    const login = { ...kinds.secret, metadata: { ...metadata, labels: { a: "b" } }, stringData: { key: "hunter2" } };
+    const service = {
+      ...kinds.service,
+      metadata,
+      spec: { ports: [80, 81].map((port) => ({ name: `p${port}`, port })) },
+    };
+    const definition: any = crd("untraced.example", "Dial");
+    const scale = { specReplicasPath: ".spec.replicas", statusReplicasPath: ".status.replicas" };
+    definition.spec.versions[0].subresources = { scale };
+    const main = dial("untraced.example", { size: 1 });
+    const objects = [app, login, service, definition, main];
+    const dir = release("1.0.0", ...objects);
+    const keelson = await platform.install(dir);
+    const before = await Promise.all(objects.map(contentOf));
+    async function spoil() {
+      await edit(app, (live) => Object.assign(mainOf(live), { image: "other:1", args: ["--unsafe"] }), "keelson");
+      const other = { metadata: { labels: { a: "c" } }, data: { key: btoa("hunter3") } };
+      await cluster.admin.patch(refOf(login), other, { fieldManager: "keelson" });
+      await edit(service, (live) => live.spec.ports.reverse());
+      await edit(definition, (live) => (live.spec.versions[0].schema.openAPIV3Schema.description = "a"), "keelson");
+      await cluster.admin.patch(refOf(main), { spec: { replicas: 0 } }, { subresource: "scale" });
+    }
+    const fields = [
+      `${containers}[main].args`,
+      `${containers}[main].image`,
+      "data.key",
+      "metadata.labels.a",
+      "spec.ports",
+      "spec.replicas",
+      "spec.versions[v1].schema.openAPIV3Schema.description",
+    ];
+    await spoil();
+    await expect.poll(() => Promise.all(objects.map(contentOf))).toEqual(before);
+    await expect.poll(async () => (await repairedFields()).toSorted()).toEqual(fields.toSorted());
+    expect(JSON.stringify([keelson.lines, await platform.state()])).not.toMatch(/hunter|aHVudGVy/);
+
+    await keelson.stop();
+    await spoil();
+    expect(await diff(dir)).toEqual(objects.map(({ kind, metadata: { name } }) => `${kind} ${name}`));
+    platform.start(dir);
+    await expect.poll(() => Promise.all(objects.map(contentOf))).toEqual(before);
+    await expect.poll(repairedFields).toHaveLength(2 * fields.length);
+    expect(await diff(dir)).toEqual([]);
+  });
+
+  test("a webhook's edit of another's write is repaired, and its edit of our own write is no drift", async () => {
+    const [always, once, random] = ["mirrored", "injected", "random"].map((name) => web(name));
+    const canary = configMap("default", "admitted-canary");
+    await serveWebhook(cluster.admin, ({ object, operation, userInfo }) => {
+      const { name, labels } = object.metadata;
+      const pod = object.spec.template.spec;
+      if (name.startsWith("mirrored")) mainOf(object).image = mainOf(object).image.replace("registry.", "mirror.");
+      if (name.startsWith("injected") && operation === "CREATE") pod.containers.push({ name: "side", image: "side:1" });
+      if (name.startsWith("random")) mainOf(object).workingDir = `/${randomUUID()}`;
+      if (labels?.spoil && userInfo.username === "admin") pod.hostPID = true;
+    });
+    const dir = release("1.0.0", always, once, random, canary);
+    const keelson = await platform.install(dir);
+    const mark = auditMark(cluster.sandbox);
+    for (const app of [always, once, random]) await patch(app, { spec: { replicas: 3 } });
+    await keelson.stop();
+    expect(await diff(dir)).toEqual([]);
+    // An update is complete only once every object has been compared.
+    await updateTo(always, once, random, canary);
+    expect(["mirrored", "injected", "random"].flatMap((name) => stored(name, mark))).toEqual([]);
+    expect((await podOf(once)).containers).toHaveLength(2);
+
+    const rest = auditMark(cluster.sandbox);
+    for (const replicas of [4, 5]) await patch(always, { spec: { replicas } });
+    await expectCaughtUp(canary);
+    expect(requestsBy(cluster.sandbox, "operator", rest).filter(({ name }) => name === "mirrored")).toEqual([]);
+    expect(await patch(always, { metadata: { labels: { spoil: "yes" } } })).toHaveProperty(
+      "spec.template.spec.hostPID",
+    );
+    await expect.poll(() => podOf(always)).not.toHaveProperty("hostPID");
+    expect(mainOf(await get(always)).image).toBe("mirror.example/mirrored:1");
+    await expect.poll(repairedFields).toEqual(["spec.template.spec.hostPID"]);
+  });
+
+  test("what others may change costs no request, however often they do", async () => {
+    const [busy, canary] = [configMap("default", "busy", { ours: "1" }), configMap("default", "busy-canary")];
+    await platform.install(release("1.0.0", busy, canary));
+    const mark = auditMark(cluster.sandbox);
+    for (let count = 0; count < 20; count++) await patch(busy, { data: { theirs: String(count) } });
+    await expectCaughtUp(canary);
+    expect(requestsBy(cluster.sandbox, "operator", mark).filter(({ name }) => name === "busy")).toEqual([]);
+  });
+
+  test("replicas go back to the manifest as soon as someone else's autoscaler is deleted", async () => {
+    const [app, canary] = [web("freed", {}, { replicas: 2 }), configMap("default", "freed-canary")];
+    await platform.install(release("1.0.0", app, canary));
+    const scaler = await cluster.admin.create(autoscaler("freed"));
+    await patch(app, { spec: { replicas: 7 } });
+    await expectCaughtUp(canary);
+    expect((await get(app)).spec.replicas).toBe(7);
+    await cluster.admin.delete(refOf(scaler));
+    await expect.poll(async () => (await get(app)).spec.replicas).toBe(2);
+  });
+}
