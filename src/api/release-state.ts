@@ -125,6 +125,14 @@ const operatorSchema = z.object({
   takeover: z.boolean(),
 });
 
+/** `digest` is that of the packed release. */
+export const storedReleaseSchema = z.object({
+  version: z.string(),
+  image: z.string(),
+  digest: z.string(),
+  fingerprint: z.string(),
+});
+
 /** Something that is wrong with the operator itself. */
 const problemSchema = z.object({ reason: z.string(), message: z.string(), since: time });
 
@@ -147,10 +155,10 @@ export const releaseStateStatusSchema = z.object({
   preserved: z
     .array(z.object({ json: z.string(), fields: z.array(z.object({ object: z.string(), field: z.string() })) }))
     .optional(),
-  /** The releases kept in Secrets beside the lease. `digest` is that of the packed release. */
-  stored: z
-    .array(z.object({ version: z.string(), image: z.string(), digest: z.string(), fingerprint: z.string() }))
-    .optional(),
+  /** The releases kept in Secrets beside the lease. */
+  stored: z.array(storedReleaseSchema).optional(),
+  /** The config, pull secret and saved signatures that the cluster has, so that their loss is noticed after a restart. */
+  settings: z.array(objectRefSchema).optional(),
   /** What preconditions need to know of the running release. */
   survey: z.object({ pendingDeletions: z.array(z.string()), shipsAdminGates: z.boolean() }).optional(),
   /** Newest first. */

@@ -24,15 +24,18 @@ import type { OperatorOptions } from "./options.ts";
 import { activePause, noSettings, Pilot, settingsOf } from "./pilot.ts";
 import { Catalog } from "./releases/catalog.ts";
 import { earlierManifests } from "./releases/earlier.ts";
-import { isSameRelease } from "./releases/keeper.ts";
+import { isSameRelease } from "./releases/retention.ts";
+import type { Applied } from "./releases/held-manifests.ts";
 import type { Held } from "./releases/library.ts";
+import { SpecKeeper } from "./spec-keeper.ts";
 import { nextDeadline } from "./status/blockers.ts";
 import { Chronicle } from "./status/chronicle.ts";
 import { clusterVersionStatus, type StatusFacts } from "./status/cluster-version.ts";
 import { boundedReport, warningsOf, withRepair } from "./status/ledger.ts";
 import { Narrator } from "./status/narrator.ts";
 import { operatorSettings } from "./status/operator-settings.ts";
-import { type NewProblem, stampProblems } from "./status/problems.ts";
+import { type NewProblem, stampProblems, withUnchecked } from "./status/problems.ts";
+import { Publisher } from "./status/publisher.ts";
 
 export type DirectorParts = {
   options: OperatorOptions;
@@ -53,26 +56,31 @@ export class Director {
   readonly offers: Offers;
   readonly #parts: DirectorParts;
   readonly #narrator: Narrator;
+  readonly #spec: SpecKeeper;
   readonly #catalog: Catalog;
   readonly #pilot: Pilot;
   readonly #checks: UpdateChecks;
   /** When it is deleted, its last state holds until it is back. */
   #clusterVersion: KubeObject | undefined;
+  #isStoreChecked = false;
 
   constructor(parts: DirectorParts) {
     const { options, client, inputs, log, events, wake } = parts;
     this.#parts = parts;
-    this.chronicle = new Chronicle(client, inputs, `${options.namespace}/${options.leaseName}`, () => ({
+    const publisher = new Publisher(client, inputs, () => this.#spec.create());
+    this.chronicle = new Chronicle(publisher, inputs, `${options.namespace}/${options.leaseName}`, () => ({
       ...this.rollout.memory.saved,
       stored: this.#catalog.keeper.stored,
+      settings: this.#catalog.settings.expected,
       operator: operatorSettings(options),
     }));
     const { ledger } = this.chronicle;
     this.offers = new Offers(parts);
     this.#narrator = new Narrator(log, events);
-    this.#catalog = new Catalog(parts, ledger.stored ?? []);
+    this.#catalog = new Catalog(parts, ledger);
+    this.#spec = new SpecKeeper(parts);
     const { keeper } = this.#catalog;
-    const findEarlier = earlierManifests(keeper.store, () => keeper.stored, options);
+    const findEarlier = earlierManifests(keeper, () => keeper.available, options);
     this.rollout = new Rollout({
       ...parts,
       settings: noSettings,
@@ -84,7 +92,7 @@ export class Director {
       onChange: () => wake(this.chronicle.isUrgent(this.rollout) ? "now" : "soon"),
       onRepair: (record) => {
         ledger.drift = withRepair(ledger.drift, record);
-        this.#narrator.repaired(record, inputs.wishes.exemptions ?? []);
+        this.#narrator.repaired(record, this.#spec.spec.exemptions ?? []);
       },
     });
     this.#pilot = new Pilot(this.rollout);
@@ -114,7 +122,7 @@ export class Director {
   }
 
   async stop(): Promise<void> {
-    const parts = [this.rollout, this.#catalog, this.offers, this.#checks];
+    const parts = [this.rollout, this.#catalog, this.#spec, this.offers, this.#checks];
     await Promise.all(parts.map((part) => part.stop()));
     // Progress is worked out again by the next leader. What is only remembered is not.
     if (this.#parts.inputs.get("state")) await this.chronicle.save();
@@ -139,7 +147,9 @@ export class Director {
     const { history, current, condition, recheckAt = Infinity } = accept(question);
     const enabled = chronicle.enabledCapabilities(clusterVersion);
     const selected = current.held && this.#catalog.select(current.held, history, enabled);
-    const earlier = selected ? this.#catalog.earlier(selected, history, chronicle.ledger.rollout) : [];
+    const earlier = selected
+      ? this.#catalog.earlier(selected, history, chronicle.ledger.rollout, () => this.#applied())
+      : [];
     const dataLossWaived = history[0] !== undefined && isDataLossWaived(question, history[0].image);
     const settings = { ...settingsOf(inputs, wishes, options, now), dataLossWaived };
     const preflight = this.#preflight(question);
@@ -154,13 +164,14 @@ export class Director {
       const heading = { selected, mode, earlier, options: { overrides: spec.overrides, rolloutId, installed } };
       if (this.#pilot.steer(heading, chronicle.ledger.rollout))
         this.#narrator.following(selected.release, heading.mode, selected.manifests.length);
-      this.#catalog.keeper.keep(current.held, history, rollout.isBusy);
+      this.#catalog.keep(current.held, history, rollout.isBusy);
     };
     // A new release or capability is on record before any of it is applied, so that a kill cannot hide it.
     const recorded =
       isSameRelease(history[0], standing.status.history?.[0]) &&
       (!selected || sameJson(selected.capabilities.enabled, enabled));
     if (recorded) steer();
+    if (current.failure) this.#catalog.keep(undefined, history, false);
     const course = recorded && selected ? rollout.course : undefined;
     if (course && !(course.tally.isSurveyed && course.pendingDeletions)) return recheckAt;
     // After a restart, the status that was written stays true while the release is being read.
@@ -210,17 +221,35 @@ export class Director {
 
   /** What is wrong with the operator itself. A part whose problems change calls `wake`. */
   #problems(): NewProblem[] {
-    return [...this.#catalog.keeper.problems];
+    return this.#storeProblems();
+  }
+
+  /** What the last process reported stands until this one has checked, so that a restart clears nothing. */
+  #storeProblems(): NewProblem[] {
+    const found = [...this.#catalog.problems, ...this.#spec.writes.problems];
+    this.#isStoreChecked ||= this.#catalog.isChecked && this.#spec.writes.isChecked;
+    return this.#isStoreChecked ? found : withUnchecked(this.chronicle.ledger.problems, found);
+  }
+
+  #applied(): Applied {
+    const { course, memory } = this.rollout;
+    const steps = course?.plan.steps ?? [];
+    return new Map(
+      steps.flatMap((step) => {
+        const { applied } = memory.of(step);
+        return applied ? [[step.key, applied] as const] : [];
+      }),
+    );
   }
 
   #question(clusterVersion: ClusterVersion, mode: string | undefined, now: number): AcceptanceInput {
-    const { inputs, options, own } = this.#parts;
+    const { options, own } = this.#parts;
     return {
       clusterVersion,
       mode,
       own: { image: options.releaseImage, version: own?.release.version },
       upgradeable: this.#upgradeable(clusterVersion, clusterVersion.status.history ?? []),
-      wishes: inputs.wishes,
+      wishes: this.#spec.spec,
       get: (wanted) => this.#catalog.get(wanted),
       isLoaded: (entry) => this.#catalog.isLoaded(entry),
       lossesOf: (target) => this.#checks.losses(target, clusterVersion),

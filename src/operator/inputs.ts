@@ -1,6 +1,7 @@
 import { clusterVersionRef, kinds, releaseStateRef } from "../api/kinds.ts";
 import { groupKind, type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
-import { type Exemption, parseReleaseState, type ReleaseStateSpec } from "../api/release-state.ts";
+import { parseReleaseState, type ReleaseStateSpec } from "../api/release-state.ts";
+import { copyIn } from "../api/spec-copy.ts";
 import { messageOf } from "../api/text.ts";
 import { ObjectCache } from "../kube/cache.ts";
 import type { KubeClient } from "../kube/client.ts";
@@ -31,8 +32,7 @@ export class Inputs {
   readonly operators: ObjectCache;
   readonly #client: KubeClient;
   readonly #caches: Map<string, ObjectCache>;
-  readonly #listeners: Change[] = [];
-  #exemptions: Exemption[] | undefined;
+  readonly #listeners = new Set<Change>();
 
   constructor(client: KubeClient, log: Logger, signal: AbortSignal) {
     this.#client = client;
@@ -50,22 +50,20 @@ export class Inputs {
     );
   }
 
-  /** With neither object, the state of a watch has changed. */
-  subscribe(listener: Change): void {
-    this.#listeners.push(listener);
+  /** With neither object, the state of a watch has changed. Returns what ends the subscription. */
+  subscribe(listener: Change): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
   }
 
   get(name: InputName): KubeObject | undefined {
     return this.#caches.get(objectKey(singletons[name]))?.get(singletons[name]);
   }
 
-  /** ReleaseState's spec. If that is deleted its exemptions hold, since one may be all that keeps a password. */
+  /** ReleaseState's spec, or while that is missing, ClusterVersion's copy. */
   get wishes(): ReleaseStateSpec {
     const state = this.get("state");
-    if (!state) return { exemptions: this.#exemptions };
-    const { spec } = parseReleaseState(state);
-    this.#exemptions = spec.exemptions;
-    return spec;
+    return state ? parseReleaseState(state).spec : (copyIn(this.get("clusterVersion"))?.spec ?? {});
   }
 
   record(name: InputName, object: KubeObject): void {

@@ -32,7 +32,7 @@ export function offerScenarios(platform: Platform) {
     const keelson = await shop.install({ env: skippable(120_001, 240_000) });
     await shop.expectAnswer("False", "NoChannel", "", "RetrievedUpdates");
     expect(
-      requestsBy(cluster.sandbox, "operator", mark).filter(({ uri }) => /trusted-ca|pull-secret/.test(uri)),
+      requestsBy(cluster.sandbox, "operator", mark).filter(({ uri }) => /trusted-ca|\/pull-secret/.test(uri)),
     ).toEqual([]);
     await platform.setSpec({ channel: "stable" });
     await shop.expectAnswer("False", "InvalidURI", "spec.upstream", "RetrievedUpdates");

@@ -3,6 +3,7 @@ import { diffScenarios } from "../control/diff-scenarios.ts";
 import { exemptionScenarios } from "../control/exemption-scenarios.ts";
 import { metricsScenarios } from "../control/metrics-scenarios.ts";
 import { pauseScenarios } from "../control/pause-scenarios.ts";
+import { restoreScenarios } from "../control/restore-scenarios.ts";
 import { useControls } from "../control/controls.ts";
 
 // One API server serves them all.
@@ -10,5 +11,6 @@ const controls = useControls();
 diffScenarios(controls);
 explainScenarios(controls);
 pauseScenarios(controls);
+restoreScenarios(controls);
 exemptionScenarios(controls);
 metricsScenarios(controls);

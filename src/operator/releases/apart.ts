@@ -2,7 +2,8 @@
 // delay no repair, and the garbage goes with the worker. This module is also the worker's program.
 import { once } from "node:events";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
-import { messageOf } from "../../api/text.ts";
+import { codeOf, messageOf } from "../../api/text.ts";
+import { retry } from "../../kube/backoff.ts";
 import type { ParseOptions } from "../../release/parse.ts";
 import type { Manifest, Release, ReleaseFiles } from "../../release/release.ts";
 
@@ -14,11 +15,13 @@ export type ReleaseSource = string | ReleaseFiles | Packed;
 type Task = { releaseSource: ReleaseSource; parse?: ParseOptions };
 /** The JSON of all manifests crosses as one block of UTF-8, which is handed over and not copied. */
 type Parsed = { release: Release; text: Uint8Array<ArrayBuffer>; ends: number[] };
-type Outcome = { parsed?: Parsed; packed?: Packed; error?: string };
+type Outcome = { parsed?: Parsed; packed?: Packed; error?: string; isContent?: boolean };
 
-/** A packed release whose bytes are not what its digest says. */
-export class DamageError extends Error {}
-const damaged = "damaged: ";
+/** The release itself is at fault, so no other try will do better. Any other error may pass. */
+export class ContentError extends Error {}
+
+/** A caller that can wait goes on trying after these. */
+const quickTries = 3;
 
 export async function parseApart(releaseSource: ReleaseSource, parse: ParseOptions): Promise<Release> {
   const { release, text, ends } = await run({ releaseSource, parse }, ({ parsed }) => parsed);
@@ -39,16 +42,27 @@ export function packApart(releaseSource: ReleaseSource): Promise<Packed> {
 
 let lastWorker = Promise.resolve();
 
-/** Workers take turns. For each that runs beside another, the C allocator keeps some 10 MiB for good. */
 function run<T>(task: Task, pick: (outcome: Outcome) => T | undefined): Promise<T> {
+  const attempt = async (): Promise<T> => {
+    const outcome = await inTurn(task).catch((error: unknown): Outcome => ({ error: messageOf(error) }));
+    const [result, { error, isContent }] = [pick(outcome), outcome];
+    if (result) return result;
+    throw isContent ? new ContentError(error) : new Error(`the worker that reads releases failed: ${error}`);
+  };
+  let tries = 0;
+  return retry(attempt, new AbortController().signal, (error) => {
+    if (error instanceof ContentError || ++tries === quickTries) throw error;
+  });
+}
+
+/** Workers take turns. For each that runs beside another, the C allocator keeps some 10 MiB for good. */
+function inTurn(task: Task): Promise<Outcome> {
   return new Promise((resolve, reject) => {
-    const answer = (outcome: Outcome): void => {
-      const [result, { error = "" }] = [pick(outcome), outcome];
-      if (result) resolve(result);
-      else reject(error.startsWith(damaged) ? new DamageError(error.slice(damaged.length)) : new Error(error));
-    };
     const work = async (): Promise<void> => {
-      await once(new Worker(new URL(import.meta.url), { workerData: task }).once("message", answer), "exit");
+      const worker = new Worker(new URL(import.meta.url), { workerData: task });
+      await once(worker.once("message", resolve).once("messageerror", reject), "exit");
+      // Messages are delivered before the exit is.
+      throw new Error("it ended without an answer");
     };
     lastWorker = lastWorker.then(work).catch(reject);
   });
@@ -57,10 +71,12 @@ function run<T>(task: Task, pick: (outcome: Outcome) => T | undefined): Promise<
 async function filesOf(source: ReleaseSource): Promise<ReleaseFiles> {
   if (source instanceof Map) return source;
   if (typeof source === "string") return (await import("../../release/folder.ts")).readReleaseFolder(source);
-  const { unpackRelease } = await import("../../release/archive/pack.ts");
-  return unpackRelease(source.bytes, source.digest).catch((error: unknown) => {
-    throw new Error(damaged + messageOf(error));
-  });
+  return (await import("../../release/archive/pack.ts")).unpackRelease(source.bytes, source.digest);
+}
+
+/** Keelson's checks throw errors of their own. The system's have a code, and the engine's, as for an allocation, a class. */
+function isContentFault(error: unknown): boolean {
+  return error instanceof Error && !codeOf(error) && !(error instanceof RangeError || error instanceof TypeError);
 }
 
 async function perform({ releaseSource, parse }: Task): Promise<Outcome> {
@@ -85,6 +101,6 @@ function isTask(value: unknown): value is Task {
 
 if (!isMainThread && isTask(workerData)) {
   void perform(workerData)
-    .catch((error: unknown): Outcome => ({ error: messageOf(error) }))
+    .catch((error: unknown): Outcome => ({ error: messageOf(error), isContent: isContentFault(error) }))
     .then((outcome) => parentPort?.postMessage(outcome, outcome.parsed ? [outcome.parsed.text.buffer] : []));
 }

@@ -1,26 +1,39 @@
 import type { ClusterVersion, HistoryEntry } from "../../api/cluster-version.ts";
 import { sameJson } from "../../api/json.ts";
+import { kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
-import type { RolloutReport, StoredRelease } from "../../api/release-state.ts";
+import type { ReleaseStateStatus, RolloutReport } from "../../api/release-state.ts";
 import { resolveCapabilities } from "../../release/capabilities.ts";
 import type { Manifest, Release } from "../../release/release.ts";
 import { selectManifests } from "../../release/select.ts";
 import type { EarlierRelease } from "../../rollout/memory.ts";
 import { isCompleted, modeOf } from "../../updates/history.ts";
 import type { DirectorParts } from "../director.ts";
+import { isForgotten } from "../forgotten.ts";
 import { Lookouts } from "../lookouts.ts";
 import { featuresFor, type Selected, Selector } from "../selection.ts";
 import { configRef } from "../sources/config.ts";
 import { everyPlace } from "../sources/places.ts";
-import { earlierEntries, isSameRelease, Keeper } from "./keeper.ts";
+import { SettingsKeeper } from "../sources/settings-keeper.ts";
+import type { NewProblem } from "../status/problems.ts";
+import { readStored } from "./earlier.ts";
+import { type Applied, HeldManifests } from "./held-manifests.ts";
+import { Keeper } from "./keeper.ts";
 import { type Availability, type Held, Library, type Wanted } from "./library.ts";
+import { lossProblem } from "./losses.ts";
 import { obtain } from "./obtain.ts";
+import { earlierEntries, isAmong, isSameRelease, mainEntries, type Named } from "./retention.ts";
 
 /** The releases that the leader works with, and the part of each that this cluster gets. A round opens and closes it. */
 export class Catalog {
   readonly keeper: Keeper;
+  readonly settings: SettingsKeeper;
   readonly #parts: DirectorParts;
   readonly #library: Library;
+  readonly #heldManifests: HeldManifests;
+  /** For each lost release, the problem, or undefined while it is being pulled again. */
+  #losses: (NewProblem | undefined)[] = [];
+  readonly #namespaceLookouts: Lookouts;
   readonly #lookouts: Lookouts;
   readonly #keyLookouts: Lookouts;
   /** A request that has passed the signature check, and is not accepted yet. */
@@ -32,16 +45,38 @@ export class Catalog {
   /** When it is deleted, its last state holds until it is back. */
   #featureGate: KubeObject | undefined;
 
-  constructor(parts: DirectorParts, stored: StoredRelease[]) {
+  constructor(parts: DirectorParts, saved: ReleaseStateStatus) {
     const { client, log, options, own, wake } = parts;
+    const { namespace } = options;
     this.#parts = parts;
-    this.keeper = new Keeper({ client, log, namespace: options.namespace, onChange: () => wake("now") }, stored);
-    const fetch = (wanted: Wanted, signal: AbortSignal): Promise<Held> => {
-      const { store, stored } = this.keeper;
+    const onChange = (): void => {
+      this.#library.retry();
+      wake("now");
+    };
+    this.keeper = new Keeper({ client, log, namespace, onChange }, saved.stored ?? []);
+    this.settings = new SettingsKeeper(parts, saved.settings ?? []);
+    const fetch = async (wanted: Wanted, signal: AbortSignal): Promise<Held> => {
+      const stored = await this.keeper.list();
       const cluster = { proxy: this.#proxy, stores: this.#clusterVersion?.spec.signatureStores };
       const running = this.#selected?.manifests ?? [];
-      return obtain({ options, client, log, store, stored, running, ...cluster }, wanted, signal);
+      const expectsKeys = (): boolean =>
+        this.settings.isExpected(configRef(namespace)) || this.#history.some(({ verified }) => verified);
+      return obtain(
+        { options, client, log, store: this.keeper, stored, running, expectsKeys, ...cluster },
+        wanted,
+        signal,
+      );
     };
+    this.#heldManifests = new HeldManifests({
+      log,
+      read: (stored) => readStored(this.keeper, stored, options),
+      onChange: () => wake("now"),
+    });
+    this.#namespaceLookouts = new Lookouts(client, log, (isEdit) => {
+      if (!isEdit) return;
+      this.keeper.check();
+      this.settings.retry();
+    });
     this.#library = new Library(own, fetch, log, () => wake("now"));
     this.#lookouts = new Lookouts(client, log, () => this.#library.retry());
     this.#keyLookouts = new Lookouts(client, log, (isEdit) => {
@@ -51,11 +86,25 @@ export class Catalog {
     });
   }
 
+  get problems(): NewProblem[] {
+    return [...this.#losses.flatMap((one) => one ?? []), ...this.keeper.writes.problems, ...this.settings.problems];
+  }
+
+  /** False while `problems` may lack one that has yet to be found. */
+  get isChecked(): boolean {
+    return this.keeper.isChecked && this.settings.isChecked && this.#losses.every(Boolean);
+  }
+
+  get #history(): HistoryEntry[] {
+    return this.#clusterVersion?.status.history ?? [];
+  }
+
   open(clusterVersion: ClusterVersion): void {
     const { inputs } = this.#parts;
     const proxy = inputs.get("proxy");
     if (clusterVersion.metadata.generation !== this.#clusterVersion?.metadata.generation) this.#library.askAfresh();
     if (!sameJson(proxy?.["status"], this.#proxy?.["status"])) this.#library.retry();
+    if (!this.#clusterVersion) this.keeper.resume(clusterVersion.status.history ?? []);
     this.#clusterVersion = clusterVersion;
     this.#proxy = proxy;
     this.#verified = undefined;
@@ -104,21 +153,46 @@ export class Catalog {
   }
 
   /** Earlier releases are read only once an update has to wait, since one that does not is over before they could help. */
-  earlier({ features, capabilities }: Selected, history: HistoryEntry[], report?: RolloutReport): EarlierRelease[] {
+  earlier(
+    { features, capabilities, manifests }: Selected,
+    history: HistoryEntry[],
+    report: RolloutReport | undefined,
+    applied: () => Applied,
+  ): EarlierRelease[] {
     const waits = report?.mode === "Updating" && (report.verdicts.length > 0 || report.paused);
     const selection = { ...features, capabilities: new Set(capabilities.enabled) };
-    return (modeOf(history) === "Updating" ? earlierEntries(history) : []).flatMap((entry, index) => {
-      const stored = this.keeper.stored.some((one) => isSameRelease(one, entry));
-      const held = waits && stored ? this.#accepted(entry).held : this.#library.peek(entry);
+    const isUpdating = modeOf(history) === "Updating";
+    const { available } = this.keeper;
+    let isReading = false;
+    const whole = (isUpdating ? earlierEntries(history) : []).flatMap((entry, index) => {
+      const asked = waits && isAmong(entry, available) ? this.#accepted(entry) : undefined;
+      const held = asked ? asked.held : this.#library.peek(entry);
+      isReading ||= asked !== undefined && !held && !asked.failure;
       return held
         ? [{ manifests: selectManifests(held.release, selection), complete: isCompleted(entry), overlaid: index > 0 }]
         : [];
     });
+    const main = mainEntries(history);
+    this.#heldManifests.setReleases(isUpdating ? available.filter((one) => !isAmong(one, main)) : [], applied);
+    if (waits && !isReading) this.#heldManifests.search(applied, [manifests, ...whole.map((one) => one.manifests)]);
+    return [...whole, ...this.#heldManifests.found];
+  }
+
+  /** Stores the accepted release, which is on record, or with none at hand looks after the others. */
+  keep(held: Held | undefined, history: readonly HistoryEntry[], busy: boolean): void {
+    this.keeper.keep(held, history, busy);
+    this.settings.keepSignatures(held?.verified, history);
   }
 
   /** Lets go of what this round did not ask for. While a release cannot be had, watches for whatever may change that. */
   close(accepted: Held | undefined): void {
     const { namespace, trustedKeys, registryConfig, registryCa } = this.#parts.options;
+    this.#pullLost();
+    this.settings.sweep();
+    // A namespace that is terminating takes no writes until it has gone.
+    if (this.problems.some(({ reason }) => reason === "StoreNotWritable"))
+      this.#namespaceLookouts.objects({ ...kinds.namespace, name: namespace }, { metadataOnly: true });
+    this.#namespaceLookouts.sweep();
     this.#library.sweep();
     if (this.#library.isFailing) {
       for (const place of everyPlace(namespace, this.#clusterVersion?.spec.signatureStores))
@@ -137,10 +211,22 @@ export class Catalog {
   async stop(): Promise<void> {
     this.#lookouts.stop();
     this.#keyLookouts.stop();
-    await Promise.all([this.#library.stop(), this.keeper.stop()]);
+    this.#namespaceLookouts.stop();
+    await Promise.all([this.#library, this.#heldManifests, this.keeper, this.settings].map((part) => part.stop()));
   }
 
-  #accepted({ image, version }: HistoryEntry): Availability {
+  #pullLost(): void {
+    const history = this.#history;
+    for (const lost of this.keeper.lost)
+      if (!isSameRelease(lost, history[0]) && isForgotten(this.#parts.inputs, lost.version)) this.keeper.forget(lost);
+    this.#losses = this.keeper.lost.map((lost) => {
+      const { held, failure } = this.#accepted(lost);
+      if (held) this.keeper.restore(held);
+      return failure && lossProblem(lost, history);
+    });
+  }
+
+  #accepted({ image, version }: Named): Availability {
     return this.#library.get({ image, version, standing: "Accepted" });
   }
 }

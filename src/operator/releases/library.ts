@@ -3,6 +3,7 @@ import type { Logger } from "../../kube/log.ts";
 import { WorkQueue } from "../../kube/queue.ts";
 import type { Release, ReleaseFiles } from "../../release/release.ts";
 import type { Verified } from "../../release/signatures/verify.ts";
+import type { Packed } from "./apart.ts";
 
 export type Wanted = {
   image: string;
@@ -16,10 +17,10 @@ export type Held = {
   verified?: Verified;
   /** Why it is not verified, when `force` let it through. */
   risk?: string;
-  /** Where its files are: in a folder, in memory until they are stored, or in the store under this digest. */
+  /** Where its files are: in a folder, or in memory, where they are packed once the release is accepted. */
   folder?: string;
   files?: ReleaseFiles;
-  storedAs?: string;
+  packed?: Packed;
 };
 
 export type Failure = { reason: "RetrievePayload" | "LoadPayload"; message: string };

@@ -15,10 +15,12 @@ export type Sources = {
   options: OperatorOptions;
   client: KubeClient;
   log: Logger;
-  store: ReleaseStore;
+  store: Pick<ReleaseStore, "load">;
   stored: readonly StoredRelease[];
   proxy: KubeObject | undefined;
   running: readonly Manifest[];
+  /** Whether the absence of the config means that keys were lost, and not that none was ever given. */
+  expectsKeys: () => boolean;
   stores: ClusterVersionSpec["signatureStores"];
 };
 
@@ -49,16 +51,11 @@ async function pullAgain(sources: Sources, wanted: Wanted, stored: StoredRelease
   return held;
 }
 
-async function fromStore({ store, options }: Sources, image: string, storedAs: string): Promise<Held> {
-  const release = await store
-    .load(storedAs)
-    .then((packed) => parse(packed, image, options))
-    .catch((error: unknown) => {
-      throw error instanceof LoadError
-        ? error
-        : new Error(`the cluster's copy of the release cannot be read: ${messageOf(error)}`);
-    });
-  return { release, storedAs };
+async function fromStore({ store, options }: Sources, image: string, digest: string): Promise<Held> {
+  const packed = await store.load(digest).catch((error: unknown) => {
+    throw new Error(`the cluster's copy of the release cannot be read: ${messageOf(error)}`);
+  });
+  return { release: await parse(packed, image, options), packed };
 }
 
 async function fromRegistry(sources: Sources, wanted: Wanted, signal: AbortSignal): Promise<Held> {
@@ -68,10 +65,11 @@ async function fromRegistry(sources: Sources, wanted: Wanted, signal: AbortSigna
     import("../sources/access.ts"),
     import("../../release/registry/pull.ts"),
   ]);
-  const { keys, ...access } = await readAccess(client, options, proxy, image);
+  const { keys, hasConfig, ...access } = await readAccess(client, options, proxy, image);
   const registry = { ...access.registry, signal };
   const trust: Pick<Held, "verified" | "risk"> = {};
-  if (standing !== "Accepted" && (standing !== "SignedIfKeyed" || Object.keys(keys).length > 0)) {
+  const isKeyed = Object.keys(keys).length > 0 || (!hasConfig && sources.expectsKeys());
+  if (standing !== "Accepted" && (standing !== "SignedIfKeyed" || isKeyed)) {
     const { verifyInCluster } = await import("../sources/signatures.ts");
     try {
       trust.verified = await verifyInCluster(image, { ...sources, namespace: options.namespace, keys, registry });
@@ -88,8 +86,8 @@ async function fromRegistry(sources: Sources, wanted: Wanted, signal: AbortSigna
 }
 
 async function parse(source: ReleaseSource, image: string, { profile, exclude }: OperatorOptions): Promise<Release> {
-  const { DamageError, parseApart } = await import("./apart.ts");
+  const { ContentError, parseApart } = await import("./apart.ts");
   return parseApart(source, { image, profile, exclude }).catch((error: unknown) => {
-    throw error instanceof DamageError ? error : new LoadError(messageOf(error));
+    throw error instanceof ContentError ? new LoadError(error.message) : error;
   });
 }

@@ -1,24 +1,38 @@
-import { stringAt } from "../../api/json.ts";
+import { stringAt, tryParseJson } from "../../api/json.ts";
 import { kinds } from "../../api/kinds.ts";
 import { type KubeObject, refOf } from "../../api/object.ts";
-import type { StoredRelease } from "../../api/release-state.ts";
-import type { KubeClient } from "../../kube/client.ts";
+import { type StoredRelease, storedReleaseSchema } from "../../api/release-state.ts";
+import type { KubeClient, Selection } from "../../kube/client.ts";
+import { digestMismatch, digestOfBytes } from "../../release/registry/digests.ts";
 import type { Release } from "../../release/release.ts";
 import { shortHash } from "../../rollout/content/stamp.ts";
+import { inOwnNamespace } from "../own-namespace.ts";
 import type { Packed } from "./apart.ts";
 
 /** The type carries the version of this format: the bytes of `packRelease`, cut into numbered parts. */
 const secretType = "keelson.dev/release.v1";
 const releaseLabel = "keelson.dev/release";
+/** The entry that ReleaseState has for the release, in case that is deleted. */
+const recordAnnotation = "keelson.dev/stored";
 /** No such host can exist. */
 const seedPrefix = "keelson.invalid/release@";
 /** A Secret holds a mebibyte at most. */
 const partBytes = 900 * 1024;
 
 const idOf = (digest: string): string => digest.slice(digest.indexOf(":") + 1).slice(0, 20);
+const idIn = (part: KubeObject): string => part.metadata.labels?.[releaseLabel] ?? "";
 const partName = (id: string, index: number, count: number): string => `keelson-release-${id}-${index + 1}-of-${count}`;
 const isWhole = (parts: KubeObject[]): boolean =>
   parts.length > 0 && parts.every(({ metadata }) => metadata.name.endsWith(`-of-${parts.length}`));
+
+const versionsOf = (parts: KubeObject[]): string =>
+  parts
+    .map(({ metadata }) => `${metadata.uid}:${metadata.resourceVersion}`)
+    .toSorted()
+    .join();
+
+/** The store does not hold the bytes that the digest names. */
+export class DamageError extends Error {}
 
 /** Tells a release from another with the same name, as happens while one is being written. */
 export function fingerprintOf({ manifests }: Release): string {
@@ -44,47 +58,71 @@ export function secretsOf({ bytes, digest }: Packed, namespace: string): KubeObj
 
 /** Keeps releases in the cluster, so that a restart needs no registry. They are Secrets because a release may hold some. */
 export class ReleaseStore {
+  readonly selection: Selection;
   readonly #client: KubeClient;
   readonly #namespace: string;
+  /** By ID, the versions of the Secrets that were last found to hold the right bytes. */
+  readonly #verified = new Map<string, string>();
 
   constructor(client: KubeClient, namespace: string) {
     this.#client = client;
     this.#namespace = namespace;
+    this.selection = { ...kinds.secret, namespace, labelSelector: releaseLabel, fieldSelector: `type=${secretType}` };
   }
 
-  async has(digest: string): Promise<boolean> {
-    return isWhole(await this.#list(`${releaseLabel}=${idOf(digest)}`, true));
+  /** The metadata of every part. */
+  async list(): Promise<KubeObject[]> {
+    return (await this.#client.list(this.selection, { metadataOnly: true })).items;
+  }
+
+  /** What the Secrets themselves say that they hold. */
+  async records(): Promise<StoredRelease[]> {
+    return (await this.list()).flatMap(
+      ({ metadata }) =>
+        storedReleaseSchema.safeParse(tryParseJson(metadata.annotations?.[recordAnnotation] ?? "")).data ?? [],
+    );
+  }
+
+  /** Whether the release's parts among `listed` are those that `load` last found good. */
+  isUnchanged(digest: string, listed: KubeObject[]): boolean {
+    const id = idOf(digest);
+    return this.#verified.get(id) === versionsOf(listed.filter((part) => idIn(part) === id));
   }
 
   async load(digest: string): Promise<Packed> {
-    const parts = await this.#list(`${releaseLabel}=${idOf(digest)}`, false);
-    if (!isWhole(parts)) throw new Error("some of its Secrets are missing");
+    const parts = await this.#partsOf(digest, false);
+    if (!isWhole(parts)) throw new DamageError("some of its Secrets are missing");
     const inOrder = parts.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name, "en", { numeric: true }));
-    return {
-      bytes: Buffer.concat(inOrder.map((part) => Buffer.from(stringAt(part, "data", "part") ?? "", "base64"))),
-      digest,
-    };
+    const bytes = Buffer.concat(inOrder.map((part) => Buffer.from(stringAt(part, "data", "part") ?? "", "base64")));
+    const actual = digestOfBytes(bytes);
+    if (actual !== digest) throw new DamageError(digestMismatch(digest, actual).message);
+    this.#verified.set(idOf(digest), versionsOf(parts));
+    return { bytes, digest };
   }
 
-  /** Returns the digest under which they are kept. */
-  async save(packed: Packed): Promise<string> {
-    for (const secret of secretsOf(packed, this.#namespace)) await this.#client.apply(secret, { metadataOnly: true });
-    return packed.digest;
+  /** Writes the parts, and reads them back, since a webhook may change them. */
+  async save(packed: Packed, record: StoredRelease): Promise<void> {
+    const client = this.#client;
+    const secrets = secretsOf(packed, this.#namespace);
+    for (const secret of secrets) {
+      secret.metadata.annotations = { [recordAnnotation]: JSON.stringify(record) };
+      await inOwnNamespace(client, this.#namespace, () => client.apply(secret, { metadataOnly: true }));
+    }
+    for (const part of await this.#partsOf(packed.digest, true))
+      if (!secrets.some(({ metadata }) => metadata.name === part.metadata.name)) await client.delete(refOf(part));
+    await this.load(packed.digest);
   }
 
-  async removeAllBut(kept: readonly StoredRelease[]): Promise<void> {
-    const ids = kept.map(({ digest }) => idOf(digest));
-    for (const part of await this.#list(releaseLabel, true))
-      if (!ids.includes(part.metadata.labels?.[releaseLabel] ?? "")) await this.#client.delete(refOf(part));
+  async removeAllBut(kept: readonly StoredRelease[], listed: KubeObject[]): Promise<void> {
+    const ids = new Set(kept.map(({ digest }) => idOf(digest)));
+    for (const part of listed.filter((one) => !ids.has(idIn(one)))) {
+      await this.#client.delete(refOf(part));
+      this.#verified.delete(idIn(part));
+    }
   }
 
-  async #list(labelSelector: string, metadataOnly: boolean): Promise<KubeObject[]> {
-    const selection = {
-      ...kinds.secret,
-      namespace: this.#namespace,
-      labelSelector,
-      fieldSelector: `type=${secretType}`,
-    };
+  async #partsOf(digest: string, metadataOnly: boolean): Promise<KubeObject[]> {
+    const selection = { ...this.selection, labelSelector: `${releaseLabel}=${idOf(digest)}` };
     return (await this.#client.list(selection, { metadataOnly })).items;
   }
 }

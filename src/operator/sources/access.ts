@@ -31,7 +31,7 @@ export async function readAccess(
   options: OperatorOptions,
   proxy: KubeObject | undefined,
   image: string,
-): Promise<Access> {
+): Promise<Access & { hasConfig: boolean }> {
   const { namespace, registryConfig, registryCa } = options;
   const read = (path: string): Promise<string> => readFile(path, "utf8");
   const [config, trustedCa, sets, secrets, givenSecret, givenCa, givenKeys] = await Promise.all([
@@ -46,6 +46,7 @@ export async function readAccess(
   ]);
   const { keys, mirrors = [], plainHttp } = parseConfig(config);
   return {
+    hasConfig: config !== undefined,
     keys: { ...keys, ...Object.fromEntries(givenKeys) },
     registry: {
       ...networkOf({ proxy, trustedCa, config }, givenCa),

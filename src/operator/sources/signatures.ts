@@ -1,10 +1,8 @@
 import type { ClusterVersionSpec } from "../../api/cluster-version.ts";
-import { isJsonObject, sameJson, stringAt } from "../../api/json.ts";
-import { kinds } from "../../api/kinds.ts";
+import { stringAt } from "../../api/json.ts";
 import { objectKey } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { bodyOf, type Manifest } from "../../release/release.ts";
-import { keyPrefix, signatureConfigMaps, signatureEntries } from "../../release/signatures/config-maps.ts";
 import { parseTrustedKey, trustOfRelease } from "../../release/signatures/trust.ts";
 import { type Verified, verifyRelease } from "../../release/signatures/verify.ts";
 import { type Access, listIfServed } from "./access.ts";
@@ -37,24 +35,4 @@ async function readStoreCa(client: KubeClient, name: string | undefined): Promis
   const pem = stringAt(await client.get(storeCaRef(name)), "data", "ca.crt");
   if (!pem) throw new Error(`a signature store's CA is missing: ${objectKey(storeCaRef(name))} has no ca.crt`);
   return pem;
-}
-
-/** Saves good signatures where upstream does, or else beside the operator. Those of images not in `kept` go. */
-export async function saveSignatures(
-  client: KubeClient,
-  ownNamespace: string,
-  { digest, signatures }: Verified,
-  kept: readonly string[],
-): Promise<void> {
-  const { namespace: shared, managedName: name, label } = signatureConfigMaps;
-  const namespace = (await client.get({ ...kinds.namespace, name: shared })) ? shared : ownNamespace;
-  const before = (await client.get({ ...kinds.configMap, namespace, name }))?.["binaryData"];
-  const prefixes = kept.flatMap((image) => image.split("@").slice(1).map(keyPrefix));
-  const earlier = Object.entries(isJsonObject(before) ? before : {}).filter(([key]) =>
-    prefixes.some((prefix) => key.startsWith(prefix)),
-  );
-  const binaryData = { ...Object.fromEntries(earlier), ...signatureEntries(digest, signatures) };
-  if (sameJson(binaryData, before)) return;
-  const metadata = { namespace, name, labels: { [label]: "" } };
-  await client.apply({ ...kinds.configMap, metadata, binaryData }, { metadataOnly: true });
 }

@@ -7,7 +7,6 @@ import {
   type RolloutReport,
   stateFormat,
 } from "../../api/release-state.ts";
-import type { KubeClient } from "../../kube/client.ts";
 import type { Release } from "../../release/release.ts";
 import type { Course } from "../../rollout/course.ts";
 import type { Rollout } from "../../rollout/rollout.ts";
@@ -15,9 +14,9 @@ import { componentsOf, componentsOutside, knownComponents } from "../../updates/
 import { recordCompletion } from "../../updates/history.ts";
 import { adminGatesRef } from "../../updates/upgradeable.ts";
 import type { Inputs } from "../inputs.ts";
-import { isSameRelease } from "../releases/keeper.ts";
+import { isSameRelease } from "../releases/retention.ts";
 import { withTiming } from "./ledger.ts";
-import { Publisher } from "./publisher.ts";
+import type { Publisher } from "./publisher.ts";
 
 const mostDeletions = 50;
 
@@ -32,10 +31,10 @@ export class Chronicle {
   #writing: Promise<unknown> = Promise.resolve();
 
   /** `remembered` gives the parts of the ledger that others hold, as they are when it is written. */
-  constructor(client: KubeClient, inputs: Inputs, lease: string, remembered: () => Partial<ReleaseStateStatus>) {
+  constructor(publisher: Publisher, inputs: Inputs, lease: string, remembered: () => Partial<ReleaseStateStatus>) {
     const { status } = parseReleaseState(inputs.get("state"));
     this.ledger = { ...status, format: stateFormat, lease, components: knownComponents(status) };
-    this.publisher = new Publisher(client, inputs);
+    this.publisher = publisher;
     this.#remembered = remembered;
   }
 

@@ -24,7 +24,7 @@ export function rolloutConditions(facts: RolloutFacts): NewCondition[] {
   const wait = waitOf(report?.verdicts ?? [], now);
   const wrong = combined([...(failure ? [failure] : []), ...problems]);
   const failing: NewCondition = wrong
-    ? { type: "Failing", status: "True", reason: wrong.reason, message: wrong.message }
+    ? { type: "Failing", status: "True", reason: facts.obstacle?.reason ?? wrong.reason, message: wrong.message }
     : wait?.slow
       ? { type: "Failing", status: "Unknown", reason: "SlowClusterOperator", message: wait.text }
       : { type: "Failing", status: "False" };

@@ -7,6 +7,7 @@ import { truncate } from "../../api/text.ts";
 /** The message says what to do, and must not change while the problem lasts, since each change is written. */
 export type NewProblem = Omit<OperatorProblem, "since">;
 
+const storeReasons = ["StoredReleaseLost", "StoreNotWritable", "SettingsLost"];
 const maxProblems = 10;
 const maxMessageLength = 1000;
 
@@ -22,5 +23,16 @@ export function stampProblems(
     const since = previous?.find((one) => one.reason === reason)?.since ?? timestamp(now);
     return { reason, message: truncate(message, maxMessageLength), since };
   });
-  return stamped.length > 0 ? stamped.slice(0, maxProblems) : undefined;
+  return stamped.length > 0
+    ? stamped.toSorted((a, b) => (a.reason < b.reason ? -1 : 1)).slice(0, maxProblems)
+    : undefined;
+}
+
+/** `found`, with what was reported of the store before in place of what may be only a part of it. */
+export function withUnchecked(
+  previous: readonly OperatorProblem[] | undefined,
+  found: readonly NewProblem[],
+): NewProblem[] {
+  const kept = (previous ?? []).filter(({ reason }) => storeReasons.includes(reason));
+  return [...kept, ...found.filter(({ reason }) => !kept.some((one) => one.reason === reason))];
 }

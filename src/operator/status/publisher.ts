@@ -1,6 +1,5 @@
 import type { ClusterVersionStatus } from "../../api/cluster-version.ts";
 import { canonicalJson, type Json, parseJson } from "../../api/json.ts";
-import { kinds, releaseStateRef } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { ReleaseStateStatus } from "../../api/release-state.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -14,23 +13,19 @@ export class Publisher {
   wroteAt = 0;
   readonly #client: KubeClient;
   readonly #inputs: Inputs;
+  readonly #create: () => Promise<KubeObject>;
   /** A schema may prune part of a status, which must not lead to writing it again and again. */
   readonly #last = new Map<Target, { sent: string; stored: string }>();
 
-  constructor(client: KubeClient, inputs: Inputs) {
+  /** `create` makes ReleaseState when it is missing. */
+  constructor(client: KubeClient, inputs: Inputs, create: () => Promise<KubeObject>) {
+    this.#create = create;
     this.#client = client;
     this.#inputs = inputs;
   }
 
   async state(status: ReleaseStateStatus): Promise<void> {
-    const create = (): Promise<KubeObject> =>
-      this.#client.apply({
-        ...kinds.releaseState,
-        metadata: { name: releaseStateRef.name },
-        spec: this.#inputs.wishes,
-      });
-    // An apply, since the server holds a POST for two seconds when the CRD is new.
-    await this.#write("state", this.#inputs.get("state") ?? (await create()), status);
+    await this.#write("state", this.#inputs.get("state") ?? (await this.#create()), status);
   }
 
   /** `live` is the object that the status was worked out from, so that a change of it meanwhile is a conflict. */

@@ -1,0 +1,48 @@
+// ClusterVersion holds a copy of ReleaseState's spec, as ReleaseState holds one of the history, so that either may be deleted.
+import * as z from "zod";
+import { type JsonObject, sameJson, tryParseJson } from "./json.ts";
+import type { KubeObject } from "./object.ts";
+import { parseReleaseState, type ReleaseStateSpec, releaseStateSpecSchema } from "./release-state.ts";
+
+const annotation = "keelson.dev/release-state-spec";
+
+/** `uid` and `generation` are those of the ReleaseState that was copied. */
+const copySchema = z.object({
+  format: z.literal(1),
+  uid: z.string().optional(),
+  generation: z.number().optional(),
+  spec: releaseStateSpecSchema,
+});
+
+export type SpecCopy = z.infer<typeof copySchema>;
+
+/** It may have held a pause. */
+const unreadable: SpecCopy = {
+  format: 1,
+  spec: { pause: { reason: "ReleaseState was deleted, and the copy of its spec cannot be read" } },
+};
+
+export function copyOf(state: KubeObject): SpecCopy {
+  const { uid, generation } = state.metadata;
+  return { format: 1, uid, generation, spec: parseReleaseState({ ...state, status: undefined }).spec };
+}
+
+export function copyIn(clusterVersion: KubeObject | undefined): SpecCopy | undefined {
+  const text = clusterVersion?.metadata.annotations?.[annotation];
+  return text === undefined ? undefined : (copySchema.safeParse(tryParseJson(text)).data ?? unreadable);
+}
+
+export function isLater(a: SpecCopy | undefined, b: SpecCopy): a is SpecCopy {
+  return a?.uid === b.uid && (a?.generation ?? 0) > (b.generation ?? 0);
+}
+
+/** The patch that brings ClusterVersion's copy up to date, if it needs one. A spec that was always empty needs no copy. */
+export function copyPatch(clusterVersion: KubeObject, copy: SpecCopy): JsonObject | undefined {
+  const saved = copyIn(clusterVersion);
+  if (sameJson(stated(saved?.spec), stated(copy.spec)) || isLater(saved, copy)) return undefined;
+  return { metadata: { annotations: { [annotation]: JSON.stringify(copy) } } };
+}
+
+function stated(spec: ReleaseStateSpec = {}): object {
+  return Object.fromEntries(Object.entries(spec).filter(([, value]) => !Array.isArray(value) || value.length > 0));
+}
