@@ -12,7 +12,7 @@ import { auditMark, requestsBy, writesBy } from "../support/audit.ts";
 import { keelson } from "../support/cli.ts";
 import { unhurried } from "../support/operator.ts";
 import { pullSecret } from "../support/registry.ts";
-import { clusterOperator, configMap, namespace } from "../support/releases.ts";
+import { clusterOperator, configMap, deployment, namespace } from "../support/releases.ts";
 import { failingWorkers, workerFaults } from "./failing-worker.ts";
 import { openShop, type Platform } from "./shop.ts";
 
@@ -180,6 +180,33 @@ export function storeScenarios(platform: Platform) {
     await expectProblems();
     await shop.expectStored("1.0.1");
     expect(await shop.desired()).toBe("1.0.1");
+  });
+
+  test("a release from files that was lost is reported until it is installed again, and an uninstall stays", async () => {
+    const shop = await openShop(platform);
+    const [dir, workload] = [shop.folder("1.0.0"), deployment(own, "keelson")];
+    onTestFinished(async () => {
+      await remove(workload, configMap(own, "keelson-config"));
+    });
+    const install = () => run("install", dir, "--image=127.0.0.1:1/keelson:1", "--no-wait");
+    expect((await install()).code).toBe(0);
+    const [{ args }] = (await get(workload)).spec.template.spec.containers;
+    const start = () => platform.start(undefined, { image: "", args: [...args, "--listen="] });
+    const operator = start();
+    await platform.expectCompleted("1.0.0");
+    await shop.expectStored("1.0.0");
+    await operator.stop();
+    await remove(...(await shop.storedParts()));
+    start();
+    await expectProblems("StoredReleaseLost");
+    await shop.expectAnswer("True", "RetrievePayload", "keelson install", "Failing");
+    expect((await install()).code).toBe(0);
+    await expectProblems();
+
+    expect((await run("uninstall")).code).toBe(0);
+    await shop.expectRepair("late", "1.0.0");
+    expect(await get(workload)).toBeUndefined();
+    expect(await problems()).toBeUndefined();
   });
 
   test("a worker that fails is tried again, however it fails, and only bad content is permanent", async () => {
