@@ -133,6 +133,9 @@ export const storedReleaseSchema = z.object({
   fingerprint: z.string(),
 });
 
+/** Of a problem that makes everything else in the status doubtful, without being a failure of the cluster. */
+export const notObservedReason = "NotObserved";
+
 /** Something that is wrong with the operator itself. */
 const problemSchema = z.object({ reason: z.string(), message: z.string(), since: time });
 

@@ -1,4 +1,5 @@
 import { kinds } from "../api/kinds.ts";
+import { notObservedReason } from "../api/release-state.ts";
 import { truncate } from "../api/text.ts";
 import { beneathPods } from "./beneath.ts";
 import { clusterFindings } from "./cluster-findings.ts";
@@ -27,7 +28,8 @@ export function diagnose(facts: Facts): Diagnosis {
     .toSorted((a, b) => rank(a) - rank(b))
     .map((finding) => ({ ...finding, title: titled(finding), seen: truncate(finding.seen, 1500) }));
   const has = (severity: Finding["severity"]): boolean => findings.some((finding) => finding.severity === severity);
-  const isPartial = facts.gaps.length > 0 || (!facts.version && facts.operators.length === 0);
+  const isUnobserved = facts.state?.status.problems?.some(({ reason }) => reason === notObservedReason);
+  const isPartial = isUnobserved || facts.gaps.length > 0 || (!facts.version && facts.operators.length === 0);
   const well = isPartial ? "Unknown" : facts.mode === "Reconciling" ? "Healthy" : "Progressing";
   const state = has("Failing") ? "Failing" : has("Blocked") ? "Blocked" : well;
   const omitted = facts.report?.omitted ?? 0;

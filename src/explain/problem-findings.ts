@@ -1,5 +1,6 @@
 import { releaseStateRef } from "../api/kinds.ts";
 import { objectKey } from "../api/object.ts";
+import { notObservedReason } from "../api/release-state.ts";
 import { clusterFinding } from "./cluster-version-words.ts";
 import { kubectl } from "./commands.ts";
 import type { Facts } from "./facts.ts";
@@ -7,10 +8,14 @@ import type { Finding } from "./finding.ts";
 
 /** By reason. A newer operator may give others. */
 const titles: Record<string, string | undefined> = {
+  [notObservedReason]: `Keelson cannot see all of the cluster (${notObservedReason})`,
   StoreNotWritable: "Keelson cannot write what it needs after a restart",
   StoredReleaseLost: "A stored release is lost",
   SettingsLost: "Some of Keelson's settings are lost",
 };
+
+const unobservedAdvice =
+  "Check the API servers, what lies before them, and Keelson's permissions. It catches up by itself";
 
 /** What the operator says is wrong with itself. */
 export function problemFindings({ state }: Facts): Finding[] {
@@ -22,6 +27,7 @@ export function problemFindings({ state }: Facts): Finding[] {
       seen: message,
       since,
       next: [`Read status.problems: ${kubectl("get", releaseStateRef, "--output=yaml")}`],
+      ...(reason === notObservedReason && { severity: "Note", next: [unobservedAdvice] }),
     }),
   );
 }

@@ -1,125 +1,189 @@
 import { setMaxListeners } from "node:events";
 import { groupKind, type KubeObject, type ObjectRef, qualifiedName } from "../api/object.ts";
 import { messageOf } from "../api/text.ts";
-import type { KubeClient, Selection } from "./client.ts";
+import type { KubeClient, ListOptions, Selection } from "./client.ts";
 import { hasCode } from "./errors.ts";
-import { runWatch, type WatchSettings } from "./watch.ts";
+import type { Watched } from "./freshness.ts";
+import { ObjectStore, type StoreOptions } from "./object-store.ts";
+import { isNewer, versionOf } from "./resource-version.ts";
+import { ListWatch, type WatchSettings } from "./watch.ts";
 
-export type CacheOptions = WatchSettings & {
-  /** An object was added, changed or (when `object` is undefined) removed. */
-  onChange?: (object: KubeObject | undefined, previous: KubeObject | undefined) => void;
-  /** `synced` or `error` has changed. */
-  onState?: () => void;
-  /** Drops what will not be read, before an object is kept. */
-  trim?: (object: KubeObject) => KubeObject;
-};
+export type CacheOptions = WatchSettings &
+  StoreOptions & {
+    /** `synced`, `error` or the freshness has changed. */
+    onState?: () => void;
+  };
 
-/** A few refusals in a row are routine, as while a server fills its own cache. */
-const routineRefusals = 4;
+/** Refusals are routine for this long, as while a server fills its own cache. */
+const routineRefusalsMs = 5_000;
+/** A server that was not restarted after a restore begins each stream with events that the restore has undone. */
+const replayMs = 1_000;
+const pollMs = 5_000;
 
-/** Versions are integers on every server that stores in etcd. Any others compare as unknown, which is `false`. */
-function isNewer(a: string | undefined, b: string | undefined): boolean {
-  return /^\d+$/.test(a ?? "") && /^\d+$/.test(b ?? "") && BigInt(a ?? 0) > BigInt(b ?? 0);
-}
+/** The version of the last such event. */
+type Replay = { last?: string };
 
 /** The live objects of one selection, kept current by a watch. It never shows anything older than a recorded write. */
-export class ObjectCache {
+export class ObjectCache implements Watched {
   readonly selection: Selection;
   /** Resolves when the first list has arrived, when the kind turns out not to be served, or when the watch is stopped. */
   readonly ready: Promise<void>;
+  /** False until the first list has arrived, and again from a restore of etcd until the next. */
   synced = false;
   /** Why the watch is failing, while it is. */
   error: unknown;
+  staleSince: number | undefined = performance.now();
+  isRefused = false;
+  missingEventSince: number | undefined;
+  readonly #client: KubeClient;
   readonly #options: CacheOptions;
-  readonly #objects = new Map<string, KubeObject>();
-  /** The version up to which the watch has told everything. */
-  #position: string | undefined;
-  #refusals = 0;
+  readonly #store: ObjectStore;
+  readonly #watch: ListWatch;
+  #onReady = (): void => {};
+  #refusedSince: number | undefined;
+  /** The version of an object that is known from an answer, and whose event has yet to come. */
+  #awaited: string | undefined;
+  /** Set while events are not believed. */
+  #replay: Replay | undefined;
+  /** Counts the breaks, so that an answer from before one is not taken. */
+  #breaks = 0;
 
   constructor(client: KubeClient, selection: Selection, options: CacheOptions) {
     this.selection = selection;
+    this.#client = client;
     this.#options = options;
     setMaxListeners(0, options.signal);
-    this.ready = new Promise((resolve) => {
-      const listed = (items: KubeObject[], resourceVersion?: string): void => {
-        this.#replaceAll(items, resourceVersion);
-        if (!this.synced) this.#setState(true, undefined);
-        resolve();
-      };
-      void runWatch(client, selection, options, {
-        listed,
-        notServed: () => {
-          listed([]);
-          this.#fail(undefined);
-        },
-        changed: (object, deleted) => {
-          this.#position = object.metadata.resourceVersion;
-          const known = this.#objects.get(qualifiedName(object.metadata));
-          if (!isNewer(known?.metadata.resourceVersion, this.#position))
-            this.#set(qualifiedName(object.metadata), deleted ? undefined : object);
-        },
-        failed: (error) => this.#fail(error),
-      }).then(resolve);
+    this.ready = new Promise((resolve) => (this.#onReady = resolve));
+    this.#store = new ObjectStore({
+      trim: options.trim,
+      onChange: (object, previous) => this.#notify(() => options.onChange?.(object, previous)),
     });
+    this.#watch = new ListWatch(client, selection, options, {
+      list: (signal) => this.#list(signal),
+      opened: () => this.#opened(),
+      changed: (object, deleted) => this.#takeEvent(object, deleted),
+      notServed: () => {
+        this.#store.replace({ items: [], resourceVersion: "" });
+        this.#setFresh();
+      },
+      broken: (error) => this.#setStale(error),
+    });
+    client.freshness.add(this, options.signal);
+    void this.#watch.done.then(this.#onReady);
   }
 
-  /** The server is there, and keeps refusing the watch, so the objects may have changed unseen. */
-  get isStale(): boolean {
-    return this.#refusals > routineRefusals;
+  get isFresh(): boolean {
+    return this.staleSince === undefined;
+  }
+
+  /** One key of etcd is cheap to list, however large the cluster is. */
+  get canCheck(): boolean {
+    const { name, namespace } = this.selection;
+    const resource = this.#client.discovery.lookup(this.selection);
+    return Boolean(name && resource && (namespace || !resource.namespaced)) && !this.isRefused;
   }
 
   get(ref: Pick<ObjectRef, "name" | "namespace">): KubeObject | undefined {
-    return this.#objects.get(qualifiedName(ref));
+    return this.#store.objects.get(qualifiedName(ref));
   }
 
   list(): KubeObject[] {
-    return [...this.#objects.values()];
+    return [...this.#store.objects.values()];
   }
 
   /** Takes the answer to a write or a read, unless the watch is already past it. The object must match the selection. */
   record(object: KubeObject): void {
-    const key = qualifiedName(object.metadata);
-    const { resourceVersion } = object.metadata;
-    const known = this.#objects.get(key)?.metadata.resourceVersion;
-    if (
-      resourceVersion === this.#position ||
-      isNewer(this.#position, resourceVersion) ||
-      isNewer(known, resourceVersion)
-    )
-      return;
-    this.#set(key, object);
+    if (!this.#store.record(object) || this.#awaited || !this.isFresh) return;
+    [this.#awaited, this.missingEventSince] = [versionOf(object), performance.now()];
   }
 
-  #replaceAll(items: KubeObject[], resourceVersion: string | undefined): void {
-    // After a restore of etcd, versions go backwards and nothing recorded can be trusted.
-    const restored = isNewer(this.#position, resourceVersion);
-    this.#position = resourceVersion;
-    const listed = new Map(items.map((item) => [qualifiedName(item.metadata), item]));
-    for (const key of new Set([...this.#objects.keys(), ...listed.keys()])) {
-      if (restored || !isNewer(this.#objects.get(key)?.metadata.resourceVersion, resourceVersion))
-        this.#set(key, listed.get(key));
-    }
+  async check(options: ListOptions): Promise<void> {
+    const breaks = this.#breaks;
+    const list = await this.#read(options);
+    // The list that ends a break does the rest.
+    if (breaks === this.#breaks && this.isFresh) this.#store.merge(list);
   }
 
-  #set(key: string, next: KubeObject | undefined): void {
-    const previous = this.#objects.get(key);
-    const version = next?.metadata.resourceVersion;
-    if (next ? version !== undefined && version === previous?.metadata.resourceVersion : !previous) return;
-    const object = next && (this.#options.trim?.(next) ?? next);
-    if (object) this.#objects.set(key, object);
-    else this.#objects.delete(key);
-    this.#notify(() => this.#options.onChange?.(object, previous));
+  relist(error?: unknown): void {
+    this.#setStale(error);
+    this.#watch.restart();
   }
 
-  #fail(error: unknown): void {
-    if (!hasCode(error, 0)) this.#refusals = error ? this.#refusals + 1 : 0;
-    if (error !== this.error) this.#setState(this.synced, error);
-  }
-
-  #setState(synced: boolean, error: unknown): void {
-    this.synced = synced;
-    this.error = error;
+  reset(): void {
+    this.synced = false;
+    this.relist();
     this.#notify(() => this.#options.onState?.());
+  }
+
+  /** A list that is read from storage, and is older than what was known, proves a restore. */
+  async #read(options: ListOptions): ReturnType<KubeClient["list"]> {
+    const { freshness } = this.#client;
+    const [isOlder, restores, synced] = [this.#store.beforeList(), freshness.restores, this.synced];
+    const list = await this.#client.list(this.selection, { ...options, metadataOnly: this.#options.metadataOnly });
+    if (synced && restores === freshness.restores && isOlder(list)) freshness.noteRestore();
+    return list;
+  }
+
+  async #list(signal: AbortSignal): Promise<string> {
+    const list = await this.#read({ signal });
+    signal.throwIfAborted();
+    [this.#awaited, this.missingEventSince] = [undefined, undefined];
+    const isTrusted = this.#client.freshness.restores === 0;
+    if (this.synced || isTrusted) this.#store.merge(list);
+    else this.#store.replace(list);
+    if (!this.synced && isTrusted) this.#setFresh();
+    return list.resourceVersion;
+  }
+
+  #opened(): void {
+    if (this.#client.freshness.restores === 0) return this.#setFresh();
+    this.#replay = {};
+    this.#listAfter(replayMs, this.#replay);
+  }
+
+  /** A stream that has replayed an event tells nothing more until the storage has passed it, so lists stand in. */
+  #listAfter(delayMs: number, replay: Replay): void {
+    const [breaks, { signal }] = [this.#breaks, this.#options];
+    const listAgain = async (): Promise<void> => {
+      if (breaks !== this.#breaks || signal.aborted) return;
+      this.#replay = undefined;
+      const list = await this.#read({ signal });
+      if (breaks !== this.#breaks) return;
+      this.#store.merge(list);
+      this.#awaited = this.missingEventSince = undefined;
+      this.#setFresh();
+      if (isNewer(replay.last, list.resourceVersion)) this.#listAfter(pollMs, replay);
+    };
+    setTimeout(() => void listAgain().catch((error: unknown) => this.relist(error)), delayMs).unref();
+  }
+
+  #takeEvent(object: KubeObject, deleted: boolean): void {
+    if (this.#replay) return void (this.#replay.last = versionOf(object));
+    if (!isNewer(this.#awaited, versionOf(object))) this.#awaited = undefined;
+    this.missingEventSince = this.#awaited ? performance.now() : undefined;
+    this.#store.takeEvent(object, deleted);
+  }
+
+  #setFresh(): void {
+    this.#onReady();
+    if (this.isFresh) return;
+    this.synced = true;
+    this.isRefused = false;
+    this.error = this.staleSince = this.#refusedSince = undefined;
+    this.#notify(() => this.#options.onState?.());
+  }
+
+  #setStale(error: unknown): void {
+    const [now, wasFresh] = [performance.now(), this.isFresh];
+    this.#breaks++;
+    this.#replay = this.#awaited = this.missingEventSince = undefined;
+    this.staleSince ??= now;
+    if (error) {
+      this.error = error;
+      this.#refusedSince = hasCode(error, 0) ? undefined : (this.#refusedSince ?? now);
+      this.isRefused = now - (this.#refusedSince ?? now) > routineRefusalsMs;
+    }
+    if (error || wasFresh) this.#notify(() => this.#options.onState?.());
   }
 
   #notify(handler: () => void): void {

@@ -3,7 +3,9 @@ import { isKubeObject, type KindRef, type KubeObject, type ObjectRef, refOf } fr
 import { type ClusterChoice, type Credentials, loadCredentials } from "./credentials.ts";
 import { apiRoot, Discovery } from "./discovery.ts";
 import { hasCode, notServed } from "./errors.ts";
+import { Freshness } from "./freshness.ts";
 import { type Manner, type RequestOptions, Requests } from "./requests.ts";
+import { RetryBudget } from "./retry-budget.ts";
 
 export type CallOptions = Pick<RequestOptions, "signal" | "timeoutMs" | "onWarning"> & {
   /** Asks for the metadata alone, which for large objects is far cheaper on both sides. */
@@ -18,13 +20,15 @@ export type WriteOptions = CallOptions & {
   dryRun?: boolean;
 };
 
+export type ListOptions = CallOptions & Pick<RequestOptions, "via">;
+
 /** With `orphans`, the object's dependants stay. */
 type DeleteOptions = CallOptions & { uid?: string; orphans?: boolean };
 
 export type Selection = KindRef & { namespace?: string; name?: string; labelSelector?: string; fieldSelector?: string };
 
 type Fence = { from: KubeClient; beforeWrite: () => void };
-type Listing = { items: KubeObject[]; resourceVersion: string };
+export type Listing = { items: KubeObject[]; resourceVersion: string };
 
 const pageSize = "500";
 
@@ -49,6 +53,8 @@ export class KubeClient {
   readonly credentials: Credentials;
   readonly requests: Requests;
   readonly discovery: Discovery;
+  readonly budget: RetryBudget;
+  readonly freshness: Freshness;
   readonly fieldManager: string;
   readonly #beforeWrite: (() => void) | undefined;
 
@@ -57,12 +63,18 @@ export class KubeClient {
     this.fieldManager = fieldManager;
     this.requests = shared?.from.requests ?? new Requests(credentials, fieldManager, manner);
     this.discovery = shared?.from.discovery ?? new Discovery(this.requests);
+    this.budget = shared?.from.budget ?? new RetryBudget();
+    this.freshness = shared?.from.freshness ?? new Freshness(this.requests.transport);
     this.#beforeWrite = shared?.beforeWrite;
   }
 
   /** A client on the same connections that calls `beforeWrite`, which may throw, just before each write leaves. */
   fenced(beforeWrite: () => void): KubeClient {
-    return new KubeClient(this.credentials, this.fieldManager, { shared: { from: this, beforeWrite } });
+    const both = (): void => {
+      this.#beforeWrite?.();
+      beforeWrite();
+    };
+    return new KubeClient(this.credentials, this.fieldManager, { shared: { from: this, beforeWrite: both } });
   }
 
   /** The object, or `undefined` when it, or its kind, does not exist. */
@@ -77,7 +89,7 @@ export class KubeClient {
   }
 
   /** Every object, as of one version. */
-  async list(selection: Selection, options: CallOptions = {}): Promise<Listing> {
+  async list(selection: Selection, options: ListOptions = {}): Promise<Listing> {
     return this.#listPages(selection, pageSize, options).catch((error: unknown) => {
       // The version of the first page has been compacted away. Paging again could lose the same race.
       if (hasCode(error, 410)) return this.#listPages(selection, undefined, options);
@@ -139,7 +151,7 @@ export class KubeClient {
     this.requests.close();
   }
 
-  async #listPages(selection: Selection, limit: string | undefined, options: CallOptions): Promise<Listing> {
+  async #listPages(selection: Selection, limit: string | undefined, options: ListOptions): Promise<Listing> {
     const path = await this.collectionPath(selection);
     const accept = options.metadataOnly ? acceptMetadata("PartialObjectMetadataList") : undefined;
     const items: KubeObject[] = [];

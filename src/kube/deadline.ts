@@ -3,8 +3,8 @@ import { setMaxListeners } from "node:events";
 export interface Deadline {
   signal: AbortSignal;
   abort: (reason: Error) => void;
-  /** Starts the time afresh. */
-  extend: () => void;
+  /** Starts the time afresh, and may set another. */
+  extend: (ms?: number) => void;
   /** Stops the clock and lets go of the parent signal. */
   release: () => void;
 }
@@ -18,7 +18,9 @@ export function startDeadline(ms: number, parent: AbortSignal | undefined, compl
   // Any number of requests may share one deadline.
   setMaxListeners(0, controller.signal);
   const follow = (): void => controller.abort(parent?.reason);
-  const timer = setTimeout(() => controller.abort(new Error(`${complaint} ${ms / 1000} s`)), ms).unref();
+  const start = (after: number): NodeJS.Timeout =>
+    setTimeout(() => controller.abort(new Error(`${complaint} ${after / 1000} s`)), after).unref();
+  let timer = start(ms);
   const release = (): void => {
     clearTimeout(timer);
     parent?.removeEventListener("abort", follow);
@@ -29,7 +31,10 @@ export function startDeadline(ms: number, parent: AbortSignal | undefined, compl
   return {
     signal: controller.signal,
     abort: (reason) => controller.abort(reason),
-    extend: () => void timer.refresh(),
+    extend: (after = ms) => {
+      clearTimeout(timer);
+      timer = start(after);
+    },
     release,
   };
 }

@@ -4,11 +4,12 @@ import { messageOf } from "../api/text.ts";
 import { retryDelay } from "./backoff.ts";
 import { ObjectCache } from "./cache.ts";
 import type { KubeClient } from "./client.ts";
+import { monotonicNow } from "./clock.ts";
 import type { Resource } from "./discovery.ts";
 import type { Logger } from "./log.ts";
 import { WorkQueue } from "./queue.ts";
 
-/** A CRD as far as its objects care. `changedAt` is when this process saw its spec change. */
+/** A CRD as far as its objects care. `changedAt` is the monotonic time at which this process saw its spec change. */
 export type Definition = { generation: number; changedAt?: number };
 
 export interface Definitions {
@@ -45,6 +46,7 @@ export function followDefinitions(client: KubeClient, log: Logger, signal: Abort
 
   const queue: WorkQueue = new WorkQueue({
     concurrency: 4,
+    budget: client.budget,
     run: async (apiVersion) => {
       await discovery.refresh(apiVersion);
       reads.set(apiVersion, (reads.get(apiVersion) ?? 0) + 1);
@@ -79,7 +81,7 @@ export function followDefinitions(client: KubeClient, log: Logger, signal: Abort
       if (!crd || crd.metadata.deletionTimestamp) deleted.add(name);
       else deleted.delete(name);
       if (crd && previous && crd.metadata.generation !== previous.metadata.generation) {
-        changedAt.set(name, Date.now());
+        changedAt.set(name, monotonicNow());
         for (const listener of listeners) listener(name);
       }
       discovery.announce();

@@ -4,6 +4,9 @@ import type { KindRef } from "../api/object.ts";
 import { truncate } from "../api/text.ts";
 
 const longestRetryAfterMs = 60_000;
+/** A server that fills its cache of a kind asks for up to half a minute, however soon it will be done. */
+const warmingCache = /storage is \(re\)initializing/;
+const warmingRetryAfterMs = 500;
 
 export type FieldCause = { field: string; reason: string; message: string };
 
@@ -49,10 +52,11 @@ export function errorFromStatus(code: number, status: Json | undefined, retryAft
   }));
   // An error within a watch has no headers.
   const wait = retryAfterMs(retryAfter) || (numberAt(status, "details", "retryAfterSeconds") ?? 0) * 1000;
-  return new ApiError(code, stringAt(status, "message") || `the server answered ${code}`, {
+  const message = stringAt(status, "message") || `the server answered ${code}`;
+  return new ApiError(code, message, {
     reason: stringAt(status, "reason"),
     causes,
-    retryAfterMs: Math.min(wait, longestRetryAfterMs),
+    retryAfterMs: Math.min(wait, warmingCache.test(message) ? warmingRetryAfterMs : longestRetryAfterMs),
   });
 }
 

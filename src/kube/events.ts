@@ -51,7 +51,7 @@ export class EventRecorder implements Events {
     this.#client = client;
     this.#options = options;
     // One key for all: a queue of its own keys would grow without limit while the server is away.
-    this.#queue = new WorkQueue({ run: () => this.#sendDue(), onFailure: () => {} });
+    this.#queue = new WorkQueue({ run: () => this.#sendDue(), onFailure: () => {}, budget: client.budget });
   }
 
   normal(reason: string, message: string, about = this.#options.about): void {

@@ -71,6 +71,7 @@ export class Lease {
   readonly #createNamespace: boolean;
   readonly #log: Logger;
   readonly #queue: WorkQueue;
+  readonly #cache: ObjectCache;
   readonly #stop = new AbortController();
   readonly #lost = new AbortController();
   /** Aborts when leadership is lost. It is never regained: the process should exit. */
@@ -104,7 +105,7 @@ export class Lease {
     const onChange = (lease: KubeObject | undefined): void => {
       if (holderOf(lease) !== this.identity) this.#queue.add("");
     };
-    void new ObjectCache(client, this.#ref, { log, signal: this.#stop.signal, onChange }).ready;
+    this.#cache = new ObjectCache(client, this.#ref, { log, signal: this.#stop.signal, onChange });
     this.#queue.add("");
   }
 
@@ -149,7 +150,8 @@ export class Lease {
 
     const sentAt = performance.now();
     const claim = this.#claim(lease, lock?.name);
-    await (lease ? this.#unfenced.replace(claim, options) : this.#create(claim, options));
+    // The cache then expects the event of this write, which tests the watches at no cost.
+    this.#cache.record(await (lease ? this.#unfenced.replace(claim, options) : this.#create(claim, options)));
     if (this.#stop.signal.aborted) return;
     this.#renewedAt = sentAt;
     clearTimeout(this.#expiry);

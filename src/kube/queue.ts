@@ -1,7 +1,16 @@
 import { retryDelay } from "./backoff.ts";
+import { monotonicNow } from "./clock.ts";
 import { hasCode } from "./errors.ts";
+import { RetryBudget } from "./retry-budget.ts";
 
-export type QueueFailure = { error: unknown; failures: number; retryAt: number };
+export type QueueFailure = {
+  error: unknown;
+  /** How often this key has failed in a row, and how many keys are failing. */
+  failures: number;
+  failingKeys: number;
+  /** The earliest monotonic time of the next try. */
+  retryAt: number;
+};
 
 export type QueueOptions = {
   /** Does the work for one key, from its current state. Throwing asks for another try. */
@@ -10,16 +19,17 @@ export type QueueOptions = {
   /** Higher goes first. Keys of one priority go in order of arrival. */
   priority?: (key: string) => number;
   onFailure: (key: string, failure: QueueFailure) => void;
+  /** The client's, for work that makes requests of the API server. */
+  budget?: RetryBudget;
 };
 
 /** Node.js fires a longer timer at once. */
 export const longestTimerMs = 2 ** 31 - 1;
-const rationMs = 500;
 
 /**
  * Runs keys, each at most once at a time. A key added while it runs is run again afterwards. When the server is busy
- * or away, fewer keys run at once, and the number grows back with each success. When many keys meet server errors,
- * only their retries are rationed: the cause may be one webhook, and another key may be what mends it.
+ * or away, fewer keys run at once, and the number grows back with each success. Only keys that have failed wait for
+ * the budget: the cause may be one webhook, and another key may be what mends it.
  */
 export class WorkQueue {
   readonly #options: QueueOptions;
@@ -29,9 +39,10 @@ export class WorkQueue {
   readonly #running = new Map<string, { since: number; done: Promise<void> }>();
   readonly #timers = new Map<string, { at: number; timer: NodeJS.Timeout }>();
   readonly #failures = new Map<string, number>();
-  /** Retries that are due, and wait for the next ration. */
-  readonly #held = new Set<string>();
-  #ration: NodeJS.Timeout | undefined;
+  readonly #budget: RetryBudget;
+  /** Retries that are due, and wait for the budget. The lowest rank goes first. */
+  readonly #held = new Map<string, number>();
+  #cancelRequest: (() => void) | undefined;
   #window: number;
   #pause: NodeJS.Timeout | undefined;
   #scheduled = false;
@@ -39,6 +50,7 @@ export class WorkQueue {
 
   constructor(options: QueueOptions) {
     this.#options = options;
+    this.#budget = options.budget ?? new RetryBudget();
     this.#window = this.#limit = options.concurrency ?? 1;
   }
 
@@ -57,10 +69,7 @@ export class WorkQueue {
   }
 
   add(key: string): void {
-    if (this.#stopped || this.#queued.has(key)) return;
-    this.#held.delete(key);
-    this.#queued.add(key);
-    if (!this.#running.has(key)) this.#line(key);
+    this.#admit(key, 0);
   }
 
   /** Runs `key` after a delay. Any earlier run of it cancels that, and of two delays the shorter holds. */
@@ -70,8 +79,7 @@ export class WorkQueue {
     this.#clearTimer(key);
     const fire = (): void => {
       this.#timers.delete(key);
-      if (this.#ration && this.#failures.has(key) && !this.#queued.has(key)) this.#held.add(key);
-      else this.add(key);
+      this.#admit(key, this.#failures.get(key) ?? 0);
     };
     this.#timers.set(key, {
       at,
@@ -83,7 +91,7 @@ export class WorkQueue {
   async stop(): Promise<void> {
     this.#stopped = true;
     clearTimeout(this.#pause);
-    clearInterval(this.#ration);
+    this.#cancelRequest?.();
     for (const key of this.#timers.keys()) this.#clearTimer(key);
     await Promise.all([...this.#running.values()].map(({ done }) => done));
   }
@@ -91,6 +99,37 @@ export class WorkQueue {
   #clearTimer(key: string): void {
     clearTimeout(this.#timers.get(key)?.timer);
     this.#timers.delete(key);
+  }
+
+  #admit(key: string, rank: number): void {
+    if (this.#stopped || this.#queued.has(key)) return;
+    if (!this.#failures.has(key)) return this.#enqueue(key);
+    const isFirst = this.#held.size === 0;
+    this.#held.set(key, Math.min(rank, this.#held.get(key) ?? rank));
+    if (isFirst) this.#requestRetry();
+  }
+
+  /** One request at a time, so that a queue with thousands of failures gets no more turns than a single watch. */
+  #requestRetry(): void {
+    let granted = false;
+    const cancel = this.#budget.request(() => {
+      granted = true;
+      // Of equals the newest goes first, as a key that has only just failed is the likeliest to succeed.
+      let [key, lowest] = ["", Infinity];
+      this.#held.forEach((rank, other) => {
+        if (rank <= lowest) [key, lowest] = [other, rank];
+      });
+      this.#held.delete(key);
+      this.#enqueue(key);
+      if (this.#held.size > 0) this.#requestRetry();
+    });
+    if (!granted) this.#cancelRequest = cancel;
+  }
+
+  #enqueue(key: string): void {
+    if (this.#queued.has(key)) return;
+    this.#queued.add(key);
+    if (!this.#running.has(key)) this.#line(key);
   }
 
   #line(key: string): void {
@@ -122,7 +161,7 @@ export class WorkQueue {
   async #run(key: string): Promise<void> {
     try {
       await this.#options.run(key);
-      if (this.#failures.delete(key)) this.#release(1);
+      if (this.#failures.delete(key)) this.#budget.succeeded();
       this.#window = Math.min(this.#limit, this.#window + 1);
     } catch (error) {
       this.#retry(key, error);
@@ -130,17 +169,6 @@ export class WorkQueue {
     this.#running.delete(key);
     if (this.#queued.has(key)) this.#line(key);
     this.#dispatch();
-  }
-
-  #release(count: number): void {
-    for (const key of [...this.#held].slice(0, count)) this.add(key);
-  }
-
-  #nextRation(): void {
-    this.#release(this.#limit);
-    if (this.#held.size > 0 || this.#failures.size > this.#limit) return;
-    clearInterval(this.#ration);
-    this.#ration = undefined;
   }
 
   #retry(key: string, error: unknown): void {
@@ -158,9 +186,12 @@ export class WorkQueue {
         retryDelay(1, error),
       );
     }
-    if (hasCode(error, 500, 502, 503, 504) && this.#failures.size > this.#limit)
-      this.#ration ??= setInterval(() => this.#nextRation(), rationMs);
     this.addAfter(key, delay);
-    this.#options.onFailure(key, { error, failures, retryAt: Date.now() + delay });
+    this.#options.onFailure(key, {
+      error,
+      failures,
+      failingKeys: this.#failures.size,
+      retryAt: monotonicNow() + delay,
+    });
   }
 }

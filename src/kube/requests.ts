@@ -6,7 +6,7 @@ import { retryDelay, sleep } from "./backoff.ts";
 import type { Credentials, Identity } from "./credentials.ts";
 import { startDeadline } from "./deadline.ts";
 import { ApiError, errorFromBody, hasCode, withoutSecretValues } from "./errors.ts";
-import { type Exchange, type Reply, Transport } from "./transport.ts";
+import { type Connection, type Exchange, type Reply, Transport } from "./transport.ts";
 
 export type RequestOptions = {
   query?: Record<string, string | undefined>;
@@ -15,12 +15,14 @@ export type RequestOptions = {
   accept?: string;
   timeoutMs?: number;
   signal?: AbortSignal;
+  via?: Connection;
   /** Throws to keep the request from being sent. */
   beforeSend?: () => void;
   onWarning?: (warning: string) => void;
-  /** Called when a streamed answer begins. */
-  onOpen?: () => void;
 };
+
+/** `timeoutMs` is how long the answer may take to begin. The other two are the longest silences after that. */
+type StreamOptions = RequestOptions & { firstLineMs: number; nextLineMs: number; onOpen: () => void };
 
 export type Manner = {
   /** For commands and scripts, which have no queue to retry them: a 429 that names a wait is waited out, as in kubectl. */
@@ -34,8 +36,8 @@ const secretPath = /^\/api\/v1\/namespaces\/[^/]+\/secrets/;
 
 /** Authenticated requests, by path. Every failure is an `ApiError`. Retrying is the caller's business, unless `patient`. */
 export class Requests {
+  readonly transport: Transport;
   readonly #credentials: Credentials;
-  readonly #transport: Transport;
   readonly #userAgent: string;
   readonly #patient: boolean;
   #identity: { value: Promise<Identity>; expires: number } | undefined;
@@ -44,7 +46,7 @@ export class Requests {
   constructor(credentials: Credentials, userAgent: string, { patient = false }: Manner = {}) {
     this.#patient = patient;
     this.#credentials = credentials;
-    this.#transport = new Transport(credentials);
+    this.transport = new Transport(credentials);
     this.#userAgent = userAgent;
   }
 
@@ -61,15 +63,16 @@ export class Requests {
     }
   }
 
-  /** Passes on each line of a streamed answer until it ends. `timeoutMs` is the longest silence. */
-  async lines(path: string, options: RequestOptions, onLine: (line: Json) => void): Promise<void> {
+  /** Passes on each line of a streamed answer until it ends. */
+  async lines(path: string, options: StreamOptions, onLine: (line: Json) => void): Promise<void> {
     const deadline = startDeadline(options.timeoutMs ?? requestTimeoutMs, options.signal, "no answer in");
     try {
       const body = await this.#open("GET", path, "watches", options, deadline.signal);
-      options.onOpen?.();
+      deadline.extend(options.firstLineMs);
+      options.onOpen();
       let partial = "";
       for await (const chunk of body.setEncoding("utf8")) {
-        deadline.extend();
+        deadline.extend(options.nextLineMs);
         const lines = String(chunk).split("\n");
         lines[0] = partial + lines[0];
         partial = lines.pop() ?? "";
@@ -88,7 +91,7 @@ export class Requests {
   }
 
   close(): void {
-    this.#transport.close();
+    this.transport.close();
   }
 
   async #jsonOnce(method: string, path: string, options: RequestOptions): Promise<Json> {
@@ -129,13 +132,14 @@ export class Requests {
           "content-length": String(Buffer.byteLength(body)),
         }),
       };
-      return this.#transport.send({
+      return this.transport.send({
         method,
         path: target,
         headers,
         body,
         tls: identity.tls,
         lane,
+        via: options.via,
         signal,
         beforeSend: options.beforeSend,
       });

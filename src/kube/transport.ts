@@ -16,6 +16,8 @@ export type Exchange = {
   tls: TlsIdentity;
   /** Watches get connections of their own, so that they never use up the streams that requests need. */
   lane: "requests" | "watches";
+  /** Sends the request on this connection, and on no other. */
+  via?: Connection;
   signal: AbortSignal;
   /** Called at the last moment before the request leaves. It may throw. */
   beforeSend?: () => void;
@@ -23,10 +25,16 @@ export type Exchange = {
 
 export type Reply = { status: number; headers: http.IncomingHttpHeaders; body: Readable };
 
-type Connection = {
-  lane: string;
+/** Behind a balancer, each connection may lead to another API server. */
+export type Connection = {
+  lane: Exchange["lane"];
   certificate?: string;
   streams: number;
+  /** Monotonic. */
+  openedAt: number;
+  /** Whether the latest answer on it was a server error. */
+  failing?: boolean;
+  /** Undefined for HTTP/1.1. */
   session: Promise<http2.ClientHttp2Session | undefined>;
 };
 
@@ -40,6 +48,8 @@ export class Transport {
   readonly #credentials: Credentials;
   readonly #connections = new Set<Connection>();
   readonly #agent = new http.Agent({ keepAlive: true });
+  /** Stands for all the sockets of HTTP/1.1, since a request cannot be sent on the one that a watch has. */
+  readonly #sockets: Connection = { lane: "watches", streams: 1, openedAt: 0, session: Promise.resolve(undefined) };
   #closed = newCloser();
   #wasClosed = false;
   #http1: boolean;
@@ -49,11 +59,21 @@ export class Transport {
     this.#http1 = credentials.server.protocol === "http:";
   }
 
+  get connections(): Connection[] {
+    return this.#http1 ? [this.#sockets] : [...this.#connections];
+  }
+
+  /** Ends a connection, and fails the requests and watches on it with `error`. */
+  drop(connection: Connection, error: Error): void {
+    this.#connections.delete(connection);
+    connection.session.then((session) => (session ? session.destroy(error) : this.#agent.destroy())).catch(() => {});
+  }
+
   async send(exchange: Exchange): Promise<Reply> {
     // A connection that is opened after `close` would keep the process alive until the server drops it.
     exchange.signal.throwIfAborted();
     if (this.#http1) return this.#sendHttp1(exchange);
-    const connection = this.#connectionFor(exchange);
+    const connection = exchange.via ?? this.#connectionFor(exchange);
     connection.streams++;
     let stream: http2.ClientHttp2Stream | undefined;
     try {
@@ -74,7 +94,11 @@ export class Transport {
     const body = stream;
     return new Promise((resolve, reject) => {
       body.on("error", reject).once("close", () => reject(new Error("the connection was cut")));
-      body.once("response", (headers) => resolve({ status: headers[":status"] ?? 0, headers, body }));
+      body.once("response", (headers) => {
+        const status = headers[":status"] ?? 0;
+        connection.failing = status >= 500;
+        resolve({ status, headers, body });
+      });
     });
   }
 
@@ -94,16 +118,23 @@ export class Transport {
     connection.session.then((session) => session?.close()).catch(() => {});
   }
 
+  /** Requests that are under way may finish. Watches may not, since their connection could no longer be checked. */
+  #retire(connection: Connection): void {
+    this.#connections.delete(connection);
+    connection.session
+      .then((session) => (connection.lane === "watches" ? session?.destroy() : session?.close()))
+      .catch(() => {});
+  }
+
   #connectionFor({ lane, tls }: Exchange): Connection {
     for (const connection of this.#connections) {
-      if (connection.certificate !== tls.cert) {
-        // The client certificate has rotated. Running streams may finish.
-        this.#connections.delete(connection);
-        connection.session.then((session) => session?.close()).catch(() => {});
-      } else if (connection.lane === lane && connection.streams < streamsPerConnection) return connection;
+      // The client certificate may have rotated.
+      if (connection.certificate !== tls.cert) this.#retire(connection);
+      else if (connection.lane === lane && connection.streams < streamsPerConnection) return connection;
     }
-    const retire = (): void => void this.#connections.delete(connection);
-    const connection: Connection = { lane, certificate: tls.cert, streams: 0, session: this.#open(tls, retire) };
+    const retire = (): void => this.#retire(connection);
+    const session = this.#open(tls, retire);
+    const connection: Connection = { lane, certificate: tls.cert, streams: 0, openedAt: performance.now(), session };
     connection.session.catch(retire);
     this.#connections.add(connection);
     return connection;

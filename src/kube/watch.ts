@@ -1,4 +1,4 @@
-import { type Json, numberAt, stringAt, valueAt } from "../api/json.ts";
+import { numberAt, stringAt, valueAt } from "../api/json.ts";
 import { groupKind, type KubeObject } from "../api/object.ts";
 import { messageOf } from "../api/text.ts";
 import { retryDelay, sleep } from "./backoff.ts";
@@ -8,98 +8,119 @@ import type { Logger } from "./log.ts";
 import { aborted } from "./signals.ts";
 
 export interface WatchSink {
-  /** Everything that exists as of `resourceVersion`. */
-  listed(items: KubeObject[], resourceVersion: string): void;
+  /** Takes in everything that exists, and gives the version to watch from. */
+  list(signal: AbortSignal): Promise<string>;
+  opened(): void;
   changed(object: KubeObject, deleted: boolean): void;
   notServed(): void;
-  /** The latest failure, or `undefined` once the server answers again. */
-  failed(error: unknown): void;
+  /** Changes may go unseen from now on. A stream that is cut, or has expired, gives no error. */
+  broken(error: unknown): void;
 }
 
 export type WatchSettings = { metadataOnly?: boolean; log: Logger; signal: AbortSignal };
 
-/** The server sends a bookmark each minute. This catches a stream that a proxy keeps open with nothing behind it. */
+const openTimeoutMs = 15_000;
+/** After its first event, a stream gets a bookmark each minute. This catches one that has nothing behind it. */
 const longestSilenceMs = 150_000;
-/** A kind with no watch cache, or one whose cache has seen no change since the list, gets none: silence is normal then. */
-const longestSilenceWithoutBookmarksMs = 20 * 60_000;
-const timerSlackMs = 1_000;
+/** A stream lasts for one to two times this, which limits a fault that nothing else shows. */
+const shortestLifeSeconds = 20 * 60;
 const healthyStreamMs = 5_000;
+const longestReconnectMs = 1_000;
 const quietFailures = 4;
 
-/** Lists, then watches, until `signal` aborts: through cuts, stalls, expired versions and kinds that come and go. */
-export async function runWatch(
-  client: KubeClient,
-  selection: Selection,
-  settings: WatchSettings,
-  sink: WatchSink,
-): Promise<void> {
-  const { metadataOnly, log, signal } = settings;
-  let attempt = new AbortController();
-  let resourceVersion: string | undefined;
-  let failures = 0;
-  let silenceMs = longestSilenceMs;
-  let heardAt = 0;
-  const restart = (): void => attempt.abort();
-  signal.addEventListener("abort", restart);
-  const unsubscribe = client.discovery.subscribe(selection, restart);
+/**
+ * Lists, then watches, until `signal` aborts: through cuts, stalls and kinds that come and go. Each stream begins with
+ * a list, because a server whose storage was restored from a backup would go on from any version, and tell nothing.
+ */
+export class ListWatch {
+  readonly done: Promise<void>;
+  readonly #client: KubeClient;
+  readonly #selection: Selection;
+  readonly #settings: WatchSettings;
+  readonly #sink: WatchSink;
+  #attempt = new AbortController();
+  /** The version of a list that has had no stream yet. */
+  #listed: string | undefined;
 
-  const onEvent = (event: Json): void => {
-    const [type, object] = [stringAt(event, "type"), valueAt(event, "object")];
-    heardAt = performance.now();
-    if (type === "ERROR") throw errorFromStatus(numberAt(object, "code") ?? 500, object);
-    if (type === "BOOKMARK") silenceMs = longestSilenceMs;
-    else sink.changed(objectOfKind(selection, object), type === "DELETED");
-    resourceVersion = stringAt(object, "metadata", "resourceVersion") ?? resourceVersion;
-  };
+  constructor(client: KubeClient, selection: Selection, settings: WatchSettings, sink: WatchSink) {
+    this.#client = client;
+    this.#selection = selection;
+    this.#settings = settings;
+    this.#sink = sink;
+    this.done = this.#run();
+  }
 
-  const listAndWatch = async (): Promise<void> => {
-    if (!(await client.discovery.resolve(selection))) {
-      resourceVersion = undefined;
+  restart(): void {
+    this.#listed = undefined;
+    this.#attempt.abort();
+  }
+
+  async #run(): Promise<void> {
+    const { signal, log } = this.#settings;
+    const { discovery, budget } = this.#client;
+    const restart = (): void => this.restart();
+    signal.addEventListener("abort", restart);
+    const unsubscribe = discovery.subscribe(this.#selection, restart);
+    for (let failures = 0, wasAway = false; !signal.aborted; await budget.take(signal)) {
+      const [began, lifeSeconds] = [performance.now(), Math.round(shortestLifeSeconds * (1 + Math.random()))];
+      const error = await this.#listAndWatch(lifeSeconds).catch((failure: unknown) => failure);
+      const lasted = performance.now() - began;
+      if (this.#attempt.signal.aborted || (!error && lasted > lifeSeconds * 1000)) {
+        [failures, this.#attempt] = [0, new AbortController()];
+        continue;
+      }
+      this.#sink.broken(hasCode(error, 410) ? undefined : error);
+      if (!hasCode(error, 429)) this.#listed = undefined;
+      if (hasCode(error, 404) && discovery.lookup(this.#selection))
+        await discovery.refresh(this.#selection.apiVersion).catch(() => {});
+      // The failures of a server that was away say nothing of the one that now answers.
+      const isAway = hasCode(error, 0);
+      failures = lasted > healthyStreamMs || (wasAway && !isAway) ? 1 : failures + 1;
+      wasAway = isAway;
+      if (error)
+        log[failures === quietFailures + 1 ? "warn" : "debug"](
+          { kind: groupKind(this.#selection), error: messageOf(error) },
+          "watch failed; retrying",
+        );
+      await sleep(Math.min(retryDelay(failures, error), isAway ? longestReconnectMs : Infinity), this.#attempt.signal);
+      if (this.#attempt.signal.aborted) [failures, this.#attempt] = [0, new AbortController()];
+    }
+    unsubscribe();
+    signal.removeEventListener("abort", restart);
+  }
+
+  async #listAndWatch(lifeSeconds: number): Promise<void> {
+    const [client, selection, sink] = [this.#client, this.#selection, this.#sink];
+    const served = await client.discovery.resolve(selection);
+    if (this.#settings.signal.aborted) return undefined;
+    // Learning whether the kind is served may have aborted the attempt.
+    const { signal } = (this.#attempt = new AbortController());
+    if (!served) {
       sink.notServed();
       if (!client.discovery.follower) throw notServed(selection);
-      return aborted(attempt.signal);
+      return aborted(signal);
     }
-    if (signal.aborted) return undefined;
-    // Learning that the kind is served has aborted the attempt.
-    attempt = new AbortController();
-    if (resourceVersion === undefined) {
-      const list = await client.list(selection, { metadataOnly, signal: attempt.signal });
-      resourceVersion = list.resourceVersion;
-      sink.listed(list.items, resourceVersion);
-    }
-    const query = { ...selectorsOf(selection), watch: "true", allowWatchBookmarks: "true", resourceVersion };
-    const accept = metadataOnly ? acceptMetadata("PartialObjectMetadata") : undefined;
-    const onOpen = (): void => sink.failed(undefined);
-    const options = { query, accept, timeoutMs: silenceMs, signal: attempt.signal, onOpen };
-    return client.requests.lines(await client.collectionPath(selection), options, onEvent);
-  };
-
-  while (!signal.aborted) {
-    const began = performance.now();
-    const error = await listAndWatch().catch((failure: unknown) => failure);
-    const lasted = performance.now() - began;
-    if (error && performance.now() - Math.max(began, heardAt) > silenceMs - timerSlackMs) {
-      silenceMs = longestSilenceWithoutBookmarksMs;
-      // A server restored from a backup is silent too, until it reaches the version that was asked for.
-      resourceVersion = undefined;
-    }
-    // A stream that is cut ends with no error, so a short one counts as a failure too.
-    failures = lasted > healthyStreamMs ? 1 : failures + 1;
-    if (error && !attempt.signal.aborted) {
-      // Any refusal but "not now" may mean that the server cannot continue from this version.
-      if (!hasCode(error, 0, 429)) resourceVersion = undefined;
-      if (hasCode(error, 404) && client.discovery.lookup(selection))
-        await client.discovery.refresh(selection.apiVersion).catch(() => {});
-      if (!hasCode(error, 410)) sink.failed(error);
-      log[failures === quietFailures + 1 ? "warn" : "debug"](
-        { kind: groupKind(selection), error: messageOf(error) },
-        "watch failed; retrying",
-      );
-    }
-    await sleep(retryDelay(failures, error), attempt.signal);
-    if (attempt.signal.aborted) failures = 0;
-    attempt = new AbortController();
+    const resourceVersion = this.#listed ?? (await sink.list(signal));
+    signal.throwIfAborted();
+    this.#listed = resourceVersion;
+    const life = { timeoutSeconds: String(lifeSeconds), allowWatchBookmarks: "true" };
+    const options = {
+      query: { ...selectorsOf(selection), ...life, watch: "true", resourceVersion },
+      accept: this.#settings.metadataOnly ? acceptMetadata("PartialObjectMetadata") : undefined,
+      timeoutMs: openTimeoutMs,
+      firstLineMs: lifeSeconds * 1000 + longestSilenceMs,
+      nextLineMs: longestSilenceMs,
+      signal,
+      onOpen: () => {
+        this.#listed = undefined;
+        client.budget.succeeded();
+        sink.opened();
+      },
+    };
+    return client.requests.lines(await client.collectionPath(selection), options, (event) => {
+      const [type, object] = [stringAt(event, "type"), valueAt(event, "object")];
+      if (type === "ERROR") throw errorFromStatus(numberAt(object, "code") ?? 500, object);
+      if (type !== "BOOKMARK") sink.changed(objectOfKind(selection, object), type === "DELETED");
+    });
   }
-  unsubscribe();
-  signal.removeEventListener("abort", restart);
 }

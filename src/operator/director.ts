@@ -4,6 +4,7 @@ import { clusterVersionRef } from "../api/kinds.ts";
 import { withExemption } from "../api/exemptions.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../api/object.ts";
 import type { KubeClient } from "../kube/client.ts";
+import { monotonicNow, toWallTime } from "../kube/clock.ts";
 import type { Definitions } from "../kube/definitions.ts";
 import type { Events } from "../kube/events.ts";
 import type { Logger } from "../kube/log.ts";
@@ -33,9 +34,11 @@ import { Chronicle } from "./status/chronicle.ts";
 import { clusterVersionStatus, type StatusFacts } from "./status/cluster-version.ts";
 import { boundedReport, warningsOf, withRepair } from "./status/ledger.ts";
 import { Narrator } from "./status/narrator.ts";
+import { notObserved } from "./status/not-observed.ts";
 import { operatorSettings } from "./status/operator-settings.ts";
 import { type NewProblem, stampProblems, withUnchecked } from "./status/problems.ts";
 import { Publisher } from "./status/publisher.ts";
+import { WriteGuard } from "./write-guard.ts";
 
 export type DirectorParts = {
   options: OperatorOptions;
@@ -49,7 +52,7 @@ export type DirectorParts = {
   wake: (when: "now" | "soon") => void;
 };
 
-/** The leader's one round of thought: which release, which plan, and what to tell. The inputs must have been read. */
+/** The leader's one round of thought: which release, which plan, and what to tell. */
 export class Director {
   readonly rollout: Rollout;
   readonly chronicle: Chronicle;
@@ -59,6 +62,7 @@ export class Director {
   readonly #spec: SpecKeeper;
   readonly #catalog: Catalog;
   readonly #pilot: Pilot;
+  readonly #guard: WriteGuard;
   readonly #checks: UpdateChecks;
   /** When it is deleted, its last state holds until it is back. */
   #clusterVersion: KubeObject | undefined;
@@ -75,6 +79,7 @@ export class Director {
       operator: operatorSettings(options),
     }));
     const { ledger } = this.chronicle;
+    this.#guard = new WriteGuard(inputs);
     this.offers = new Offers(parts);
     this.#narrator = new Narrator(log, events);
     this.#catalog = new Catalog(parts, ledger);
@@ -89,6 +94,7 @@ export class Director {
       save: () => this.chronicle.save(),
       exempt: (ref, fields) => this.#exempt(ref, fields),
       findEarlier,
+      mayWrite: () => this.#guard.allowed,
       onChange: () => wake(this.chronicle.isUrgent(this.rollout) ? "now" : "soon"),
       onRepair: (record) => {
         ledger.drift = withRepair(ledger.drift, record);
@@ -113,6 +119,8 @@ export class Director {
   /** Returns when it should run again even if nothing happens. */
   async direct(): Promise<number> {
     const live = this.#parts.inputs.get("clusterVersion");
+    this.rollout.resume();
+    if (this.#parts.inputs.unread().length > 0) return this.#reportUnobserved(live, Infinity);
     this.#clusterVersion = live ?? this.#clusterVersion;
     this.#narrator.waitingFor(live ? "" : "ClusterVersion version, which does not exist");
     if (!this.#clusterVersion) return Infinity;
@@ -142,6 +150,7 @@ export class Director {
     const clusterVersion = { ...standing, spec };
     const question = this.#question(clusterVersion, standing.spec.desiredUpdate?.mode, now);
     const { wishes } = question;
+    const specs = this.#guard.specs;
 
     this.#catalog.open(clusterVersion);
     const { history, current, condition, recheckAt = Infinity } = accept(question);
@@ -164,6 +173,8 @@ export class Director {
       const heading = { selected, mode, earlier, options: { overrides: spec.overrides, rolloutId, installed } };
       if (this.#pilot.steer(heading, chronicle.ledger.rollout))
         this.#narrator.following(selected.release, heading.mode, selected.manifests.length);
+      this.#guard.followed = specs;
+      rollout.resume();
       this.#catalog.keep(current.held, history, rollout.isBusy);
     };
     // A new release or capability is on record before any of it is applied, so that a kill cannot hide it.
@@ -173,18 +184,20 @@ export class Director {
     if (recorded) steer();
     if (current.failure) this.#catalog.keep(undefined, history, false);
     const course = recorded && selected ? rollout.course : undefined;
-    if (course && !(course.tally.isSurveyed && course.pendingDeletions)) return recheckAt;
+    if (course && !(course.tally.isSurveyed && course.pendingDeletions)) return this.#reportUnobserved(live, recheckAt);
     // After a restart, the status that was written stays true while the release is being read.
-    if (recorded && !selected && !current.failure) return recheckAt;
+    if (recorded && !selected && !current.failure) return this.#reportUnobserved(live, recheckAt);
 
-    const progress = course?.tally.report(now);
+    const progress = course?.tally.report(monotonicNow());
     const report =
       selected &&
       course &&
       progress &&
       boundedReport(selected, course, progress, warningsOf(selected, course, spec, wishes));
     if (course) chronicle.noteComponents(course);
-    if (report && report.mode !== "Reconciling" && course?.tally.isComplete) {
+    if (report && report.mode !== "Reconciling" && course?.tally.isComplete && this.#guard.allowed === "Everything") {
+      await this.#parts.client.freshness.confirm();
+      if (!course.tally.isComplete || this.#guard.allowed !== "Everything") return now;
       chronicle.end(history[0], report, selected.release, rollout);
       this.#narrator.completed(report);
       return now;
@@ -213,7 +226,7 @@ export class Director {
     return Math.min(
       recheckAt,
       live && options.enableAutoUpdate ? await this.#updateByItself(question, { ...standing, status }) : Infinity,
-      progress?.recheckAt ?? Infinity,
+      toWallTime(progress?.recheckAt ?? Infinity),
       nextDeadline(progress?.verdicts ?? [], now),
       Date.parse(activePause(wishes, now)?.until ?? "") || Infinity,
     );
@@ -221,7 +234,14 @@ export class Director {
 
   /** What is wrong with the operator itself. A part whose problems change calls `wake`. */
   #problems(): NewProblem[] {
-    return this.#storeProblems();
+    return [...notObserved(this.#parts.client.freshness.unobserved), ...this.#storeProblems()];
+  }
+
+  /** For a round that knows too little to work out a status. The one that stands must not go on saying that all is well. */
+  async #reportUnobserved(live: KubeObject | undefined, again: number): Promise<number> {
+    const [problem] = notObserved(this.#parts.client.freshness.unobserved);
+    if (problem) await this.chronicle.publishProblem(live, problem);
+    return again;
   }
 
   /** What the last process reported stands until this one has checked, so that a restart clears nothing. */

@@ -10,8 +10,9 @@ import { adminAcksRef, adminGatesRef } from "../updates/upgradeable.ts";
 
 /** OpenShift's own APIs among these are used where they are served, and are otherwise simply absent. */
 export const singletons = {
-  clusterVersion: clusterVersionRef,
+  // First, so that it checks the connections: only the operator writes its status, so a restore of etcd shows in it.
   state: releaseStateRef,
+  clusterVersion: clusterVersionRef,
   featureGate: { ...kinds.featureGate, name: "cluster" },
   proxy: { ...kinds.proxy, name: "cluster" },
   infrastructure: { ...kinds.infrastructure, name: "cluster" },
@@ -73,6 +74,11 @@ export class Inputs {
   async reread(...names: InputName[]): Promise<void> {
     const objects = await Promise.all(names.map((name) => this.#client.get(singletons[name])));
     names.forEach((name, index) => objects[index] && this.record(name, objects[index]));
+  }
+
+  /** The watches that tell of requests and pauses. */
+  get specWatches(): ObjectCache[] {
+    return [singletons.state, singletons.clusterVersion].flatMap((ref) => this.#caches.get(objectKey(ref)) ?? []);
   }
 
   /** What has not been read yet, each with the error if there is one. */

@@ -1,6 +1,6 @@
 import { isKind, kinds } from "../api/kinds.ts";
 import { messageOf } from "../api/text.ts";
-import { hasCode } from "../kube/errors.ts";
+import { ApiError, hasCode } from "../kube/errors.ts";
 import { WorkQueue } from "../kube/queue.ts";
 import { kindNeed } from "../rollout/plan.ts";
 import { Director, type DirectorParts } from "./director.ts";
@@ -12,6 +12,8 @@ const writeIntervalMs = 1_000;
 /** Its reports are large, and take time from the rollout itself. */
 const largePlan = 500;
 const gatherMs = 50;
+/** Deadlines are times of the wall clock, which may be set meanwhile. */
+const longestWaitMs = 60_000;
 
 /** Runs the director whenever something has happened, for as long as this process holds the lease. */
 export class Leader {
@@ -25,6 +27,7 @@ export class Leader {
     this.#parts = { ...given, wake: (when) => this.#wake(when) };
     this.queue = new WorkQueue({
       run: () => this.#direct(),
+      budget: client.budget,
       onFailure: (_key, { error, failures }) =>
         log[hasCode(error, 404, 409) && failures < 5 ? "debug" : "warn"](
           { error: messageOf(error) },
@@ -40,6 +43,8 @@ export class Leader {
       );
       if (isOperator) logOperatorChange(log, object, previous);
     });
+    const onUnobserved = (): void => this.#wake("now");
+    client.freshness.subscribe({ onUnobserved, onRestore: () => this.#startAfresh() }, this.#stopping.signal);
     keepOwnDefinitions(
       client,
       log,
@@ -65,20 +70,34 @@ export class Leader {
     const intervalMs = steps > largePlan ? 3 * writeIntervalMs : writeIntervalMs;
     this.queue.addAfter(
       "",
-      Math.max(gatherMs, (this.director?.chronicle.publisher.wroteAt ?? 0) + intervalMs - Date.now()),
+      Math.max(gatherMs, (this.director?.chronicle.publisher.wroteAt ?? -Infinity) + intervalMs - performance.now()),
     );
+  }
+
+  /** What is in memory is of a past that the cluster no longer has, so none of it may be written. */
+  #startAfresh(): void {
+    this.#parts.log.warn({}, "resource versions went backwards, as after a restore of etcd; reading everything again");
+    this.director?.stop().catch(() => {});
+    this.director = undefined;
   }
 
   async #direct(): Promise<void> {
     const { client, inputs } = this.#parts;
+    const { restores, unobserved } = client.freshness;
     if (!this.director) {
-      if (inputs.unread().length > 0 || !client.discovery.lookup(kinds.releaseState)) return;
+      // An input that cannot be read must be reported, unless what is in memory of the others is from before a restore.
+      const mustWait = inputs.unread().length > 0 && (unobserved.length === 0 || restores > 0);
+      if (mustWait || !client.discovery.lookup(kinds.releaseState)) return;
       // The watches may lag behind the last writes of the leader before.
       await inputs.reread("state", "clusterVersion");
-      this.director = new Director(this.#parts);
+      if (client.freshness.restores !== restores) return;
+      const fenced = client.fenced(() => {
+        if (client.freshness.restores !== restores) throw new ApiError(409, "etcd has been restored meanwhile");
+      });
+      this.director = new Director({ ...this.#parts, client: fenced });
     }
     const again = await this.director.direct();
     if (again <= Date.now()) this.queue.add("");
-    else if (again < Infinity) this.queue.addAfter("", again - Date.now());
+    else if (again < Infinity) this.queue.addAfter("", Math.min(again - Date.now(), longestWaitMs));
   }
 }

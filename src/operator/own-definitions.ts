@@ -27,6 +27,7 @@ export function keepOwnDefinitions(
   ];
   const queue = new WorkQueue({
     concurrency: definitions.length,
+    budget: client.budget,
     run: async (name) => {
       const definition = definitions.find(({ kind }) => kind.kind === name);
       if (!definition || isProvided(definition.kind)) return;

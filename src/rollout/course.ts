@@ -26,6 +26,7 @@ export type Knowledge = {
 export class Course {
   readonly plan: Plan;
   readonly tally: Tally;
+  readonly order: Order;
   /** By ID. */
   readonly steps: ReadonlyMap<string, Step>;
   topics = new Map<string, Set<Step>>();
@@ -33,7 +34,6 @@ export class Course {
   /** By the index of the step. */
   readonly urgency: readonly number[];
   readonly #knowledge: Knowledge;
-  readonly #order: Order;
   readonly #actions = new Map<Step, Action>();
   readonly #begun = new Set<Step>();
   readonly #failedHooks = new Set<Step>();
@@ -48,14 +48,14 @@ export class Course {
     this.kinds = [...new Map(plan.steps.map(({ manifest: { ref } }) => [kindNeed(ref), ref])).values()];
     this.urgency = urgencyOf(plan);
     this.#knowledge = knowledge;
-    this.#order = new Order(plan);
+    this.order = new Order(plan, plan.mode === "Reconciling" ? Infinity : Math.max(0, this.tally.reached));
     this.#passed = plan.mode === "Updating" ? this.tally.reached : 0;
     this.pause(knowledge.inspector.settings.pause);
   }
 
   /** The run level that a pause is keeping closed, once everything before it is through. */
   get paused(): { beforeRunLevel?: string } | undefined {
-    const { isAtLimit, openStage } = this.#order;
+    const { isAtLimit, openStage } = this.order;
     return isAtLimit
       ? { beforeRunLevel: this.plan.stages[openStage + 1]?.[0]?.steps[0]?.manifest.runLevel }
       : undefined;
@@ -91,7 +91,7 @@ export class Course {
 
   /** Decide every step afresh after this. */
   pause(pause: Settings["pause"]): void {
-    this.#order.setLimit(pausedStage(this.plan, pause, this.tally.reached));
+    this.order.setLimit(pausedStage(this.plan, pause, this.tally.reached));
   }
 
   actionOf(step: Step): Action | undefined {
@@ -106,20 +106,21 @@ export class Course {
     const memory = this.#knowledge.memory.of(step);
     if (action) this.#actions.set(step, action);
     else this.#actions.delete(step);
-    if (!action) Object.assign(memory, { failure: undefined, idleWrites: 0 });
+    const { known } = this.#knowledge.view.see(step.manifest.ref);
+    if (!action && known) Object.assign(memory, { failure: undefined, idleWrites: 0 });
     if (verdict.state === "Done") this.#knowledge.memory.noteDone(step);
     if (decision.drifted) memory.driftedAt ??= now;
-    else memory.driftedAt = undefined;
+    else if (known) memory.driftedAt = undefined;
     if (decision.finished !== undefined) this.#knowledge.memory.jobs.setFinished(step, decision.finished);
     this.tally.record(step, decision, now);
     const isReady = verdict.holds === "Nothing" && (step.gate !== "Rollout" || isSettled(verdict));
-    const opened = [...this.#order.setHold(step, verdict.holds), ...this.#order.setReady(step, isReady)];
+    const opened = [...this.order.setHold(step, verdict.holds), ...this.order.setReady(step, isReady)];
     return { action, verdict, recheckAt, opened: [...opened, ...reconsidered] };
   }
 
   /** Call it when no step is left to decide. */
   advance(now: number): void {
-    this.tally.advance(this.#order.openStage, now);
+    this.tally.advance(this.order.openStage, now);
   }
 
   #hasFailed(step: Step): boolean {
@@ -161,7 +162,7 @@ export class Course {
       reconsidered.push(...step.chain.steps.slice(0, step.position));
     }
     const remembered = memory.of(step);
-    const open = this.#order.isOpen(step);
+    const open = this.order.isOpen(step);
     const passed = step.chain.stage < this.#passed;
     if (open || passed || plan.mode === "Reconciling" || this.tally.hasClock(step)) this.#begun.add(step);
     try {
@@ -172,7 +173,7 @@ export class Course {
         view,
         now,
         open,
-        stageOpen: step.chain.stage <= this.#order.openStage,
+        stageOpen: step.chain.stage <= this.order.openStage,
         begun: this.#begun.has(step),
         applied: passed && !remembered.applied && !live ? step.manifest : memory.appliedTo(step, this.#untouched),
         finished: memory.isFinished(step),

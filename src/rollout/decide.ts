@@ -12,7 +12,7 @@ import { isDoneOnce, kindsDefinedBy, type Step } from "./plan.ts";
 import { act, unobserved, write } from "./prerequisites.ts";
 import { exemptCommand, overrideCommand } from "./remedies.ts";
 import type { Decision, Situation } from "./situation.ts";
-import { done, queued, shortGraceMs, tolerated, type Verdict, waiting, working } from "./verdict.ts";
+import { done, isSettled, queued, shortGraceMs, tolerated, type Verdict, waiting, working } from "./verdict.ts";
 
 /** What one step is, and what to do about it. */
 export function decide(situation: Situation): Decision {
@@ -28,20 +28,23 @@ export function decide(situation: Situation): Decision {
 }
 
 function judge(situation: Situation): Decision {
-  const { step, view, applied } = situation;
+  const { step, view } = situation;
   const { manifest } = step;
   if (isDoneOnce(step)) return judgeOnce(situation, (sight) => keepRunningJob(situation, sight));
   if (situation.finished) return { verdict: done };
   const sight = manifest.delete ? view.seeAnyones(manifest.ref) : view.see(manifest.ref);
   if (!sight.known) return { verdict: unobserved(step.key, sight) };
-  if (manifest.delete) return judgeDeletion(situation, sight.live);
+  const decision = manifest.delete ? judgeDeletion(situation, sight.live) : judgeContent(situation, sight);
+  return sight.stale && isSettled(decision.verdict) ? { verdict: lostSight(step, sight) } : decision;
+}
+
+function judgeContent(situation: Situation, sight: Sight): Decision {
+  const { step, applied } = situation;
+  const { manifest } = step;
   // A ClusterOperator is made as soon as its stage opens, so that its operator has somewhere to report.
   const mayAdvance = step.gate === "Operator" ? situation.stageOpen : situation.open;
-  if (applied === manifest || (manifest.createOnly && sight.live)) {
-    const decision =
-      repairIfDrifted(situation, sight) ?? onceCompared(situation, manifest, sight, settle(situation, sight.live));
-    return sight.stale && decision.verdict.state === "Done" ? { verdict: lostSight(step, sight) } : decision;
-  }
+  if (applied === manifest || (manifest.createOnly && sight.live))
+    return repairIfDrifted(situation, sight) ?? onceCompared(situation, manifest, sight, settle(situation, sight.live));
   return mayAdvance ? write(situation, { type: "Write", manifest }, sight) : keepEarlier(situation, sight);
 }
 
@@ -150,9 +153,9 @@ function gateOf({ plan, step, view }: Situation, live: KubeObject): Verdict {
   return waiting("DefinitionNotEstablished", `${key} is not established yet`, "LaterLevels", shortGraceMs);
 }
 
-/** A gate that cannot be seen is closed. Any other object holds nothing back, since a later step may be what mends its watch. */
+/** A gate that cannot be seen is closed. Any other object keeps only the end waiting: a later step may mend its watch. */
 function lostSight({ key, gate }: Step, sight: Sight): Verdict {
   const verdict = unobserved(key, sight);
   if (gate === "Operator") return verdict;
-  return gate === "Rollout" ? { ...verdict, holds: "LaterLevels" } : { ...verdict, holds: "Nothing", tolerated: true };
+  return { ...verdict, holds: gate === "None" || gate === "Definition" ? "Nothing" : "LaterLevels" };
 }

@@ -36,6 +36,7 @@ export class Housekeeping {
     this.#parts = parts;
     this.#queue = new WorkQueue({
       concurrency: 2,
+      budget: parts.client.budget,
       run: (key) => (key === finalizersKey ? this.#removeFinalizers() : this.#readConversion(key)),
       onFailure: (key, { error, failures }) =>
         parts.log[failures > 3 ? "warn" : "debug"]({ task: key, error: messageOf(error) }, "task failed; retrying"),

@@ -2,6 +2,7 @@ import { operatorStatusOf } from "../api/cluster-operator.ts";
 import { sameJson } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
 import { type KubeObject, type ObjectRef } from "../api/object.ts";
+import { monotonicNow } from "../kube/clock.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { bodyOf, type Manifest } from "../release/release.ts";
 import type { ActionParts } from "./action-parts.ts";
@@ -54,7 +55,7 @@ export class ObjectWriter {
     const outcome = await writing.catch((error: unknown) => {
       // Quick retries would soon report as a failure what the server will accept once the lag is over.
       if (!hasCode(error, 400) || !error.message.includes("strict decoding")) throw error;
-      throw new ApiError(400, error.message, { retryAfterMs: this.#lagsUntil(manifest) - Date.now() });
+      throw new ApiError(400, error.message, { retryAfterMs: this.#lagsUntil(manifest) - monotonicNow() });
     });
     if (outcome.result !== "Written") return outcome;
     const written = outcome.object;
@@ -198,7 +199,7 @@ export class ObjectWriter {
   #writer(manifest: Manifest, content: Content): ContentWriter {
     return new ContentWriter(this.#parts.client, content, {
       metadataOnly: !isWatchedWhole(manifest.ref),
-      strict: Date.now() < this.#lagsUntil(manifest),
+      strict: monotonicNow() < this.#lagsUntil(manifest),
       onWritten: (object) => this.#parts.inspector.noteCompared(manifest, content, object),
       onWarning: (warning) => logWarning(this.#parts.log, manifest, warning),
     });

@@ -8,10 +8,10 @@ import { kindNeed } from "./plan.ts";
 
 /** What the watches say about one object. */
 export type Sight = {
-  /** False until the first list has arrived. `error` may then say why it has not. */
+  /** False until the first list has arrived, and while a broken watch catches up. `error` may say why there was no list. */
   known: boolean;
   error?: unknown;
-  /** The watch has since been lost, for the reason in `error`. */
+  /** The server has since kept refusing the watch, for the reason in `error`. */
   stale?: boolean;
   served: boolean;
   live?: KubeObject;
@@ -22,6 +22,11 @@ export type Listener = (topic: string, object?: KubeObject) => void;
 
 type AwaitedKind = { asked: boolean; stop: () => void };
 type Watch = { cache: ObjectCache; stop: () => void };
+
+function freshnessOf({ synced, isFresh, isRefused, error }: ObjectCache): Pick<Sight, "known" | "stale" | "error"> {
+  if (synced && isRefused) return { known: true, stale: true, error };
+  return { known: isFresh, error: synced ? undefined : error };
+}
 
 /** Watches what is ours: each kind by our label, and by name the few objects that matter and do not bear it. */
 export class Observer {
@@ -64,16 +69,18 @@ export class Observer {
   see(given: ObjectRef): Sight {
     const ref = this.#scoped(given);
     const { cache } = this.#kindWatch(ref);
-    const live = cache.get(ref) ?? this.#byName.get(objectKey(ref))?.cache.get(ref);
-    return { known: cache.synced, error: cache.error, stale: cache.isStale, served: this.serves(ref) === true, live };
+    const named = cache.get(ref) ? undefined : this.#byName.get(objectKey(ref))?.cache;
+    const live = cache.get(ref) ?? named?.get(ref);
+    const freshness = freshnessOf(named && live && named.synced && cache.isFresh ? named : cache);
+    return { ...freshness, served: this.serves(ref) === true, live };
   }
 
   /** Sees an object whoever made it, at the price of a watch of its own for as long as it lacks our label. */
   seeAnyones(given: ObjectRef): Sight {
     const sight = this.see(given);
     if (!sight.known || !sight.served || sight.live) return sight;
-    const { synced, error } = this.#nameWatch(this.#scoped(given)).cache;
-    return { ...sight, known: synced, error };
+    const { cache } = this.#nameWatch(this.#scoped(given));
+    return cache.isFresh ? sight : { ...sight, ...freshnessOf(cache) };
   }
 
   /** Takes in the answer to a request, so that nothing is decided on a state from before it. */

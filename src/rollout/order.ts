@@ -15,8 +15,11 @@ export class Order {
   readonly #unready: Set<Step>;
   #firstHeld = 0;
   #limit = Infinity;
+  #confirmed: number;
 
-  constructor(plan: Plan) {
+  /** Stages after `confirmed` open only through `confirm`. */
+  constructor(plan: Plan, confirmed: number) {
+    this.#confirmed = confirmed;
     this.#plan = plan;
     this.#holds = plan.steps.map(() => "Component");
     this.#unready = new Set(plan.steps);
@@ -25,12 +28,26 @@ export class Order {
 
   /** The last stage that is open now. It goes back when an earlier step regresses. */
   get openStage(): number {
-    return Math.min(this.#firstHeld, this.#limit - 1);
+    const stage = Math.min(this.#firstHeld, this.#limit - 1);
+    return this.#confirmed < this.#holding.length - 1 ? Math.min(stage, this.#confirmed) : stage;
+  }
+
+  /** The last stage that would be open if it were confirmed, when that is not. */
+  get unconfirmedStage(): number | undefined {
+    const stage = Math.min(this.#firstHeld, this.#limit - 1);
+    return stage > this.openStage ? stage : undefined;
+  }
+
+  /** Returns the steps that may have opened. */
+  confirm(stage: number): Step[] {
+    const before = this.openStage;
+    this.#confirmed = Math.max(this.#confirmed, stage);
+    return this.#openedSince(before);
   }
 
   /** Whether nothing but the limit keeps the next stage closed. */
   get isAtLimit(): boolean {
-    return this.#firstHeld >= this.#limit && this.#limit < this.#holding.length;
+    return this.#firstHeld >= this.#limit && this.#limit < this.#holding.length && this.unconfirmedStage === undefined;
   }
 
   isOpen(step: Step): boolean {

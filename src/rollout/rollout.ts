@@ -4,10 +4,13 @@ import type { DriftRecord, ReleaseStateStatus } from "../api/release-state.ts";
 import { messageOf } from "../api/text.ts";
 import { isOutage, sleep } from "../kube/backoff.ts";
 import type { KubeClient } from "../kube/client.ts";
+import { monotonicNow } from "../kube/clock.ts";
 import { definitionName, type Definitions } from "../kube/definitions.ts";
+import { FailureLog } from "../kube/failure-log.ts";
 import type { Logger } from "../kube/log.ts";
 import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
 import type { ActionParts } from "./action-parts.ts";
+import { Barriers } from "./barriers.ts";
 import { afterComparison } from "./comparison.ts";
 import { managedLabel } from "./content/stamp.ts";
 import { afterRepair } from "./contention.ts";
@@ -36,6 +39,8 @@ export type RolloutOptions = Pick<ActionParts, "save" | "exempt" | "findEarlier"
   /** The operator's own. */
   namespace: string;
   saved: ReleaseStateStatus;
+  /** What may be written now, as far as requests and pauses are known. Call `resume` when it may have become more. */
+  mayWrite: () => "Everything" | "Repairs" | "Nothing";
   /** Some verdict may have changed. */
   onChange: () => void;
   onRepair: (record: DriftRecord) => void;
@@ -47,6 +52,7 @@ const concurrency = 8;
 const repairPriority = 1_000_000;
 /** Conflicts and brief outages are routine, so a write is reported only when it has failed this often. */
 const quietFailures = 2;
+const quietKeys = 30;
 const maxIdleWrites = 10;
 
 /** Keeps the cluster at a plan. Events make steps stale, a stale step is decided again, and workers act on decisions. */
@@ -63,6 +69,10 @@ export class Rollout {
   readonly #stale = new Set<Step>();
   /** Keys that a worker has, or that wait to be retried. Only news of the object puts them in line again. */
   readonly #inHand = new Set<string>();
+  /** Steps whose action `mayWrite` has not allowed. */
+  readonly #postponed = new Map<Step, Action>();
+  readonly #barriers: Barriers;
+  readonly #failureLog: FailureLog;
   #course: Course | undefined;
   #reconfigured = new AbortController();
 
@@ -80,8 +90,12 @@ export class Rollout {
     };
     this.#writer = new ObjectWriter(this.#parts);
     this.#housekeeping = new Housekeeping(parts);
+    const mayAdvance = (): boolean => options.mayWrite() === "Everything";
+    this.#barriers = new Barriers({ client, log, mayAdvance, onOpened: (steps) => this.#makeStale(steps) });
+    this.#failureLog = new FailureLog(log, "write failed; retrying", "more writes have failed; retrying");
     this.#queue = new WorkQueue({
       concurrency,
+      budget: client.budget,
       run: (key) => this.#work(key),
       priority: (key) => this.#priority(key),
       onFailure: (key, failure) => this.#fail(key, failure),
@@ -117,6 +131,7 @@ export class Rollout {
     this.#course = course;
     this.#housekeeping.follow(plan);
     this.#stale.clear();
+    this.#postponed.clear();
     this.#inHand.clear();
     this.learn(earlier);
     this.#observer.retain((topic) => course.topics.has(topic));
@@ -140,9 +155,16 @@ export class Rollout {
     this.#makeStale(this.#course?.plan.steps ?? []);
   }
 
+  resume(): void {
+    const due = [...this.#postponed].filter(([, action]) => this.#mayAct(action)).map(([step]) => step);
+    if (due.length > 0) this.#makeStale(due);
+    if (this.#course) this.#barriers.notice(this.#course);
+  }
+
   async stop(): Promise<void> {
     this.#unsubscribe();
-    await Promise.all([this.#queue.stop(), this.#housekeeping.stop()]);
+    this.#failureLog.stop();
+    await Promise.all([this.#queue.stop(), this.#housekeeping.stop(), this.#barriers.stop()]);
     this.#course = undefined;
     this.#observer.retain(() => false);
   }
@@ -177,18 +199,21 @@ export class Rollout {
   #refresh(): void {
     const course = this.#course;
     if (!course) return;
-    const now = Date.now();
+    const now = monotonicNow();
     // The loop also visits the steps that it opens on its way.
     for (const step of this.#stale) {
       this.#stale.delete(step);
       const { action, recheckAt, opened } = course.decide(step, now);
       if (this.memory.of(step).driftedAt === undefined) this.#repaired(step);
       for (const next of opened) this.#stale.add(next);
-      if (action && !this.#inHand.has(step.id)) this.#queue.add(step.id);
+      this.#postponed.delete(step);
+      if (action && !this.#mayAct(action)) this.#postponed.set(step, action);
+      else if (action && !this.#inHand.has(step.id)) this.#queue.add(step.id);
       if (recheckAt !== undefined) this.#queue.addAfter(step.id, recheckAt - now);
       this.#housekeeping.notice(step);
     }
     course.advance(now);
+    this.#barriers.notice(course);
     this.#options.onChange();
   }
 
@@ -205,7 +230,8 @@ export class Rollout {
     this.#inHand.add(key);
     this.#stale.add(step);
     this.#refresh();
-    const action = course.actionOf(step);
+    const decided = course.actionOf(step);
+    const action = decided && this.#mayAct(decided) ? decided : undefined;
     if (action) await this.#carryOut(course.plan, step, action);
     this.memory.of(step).failure = undefined;
     // A hook or Job is decided again on the event of its deletion. Until then it would only be deleted twice.
@@ -213,6 +239,12 @@ export class Rollout {
     this.#inHand.delete(key);
     const current = this.#course?.steps.get(key);
     if (action && current) this.#makeStale([current]);
+  }
+
+  #mayAct(action: Action): boolean {
+    const allowed = this.#options.mayWrite();
+    const keeps = action.type === "Compare" || (action.type === "Write" && action.repair !== undefined);
+    return allowed === "Everything" || (allowed === "Repairs" && keeps);
   }
 
   async #carryOut(plan: Plan, step: Step, action: Action): Promise<void> {
@@ -224,9 +256,9 @@ export class Rollout {
     }
     if (action.type === "Compare") {
       await this.#writer.compare(plan, step, action.manifest);
-      return void (memory.comparisons = afterComparison(memory.comparisons, Date.now()));
+      return void (memory.comparisons = afterComparison(memory.comparisons, monotonicNow()));
     }
-    const { uid, driftedAt = Date.now() } = memory;
+    const { uid, driftedAt = monotonicNow() } = memory;
     memory.repairing = action.repair && { drift: action.repair, uid, driftedAt };
     const outcome = await this.#writer.write(plan, step, action.manifest, action.repair).catch((error: unknown) => {
       if (!isOutage(error)) memory.repairing = undefined;
@@ -250,7 +282,7 @@ export class Rollout {
     if (!memory.repairing) return;
     const { log, onRepair, meter } = this.#options;
     const { drift, uid, driftedAt } = memory.repairing;
-    const now = Date.now();
+    const now = monotonicNow();
     memory.repairing = undefined;
     memory.fight = afterRepair(memory.fight, driftedAt, now, drift);
     memory.driftedAt = undefined;
@@ -267,18 +299,19 @@ export class Rollout {
       repairMilliseconds: now - driftedAt,
     };
     log.info({ object: step.key, ...record }, "repaired");
-    const repair = { object: step.manifest.ref, ...record, repairedAt: timestamp(now) };
+    const repair = { object: step.manifest.ref, ...record, repairedAt: timestamp(Date.now()) };
     onRepair(repair);
     meter?.repaired(repair);
   }
 
-  #fail(key: string, { error, failures, retryAt }: QueueFailure): void {
+  #fail(key: string, { error, failures, failingKeys, retryAt }: QueueFailure): void {
     const step = this.#course?.steps.get(key);
-    this.#options.log[failures > quietFailures ? "warn" : "debug"](
-      { object: key, failures, error: messageOf(error) },
-      "write failed; retrying",
-    );
-    if (!step || failures <= quietFailures) return;
+    const fields = { object: key, failures, error: messageOf(error) };
+    // With many failing, the next tries are far off.
+    const isRoutine = failures <= quietFailures && (failingKeys <= quietKeys || isOutage(error));
+    if (isRoutine) this.#options.log.debug(fields, "write failed; retrying");
+    else this.#failureLog.note(fields, failingKeys);
+    if (!step || isRoutine) return;
     this.#options.meter?.writeFailed();
     this.memory.of(step).failure = { error, retryAt };
     this.#makeStale([step]);

@@ -3,11 +3,12 @@ import { objectKey } from "../api/object.ts";
 import type { LevelReport, ReportedVerdict, RolloutReport } from "../api/release-state.ts";
 import { isWorkload } from "../api/readiness.ts";
 import { truncate } from "../api/text.ts";
+import { fromWallTime, toWallTime } from "../kube/clock.ts";
 import { hookLabel, type Plan, type Step, stepId } from "./plan.ts";
 import type { Decision } from "./situation.ts";
 import { isSettled, type Verdict } from "./verdict.ts";
 
-/** How far a plan has come. `recheckAt` is when the same verdicts would next give another report. */
+/** How far a plan has come. `recheckAt` is the monotonic time at which the same verdicts would next give another report. */
 export type Progress = Pick<RolloutReport, "done" | "total" | "reached" | "levels" | "verdicts"> & {
   recheckAt?: number;
 };
@@ -26,9 +27,10 @@ const mostVersions = 20;
 
 const componentOf = ({ manifest }: Step): string => manifest.component ?? "";
 /** A level can pass in less than a second. */
-const preciseTime = (milliseconds: number): string => new Date(milliseconds).toISOString();
+const preciseTime = (milliseconds: number): string => new Date(toWallTime(milliseconds)).toISOString();
+const shownTime = (milliseconds: number): string => timestamp(toWallTime(milliseconds));
 
-/** Counts the verdicts of one plan as they change, and keeps the clocks of those that wait or fail. */
+/** Counts the verdicts of one plan as they change, and keeps the clocks of those that wait or fail. `now` is monotonic. */
 export class Tally {
   /** The furthest stage that has ever been open. */
   reached: number;
@@ -70,7 +72,10 @@ export class Tally {
     }
     this.reached = samePlan ? saved.reached : -1;
     this.#clocks = new Map(
-      saved?.verdicts.map(({ object, hook, since }) => [stepId(objectKey(object), hook), Date.parse(since)]),
+      saved?.verdicts.map(({ object, hook, since }) => [
+        stepId(objectKey(object), hook),
+        fromWallTime(Date.parse(since)),
+      ]),
     );
   }
 
@@ -179,9 +184,9 @@ function reported(plan: Plan, step: Step, verdict: Verdict, since: number): Repo
     state: state === "Failed" ? "Failed" : "Waiting",
     reason,
     message: truncate(message, 1500),
-    since: timestamp(since),
-    failsAt: graceMs === undefined ? undefined : timestamp(since + graceMs),
-    retryAt: retryAt === undefined ? undefined : timestamp(retryAt),
+    since: shownTime(since),
+    failsAt: graceMs === undefined ? undefined : shownTime(since + graceMs),
+    retryAt: retryAt === undefined ? undefined : shownTime(retryAt),
     hook: step.hook && hookLabel(step.hook),
     remedy: verdict.remedy,
     need,

@@ -34,7 +34,12 @@ export async function etcdSpec(program: string, { ca, cert, key }: Files): Promi
       "--election-timeout=100",
     ],
     // As variables, because a version that does not know them only warns.
-    env: { ETCD_UNSAFE_NO_FSYNC: "true", ...(process.arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: "arm64" }) },
+    env: {
+      ETCD_UNSAFE_NO_FSYNC: "true",
+      // As kubeadm sets it. Without it a quiet kind gets no bookmarks.
+      ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL: "5s",
+      ...(process.arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: "arm64" }),
+    },
   };
 }
 

@@ -2,6 +2,7 @@ import type { ReleaseRef } from "../api/cluster-version.ts";
 import type { NewCondition } from "../api/conditions.ts";
 import { sameJson } from "../api/json.ts";
 import { messageOf } from "../api/text.ts";
+import { monotonicNow } from "../kube/clock.ts";
 import type { Logger } from "../kube/log.ts";
 import { WorkQueue } from "../kube/queue.ts";
 import type { NetworkOptions } from "../release/http/request.ts";
@@ -123,14 +124,13 @@ export class UpdateService {
   }
 
   async #askQuery(): Promise<void> {
-    const { now } = this.#options;
     const [target, next] = [this.#input?.prometheus, this.#results.next(this.#wanted)];
     if (!target || !next) return;
-    if (next.at > now()) return this.#queue.addAfter("query", next.at - now());
+    if (next.at > monotonicNow()) return this.#queue.addAfter("query", next.at - monotonicNow());
     const result = await queryMatches(target, next.query, this.#stopping.signal).catch((error: unknown) => ({
       error: messageOf(error),
     }));
-    this.#results.record(next.query, result, now());
+    this.#results.record(next.query, result, monotonicNow());
     this.#publish();
   }
 
@@ -156,7 +156,7 @@ export class UpdateService {
       now,
     });
     this.#wanted = wanted;
-    this.#results.prune(wanted, now);
+    this.#results.prune(wanted, monotonicNow());
     if (wanted.size > 0) this.#queue.add("query");
     const status = { ...lists, retrievedUpdates: condition, current: answer?.offers.current };
     if (sameJson(status, this.#status)) return;

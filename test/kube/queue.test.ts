@@ -2,6 +2,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { retryDelay } from "../../src/kube/backoff.ts";
 import { ApiError } from "../../src/kube/errors.ts";
 import { type QueueOptions, WorkQueue } from "../../src/kube/queue.ts";
+import { RetryBudget } from "../../src/kube/retry-budget.ts";
 
 beforeEach(() => {
   vi.useFakeTimers();
@@ -98,24 +99,34 @@ test("a busy server pauses the queue for as long as it asks, and narrows it unti
   expect(queue.running().map(({ key }) => key)).toEqual(["f", "g"]);
 });
 
-test("when many keys meet server errors their retries are rationed, and other work is not", async () => {
-  const ran: string[] = [];
-  let isDown = true;
-  const run = async (key: string) => {
-    ran.push(key);
-    if (isDown && key !== "healthy") throw new ApiError(503, "starting");
-  };
-  const queue = new WorkQueue({ run, concurrency: 4, onFailure: () => {} });
-  for (let key = 0; key < 100; key++) queue.add(String(key));
-  await pass(5100);
-  expect(ran.splice(0)).toHaveLength(100 + 10 * 4);
-  queue.add("healthy");
-  await pass();
-  expect(ran.splice(0)).toEqual(["healthy"]);
-  isDown = false;
-  await pass(1500);
-  expect([new Set(ran).size, vi.getTimerCount()]).toEqual([100, 0]);
-});
+test.for([503, 422])(
+  "keys that meet a %s share one budget for their retries, and other work needs none",
+  async (code) => {
+    const ran: string[] = [];
+    let isDown = true;
+    const run = async (key: string) => {
+      ran.push(key);
+      if (isDown && key !== "healthy") throw new ApiError(code, "no");
+    };
+    const budget = new RetryBudget();
+    const [crowded, other] = [0, 1].map(() => new WorkQueue({ run, concurrency: 4, budget, onFailure: () => {} }));
+    const addAll = () => Array.from({ length: 500 }, (_, key) => crowded.add(String(key)));
+    addAll();
+    await pass(10_100);
+    expect(ran.splice(0)).toHaveLength(500 + 100 + 100);
+    addAll();
+    crowded.add("healthy");
+    await pass();
+    expect(ran.splice(0)).toEqual(["healthy"]);
+
+    other.add("alone");
+    await pass(1000);
+    expect(ran.splice(0).filter((key) => key === "alone").length).toBeGreaterThan(2);
+    isDown = false;
+    await pass(2000);
+    expect([new Set(ran).size, vi.getTimerCount()]).toEqual([501, 0]);
+  },
+);
 
 test("stopping waits for what runs, starts nothing and leaves no timer", async () => {
   const { queue, add, end, started } = manualQueue();

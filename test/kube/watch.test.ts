@@ -3,7 +3,6 @@ import { refOf } from "../../src/api/object.ts";
 import { followDefinitions } from "../../src/kube/definitions.ts";
 import { createLogger } from "../../src/kube/log.ts";
 import { useCluster } from "../support/cluster.ts";
-import type { SeenRequest } from "../support/fault-proxy.ts";
 import { configMap, configMapsOf, proxied, widgetKind } from "./fixtures.ts";
 
 const cluster = useCluster();
@@ -21,25 +20,25 @@ describe.concurrent("a watch", () => {
     await expect.poll(() => String(cache.error)).toContain("stalled");
     proxy.resume();
     await expect.poll(() => changes).toEqual(["+stall-a", "+stall-b"]);
-    expect(cache.error).toBeUndefined();
+    await expect.poll(() => [cache.error, cache.isFresh]).toEqual([undefined, true]);
   });
 
-  test.for([false, true])("goes on after cuts, with no new list (only HTTP/1.1: %s)", async (http1Only, context) => {
-    const { expect } = context;
-    const name = `cut-${http1Only}`;
-    const { proxy, watch } = await proxied(cluster.sandbox, context, { http1Only });
-    const { changes } = await watch(configMapsOf(name));
-    const seen: SeenRequest[] = [];
-    proxy.setRule((request) => void seen.push(request));
-    for (const round of [1, 2, 3]) {
-      await cluster.admin.apply(configMap(name, "a", { round: `${round}` }));
-      await expect.poll(() => changes).toHaveLength(round);
-      proxy.cutConnections();
-    }
-    await cluster.admin.delete(refOf(configMap(name, "a")));
-    await expect.poll(() => changes).toEqual(["+", "~", "~", "-"].map((sign) => `${sign}${name}-a`));
-    expect(seen.filter(({ isWatch }) => !isWatch)).toEqual([]);
-  });
+  test.for([false, true])(
+    "goes on after cuts, and reports each change once (only HTTP/1.1: %s)",
+    async (http1Only, context) => {
+      const { expect } = context;
+      const name = `cut-${http1Only}`;
+      const { proxy, watch } = await proxied(cluster.sandbox, context, { http1Only });
+      const { changes } = await watch(configMapsOf(name));
+      for (const round of [1, 2, 3]) {
+        await cluster.admin.apply(configMap(name, "a", { round: `${round}` }));
+        await expect.poll(() => changes).toHaveLength(round);
+        proxy.cutConnections();
+      }
+      await cluster.admin.delete(refOf(configMap(name, "a")));
+      await expect.poll(() => changes).toEqual(["+", "~", "~", "-"].map((sign) => `${sign}${name}-a`));
+    },
+  );
 
   test("lists again after 410, and reports just what it missed", async (context) => {
     const { expect } = context;

@@ -20,7 +20,7 @@ export function acceptanceScenarios(platform: Platform) {
     const shop = await openShop(platform);
     const service = await serveGraph(graphOf("1.0.0", ["1.0.2"], { "1.0.3": [risk("Slow")] }));
     const spec = { channel: "stable", upstream: service.url };
-    const keelson = await shop.install({ spec, env: skippable(2 * hour, 3 * hour) });
+    const keelson = await shop.install({ spec, env: skippable(60_000, 60_000, 3 * hour) });
     const image = await shop.publish("1.0.1", { signed: false });
     await shop.request(image);
     await shop.expectAnswer("False", "RetrievePayload", "is not signed by");

@@ -54,7 +54,9 @@ export class Driver {
       stale.delete(step);
       for (const next of this.course.decide(step, this.now).opened) stale.add(next);
     }
+    const { order } = this.course;
     this.course.advance(this.now);
+    if (order.unconfirmedStage !== undefined) this.decide(order.confirm(order.unconfirmedStage));
   }
 
   get pending(): Step[] {

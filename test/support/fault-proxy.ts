@@ -37,7 +37,7 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
   const agent = new https.Agent({ keepAlive: true, ca: sandbox.ca });
   let rule: Rule | undefined;
   const delayed = new Set<unknown>();
-  const watches = new Set<http2.Http2ServerResponse>();
+  const watches = new Map<http2.Http2ServerResponse, string>();
 
   async function handle(request: http2.Http2ServerRequest, response: http2.Http2ServerResponse): Promise<void> {
     const url = new URL(sandbox.server + request.url);
@@ -60,7 +60,7 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
         return cut();
       }
       response.writeHead(reply.statusCode ?? 502, endToEnd(reply.headers)).write("");
-      if (isWatch) watches.add(response);
+      if (isWatch) watches.set(response, url.pathname);
       return pipeline(reply, response, () => watches.delete(response));
     });
     for (const end of ["response", "error"]) upstream.on(end, () => delayed.delete(request));
@@ -79,7 +79,8 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
   server.on("request", (request, response) => void handle(request, response).catch(() => response.destroy()));
   const sessions = new Set<http2.ServerHttp2Session>();
   server.on("session", (session) => sessions.add(session.once("close", () => sessions.delete(session))));
-  const relay = await startRelay(await listen(server));
+  const port = await listen(server);
+  const relay = await startRelay(() => net.connect(port, "127.0.0.1"));
 
   const config = JSON.parse(readFileSync(sandbox.kubeconfigFor(user), "utf8"));
   const url = `https://127.0.0.1:${relay.port}`;
@@ -95,8 +96,8 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
     setRule: (next?: Rule) => void (rule = next),
     cutConnections: relay.cut,
     /** Keeps back the events of the watches that are open, until the returned function is called. */
-    holdEvents() {
-      const held = [...watches];
+    holdEvents(pathEnd = "") {
+      const held = [...watches].flatMap(([watch, path]) => (path.endsWith(pathEnd) ? [watch] : []));
       for (const watch of held) watch.stream.cork();
       return () => held.forEach((watch) => watch.stream.uncork());
     },
@@ -135,7 +136,7 @@ export async function listen(server: net.Server): Promise<number> {
 }
 
 /** Cuts and stalls happen below TLS, where they also silence HTTP/2's pings. */
-async function startRelay(targetPort: number) {
+export async function startRelay(connect: () => net.Socket) {
   const sockets = new Set<net.Socket>();
   let stalled = false;
   function join(from: net.Socket, to: net.Socket): void {
@@ -148,7 +149,7 @@ async function startRelay(targetPort: number) {
     if (stalled) from.pause();
   }
   const server = net.createServer((outer) => {
-    const inner = net.connect(targetPort, "127.0.0.1");
+    const inner = connect();
     join(outer, inner);
     join(inner, outer);
   });

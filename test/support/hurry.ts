@@ -2,9 +2,9 @@ import { expect } from "vitest";
 import type { KeelsonProcess } from "./operator.ts";
 
 /** Runs in the operator: on SIGUSR2, the first timer that was set for so long goes off, and the clock reads its time. */
-const preload = (fromMs: number, toMs: number) => `
+const preload = (fromMs: number, toMs: number, stepMs: number) => `
   const [set, clear, now, pending] = [setTimeout, clearTimeout, Date.now, new Map()];
-  let skipped = 0;
+  let [skipped, stepped] = [0, false];
   Date.now = () => now() + skipped;
   globalThis.clearTimeout = (timer) => (pending.delete(timer), clear(timer));
   globalThis.setTimeout = (callback, ms, ...args) => {
@@ -15,14 +15,16 @@ const preload = (fromMs: number, toMs: number) => `
   };
   process.on("SIGUSR2", () => {
     const [first] = pending.values();
+    if (!stepped) skipped += ${stepMs};
+    stepped = true;
     if (!first) return;
-    skipped += Math.max(0, first.at - Date.now());
+    skipped += ${stepMs} ? 0 : Math.max(0, first.at - Date.now());
     first.fire();
   });`;
 
-/** The environment for an operator whose waits of this length can be skipped with `hurry`. */
-export function skippable(fromMs: number, toMs = fromMs) {
-  return { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(preload(fromMs, toMs))}` };
+/** The environment for an operator whose waits of this length can be skipped with `hurry`. With `stepMs`, the first skip sets its wall clock by that much instead. */
+export function skippable(fromMs: number, toMs = fromMs, stepMs = 0) {
+  return { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(preload(fromMs, toMs, stepMs))}` };
 }
 
 /** Skips such waits until `read` matches. Where the operator has set no such timer, nothing happens. */

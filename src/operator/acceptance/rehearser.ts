@@ -34,6 +34,7 @@ export class Rehearser {
     this.#scope = scope;
     this.#queue = new WorkQueue({
       run: () => this.#run(),
+      budget: parts.client.budget,
       onFailure: (_key, { error, failures }) => {
         parts.log.warn({ error: messageOf(error) }, "cannot check the requested update; retrying");
         if (!this.#task || failures < 3) return;

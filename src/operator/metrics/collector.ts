@@ -6,6 +6,7 @@ import type { KubeObject } from "../../api/object.ts";
 import type { DriftRecord } from "../../api/release-state.ts";
 import { ObjectCache } from "../../kube/cache.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { monotonicNow } from "../../kube/clock.ts";
 import type { Logger } from "../../kube/log.ts";
 import { Counter, gauge, Histogram, type Labels, type Metric } from "../../kube/metrics.ts";
 import type { Meter } from "../../rollout/rollout.ts";
@@ -67,7 +68,7 @@ export class Collector implements Meter {
 
   /** A standby says only that it is one, so that nothing is counted twice. */
   collect(): (Metric | Histogram)[] {
-    const { inputs, options } = this.#monitored;
+    const { client, inputs, options } = this.#monitored;
     const leader = this.#monitored.leader();
     const leads = gauge("keelson_leader", "1 while this process leads.", Number(leader !== undefined));
     const director = leader?.director;
@@ -87,6 +88,7 @@ export class Collector implements Meter {
       { ...this.#transitions.read(), type: "gauge" },
       gauge("cluster_installer", "What installed the cluster.", [{ labels: this.#installer(), value: 1 }]),
       ...rolloutMetrics(director),
+      gauge("keelson_stale_watches", "Watches that may have missed changes.", client.freshness.stale.length),
       this.#errors.read(),
       this.#repairs.read(),
       this.#latency,
@@ -111,7 +113,7 @@ export class Collector implements Meter {
 }
 
 function rolloutMetrics({ rollout: { course, queue }, release }: Director): Metric[] {
-  const { done = 0, total = 0, verdicts = [] } = course?.tally.report(Date.now()) ?? {};
+  const { done = 0, total = 0, verdicts = [] } = course?.tally.report(monotonicNow()) ?? {};
   const progress = Object.entries(course ? { applied: done, pending: total - done } : {});
   return [
     gauge(

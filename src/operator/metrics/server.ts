@@ -1,7 +1,11 @@
 import type { RequestListener, Server } from "node:http";
+import { kinds } from "../../api/kinds.ts";
+import { objectKey } from "../../api/object.ts";
 import { type HealthServer, serveHealth } from "../../kube/health-server.ts";
 import { stuckWork } from "../../kube/queue-health.ts";
 import type { Meter } from "../../rollout/rollout.ts";
+import { deploymentName } from "../options.ts";
+import { notObserved } from "../status/not-observed.ts";
 import { Collector, type Monitored } from "./collector.ts";
 import { createSecureServer } from "./secure-server.ts";
 import { checkTlsFlags } from "./tls-policy.ts";
@@ -11,7 +15,7 @@ const stuckMs = 10 * 60_000;
 
 /** Serves health and metrics on `--listen`. Give `meter` to the rollout. */
 export async function serveMonitoring(monitored: Monitored): Promise<HealthServer & { meter: Meter }> {
-  const { options, inputs } = monitored;
+  const { options } = monitored;
   const create = serverFor(monitored);
   const meter = new Collector(monitored);
   const unhealthy = (): string[] => {
@@ -21,8 +25,16 @@ export async function serveMonitoring(monitored: Monitored): Promise<HealthServe
       ...(leader?.director ? stuckWork(leader.director.rollout.queue, "the rollout", stuckMs) : []),
     ];
   };
-  const sources = { unhealthy, unready: () => inputs.unread(), metrics: () => meter.collect() };
+  const sources = { unhealthy, unready: () => unready(monitored), metrics: () => meter.collect() };
   return { ...(await serveHealth(options.listen, sources, create)), meter };
+}
+
+function unready({ options, client, inputs, leader }: Monitored): string[] {
+  const own = objectKey({ ...kinds.deployment, namespace: options.namespace, name: deploymentName });
+  // An update that waits for this pod to be ready may also be what mends a watch that is refused.
+  const isAwaited = leader()?.director?.rollout.course?.steps.get(own)?.gate === "Rollout";
+  const stale = client.freshness.stale.filter(({ isRefused }) => !(isRefused && isAwaited));
+  return [...inputs.unread(), ...notObserved(stale).map(({ reason, message }) => `${reason}: ${message}`)];
 }
 
 /** Undefined for plain HTTP. Half of the flags for HTTPS must not quietly give that. */

@@ -1,4 +1,9 @@
-import type { ClusterVersion, ClusterVersionStatus, HistoryEntry } from "../../api/cluster-version.ts";
+import {
+  type ClusterVersion,
+  type ClusterVersionStatus,
+  type HistoryEntry,
+  parseClusterVersion,
+} from "../../api/cluster-version.ts";
 import { sameJson } from "../../api/json.ts";
 import { type KubeObject, objectKey } from "../../api/object.ts";
 import {
@@ -16,6 +21,8 @@ import { adminGatesRef } from "../../updates/upgradeable.ts";
 import type { Inputs } from "../inputs.ts";
 import { isSameRelease } from "../releases/retention.ts";
 import { withTiming } from "./ledger.ts";
+import { withNotObserved } from "./not-observed.ts";
+import { type NewProblem, stampProblems } from "./problems.ts";
 import type { Publisher } from "./publisher.ts";
 
 const mostDeletions = 50;
@@ -109,6 +116,18 @@ export class Chronicle {
       if (live) await this.publisher.clusterVersion(live, status);
       Object.assign(this.ledger, news);
       this.#ended = undefined;
+    });
+  }
+
+  /** Adds to both statuses that the operator cannot see the cluster, and leaves the rest as it stands. */
+  publishProblem(live: KubeObject | undefined, problem: NewProblem): Promise<void> {
+    return this.#inTurn(async () => {
+      const [{ problems = [] }, now] = [this.ledger, Date.now()];
+      const others = problems.filter(({ reason }) => reason !== problem.reason);
+      this.ledger.problems = stampProblems(problems, [problem, ...others], now);
+      await this.publisher.state(this.ledger);
+      const status = live && parseClusterVersion(live).status;
+      if (live && status?.conditions) await this.publisher.clusterVersion(live, withNotObserved(status, problem, now));
     });
   }
 

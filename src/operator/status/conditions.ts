@@ -1,8 +1,9 @@
 import type { HistoryEntry } from "../../api/cluster-version.ts";
 import type { NewCondition } from "../../api/conditions.ts";
-import type { OperatorProblem, RolloutReport } from "../../api/release-state.ts";
+import { notObservedReason, type OperatorProblem, type RolloutReport } from "../../api/release-state.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { type Blocker, combined, failureOf, waitOf } from "./blockers.ts";
+import { failingUnknown } from "./not-observed.ts";
 
 export type RolloutFacts = {
   history: readonly HistoryEntry[];
@@ -22,11 +23,13 @@ export function rolloutConditions(facts: RolloutFacts): NewCondition[] {
   const completed = history.find(isCompleted);
   const failure = facts.obstacle ?? failureOf(report?.verdicts ?? [], now);
   const wait = waitOf(report?.verdicts ?? [], now);
-  const wrong = combined([...(failure ? [failure] : []), ...problems]);
+  const unseen = problems.find(({ reason }) => reason === notObservedReason);
+  const wrong = combined([...(failure ? [failure] : []), ...problems.filter((problem) => problem !== unseen)]);
+  const doubt = unseen ?? (wait?.slow ? { reason: "SlowClusterOperator", message: wait.text } : undefined);
   const failing: NewCondition = wrong
     ? { type: "Failing", status: "True", reason: facts.obstacle?.reason ?? wrong.reason, message: wrong.message }
-    : wait?.slow
-      ? { type: "Failing", status: "Unknown", reason: "SlowClusterOperator", message: wait.text }
+    : doubt
+      ? failingUnknown(doubt)
       : { type: "Failing", status: "False" };
   return [
     completed

@@ -8,6 +8,8 @@ import type { Logger } from "../../kube/log.ts";
 import { exemptFields } from "../../rollout/settings.ts";
 import { isSameRelease } from "../releases/keeper.ts";
 
+const linesPerReason = 20;
+
 /** Tells the log and the Events of each change once. */
 export class Narrator {
   readonly #log: Logger;
@@ -28,7 +30,7 @@ export class Narrator {
 
   tell(report: RolloutReport | undefined, releaseAccepted: NewCondition | undefined): void {
     const said = new Set<string>();
-    const once = (level: "info" | "warn", fields: Record<string, unknown>, message: string): void => {
+    const once = (level: "debug" | "info" | "warn", fields: Record<string, unknown>, message: string): void => {
       const line = JSON.stringify([fields, message]);
       if (!this.#said.has(line) && !said.has(line)) this.#log[level](fields, message);
       said.add(line);
@@ -37,12 +39,14 @@ export class Narrator {
       once("warn", { reason: releaseAccepted.reason, detail: releaseAccepted.message }, "release is not accepted");
     if (report?.paused) once("info", report.paused, "paused");
     for (const warning of report?.warnings ?? []) once("warn", { warning }, "check the release and its overrides");
-    for (const { object, state, reason, message } of report?.verdicts ?? [])
-      once(
-        state === "Failed" ? "warn" : "info",
-        { object: objectKey(object), reason, detail: message },
-        state.toLowerCase(),
-      );
+    const counts = new Map<string, number>();
+    for (const { object, state, reason, message } of report?.verdicts ?? []) {
+      const [count, level] = [(counts.get(reason) ?? 0) + 1, state === "Failed" ? "warn" : "info"] as const;
+      const fields = { object: objectKey(object), reason, detail: message };
+      counts.set(reason, count);
+      once(count > linesPerReason ? "debug" : level, fields, state.toLowerCase());
+      if (count > linesPerReason) once(level, { reason }, "more objects have the same reason; see keelson explain");
+    }
     this.#said = said;
   }
 

@@ -9,8 +9,8 @@ type Target = "state" | "clusterVersion";
 
 /** Writes the two statuses, each only when it has changed. */
 export class Publisher {
-  /** When something was last written. */
-  wroteAt = 0;
+  /** The `performance.now()` at which something was last written. */
+  wroteAt = -Infinity;
   readonly #client: KubeClient;
   readonly #inputs: Inputs;
   readonly #create: () => Promise<KubeObject>;
@@ -29,7 +29,7 @@ export class Publisher {
   }
 
   /** `live` is the object that the status was worked out from, so that a change of it meanwhile is a conflict. */
-  clusterVersion(live: KubeObject, status: ClusterVersionStatus): Promise<void> {
+  clusterVersion(live: KubeObject, status: Partial<ClusterVersionStatus>): Promise<void> {
     return this.#write("clusterVersion", live, status);
   }
 
@@ -42,6 +42,6 @@ export class Publisher {
     const written = await this.#client.replace({ ...live, status: parseJson(sent) }, options);
     this.#last.set(target, { sent, stored: text(written["status"]) });
     this.#inputs.record(target, written);
-    this.wroteAt = Date.now();
+    this.wroteAt = performance.now();
   }
 }

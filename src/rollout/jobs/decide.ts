@@ -24,6 +24,7 @@ export function judgeOnce(situation: Situation, repair: (sight: Sight) => Decisi
   if (!sight.known) return { verdict: unobserved(step.key, sight) };
   if (!step.hook?.cleansUp) return write(situation, { type: "Write", manifest: step.manifest }, sight);
   if (!situation.phaseApplied) return { verdict: { ...queued, holds: "Nothing" } };
+  if (sight.stale && !situation.kept) return { verdict: unobserved(step.key, sight) };
   if (!sight.live || situation.kept) return { verdict: done, finished: true };
   return deleteAndWait(situation, sight.live, false);
 }

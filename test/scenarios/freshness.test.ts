@@ -1,0 +1,212 @@
+// The operator must notice when it cannot see the cluster, say so, and make up for it.
+import { expect, onTestFinished, test } from "vitest";
+import { kinds } from "../../src/api/kinds.ts";
+import { refOf } from "../../src/api/object.ts";
+import { openShop } from "../operator/shop.ts";
+import { auditMark, writesBy } from "../support/audit.ts";
+import { keelson } from "../support/cli.ts";
+import { backUpEtcd, startBalancer, startSecondApiServer } from "../support/control-plane.ts";
+import { startFaultProxy } from "../support/fault-proxy.ts";
+import { hurry, skippable } from "../support/hurry.ts";
+import { unhurried, usePlatform } from "../support/operator.ts";
+import { configMap, crd, writeRelease } from "../support/releases.ts";
+
+const platform = usePlatform();
+const { cluster, get } = platform;
+const hour = 3_600_000;
+const setting = (name: string) => configMap("default", name, { value: "right" });
+const release = (...objects: object[]) => writeRelease({ version: "1.0.0", files: { "0000_50_a_all.yaml": objects } });
+const portOfFirst = () => Number(new URL(cluster.sandbox.server).port);
+
+async function proxied() {
+  const proxy = await startFaultProxy(cluster.sandbox);
+  onTestFinished(() => proxy.close());
+  return proxy;
+}
+
+async function revision(): Promise<number> {
+  return Number((await cluster.admin.list({ ...kinds.namespace, name: "default" })).resourceVersion);
+}
+
+async function writeUntil(mark: number): Promise<void> {
+  for (let count = 0; (await revision()) <= mark; count++)
+    await cluster.admin.apply(configMap("default", "other-writes", { count: `${mark}-${count}` }));
+}
+
+test("watches whose API server has lost etcd move to a new connection", async () => {
+  const second = await startSecondApiServer(cluster.sandbox);
+  let port = second.port;
+  const balancer = await startBalancer(cluster.sandbox, () => port);
+  onTestFinished(() => (balancer.close(), second.stop()));
+  const map = setting("balanced");
+  await platform.install(release(map), { kubeconfig: balancer.kubeconfig });
+  await expect.poll(async () => (await platform.state()).stored).toHaveLength(1);
+  second.loseEtcd();
+  port = portOfFirst();
+  await cluster.admin.delete(refOf(map));
+  await expect.poll(() => get(map), unhurried).toBeDefined();
+});
+
+test("streams that stay open and tell nothing are found out by the renewals of the lease", async () => {
+  const [proxy, map] = [await proxied(), setting("silent")];
+  await platform.install(release(map), { kubeconfig: proxy.kubeconfig, args: ["--lease-retry-period=1"] });
+  await expect.poll(async () => (await platform.state()).stored).toHaveLength(1);
+  proxy.holdEvents();
+  await cluster.admin.delete(refOf(map));
+  await expect.poll(() => get(map), unhurried).toBeDefined();
+});
+
+test("a stale watch keeps an update from completing, and shows in status, explain and /readyz", async () => {
+  const [proxy, shop] = [await proxied(), await openShop(platform)];
+  const installed = platform.install(shop.folder("1.0.0", { gated: true }), {
+    kubeconfig: proxy.kubeconfig,
+    args: [...shop.trusting, "--listen=127.0.0.1:0"],
+  });
+  await platform.report(shop.name, "1.0.0");
+  const readyz = `${(await installed).logged("started")[0].health}/readyz`;
+  const ready = () => fetch(readyz).then(async (answer) => [answer.status, await answer.text()]);
+  const explain = () => keelson(["explain", `--kubeconfig=${cluster.sandbox.kubeconfig}`]);
+  await shop.request(await shop.publish("1.0.1", { gated: true }));
+  await expect.poll(shop.early).toBe("1.0.1");
+
+  proxy.setRule(({ path, isWatch }) => (isWatch && path === "/api/v1/configmaps" ? { hang: true } : undefined));
+  proxy.cutConnections();
+  await platform.report(shop.name, "1.0.1");
+  const message = expect.stringContaining("Changes to ConfigMap may have gone unseen");
+  await expect.poll(() => platform.condition("Failing"), unhurried).toMatchObject({ reason: "NotObserved", message });
+  expect(await platform.condition("Failing")).toMatchObject({ status: "Unknown" });
+  expect(await ready()).toEqual([503, expect.stringMatching(/^NotObserved: Changes to ConfigMap/)]);
+  expect(await explain()).toMatchObject({ code: 2, stdout: expect.stringContaining("NotObserved") });
+  expect([await shop.late(), (await shop.history())[0].state]).toEqual(["1.0.0", "Partial"]);
+
+  proxy.setRule();
+  proxy.cutConnections();
+  await platform.expectCompleted("1.0.1");
+  await expect.poll(() => platform.condition("Failing")).toMatchObject({ status: "False" });
+  expect([await ready(), (await explain()).code]).toEqual([[200, "ok\n"], 0]);
+});
+
+test("an operator that cannot read its inputs at its start does not leave the status saying that all is well", async () => {
+  const [proxy, dir] = [await proxied(), release(setting("unread"))];
+  await platform.install(dir);
+  proxy.setRule(({ path }) => (path.endsWith("/clusteroperators") ? { status: 403 } : undefined));
+  await platform.restartFrom(dir, { kubeconfig: proxy.kubeconfig });
+  const unknown = { status: "Unknown", reason: "NotObserved", message: expect.stringContaining("injected 403") };
+  await expect.poll(() => platform.condition("Failing"), unhurried).toMatchObject(unknown);
+  proxy.setRule();
+  await expect.poll(() => platform.condition("Failing"), unhurried).toMatchObject({ status: "False" });
+  expect((await platform.state()).problems).toBeUndefined();
+});
+
+test("a pause that the watch has not told of yet still keeps the next barrier closed", async () => {
+  const [proxy, shop] = [await proxied(), await openShop(platform)];
+  const options = { kubeconfig: proxy.kubeconfig, args: shop.trusting };
+  const installed = platform.install(shop.folder("1.0.0", { gated: true }), options);
+  await platform.report(shop.name, "1.0.0");
+  await installed;
+  await shop.request(await shop.publish("1.0.1", { gated: true }));
+  await expect.poll(async () => (await platform.state()).rollout.verdicts).toHaveLength(1);
+  proxy.holdEvents("/releasestates");
+  await shop.wish({ pause: { reason: "wait", beforeRunLevel: "90" } });
+  await platform.report(shop.name, "1.0.1");
+  await expect.poll(async () => (await platform.state()).rollout.paused).toBeDefined();
+  expect(await shop.late()).toBe("1.0.0");
+});
+
+test("a warming cache's long Retry-After does not delay the watch, and so the repair", async () => {
+  const [proxy, definition] = [await proxied(), crd("warming.example", "Monitor")];
+  await platform.install(release(definition), { kubeconfig: proxy.kubeconfig });
+  const refused = new Set<string>();
+  // Longer than this test waits.
+  const warming = { status: 429, retryAfter: 600, message: "storage is (re)initializing" };
+  proxy.setRule(({ path, query }) => {
+    const watch = `${path} ${query.get("labelSelector")}`;
+    return path.endsWith("/customresourcedefinitions") && !refused.has(watch) && refused.add(watch)
+      ? warming
+      : undefined;
+  });
+  proxy.cutConnections();
+  await expect.poll(() => refused.size).toBe(2);
+  const { uid } = (await get(definition)).metadata;
+  await cluster.admin.delete(refOf(definition));
+  await expect.poll(async () => (await get(definition))?.metadata.uid ?? uid, { timeout: 50_000 }).not.toBe(uid);
+});
+
+test("status goes on, with true times, after the wall clock steps back an hour", async () => {
+  const shop = await openShop(platform);
+  const installed = shop.install({ gated: true, env: skippable(-1, -1, -hour) });
+  await platform.report(shop.name, "1.0.0");
+  const operator = await installed;
+  await shop.request(await shop.publish("1.0.1", { gated: true }));
+  const waitingSince = async () => Date.parse((await platform.state()).rollout.verdicts[0]?.since);
+  await expect.poll(waitingSince).toBeGreaterThan(0);
+  const before = await waitingSince();
+  const seenAfterRepair = async () => {
+    await cluster.admin.delete(refOf(configMap(shop.name, "early")));
+    return { minutes: Math.round(((await waitingSince()) - before) / 60_000) };
+  };
+  await hurry(operator, seenAfterRepair, { minutes: -60 });
+  await platform.report(shop.name, "1.0.0", { Available: "False" });
+  await expect.poll(() => platform.condition("Failing")).toMatchObject({ status: "True" });
+});
+
+test("hundreds of refused objects are all reported, are retried within one budget, and get a summary in the log", async () => {
+  const invalid = Array.from({ length: 300 }, (_, index) => configMap("default", `invalid-${index}`, { "/": "" }));
+  const files = Object.fromEntries(invalid.map((object, index) => [`0000_50_c${index}_all.yaml`, [object]]));
+  const mark = auditMark(cluster.sandbox);
+  await platform.createClusterVersion();
+  const operator = platform.start(writeRelease({ version: "1.0.0", files }));
+  await expect.poll(async () => (await platform.state())?.rollout?.omitted, unhurried).toBe(50);
+  await operator.stop();
+  const writes = writesBy(cluster.sandbox, "operator", mark).filter(
+    ({ verb, code }) => verb === "patch" && code === 422,
+  );
+  const seconds = (writes.at(-1)!.time - writes[0]!.time) / 1000;
+  expect(writes.length).toBeLessThanOrEqual(300 + 100 + 10 * (seconds + 1));
+  expect(operator.logged("more writes have failed; retrying")[0]).toMatchObject({ failing: 300 });
+  expect(operator.lines.length).toBeLessThan(100);
+});
+
+// The last of these leaves an API server whose watches are wrong.
+test.for([
+  { restarts: true, catchesUp: false },
+  { restarts: true, catchesUp: true },
+  { restarts: false, catchesUp: true },
+  { restarts: false, catchesUp: false },
+])("after a restore of etcd, an update that is requested again is made again (%j)", async ({ restarts, catchesUp }) => {
+  const [{ sandbox }, shop] = [cluster, await openShop(platform)];
+  let port = portOfFirst();
+  const balancer = await startBalancer(sandbox, () => port);
+  onTestFinished(() => balancer.close());
+  const operator = await platform.install(shop.folder("1.0.0"), {
+    kubeconfig: balancer.kubeconfig,
+    args: shop.trusting,
+  });
+  await shop.expectStored("1.0.0");
+  const [restore, image] = [backUpEtcd(sandbox), await shop.publish("1.0.1")];
+  await shop.request(image);
+  await platform.expectCompleted("1.0.1");
+  await shop.expectStored("1.0.1", "1.0.0");
+  await writeUntil((await revision()) + (catchesUp ? 0 : 200));
+  const mark = await revision();
+
+  // Nothing listens there, so the operator finds the cluster as the test leaves it.
+  if (restarts) port = 1;
+  if (restarts) await sandbox.stopApiServer();
+  await restore();
+  await sandbox.startApiServer();
+  await expect.poll(shop.early).toBe("1.0.0");
+  if (catchesUp) await writeUntil(mark);
+  const writesBefore = auditMark(sandbox);
+  port = portOfFirst();
+  const noticed = () => operator.lines.filter((line) => line.includes("went backwards"));
+  await expect.poll(noticed).toHaveLength(1);
+  await expect.poll(() => operator.logged("reconciling").at(-1).version).toBe("1.0.0");
+  expect(writesBy(sandbox, "operator", writesBefore).filter(({ name }) => ["early", "late"].includes(name!))).toEqual(
+    [],
+  );
+
+  await shop.request(image);
+  await platform.expectCompleted("1.0.1");
+  expect([await shop.early(), await shop.late(), noticed().length]).toEqual(["1.0.1", "1.0.1", 1]);
+});
