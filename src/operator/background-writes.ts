@@ -2,10 +2,12 @@ import { messageOf } from "../api/text.ts";
 import { isOutage } from "../kube/backoff.ts";
 import type { Logger } from "../kube/log.ts";
 import { WorkQueue } from "../kube/queue.ts";
+import type { RetryBudget } from "../kube/retry-budget.ts";
 import type { NewProblem } from "./status/problems.ts";
 
 type Parts = {
   log: Logger;
+  budget: RetryBudget;
   run: (key: string) => Promise<void>;
   /** Called after each success, and when a failure becomes a problem. */
   onChange: () => void;
@@ -23,8 +25,9 @@ export class BackgroundWrites {
   /** For each key, whether it has succeeded or been reported yet. */
   readonly #known = new Map<string, boolean>();
 
-  constructor({ log, run, onChange }: Parts) {
+  constructor({ log, budget, run, onChange }: Parts) {
     this.#queue = new WorkQueue({
+      budget,
       run: async (key) => {
         await run(key);
         this.#failing.delete(key);

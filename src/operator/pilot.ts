@@ -9,7 +9,7 @@ import type { Rollout } from "../rollout/rollout.ts";
 import type { Settings } from "../rollout/settings.ts";
 import type { Inputs } from "./inputs.ts";
 import { defaultNamespace, type OperatorOptions } from "./options.ts";
-import { isSameRelease } from "./releases/keeper.ts";
+import { isSameRelease } from "./releases/retention.ts";
 import type { Selected } from "./selection.ts";
 
 /** Real releases hold upstream's own operator, which must not run beside Keelson. */

@@ -19,7 +19,12 @@ export class SpecKeeper {
   constructor(parts: DirectorParts) {
     const { inputs, log, wake } = parts;
     this.#parts = parts;
-    this.writes = new BackgroundWrites({ log, run: () => this.#saveCopy(), onChange: () => wake("soon") });
+    this.writes = new BackgroundWrites({
+      log,
+      budget: parts.client.budget,
+      run: () => this.#saveCopy(),
+      onChange: () => wake("soon"),
+    });
     // Each change is noted as it comes, since the object may be gone by the next round.
     this.#unsubscribe = inputs.subscribe((object, previous) => {
       if (!object && previous && isKind(previous, kinds.releaseState)) this.#deletedAt = performance.now();

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { messageOf } from "../../api/text.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { namedRequest } from "../../operator/acceptance/request.ts";
-import { isSameRelease } from "../../operator/releases/keeper.ts";
+import { isSameRelease } from "../../operator/releases/retention.ts";
 import { parseApart } from "../../operator/releases/apart.ts";
 import { ReleaseStore } from "../../operator/releases/store.ts";
 import { configRef, parseConfig } from "../../operator/sources/config.ts";

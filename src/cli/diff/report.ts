@@ -8,7 +8,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { preconditionsFor } from "../../operator/acceptance/accept.ts";
 import { activePause, settingsOf, upstreamDeployment } from "../../operator/pilot.ts";
 import { earlierManifests } from "../../operator/releases/earlier.ts";
-import { isSameRelease } from "../../operator/releases/keeper.ts";
+import { isSameRelease } from "../../operator/releases/retention.ts";
 import { ReleaseStore } from "../../operator/releases/store.ts";
 import { featuresFor, Selector } from "../../operator/selection.ts";
 import { defaultProfile, type Manifest, type Release } from "../../release/release.ts";

@@ -10,8 +10,6 @@ import type { Held } from "./library.ts";
 import { isAmong, isRetained, isSameRelease, mainEntries } from "./retention.ts";
 import { DamageError, fingerprintOf, ReleaseStore, seedDigest } from "./store.ts";
 
-export { isSameRelease };
-
 type KeeperParts = {
   client: KubeClient;
   namespace: string;
@@ -59,7 +57,7 @@ export class Keeper {
     this.#parts = parts;
     this.#store = new ReleaseStore(parts.client, parts.namespace);
     this.#entries = stored.map((record) => ({ record, isListed: true, isIntact: true }));
-    this.writes = new BackgroundWrites({ ...parts, run: () => this.#reconcile() });
+    this.writes = new BackgroundWrites({ ...parts, budget: parts.client.budget, run: () => this.#reconcile() });
   }
 
   /** What has been written to the cluster. */

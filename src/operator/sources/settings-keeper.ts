@@ -38,7 +38,7 @@ export class SettingsKeeper {
     const { log, wake, options } = parts;
     this.#parts = parts;
     const run = (key: string): Promise<void> => (key === signaturesKey ? this.#saveSignatures() : this.#restore(key));
-    this.#writes = new BackgroundWrites({ log, run, onChange: () => wake("soon") });
+    this.#writes = new BackgroundWrites({ log, budget: parts.client.budget, run, onChange: () => wake("soon") });
     for (const ref of expected) this.#watch(ref, true);
     for (const ref of [configRef(options.namespace), pullSecretRef(options.namespace)]) this.#watch(ref);
   }

@@ -6,7 +6,7 @@ import type { DriftRecord, Exemption, RolloutReport } from "../../api/release-st
 import type { Events } from "../../kube/events.ts";
 import type { Logger } from "../../kube/log.ts";
 import { exemptFields } from "../../rollout/settings.ts";
-import { isSameRelease } from "../releases/keeper.ts";
+import { isSameRelease } from "../releases/retention.ts";
 
 const linesPerReason = 20;
 
