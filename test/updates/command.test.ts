@@ -7,9 +7,11 @@ import { clusterVersionRef, kinds, releaseStateRef } from "../../src/api/kinds.t
 import { checkOptions, chooseTarget } from "../../src/cli/update/request.ts";
 import { offersOf } from "../../src/updates/graph.ts";
 import { updateLists } from "../../src/updates/update-lists.ts";
+import { outageScenarios } from "../cli/outage-scenarios.ts";
+import { startCommand } from "../cli/running.ts";
 import { keelson, keelsonPath } from "../support/cli.ts";
-import { useCluster } from "../support/cluster.ts";
 import { graphOf, imageOf, promql, risk } from "../support/graph-server.ts";
+import { usePlatform } from "../support/operator.ts";
 import { clusterAt, clusterID, historyOf, release } from "./fixtures.ts";
 
 const graph = graphOf("1.0.0", ["1.0.1", "1.1.0"], {
@@ -56,7 +58,8 @@ describe("choosing a target", () => {
 });
 
 describe("keelson update", () => {
-  const cluster = useCluster();
+  const platform = usePlatform({});
+  const { cluster } = platform;
   const update = (...args: string[]) => keelson(["update", "--kubeconfig", cluster.sandbox.kubeconfig, ...args]);
   const stored = async (ref = clusterVersionRef): Promise<any> => cluster.admin.get(ref);
   const generation = async () => (await stored()).metadata.generation;
@@ -190,6 +193,15 @@ describe("keelson update", () => {
     expect(stdout).toBe("Working towards 1.1.0\nFailing: db\nCluster version is 1.1.0\n");
   });
 
+  test("--wait waits for an unlisted version only while the update service has not answered", async () => {
+    await setSpec({ desiredUpdate: { version: "1.5.0" } });
+    await report(["1.0.0"], [{ type: "RetrievedUpdates", status: "False", reason: "RemoteFailed", message: "down" }]);
+    const command = startCommand("update", "--wait", `--kubeconfig=${cluster.sandbox.kubeconfig}`);
+    await command.expectWaiting("Waiting for the update service: down");
+    await report(["1.0.0"], [{ type: "RetrievedUpdates", status: "True" }]);
+    expect(await command.ended).toEqual({ code: 1, output: expect.stringContaining("cannot be met") });
+  });
+
   test("--wait fails when someone else replaces the request", async () => {
     const waiting = update("--to", "1.1.0", "--wait");
     await expect.poll(generation).toBe(2);
@@ -204,4 +216,6 @@ describe("keelson update", () => {
       stderr: expect.stringMatching(/^error: .* has no ClusterVersion.*\n$/),
     });
   });
+
+  outageScenarios(platform);
 });

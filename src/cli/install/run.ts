@@ -1,8 +1,7 @@
-import { parseClusterVersion } from "../../api/cluster-version.ts";
 import { clusterOperatorCrd, clusterVersionCrd, releaseStateCrd } from "../../api/crds.ts";
 import { exemptedObject } from "../../api/exemptions.ts";
 import { parseJson } from "../../api/json.ts";
-import { clusterVersionRef, releaseStateRef } from "../../api/kinds.ts";
+import { releaseStateRef } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { parseReleaseState } from "../../api/release-state.ts";
 import { toYaml } from "../../api/yaml.ts";
@@ -10,11 +9,11 @@ import type { KubeClient } from "../../kube/client.ts";
 import { upstreamDeployment } from "../../operator/pilot.ts";
 import { describeCluster, inCluster } from "../cluster.ts";
 import { registryOptions } from "../options/registry.ts";
+import { despiteOutage } from "../outage.ts";
 import { say } from "../output.ts";
-import { followUpdate } from "../update/follow.ts";
 import { operatorObjects } from "./component.ts";
+import { followInstall } from "./follow.ts";
 import type { InstallOptions } from "./options.ts";
-import { tellPodTrouble } from "./pod-trouble.ts";
 import { clusterVersionObject, configObjects, readPullSecret } from "./settings.ts";
 import { readKeys, readSource } from "./source.ts";
 import { surveyCluster } from "./survey.ts";
@@ -56,13 +55,14 @@ export async function runInstall(source: string | undefined, options: InstallOpt
   return inCluster(
     options,
     async (client) => {
-      const image = await surveyCluster(client, release);
+      const image = await despiteOutage(() => surveyCluster(client, release), say);
       say(`Installing ${release.version} in ${describeCluster(client)}`);
       say(signedBy.length > 0 ? `It is signed by ${signedBy.join(", ")}` : "Its signature was not checked");
       const exempt = await exemptFields(client);
-      await writeObjects(client, objectsFor(image), say);
+      const following = { tell: say, timeoutMs: options.timeout };
+      await writeObjects(client, objectsFor(image), following);
       if (!options.wait) return;
-      await follow(client, options.timeout);
+      await followInstall(client, following);
       const kept = (await exemptFields(client)).filter((field) => !exempt.includes(field));
       if (kept.length > 0) say('These kept the value that they had, and are now exempt ("keelson exempt" lists them):');
       for (const field of kept) say(`  ${field}`);
@@ -72,16 +72,6 @@ export async function runInstall(source: string | undefined, options: InstallOpt
 }
 
 async function exemptFields(client: KubeClient): Promise<string[]> {
-  const { exemptions = [] } = parseReleaseState(await client.get(releaseStateRef)).spec;
+  const { exemptions = [] } = parseReleaseState(await despiteOutage(() => client.get(releaseStateRef), say)).spec;
   return exemptions.flatMap((one) => one.fields.map((field) => `${exemptedObject(one)}: ${field}`));
-}
-
-async function follow(client: KubeClient, timeoutMs: number | undefined): Promise<void> {
-  const object = await client.get(clusterVersionRef);
-  if (!object) throw new Error("ClusterVersion was deleted");
-  // The status is left out, as it may be that of an unfinished install which this one replaces.
-  const asked = { ...parseClusterVersion(object), status: {} };
-  const watching = new AbortController();
-  tellPodTrouble(client, say, watching.signal);
-  await followUpdate(client, asked, say, timeoutMs).finally(() => watching.abort());
 }

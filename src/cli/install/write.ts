@@ -9,6 +9,8 @@ import { startDeadline } from "../../kube/deadline.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { isOverridden } from "../../release/select.ts";
 import { managedLabel } from "../../rollout/content/stamp.ts";
+import type { Following } from "../follow.ts";
+import { despiteOutage, writeDespiteOutage } from "../outage.ts";
 
 const longestCrdWaitMs = 60_000;
 
@@ -16,20 +18,26 @@ const longestCrdWaitMs = 60_000;
 export async function writeObjects(
   client: KubeClient,
   objects: KubeObject[],
-  tell: (line: string) => void,
+  { tell, timeoutMs }: Following,
 ): Promise<void> {
-  const existing = await client.get(clusterVersionRef);
+  const existing = await despiteOutage(() => client.get(clusterVersionRef), tell);
   const overrides = existing && parseClusterVersion(existing).spec.overrides;
   for (const object of objects) {
     const ref = refOf(object);
-    const outcome = await whenServed(async () => {
+    const put = async (): Promise<string> => {
       const live = await client.get(ref);
       const isManaged = live?.metadata.labels?.[managedLabel] && !isOverridden(ref, overrides);
       if (isManaged && !isKind(ref, kinds.clusterVersion)) return "left to the release";
       const written = await write(client, object, live);
       if (!live) return "created";
       return written.metadata.resourceVersion === live.metadata.resourceVersion ? "unchanged" : "changed";
-    }).catch((error: unknown) => {
+    };
+    const attempt = (): Promise<string> => whenServed(put);
+    // Once the Deployment is stored, the install goes on without this command.
+    const writing = isKind(ref, kinds.deployment)
+      ? writeDespiteOutage(attempt, tell, timeoutMs)
+      : despiteOutage(attempt, tell);
+    const outcome = await writing.catch((error: unknown) => {
       throw new Error(`cannot write ${objectKey(ref)}: ${messageOf(error)}`);
     });
     tell(`  ${objectKey(ref)} ${outcome}`);

@@ -5,6 +5,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { resolveTarget } from "../../updates/target.ts";
 import { describeCluster } from "../cluster.ts";
+import { despiteOutage, writeDespiteOutage } from "../outage.ts";
 import { acceptedRisks, chooseTarget, digestInName, type UpdateOptions } from "./request.ts";
 import { addWaivers, removeWaivers } from "./waivers.ts";
 
@@ -22,6 +23,8 @@ export async function changeRequest(
   const { channel, clear, waive, force = false, acceptRisk } = options;
   const patch = async (spec: JsonObject, dryRun = false): Promise<ClusterVersion> =>
     parseClusterVersion(await client.patch(clusterVersionRef, { spec }, { dryRun }));
+  const write = (spec: JsonObject): Promise<ClusterVersion> =>
+    writeDespiteOutage(() => patch(spec), tell, options.timeout);
   const { desired, history } = before.status;
   const target = chooseTarget(before, options);
   const digest = digestInName(target?.image);
@@ -35,16 +38,16 @@ export async function changeRequest(
     channel: channel === "" ? null : channel,
     desiredUpdate: clear ? null : (request ?? (acceptRisk && accepting)),
   };
-  const preview = await patch(spec, true);
+  const preview = await despiteOutage(() => patch(spec, true), tell);
   if (acceptRisk && !target && !preview.spec.desiredUpdate?.acceptRisks)
     throw new Error("this cluster's ClusterVersion cannot store accepted risks: use --accept-risk together with --to");
 
   tell(`Changing ${describeCluster(client)}`);
-  if (waive && digest) await addWaivers(client, waive, digest);
+  if (waive && digest) await despiteOutage(() => addWaivers(client, waive, digest), tell);
   // A request that is made again gets a generation of its own, or the answer to the last one would pass for its answer.
   if (target && target.image !== desired?.image && preview.metadata.generation === before.metadata.generation)
-    await patch({ desiredUpdate: null });
-  const after = await patch(spec);
+    await write({ desiredUpdate: null });
+  const after = await write(spec);
 
   if (channel !== undefined) tell(channel ? `The channel is ${channel}` : "No channel is set");
   if (channel && desired?.channels && !desired.channels.includes(channel))
@@ -59,7 +62,7 @@ export async function changeRequest(
       tell(`${desired.version} had been accepted, and is still being applied`);
     const withdrawn = resolveTarget(before.spec.desiredUpdate, before.status);
     const waived = withdrawn.kind === "target" && digestInName(withdrawn.image);
-    if (waived) await removeWaivers(client, waived);
+    if (waived) await despiteOutage(() => removeWaivers(client, waived), tell);
   }
   return after;
 }

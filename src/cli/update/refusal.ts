@@ -1,0 +1,30 @@
+// ReleaseAccepted is False both when a release is refused and when a try has failed that the operator will repeat. Its
+// status and reasons are upstream's, and alerts depend on them, so only the message tells the two apart.
+import type { Condition } from "../../api/conditions.ts";
+
+/** A registry, a signature store or a proxy gave no answer, or one that says nothing of the release. */
+const noAnswer = [
+  /timed out after \d|the connection was cut|answered (408|429|500|502|503|504)\b/,
+  /\b(ECONNREFUSED|ECONNRESET|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|EPIPE|EAI_AGAIN)\b/,
+];
+
+/** What only a person can mend. It is this that is listed, since an API server in trouble may say anything. */
+const needsChange = [
+  // The registry's answer, the image's content, or a file of keys or logins.
+  /failure=(cannot read |ENOENT|EACCES)|is not an image reference|now holds other manifests/,
+  /is not signed by|no signature by|cannot be verified|has no signature/,
+  // The cluster's settings.
+  /is not (valid|JSON|an http)|is a private key|has no key whose name|CA is missing/,
+];
+
+/** Blockers come in the order of the checks, and DataLoss is the last. So if it is first, there is no other. */
+const firstBlocker = /^[^\n]*?": Precondition "(\w+)" failed because of "(\w+)"/;
+
+/** Whether a ReleaseAccepted that is False stays so until somebody changes something. */
+export function isRefusal({ reason, message = "" }: Pick<Condition, "reason" | "message">): boolean {
+  const says = (patterns: RegExp[]): boolean => patterns.some((pattern) => pattern.test(message));
+  if (reason === "RetrievePayload") return says(needsChange) && !says(noAnswer);
+  if (reason !== "PreconditionChecks") return true;
+  const [, check, cause] = firstBlocker.exec(message) ?? [];
+  return !(check === "DataLoss" && cause === "NotChecked");
+}
