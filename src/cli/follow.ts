@@ -20,7 +20,7 @@ const isDenial = (error: unknown): boolean => hasCode(error, 403, 404);
 
 /**
  * Waits until what `start` watches is done, through any outage. The function that `start` returns is asked only while
- * every watch works, and throws to give up.
+ * every watch is fresh, and throws to give up.
  */
 export async function follow(
   client: KubeClient,
@@ -47,13 +47,13 @@ export async function follow(
   const look = (now: number): Progress => {
     stop.signal.throwIfAborted();
     const error = caches.find((cache) => cache.error)?.error;
-    if (!error && caches.every(({ synced }) => synced)) {
+    if (caches.every(({ isFresh }) => isFresh)) {
       seenAt = now;
       return progress();
     }
-    if (!error || now - seenAt < quietMs || isDenial(error)) return { done: false, lines: told };
+    if (now - seenAt < quietMs || isDenial(error)) return { done: false, lines: told };
     const what = hasCode(error, 429) ? "Waiting for a busy API server" : "Lost the cluster, and still trying";
-    return { done: false, lines: [`${what}: ${messageOf(error)}`] };
+    return { done: false, lines: [`${what}: ${messageOf(error ?? "no answer yet")}`] };
   };
   try {
     for (; ; await sleep(tickMs)) {

@@ -1,0 +1,51 @@
+import { afterAll, expect, test, vi } from "vitest";
+import { clusterVersionRef, kinds, releaseStateRef } from "../../src/api/kinds.ts";
+import { refOf } from "../../src/api/object.ts";
+import { bindingRef } from "../../src/cli/install/component.ts";
+import { startCommand } from "../cli/running.ts";
+import { useNodes } from "../support/nodes.ts";
+import { configMap, writeRelease } from "../support/releases.ts";
+
+const cluster = useNodes();
+const own = "openshift-cluster-version";
+const settings = configMap("default", "restart");
+const lease = (): Promise<any> => cluster.admin.get({ ...kinds.lease, namespace: own, name: "version" });
+const pods = async (): Promise<any[]> => (await cluster.admin.list({ ...kinds.pod, namespace: own })).items;
+
+function install(image: string) {
+  const dir = writeRelease({ version: "1.0.0", files: { "0000_10_settings_00.yaml": [settings] } });
+  return startCommand("install", dir, `--image=${image}`, "--timeout=3m");
+}
+
+afterAll(async () => {
+  const namespace = { ...kinds.namespace, name: own };
+  // The operator would put back whatever is deleted while it may write.
+  for (const ref of [bindingRef, namespace, clusterVersionRef, releaseStateRef, refOf(settings)])
+    await cluster.admin.delete(ref);
+  await vi.waitUntil(async () => !(await cluster.admin.get(namespace)), { timeout: 240_000, interval: 250 });
+});
+
+test("a first install is quiet, and a container that is killed repairs again before its lease would expire", async () => {
+  expect(await install(cluster.image).ended).toEqual({ code: 0, output: expect.not.stringContaining("Lost") });
+  const [[pod], before] = [await pods(), await lease()];
+
+  // Only from outside its PID namespace can a container's first process be killed.
+  const program = `for (const pid of require("fs").readdirSync("/proc").filter(Number)) try {
+    if (require("fs").readFileSync("/proc/" + pid + "/environ", "utf8").split("\\0").includes("HOSTNAME=${pod.metadata.name}"))
+      process.kill(Number(pid), "SIGKILL");
+  } catch {}`;
+  const containers = [{ name: "kill", image: `${cluster.registry}/node:1`, command: ["node", "-e", program] }];
+  const spec = { hostPID: true, nodeName: pod.spec.nodeName, restartPolicy: "Never", containers };
+  const securityContext = pod.spec.securityContext;
+  await cluster.admin.create({
+    ...kinds.pod,
+    metadata: { namespace: own, name: "kill" },
+    spec: { ...spec, securityContext },
+  });
+  const container = async () => ((await cluster.admin.get(refOf(pod))) as any).status.containerStatuses[0];
+  await expect.poll(container).toMatchObject({ restartCount: 1, lastState: { terminated: { exitCode: 137 } } });
+
+  await cluster.admin.delete(refOf(settings));
+  await expect.poll(() => cluster.admin.get(refOf(settings))).toBeDefined();
+  expect((await lease()).spec.leaseTransitions).toBe(before.spec.leaseTransitions + 1);
+});
