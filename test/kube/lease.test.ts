@@ -34,8 +34,11 @@ async function holderProcess({ expect, onTestFinished }: TestContext, name: stri
   const env = { ...process.env, KUBECONFIG: cluster.sandbox.kubeconfig };
   const child = spawn(process.execPath, ["--input-type=module", "--eval", program], { env, stdio: "ignore" });
   const closed = once(child, "close");
-  const kill = () => (child.kill("SIGKILL"), closed);
-  onTestFinished(async () => void (await kill()));
+  const kill = async () => {
+    child.kill("SIGKILL");
+    await closed;
+  };
+  onTestFinished(kill);
   await expect.poll(() => specOf(`${name}-lock`)).toBeDefined();
   return { child, kill };
 }
@@ -52,6 +55,7 @@ describe.concurrent.runIf(process.platform === "linux")("the lease of another pr
     await (await holderProcess(context, "killed")).kill();
     const { lease } = await contender(context, "killed-lock");
     await context.expect.poll(() => lease.isHeld()).toBe(true);
+    expect(await specOf("killed-lock")).toMatchObject({ holderIdentity: lease.identity, leaseTransitions: 1 });
   });
 
   test.for(["SIGCONT", "SIGSTOP"] as const)("is kept after %s, until it dies", async (signal, context) => {
