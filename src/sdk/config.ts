@@ -4,6 +4,7 @@ import { type JsonObject, sameJson, stringAt, valueAt } from "../api/json.ts";
 import { type KindRef, type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
 import type { Logger } from "../kube/log.ts";
 import type { Client } from "./client.ts";
+import type { Clock } from "./clock.ts";
 import type { CachedWatch, Watch } from "./watch.ts";
 
 const managementStateSchema = z.enum(["Managed", "Unmanaged", "Force", "Removed"]);
@@ -70,12 +71,15 @@ export function configRef({ apiVersion, kind, name = "cluster", namespace }: Con
 export class ConfigResource implements OperatorConfig {
   readonly ref: ObjectRef;
   readonly watch: CachedWatch;
+  /** For the times in its status. */
+  readonly clock: Clock;
   readonly #client: Client;
   readonly #allowUnmanaged: boolean;
 
-  constructor(options: ConfigOptions, watch: CachedWatch, client: Client, log: Logger) {
+  constructor(options: ConfigOptions, watch: CachedWatch, client: Client, log: Logger, clock: Clock) {
     this.ref = configRef(options);
     this.watch = watch;
+    this.clock = clock;
     this.#client = client;
     this.#allowUnmanaged = options.allowUnmanaged ?? true;
     const normal = log.level;

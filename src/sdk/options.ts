@@ -40,6 +40,10 @@ export function checkOptions({ name, lease, inertia = [], deliveryDeadlineMs = 1
   if (!(deliveryDeadlineMs > 0)) throw new Error(`deliveryDeadlineMs is ${deliveryDeadlineMs}: give a positive time`);
 }
 
+export function leaseName(operator: string): string {
+  return `${operator}-lock`;
+}
+
 export function versionOf(options: OperatorOptions): string {
   const version = options.version || process.env["RELEASE_VERSION"] || process.env["OPERATOR_IMAGE_VERSION"];
   if (version) return version;

@@ -8,6 +8,8 @@ import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
 import type { ConfigResource, ManagementState } from "./config.ts";
 import type { Controller, ControllerOptions, KeySource } from "./controller.ts";
 import { explainError } from "./permissions.ts";
+import type { Sync, SyncResult } from "./status/per-key.ts";
+import type { StatedFacts } from "./status/stated.ts";
 import { stuckReason } from "./status/union.ts";
 import { CachedWatch, type Watch } from "./watch.ts";
 
@@ -15,6 +17,7 @@ export type ControllerEnvironment = {
   log: Logger;
   signal: AbortSignal;
   config: ConfigResource | undefined;
+  status: Pick<StatedFacts, "during" | "settle">;
   /** The controller's condition, or its progress, may have changed. */
   onChange: () => void;
   onSync: (result: "success" | "error", seconds: number) => void;
@@ -23,6 +26,8 @@ export type ControllerEnvironment = {
 type Failure = { reason: string; message: string };
 
 const mostFailuresShown = 5;
+/** A burst of syncs causes one recheck of a key, not one each. */
+const recheckDelayMs = 1_000;
 
 export class RunningController implements Controller {
   readonly name: string;
@@ -39,6 +44,9 @@ export class RunningController implements Controller {
   readonly #unmapped = new Map<string, Failure>();
   readonly #sources: KeySource[] = [];
   readonly #early = new Set<string>();
+  /** Keys that an object has stopped giving, which may therefore be gone. */
+  readonly #leaving = new Set<string>();
+  readonly #rechecks = new Set<string>();
 
   constructor(options: ControllerOptions, environment: ControllerEnvironment) {
     this.name = options.name;
@@ -116,8 +124,9 @@ export class RunningController implements Controller {
     this.#sources.push(source);
     this.#cached(source.watch).subscribe((object, previous) => {
       if (!this.#pending) return;
-      const keys = [previous, object].flatMap((each) => (each ? this.#keysOf(source, each) : []));
-      for (const key of keys) this.enqueue(key);
+      const [before = [], after = []] = [previous, object].map((each) => (each ? this.#keysOf(source, each) : []));
+      for (const key of before) if (!after.includes(key)) this.#leaving.add(key);
+      for (const key of [...before, ...after]) this.enqueue(key);
       if (!object && previous && this.#unmapped.delete(objectKey(refOf(previous)))) this.#environment.onChange();
     });
   }
@@ -144,24 +153,59 @@ export class RunningController implements Controller {
     return this.#options.for ? keys : ["cluster", ...keys];
   }
 
-  async #run(key: string): Promise<void> {
-    const { config, signal, onChange, onSync } = this.#environment;
+  #halted(): boolean {
+    const { config } = this.#environment;
     const state = config ? config.managementState() : "Managed";
-    const pass = this.#pending;
-    if (state && this.states.includes(state)) {
-      const began = performance.now();
-      const log = this.#environment.log.child({ controller: this.name, key });
-      const watchdog = setTimeout(() => this.#hung(key, log), this.deadlineMs).unref();
-      let result: "success" | "error" = "error";
-      try {
-        await this.#options.sync(key, { log, signal, requeueAfter: (delay) => this.#requeue(key, delay) });
-        result = "success";
-        log.debug({}, "synced");
-      } finally {
-        clearTimeout(watchdog);
-        onSync(result, (performance.now() - began) / 1000);
-      }
+    return !state || !this.states.includes(state);
+  }
+
+  #isGone(key: string): boolean {
+    if (!this.#leaving.has(key)) return false;
+    const gone = this.#options.for ? !this.#options.for.get(key) : !this.#keys().includes(key);
+    if (!gone) this.#leaving.delete(key);
+    return gone;
+  }
+
+  /** A key that is failing has a retry coming, and keeps its back-off. */
+  #recheck(key: string): void {
+    if (this.#failures.has(key) || this.#halted()) return;
+    this.#rechecks.add(key);
+    this.queue.addAfter(key, recheckDelayMs);
+  }
+
+  async #sync(key: string, sync: Sync): Promise<void> {
+    const { signal, status, onSync } = this.#environment;
+    const began = performance.now();
+    const log = this.#environment.log.child({ controller: this.name, key });
+    const watchdog = setTimeout(() => this.#hung(key, log), this.deadlineMs).unref();
+    const context = { log, signal, requeueAfter: (delay: number) => this.#requeue(key, delay) };
+    let result: SyncResult = "error";
+    try {
+      await status.during(sync, () => this.#options.sync(key, context));
+      result = "success";
+      log.debug({}, "synced");
+    } finally {
+      clearTimeout(watchdog);
+      sync.ended = true;
+      if (!signal.aborted) status.settle(sync, result);
+      onSync(result, (performance.now() - began) / 1000);
     }
+  }
+
+  async #run(key: string): Promise<void> {
+    const { signal, status, onChange } = this.#environment;
+    const pass = this.#pending;
+    const sync: Sync = {
+      id: `${this.name}/${key}`,
+      gone: this.#isGone(key),
+      isRecheck: this.#rechecks.delete(key),
+      ended: false,
+      halted: () => this.#halted(),
+      recheck: () => this.#recheck(key),
+    };
+    if (this.#halted()) status.settle(sync, "halted");
+    else await this.#sync(key, sync);
+    if (sync.gone) this.#leaving.delete(key);
     // A sync that ends because the operator is stopping may have done nothing.
     if (signal.aborted) return;
     const recovered = this.#failures.delete(key);

@@ -1,21 +1,27 @@
 import { kinds } from "../api/kinds.ts";
 import { objectKey } from "../api/object.ts";
+import { sleep } from "../kube/backoff.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { EventRecorder } from "../kube/events.ts";
 import type { Logger } from "../kube/log.ts";
 import { Counter, gauge, type Metric } from "../kube/metrics.ts";
 import { type Client, publicClient } from "./client.ts";
+import { Clock } from "./clock.ts";
 import { ConfigResource, configRef } from "./config.ts";
 import { checkController, type Controller, type ControllerOptions } from "./controller.ts";
+import { FirstPassCounter } from "./first-pass.ts";
 import type { Operand } from "./operand.ts";
 import type { Operator } from "./operator.ts";
+import { leaseName } from "./options.ts";
 import { RunningController } from "./running-controller.ts";
 import type { Facts } from "./status/compose.ts";
+import { startDegraded } from "./status/inertia.ts";
 import type { StatedFacts } from "./status/stated.ts";
 import { type PublisherEnvironment, StatusPublisher } from "./status/publisher.ts";
 import { CachedWatch, type WatchOptions } from "./watch.ts";
 
 const longestRequestMs = 45_000;
+const firstWriteMs = 2_000;
 
 /** Ties an operator's watches and controllers to its status, health and metrics. */
 export class Runtime implements Operator {
@@ -30,6 +36,8 @@ export class Runtime implements Operator {
   readonly publisher: StatusPublisher;
   readonly status: StatedFacts;
   readonly #kube: KubeClient;
+  readonly #clock: Clock;
+  readonly #starts: FirstPassCounter;
   readonly #watches: CachedWatch[] = [];
   readonly #controllers: RunningController[] = [];
   readonly #collectors: (() => Metric[])[] = [];
@@ -48,6 +56,8 @@ export class Runtime implements Operator {
     this.log = log;
     this.signal = signal;
     this.#kube = kube;
+    const clock = (this.#clock = new Clock(() => kube.requests.serverTime()));
+    this.#starts = new FirstPassCounter(kube, { ...kinds.lease, namespace, name: leaseName(name) }, log);
     this.#availableAfterFirstPass = options.availableAfterFirstPass ?? false;
     this.client = publicClient(kube, {
       onStored: (object) => this.#watches.forEach((watch) => watch.offer(object)),
@@ -57,11 +67,12 @@ export class Runtime implements Operator {
     this.events = new EventRecorder(kube, { component: name, namespace, about, log });
     this.#clusterOperator = this.watch(about);
     this.config =
-      options.config && new ConfigResource(options.config, this.watch(configRef(options.config)), this.client, log);
+      options.config &&
+      new ConfigResource(options.config, this.watch(configRef(options.config)), this.client, log, clock);
     this.config?.watch.subscribe(() => this.#report());
     const { events, config } = this;
     const sources = { clusterOperator: this.#clusterOperator, config, progress: () => this.#progress() };
-    this.publisher = new StatusPublisher({ options, client: kube, log, events, ...sources });
+    this.publisher = new StatusPublisher({ options, client: kube, clock, log, events, ...sources });
     this.status = this.publisher.stated;
   }
 
@@ -76,12 +87,19 @@ export class Runtime implements Operator {
   controller(options: ControllerOptions): Controller {
     this.#duringSetup("controller");
     checkController(options, this.#controllers);
-    const { log, signal, config } = this;
+    const { log, signal, config, status } = this;
     const onSync = (result: string, seconds: number): void => {
       this.#syncs.add({ controller: options.name, result });
       this.#seconds.add({ controller: options.name }, seconds);
     };
-    const controller = new RunningController(options, { log, signal, config, onSync, onChange: () => this.#report() });
+    const controller = new RunningController(options, {
+      log,
+      signal,
+      config,
+      status,
+      onSync,
+      onChange: () => this.#report(),
+    });
     for (const result of ["success", "error"]) this.#syncs.add({ controller: options.name, result }, 0);
     this.#controllers.push(controller);
     return { enqueue: (key) => controller.enqueue(key) };
@@ -89,7 +107,10 @@ export class Runtime implements Operator {
 
   operand(name: string, version = this.version): Operand {
     this.#duringSetup("operand");
-    return this.status.operand(name, version, (type) => this.publisher.wasTrue(type));
+    return this.status.operand(name, version, {
+      wasTrue: (type) => this.publisher.wasTrue(type),
+      takeTimer: (workload) => this.publisher.takeTimer(workload),
+    });
   }
 
   metrics(collect: () => Metric[]): void {
@@ -102,9 +123,14 @@ export class Runtime implements Operator {
 
   /** Status goes out before the caches have synced, so that a watch that never does can be reported. */
   async lead(): Promise<void> {
+    this.#clock.anchor();
+    const unfinished = await this.#starts.begin();
+    if (this.signal.aborted) return;
     this.#phase = "syncing";
     this.#report();
-    this.publisher.start();
+    const written = this.publisher.start(unfinished);
+    // The first sync may end this process too, so the status goes first.
+    if (unfinished > 0) await Promise.race([written, sleep(firstWriteMs, this.signal)]);
     await Promise.all(this.#watches.map(({ ready }) => ready));
     if (this.signal.aborted) return;
     for (const controller of this.#controllers) controller.start();
@@ -115,6 +141,7 @@ export class Runtime implements Operator {
   /** Resolves when no controller runs any more, which a hung one prevents. */
   async drain(): Promise<void> {
     await Promise.all(this.#controllers.map(({ queue }) => queue.stop()));
+    await this.#starts.idle();
   }
 
   unhealthy(): string[] {
@@ -162,6 +189,11 @@ export class Runtime implements Operator {
     if (this.config?.watch.synced) this.status.setAutomatic(this.config.condition(this.#removable()));
     for (const condition of this.#controllers.flatMap((each) => each.condition() ?? []))
       this.status.setAutomatic(condition);
+    if (this.#progress().tried) {
+      this.status.releaseHeld();
+      this.status.removeAutomatic(startDegraded);
+      if (!this.signal.aborted) this.#starts.end();
+    }
     if (this.#availableAfterFirstPass && this.#progress().awaited.length === 0)
       this.status.setAutomatic({ type: "OperatorControllersAvailable", status: "True" });
     this.publisher.request();

@@ -7,7 +7,7 @@ import { gauge } from "../kube/metrics.ts";
 import { ApiError } from "../kube/errors.ts";
 import { aborted } from "../kube/signals.ts";
 import { publicPart, type Setup } from "./operator.ts";
-import { checkOptions, healthAddressOf, type OperatorOptions, versionOf } from "./options.ts";
+import { checkOptions, healthAddressOf, leaseName, type OperatorOptions, versionOf } from "./options.ts";
 import { explainError } from "./permissions.ts";
 import { Runtime } from "./runtime.ts";
 
@@ -80,7 +80,7 @@ export async function startOperator(options: OperatorOptions, setup: Setup): Pro
   };
   const held = (lease = new Lease(client, {
     namespace,
-    name: `${options.name}-lock`,
+    name: leaseName(options.name),
     timings: options.lease,
     log,
     onTry,

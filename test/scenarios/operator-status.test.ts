@@ -5,6 +5,8 @@ import { configScenarios } from "../sdk/config-scenarios.ts";
 import { exampleScenarios } from "../sdk/example-scenarios.ts";
 import { atOnce, available, conditionOf, configKind, deferred, isStatusWrite, useOperators } from "../sdk/harness.ts";
 import { misuseScenarios } from "../sdk/misuse-scenarios.ts";
+import { perKeyScenarios } from "../sdk/per-key-scenarios.ts";
+import { restartScenarios } from "../sdk/restart-scenarios.ts";
 import { runningScenarios } from "../sdk/running-scenarios.ts";
 import type { Fault } from "../support/fault-proxy.ts";
 
@@ -230,6 +232,12 @@ describe.concurrent("an operator's status", () => {
 
 describe.concurrent("a running operator", () => {
   runningScenarios(operators);
+});
+describe.concurrent("what a sync states", () => {
+  perKeyScenarios(operators);
+});
+describe.concurrent("an operator that restarts, or whose clock steps", () => {
+  restartScenarios(operators);
 });
 describe.concurrent("an operator with a config resource", () => {
   configScenarios(operators);

@@ -60,7 +60,7 @@ describe("an operand that stops short of being rolled out", () => {
 
   function tracked(first, wasDegraded = false) {
     const stated = new StatedFacts(false, () => {});
-    const operand = stated.operand("web", "1", () => wasDegraded);
+    const operand = stated.operand("web", "1", { wasTrue: () => wasDegraded, takeTimer: () => undefined });
     operand.track(first);
     const after = (minutes) => {
       vi.advanceTimersByTime(minutes * 60_000);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { unconverted } from "../../src/sdk/clock.ts";
 import { composeStatus, type Facts } from "../../src/sdk/status/compose.ts";
-import { NamedConditions, surfacedInputs } from "../../src/sdk/status/named-conditions.ts";
+import { NamedConditions, surfacedTypes } from "../../src/sdk/status/named-conditions.ts";
 import { combine, nextChange } from "../../src/sdk/status/union.ts";
 
 const input = (type, status, more = {}) => ({ type, status, since: 0, ...more });
@@ -124,10 +125,10 @@ describe("after a restart", () => {
     expect(messageFor("another")).toBe("ADegraded: another");
   });
 
-  test("the operator's version waits for controllers and operands alike", () => {
+  test("every version waits for the controllers, and the operator's for the operands too", () => {
     const operands = [{ name: "web", version: "7", rolledOut: true }];
     expect(versions({ awaited: [], removeStaleVersions: true })).toEqual(["operator=1", "web=1", "gone=1"]);
-    expect(versions({ operands })).toEqual(["operator=1", "web=7", "gone=1"]);
+    expect(versions({ operands })).toEqual(["operator=1", "web=1", "gone=1"]);
     expect(versions({ operands, awaited: [] })).toEqual(["operator=2", "web=7", "gone=1"]);
     expect(versions({ operands, awaited: [], removeStaleVersions: true })).toEqual(["operator=2", "web=7"]);
     expect(versions({ operands, awaited: [], unmanaged: true })).toEqual(["operator=1", "web=1", "gone=1"]);
@@ -148,7 +149,11 @@ describe("after a restart", () => {
     const conditions = new NamedConditions();
     const set = (type, status) => {
       conditions.set({ type, status }, 5);
-      conditions.inherit(surfacedInputs(live.conditions));
+      conditions.inherit(
+        surfacedTypes(live.conditions).map((each) => input(each, "True")),
+        true,
+        unconverted,
+      );
       return conditions.over([]).find((each) => each.type === type).since;
     };
     expect(set("DiskDegraded", "True")).toBe(0);

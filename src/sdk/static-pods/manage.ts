@@ -1,3 +1,4 @@
+import { ConfigResource } from "../config.ts";
 import type { Operator, Setup } from "../operator.ts";
 import type { OperatorOptions } from "../options.ts";
 import { runOperator } from "../run.ts";
@@ -19,7 +20,7 @@ import { settingsOf, type StaticPodOptions } from "./options.ts";
  */
 export function manageStaticPod(operator: Operator, options: StaticPodOptions): void {
   const settings = settingsOf(options, operator.namespace);
-  if (!operator.config)
+  if (!(operator.config instanceof ConfigResource))
     throw new Error(
       `static pod ${settings.name} keeps its rollout in a config resource: pass the operator the option "config"`,
     );

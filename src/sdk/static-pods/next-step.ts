@@ -1,4 +1,5 @@
 import { sameJson } from "../../api/json.ts";
+import { unconverted } from "../clock.ts";
 import { type Failure, retryTime, withFailure } from "./failures.ts";
 import { attemptOf, type Rollout, type TrackedNode, trackedNodes, wantedEntries } from "./node-entries.ts";
 import type { Installer } from "./observations.ts";
@@ -31,7 +32,7 @@ export function nextStep(rollout: Rollout, now: number, minReadyMs = 0): Step {
   if (rollout.latest < highest) return { action: "wait" };
   const moving = nodes.find(({ target }) => target > 0);
   if (!moving) return begin(nodes, rollout.latest, now, minReadyMs);
-  const step = advance(moving, rollout.latest, now);
+  const step = advance(moving, rollout, now);
   return (step.action === "install" && reconsider(moving, nodes, rollout.latest)) || step;
 }
 
@@ -88,7 +89,7 @@ function retarget({ name, current, entry }: TrackedNode, latest: number): Step {
   return { action: "target", entry: { ...entry, targetRevision: latest }, message };
 }
 
-function advance(node: TrackedNode, latest: number, now: number): Step {
+function advance(node: TrackedNode, { latest, clock = unconverted }: Rollout, now: number): Step {
   const { name, entry, target } = node;
   const due = { revision: target, attempt: attemptOf(node) };
   // The mirror pod of an earlier try stays for a while, and says nothing about this one.
@@ -96,12 +97,12 @@ function advance(node: TrackedNode, latest: number, now: number): Step {
   const installer = node.installers.find((each) => compareTries(each, due) === 0);
   const fail = (reason: Failure["reason"], attempt: number, errors: string[]): Step => ({
     action: "fail",
-    entry: withFailure(entry, { reason, attempt, errors }, now),
+    entry: withFailure(entry, { reason, attempt, errors }, clock.toTimestamp(now)),
     message: `Revision ${target} failed on node ${name}: ${errors.join("; ")}`,
   });
 
   // A try whose installer was killed at its very end can still come good before the next is due.
-  const until = retryTime(entry);
+  const until = retryTime(entry, clock);
   const proof = until > now && node.operand?.origin.attempt === due.attempt - 1 ? node.operand : operand;
   if (proof?.ready && proof.revision === target) {
     const arrived = { ...entry, currentRevision: target, targetRevision: 0 };

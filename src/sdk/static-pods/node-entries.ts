@@ -1,8 +1,9 @@
+import type { TimeConverter } from "../clock.ts";
 import type { NodeView } from "./observations.ts";
 import type { NodeStatus } from "./schemas.ts";
 
-/** Everything that a rollout is decided from. */
-export type Rollout = { latest: number; entries: NodeStatus[]; nodes: NodeView[] };
+/** Everything that a rollout is decided from. `clock` converts the times of the entries. */
+export type Rollout = { latest: number; entries: NodeStatus[]; nodes: NodeView[]; clock?: TimeConverter };
 
 export type TrackedNode = NodeView & { entry: NodeStatus; current: number; target: number };
 

@@ -3,6 +3,7 @@ import { type JsonObject, numberAt, stringAt, valueAt } from "../../api/json.ts"
 import type { KubeObject } from "../../api/object.ts";
 import { containerStatuses } from "../../api/pods.ts";
 import { truncate } from "../../api/text.ts";
+import { unconverted } from "../clock.ts";
 import { annotations, failureExitCode, parseInstallerName } from "./names.ts";
 import { marksOf, type PodMarks, type Try } from "./pod-marks.ts";
 
@@ -36,8 +37,17 @@ export type NodeView = { name: string; uid: string; ready: boolean; operand?: Mi
 const longestMessage = 1000;
 const phases = ["Running", "Succeeded", "Failed"] as const;
 
-/** What the decisions need to know of the nodes, sorted by name. `pods` are those of the operand's namespace. */
-export function observeNodes(staticPodName: string, nodes: KubeObject[], pods: KubeObject[]): NodeView[] {
+/**
+ * What the decisions need to know of the nodes, sorted by name. `pods` are those of the operand's namespace.
+ * `clock` puts their times on the scale that the decisions use.
+ */
+export function observeNodes(
+  staticPodName: string,
+  nodes: KubeObject[],
+  pods: KubeObject[],
+  clock = unconverted,
+): NodeView[] {
+  const timed = <T extends { since: number }>(view: T): T => ({ ...view, since: clock.toMonotonic(view.since) });
   return nodes
     .map((node): NodeView => {
       const { name, uid = "" } = node.metadata;
@@ -47,13 +57,13 @@ export function observeNodes(staticPodName: string, nodes: KubeObject[], pods: K
           metadata.name === `${staticPodName}-${name}` &&
           !metadata.ownerReferences?.some((owner) => owner.kind === "Node" && owner.uid !== uid),
       );
-      const installers = here.flatMap((pod) => installerOf(pod, name, uid) ?? []);
+      const installers = here.flatMap((pod) => installerOf(pod, name, uid) ?? []).map(timed);
       const health = conditionOf(node, "Ready");
       return {
         name,
         uid,
         ready: health?.["status"] === "True",
-        operand: mirror && mirrorPodOf(mirror, health),
+        operand: mirror && timed(mirrorPodOf(mirror, health)),
         installers,
       };
     })

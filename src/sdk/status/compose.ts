@@ -33,7 +33,8 @@ export type Composed = {
 
 function versionsOf(facts: Facts, previous: OperandVersion[], waiting: boolean): OperandVersion[] {
   if (facts.unmanaged) return previous;
-  const reached = facts.operands.filter(({ rolledOut }) => rolledOut);
+  // A key that has not succeeded yet may have a workload of any operand.
+  const reached = facts.operands.filter(({ rolledOut }) => rolledOut && facts.awaited.length === 0);
   const declared = (name: string): boolean => name === "operator" || facts.operands.some((each) => each.name === name);
   const kept = previous.filter(({ name }) => waiting || !facts.removeStaleVersions || declared(name));
   const all = [...kept, ...(waiting ? [] : [{ name: "operator", version: facts.version }]), ...reached];
@@ -64,7 +65,7 @@ function distinct(objects: RelatedObject[]): RelatedObject[] {
     .map(([, object]) => object);
 }
 
-/** The complete status. `last` is what was composed before, which outlives a wipe of `live`. */
+/** The complete status. `last` is what was composed before, which outlives a wipe of `live`. `now` is monotonic. */
 export function composeStatus(facts: Facts, last: Composed, live: ClusterOperatorStatus, now: number): Composed {
   const operands = facts.operands.filter(({ rolledOut }) => !rolledOut).map(({ name }) => `operand ${name}`);
   const awaited = [...facts.awaited, ...operands];
@@ -81,9 +82,11 @@ export function composeStatus(facts: Facts, last: Composed, live: ClusterOperato
   const inherited = last.inherited.filter((earlier) =>
     next.some((condition) => condition.type === earlier.type && stillStands(earlier, condition, facts)),
   );
-  const conditions = stampConditions([...(live.conditions ?? []), ...(last.status.conditions ?? [])], next, now).map(
-    (condition) => findCondition(inherited, condition.type) ?? condition,
-  );
+  const conditions = stampConditions(
+    [...(live.conditions ?? []), ...(last.status.conditions ?? [])],
+    next,
+    Date.now(),
+  ).map((condition) => findCondition(inherited, condition.type) ?? condition);
   const relatedObjects = distinct([...facts.related, ...((!facts.relatedKnown && last.status.relatedObjects) || [])]);
   return { status: { conditions, ...(versions.length > 0 && { versions }), relatedObjects }, inherited };
 }

@@ -4,7 +4,7 @@ import {
   operatorVersion,
   type RelatedObject,
 } from "../../api/cluster-operator.ts";
-import { conditionIs, findCondition, timestamp } from "../../api/conditions.ts";
+import { conditionIs, findCondition } from "../../api/conditions.ts";
 import { numberAt, sameJson, stringAt, valueAt } from "../../api/json.ts";
 import { kinds } from "../../api/kinds.ts";
 import { groupOf, type KubeObject } from "../../api/object.ts";
@@ -12,19 +12,23 @@ import type { KubeClient } from "../../kube/client.ts";
 import type { Events } from "../../kube/events.ts";
 import type { Logger } from "../../kube/log.ts";
 import { Counter } from "../../kube/metrics.ts";
+import type { Clock } from "../clock.ts";
 import type { ConfigResource } from "../config.ts";
 import type { OperatorOptions } from "../options.ts";
 import type { CachedWatch } from "../watch.ts";
 import { statusChanges } from "./changes.ts";
 import { type Composed, composeStatus, type Facts } from "./compose.ts";
-import { storedInputs, surfacedInputs } from "./named-conditions.ts";
+import { storedInputs } from "./named-conditions.ts";
 import { Delivery } from "./delivery.ts";
+import { EarlierFailures, failureTimers, startDegraded } from "./inertia.ts";
 import { StatedFacts } from "./stated.ts";
+import type { Timer } from "./timers.ts";
 import { type TimedCondition, nextChange } from "./union.ts";
 
 export type PublisherEnvironment = {
   options: OperatorOptions & { namespace: string; version: string };
   client: KubeClient;
+  clock: Clock;
   log: Logger;
   events: Events;
   clusterOperator: CachedWatch;
@@ -47,8 +51,11 @@ export class StatusPublisher {
   readonly #operator: Delivery;
   readonly #deliveries: Delivery[];
   #last: Composed | undefined;
-  /** What the ClusterOperator named as Degraded before this process first wrote it. */
-  #surfaced: TimedCondition[] | undefined;
+  #earlier: EarlierFailures | undefined;
+  /** The workloads whose earlier timers have been handed over. */
+  readonly #taken = new Set<string>();
+  #unfinishedStarts = 0;
+  #onWritten = (): void => {};
   #warned = false;
 
   constructor(environment: PublisherEnvironment) {
@@ -56,7 +63,11 @@ export class StatusPublisher {
     const shared = { client, log, failures: this.failures, deadlineMs: options.deliveryDeadlineMs ?? 120_000 };
     const ref = { ...kinds.clusterOperator, name: options.name };
     this.#environment = environment;
-    this.stated = new StatedFacts(config !== undefined, () => this.request());
+    this.stated = new StatedFacts(
+      config !== undefined,
+      () => this.request(),
+      () => environment.progress().tried,
+    );
     this.#operator = new Delivery({ ...shared, ref, watch: clusterOperator, write: this.#writeOperator.bind(this) });
     this.#deliveries = [this.#operator];
     if (config)
@@ -65,8 +76,11 @@ export class StatusPublisher {
       );
   }
 
-  start(): void {
+  /** Resolves when the ClusterOperator is first up to date. */
+  start(unfinishedStarts: number): Promise<void> {
+    this.#unfinishedStarts = unfinishedStarts;
     for (const delivery of this.#deliveries) delivery.start();
+    return new Promise((resolve) => (this.#onWritten = resolve));
   }
 
   request(): void {
@@ -81,17 +95,48 @@ export class StatusPublisher {
     await Promise.all(this.#deliveries.map((delivery) => delivery.stop()));
   }
 
-  /** Whether a named condition is True in the cluster, asked before this process has set it. */
+  /** Whether an earlier process left a named condition True, and stored no timers that say more. */
   wasTrue(type: string): boolean {
-    const { options, config, clusterOperator } = this.#environment;
-    const surfaced = this.#surfaced ?? surfacedInputs(statusOf(clusterOperator.get(options.name)).conditions);
-    return conditionIs(config ? storedInputs(config.get()) : surfaced, type, "True");
+    const { config, clock } = this.#environment;
+    const earlier = this.#earlierOrCached();
+    if (earlier.timers.found) return false;
+    return config ? conditionIs(storedInputs(config.get(), clock), type, "True") : earlier.surfaced(type);
   }
 
-  #inputs(config: KubeObject | undefined): TimedCondition[] {
-    const stored = storedInputs(config);
-    const earlier = this.#environment.config ? config && stored : this.#surfaced;
-    if (earlier) this.stated.conditions.inherit(earlier);
+  /** Hands over the timer that an earlier process kept for a workload. */
+  takeTimer(name: string): Timer | undefined {
+    if (this.#taken.has(name)) return undefined;
+    const timer = this.#earlierOrCached().timers.inherited.get(name);
+    if (timer || !this.#earlier) this.#taken.add(name);
+    return timer;
+  }
+
+  /** A sync may run before the first delivery has read the ClusterOperator. */
+  #earlierOrCached(): EarlierFailures {
+    const { options, clusterOperator } = this.#environment;
+    return this.#earlier ?? this.#readEarlier(clusterOperator.get(options.name));
+  }
+
+  #readEarlier(found: KubeObject | undefined): EarlierFailures {
+    const { options, clock } = this.#environment;
+    return new EarlierFailures(found, statusOf(found), clock, options.inertia ?? []);
+  }
+
+  /** One early end may be a rollout or a drain. It takes two, or a failure before it, to make a crash loop. */
+  #reportStarts(earlier: EarlierFailures): void {
+    const { since } = earlier;
+    if (this.#unfinishedStarts < (since < Infinity ? 1 : 2) || this.#environment.progress().tried) return;
+    if (since < Infinity) earlier.timers.inherited.set(startDegraded, { since });
+    const message =
+      "the operator keeps ending before its controllers have run once; see the log of its previous container";
+    this.stated.setAutomatic({ type: startDegraded, status: "True", reason: "Restarting", message });
+  }
+
+  #inputs(object: KubeObject | undefined): TimedCondition[] {
+    const { config, clock } = this.#environment;
+    const stored = storedInputs(object, clock);
+    const complete = this.#earlier !== undefined && (!config || object !== undefined);
+    this.stated.conditions.inherit([...stored, ...(this.#earlier?.inputs() ?? [])], complete, clock);
     return this.stated.conditions.over(stored);
   }
 
@@ -102,7 +147,7 @@ export class StatusPublisher {
       { group: "", resource: "namespaces", name: options.namespace },
       ...(resource ? [{ ...config.ref, group: groupOf(config.ref), resource }] : []),
       ...(options.relatedObjects ?? []),
-      ...(this.stated.related ?? []),
+      ...this.stated.related,
     ];
   }
 
@@ -119,29 +164,38 @@ export class StatusPublisher {
       operands: this.stated.operands,
       removeStaleVersions: options.removeStaleVersions ?? false,
       related: this.#related(),
-      relatedKnown: this.stated.related !== undefined || awaited.length === 0,
+      relatedKnown: (this.stated.relatedStated && tried) || awaited.length === 0,
     };
   }
 
   async #writeOperator(found: KubeObject | undefined, call: Call): Promise<void> {
     const { options, client, log, events, clusterOperator, config } = this.#environment;
     const before = statusOf(found);
-    this.#surfaced ??= surfacedInputs(before.conditions);
+    if (!this.#earlier) this.#reportStarts((this.#earlier = this.#readEarlier(found)));
+    const earlier = this.#earlier;
     this.#last ??= { status: before, inherited: before.conditions ?? [] };
     // The state may be Unmanaged, which must not be talked over while the first list is on its way.
     if (config && !config.watch.synced && !config.watch.failure && before.conditions) return;
     const live =
       found ?? (await client.create({ ...kinds.clusterOperator, metadata: { name: options.name }, spec: {} }, call));
 
-    const [facts, now] = [this.#facts(), Date.now()];
+    const [facts, now] = [this.#facts(), performance.now()];
     const { status } = (this.#last = composeStatus(facts, this.#last, before, now));
-    this.#operator.request(nextChange(facts.inputs, facts.inertia, now) - now);
+    const { conditions, workloadTimers } = this.stated;
+    const expires = earlier.prune(
+      (name) => conditions.has(name) || this.#taken.has(name),
+      facts.awaited.length === 0,
+      now,
+    );
+    this.#operator.request(Math.min(expires, nextChange(facts.inputs, facts.inertia, now)) - now);
     if (facts.awaited.length === 0 && findCondition(status.conditions, "Available")?.reason === "NoData")
       this.#warnOfNoAvailable();
-    const next = { ...status, extension: valueAt(live, "status", "extension") };
-    if (sameJson(next, live["status"])) return;
+    const timers = [...failureTimers(conditions.over([])), ...workloadTimers];
+    const next = { ...status, extension: earlier.timers.extension(valueAt(live, "status", "extension"), timers) };
+    if (sameJson(next, live["status"])) return this.#onWritten();
 
     clusterOperator.offer(await client.replace({ ...live, status: next }, { ...call, subresource: "status" }));
+    this.#onWritten();
     for (const { reason, message } of statusChanges(before, status)) {
       log.info({ reason }, message);
       events.normal(reason, message);
@@ -161,10 +215,7 @@ export class StatusPublisher {
   async #writeConfig(live: KubeObject | undefined, call: Call): Promise<void> {
     const { client, config, progress } = this.#environment;
     if (!live || !config) return;
-    const conditions = this.#inputs(live).map(({ since, ...condition }) => ({
-      ...condition,
-      lastTransitionTime: timestamp(since),
-    }));
+    const conditions = this.#inputs(live).map(({ since: _since, ...condition }) => condition);
     const observed = progress().awaited.length === 0 && live.metadata.generation === config.get()?.metadata.generation;
     const fields = {
       conditions,

@@ -4,8 +4,8 @@ import { truncate } from "../../api/text.ts";
 /** How long a Degraded input whose type matches `types`, or any if that is left out, must be bad before it counts. */
 export type InertiaRule = { types?: RegExp; ms: number };
 
-/** A named condition, and the time from which it has had its status. */
-export type TimedCondition = NewCondition & { since: number };
+/** A named condition, and the `performance.now()` from which it has had its status. */
+export type TimedCondition = NewCondition & { since: number; lastTransitionTime?: string };
 
 /** The conditions that every ClusterOperator carries, each with its good value. */
 export const goodStatus = { Available: "True", Progressing: "False", Degraded: "False", Upgradeable: "True" } as const;
@@ -31,7 +31,11 @@ function surfacesAt({ type, reason, since }: TimedCondition, inertia: readonly I
   if (!type.endsWith("Degraded")) return -Infinity;
   // The liveness probe ends a hung process before any inertia does, each time, so the hang would never show.
   if (type.endsWith("ControllerDegraded") && reason === stuckReason) return -Infinity;
-  return since + (inertia.find(({ types }) => !types || type.search(types) >= 0)?.ms ?? defaultInertiaMs);
+  return since + inertiaOf(type, inertia);
+}
+
+export function inertiaOf(type: string, inertia: readonly InertiaRule[]): number {
+  return inertia.find(({ types }) => !types || type.search(types) >= 0)?.ms ?? defaultInertiaMs;
 }
 
 function messageOf(inputs: readonly TimedCondition[]): string {

@@ -41,6 +41,23 @@ export function revisionScenarios(cluster: ReturnType<typeof useCluster>): void 
     expect(JSON.stringify(site.logs)).not.toMatch(/hush|aHVzaA/);
   });
 
+  test("a pod whose Ready time lies in the future holds the rollout for minReadyMs alone", async (context) => {
+    const { expect } = context;
+    const site = await createSite(cluster, "ahead", context, 1);
+    await site.start({ minReadyMs: 300 });
+    await site.rollOut(1, 1);
+    const lastTransitionTime = new Date(Date.now() + 3_600_000).toISOString();
+    const status = { conditions: [{ type: "Ready", status: "True", lastTransitionTime }] };
+    await cluster.admin.patch(
+      { ...kinds.pod, namespace: "ahead", name: "web-ahead-1" },
+      { status },
+      { subresource: "status" },
+    );
+    await site.settled();
+    await site.setInput("second");
+    await expect.poll(() => site.installers).toEqual(["1-1", "2-1"]);
+  });
+
   test("a missing input is named, and a revision is ready only when all its copies exist", async (context) => {
     const { expect } = context;
     const site = await createSite(cluster, "copies", context, 1);

@@ -14,7 +14,7 @@ const failedPodRetryMs = 60_000;
  * Those that cannot finish are reported as the failure of `controller`.
  */
 export async function runChores(
-  { operator: { client }, pods, report }: Context,
+  { operator: { client }, clock, pods, report }: Context,
   controller: string,
   chores: KubeObject[],
   { requeueAfter }: SyncContext,
@@ -26,7 +26,7 @@ export async function runChores(
     if (!found || found.metadata.deletionTimestamp) continue;
     const { name, uid, creationTimestamp } = found.metadata;
     const failed = stringAt(found, "status", "phase") === "Failed";
-    const wait = Date.parse(creationTimestamp ?? "") + failedPodRetryMs - Date.now();
+    const wait = clock.toMonotonic(Date.parse(creationTimestamp ?? "")) + failedPodRetryMs - performance.now();
     if (!sameJson(orderOf(found), orderOf(wanted)) || (failed && wait <= 0)) await client.delete(refOf(found), { uid });
     else if (failed) requeueAfter(wait);
     const texts = failed ? [stringAt(found, "status", "message") ?? "it has failed"] : problemsOf(found);

@@ -2,7 +2,8 @@ import type { NewCondition } from "../../../api/conditions.ts";
 import { kinds } from "../../../api/kinds.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { parseWith } from "../../../api/validation.ts";
-import type { ManagementState, OperatorConfig } from "../../config.ts";
+import type { Clock } from "../../clock.ts";
+import type { ConfigResource, ManagementState, OperatorConfig } from "../../config.ts";
 import type { Operator } from "../../operator.ts";
 import type { Watch } from "../../watch.ts";
 import type { Rollout } from "../node-entries.ts";
@@ -17,6 +18,7 @@ export const everyState: ManagementState[] = ["Managed", "Force", "Unmanaged", "
 export interface Context {
   operator: Operator;
   config: OperatorConfig;
+  clock: Clock;
   settings: Settings;
   pods: Watch;
   /** What `observe` reads. */
@@ -29,8 +31,9 @@ export interface Context {
   report: (condition: NewCondition) => void;
 }
 
-export function watchStaticPod(operator: Operator, config: OperatorConfig, settings: Settings): Context {
+export function watchStaticPod(operator: Operator, config: ConfigResource, settings: Settings): Context {
   const { name, namespace } = settings;
+  const { clock } = config;
   const pods = operator.watch({ ...kinds.pod, namespace });
   const configMaps = operator.watch({ ...kinds.configMap, namespace });
   const secrets = operator.watch({ ...kinds.secret, namespace });
@@ -38,6 +41,7 @@ export function watchStaticPod(operator: Operator, config: OperatorConfig, setti
   return {
     operator,
     config,
+    clock,
     settings,
     pods,
     rolloutWatches: [config.watch, pods, ...nodeWatches],
@@ -49,10 +53,10 @@ export function watchStaticPod(operator: Operator, config: OperatorConfig, setti
       if (!seen) throw new Error(`${config.ref.kind} ${config.ref.name} has been deleted`);
       const status = parseWith(staticPodStatusSchema, seen["status"] ?? {}, `the status of ${config.ref.kind}`);
       const byName = new Map(nodeWatches.flatMap((watch) => watch.list()).map((node) => [node.metadata.name, node]));
-      const nodes = observeNodes(name, [...byName.values()], pods.list());
+      const nodes = observeNodes(name, [...byName.values()], pods.list(), clock);
       return {
         seen,
-        rollout: { latest: status.latestAvailableRevision ?? 0, entries: status.nodeStatuses ?? [], nodes },
+        rollout: { latest: status.latestAvailableRevision ?? 0, entries: status.nodeStatuses ?? [], nodes, clock },
       };
     },
   };

@@ -22,8 +22,8 @@ export function controlInstallers(context: Context): void {
   /** Gives what is missing for the step, if anything. */
   async function takeStep({ log, requeueAfter }: SyncContext): Promise<string[]> {
     const { seen, rollout } = context.observe();
-    const step = nextStep(rollout, Date.now(), settings.minReadyMs);
-    if (step.action === "wait" && step.until) requeueAfter(step.until - Date.now());
+    const step = nextStep(rollout, performance.now(), settings.minReadyMs);
+    if (step.action === "wait" && step.until) requeueAfter(step.until - performance.now());
     // Adding and removing entries is the node controller's job, which goes on while this one is halted.
     if (step.action === "wait" || step.action === "track") return [];
     if (step.action === "remove") {

@@ -17,7 +17,7 @@ export function controlState(context: Context, operand: Operand): (revision: num
     watches: context.rolloutWatches,
     runWhen: everyState,
     sync(_key, { requeueAfter }) {
-      const [{ seen, rollout }, now] = [context.observe(), Date.now()];
+      const [{ seen, rollout }, now] = [context.observe(), performance.now()];
       const step = nextStep(rollout, now, settings.minReadyMs);
       const mirrors = rollout.nodes.map(({ name }) => context.pods.get(`${settings.name}-${name}`));
       const deadlines = {
