@@ -165,6 +165,8 @@ export class Course {
     const open = this.order.isOpen(step);
     const passed = step.chain.stage < this.#passed;
     if (open || passed || plan.mode === "Reconciling" || this.tally.hasClock(step)) this.#begun.add(step);
+    const wasDeleted = !live && memory.inventory.has(step.key) === true;
+    const heldThis = !remembered.applied && !live && (passed || (wasDeleted && plan.mode === "Reconciling"));
     try {
       if (live && plan.mode === "Updating") reconsidered.push(...this.#untouched.notice(step, live));
       return decide({
@@ -175,7 +177,8 @@ export class Course {
         open,
         stageOpen: step.chain.stage <= this.order.openStage,
         begun: this.#begun.has(step),
-        applied: passed && !remembered.applied && !live ? step.manifest : memory.appliedTo(step, this.#untouched),
+        applied: heldThis ? step.manifest : memory.appliedTo(step, this.#untouched),
+        wasDeleted,
         finished: memory.isFinished(step),
         attempt: memory.jobs.attemptAt(plan, step),
         phaseFailed: step.hook !== undefined && this.#laterHookFailed(step),

@@ -10,6 +10,7 @@ import { judgeOnce } from "./jobs/decide.ts";
 import type { Sight } from "./observer.ts";
 import { isDoneOnce, kindsDefinedBy, type Step } from "./plan.ts";
 import { act, unobserved, write } from "./prerequisites.ts";
+import { mayRecreate } from "./recreate.ts";
 import { exemptCommand, overrideCommand } from "./remedies.ts";
 import type { Decision, Situation } from "./situation.ts";
 import { done, isSettled, queued, shortGraceMs, tolerated, type Verdict, waiting, working } from "./verdict.ts";
@@ -45,7 +46,10 @@ function judgeContent(situation: Situation, sight: Sight): Decision {
   const mayAdvance = step.gate === "Operator" ? situation.stageOpen : situation.open;
   if (applied === manifest || (manifest.createOnly && sight.live))
     return repairIfDrifted(situation, sight) ?? onceCompared(situation, manifest, sight, settle(situation, sight.live));
-  return mayAdvance ? write(situation, { type: "Write", manifest }, sight) : keepEarlier(situation, sight);
+  if (!mayAdvance) return keepEarlier(situation, sight);
+  // The update itself may have deleted an object that it may recreate.
+  const restores = situation.wasDeleted && !mayRecreate(step);
+  return { ...write(situation, { type: "Write", manifest, restores }, sight), drifted: restores };
 }
 
 function repairIfDrifted(situation: Situation, sight: Sight): Decision | undefined {

@@ -9,11 +9,11 @@ import { checkAdmitted } from "./recreate.ts";
 export async function deleteUnlessLossy(
   { client, inspector, log }: ActionParts,
   deletion: PlannedDeletion,
-  prepare?: () => Promise<void>,
+  { prepare, waivable = true }: { prepare?: () => Promise<void>; waivable?: boolean } = {},
 ): Promise<void> {
   const { live, orphans } = deletion;
-  const losses = inspector.settings.dataLossWaived ? [] : await lossesOfDeletions(client, [deletion]);
-  if (losses.length > 0) throw new DataLossError(losses, true);
+  const losses = waivable && inspector.settings.dataLossWaived ? [] : await lossesOfDeletions(client, [deletion]);
+  if (losses.length > 0) throw new DataLossError(losses, waivable);
   await prepare?.();
   if (await client.delete(refOf(live), { uid: live.metadata.uid, orphans }))
     log.info({ object: objectKey(refOf(live)) }, "deleted");

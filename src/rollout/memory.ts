@@ -7,6 +7,7 @@ import { writtenDigest } from "./content/content.ts";
 import type { Drift } from "./content/drift.ts";
 import { stampOf } from "./content/stamp.ts";
 import type { Fight } from "./contention.ts";
+import { Inventory } from "./inventory.ts";
 import { JobRecords, type SavedJobs } from "./jobs/records.ts";
 import { isDoneOnce, isJob, type Plan, type Step } from "./plan.ts";
 import { PreservedValues } from "./preserved.ts";
@@ -49,7 +50,10 @@ export type EarlierRelease = {
   overlaid?: boolean;
 };
 
+const isKeptInPlace = (step: Step): boolean => !step.manifest.delete && !isDoneOnce(step);
+
 export class Memory {
+  readonly inventory = new Inventory(undefined);
   readonly jobs: JobRecords;
   readonly preserved: PreservedValues;
   /** ReleaseState was new when this process began, so any exemptions that an earlier one had are lost. */
@@ -80,6 +84,7 @@ export class Memory {
     const keys = new Map(steps.map((step) => [step.id, step]));
     this.#unchecked ??= new Set(this.#hadNoRecords ? steps.map(({ key }) => key) : []);
     this.preserved.retain(new Set(steps.map(({ key }) => key)));
+    this.inventory.retain(steps.filter(isKeptInPlace).map(({ key }) => key));
     for (const [key, memory] of this.#objects) {
       if (!keys.has(key)) this.#objects.delete(key);
       if (!keys.get(key)?.manifest.delete) memory.deleted = undefined;
@@ -102,6 +107,7 @@ export class Memory {
     memory.replicas = numberAt(live, "spec", "replicas");
     // Once the step's content has been applied, older content can only be a late write, which is drift.
     if (digest && memory.applied !== step.digest) memory.applied = digest;
+    if (digest && isKeptInPlace(step)) this.inventory.add(step.key);
     if (isJob(step)) this.jobs.notice(plan, step, live);
   }
 

@@ -136,6 +136,8 @@ export class ObjectWriter {
       const paths = [["metadata", "managedFields"], ...doubtsOf(write.content, live).map(({ path }) => path)];
       memory.repairing.drift = { ...memory.repairing.drift, fields: fieldNames(paths) };
     }
+    // If it only lost its label while no operator ran, its UID was not known.
+    if (memory.repairing) memory.repairing.uid ??= live.metadata.uid;
     const kept = this.#keptValues(write, live);
     if (kept.length > 0) return this.#parts.exempt(manifest.ref, kept).then(() => ({ result: "Deferred" }));
 
@@ -164,10 +166,11 @@ export class ObjectWriter {
     const { step, content } = write;
     const successor = isJob(step) ? content.body : successorOf(content, deletion.live);
     await checkAdmitted(client, successor, deletion.live);
-    await deleteUnlessLossy(this.#parts, deletion, async () => {
+    const prepare = async (): Promise<void> => {
       if (!sameJson(successor, content.body)) await predecessors.save(step.key, deletion.live);
       if (deletion.orphans) await relabelPods(client, deletion.live, successor);
-    });
+    };
+    await deleteUnlessLossy(this.#parts, deletion, { prepare });
     const gone = !(await client.get(write.ref, { metadataOnly: true }));
     const created = gone && (await this.#create(write));
     return created ? { result: "Written", object: created } : { result: "Deferred" };
@@ -175,7 +178,7 @@ export class ObjectWriter {
 
   /** Looks first, so that an object that someone else made costs no write at each start. */
   async #createOnce(write: Write): Promise<WriteOutcome> {
-    const { client, observer } = this.#parts;
+    const { client, observer, memory } = this.#parts;
     const { ref, content } = write;
     const options = { metadataOnly: !isWatchedWhole(ref) };
     const existing = await client.get(ref, options);
@@ -184,6 +187,7 @@ export class ObjectWriter {
       if (created) return { result: "Written", object: created };
       throw new ApiError(409, "someone else created it meanwhile", { reason: "AlreadyExists" });
     }
+    memory.of(write.step).repairing = undefined;
     const { resourceVersion } = existing.metadata;
     const metadata = { resourceVersion, ownerReferences: withoutUnwantedOwners(content.body, existing) ?? null };
     observer.record(

@@ -12,6 +12,7 @@ import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
 import type { ActionParts } from "./action-parts.ts";
 import { Barriers } from "./barriers.ts";
 import { afterComparison } from "./comparison.ts";
+import { deletion } from "./content/drift.ts";
 import { managedLabel } from "./content/stamp.ts";
 import { afterRepair } from "./contention.ts";
 import { Course } from "./course.ts";
@@ -19,6 +20,7 @@ import { deleteForStep } from "./delete.ts";
 import { Housekeeping } from "./housekeeping.ts";
 import { Inspector } from "./inspector.ts";
 import { startJob } from "./jobs/start.ts";
+import { LateWrites } from "./late-writes.ts";
 import { type EarlierRelease, Memory } from "./memory.ts";
 import { ObjectWriter } from "./object-writer.ts";
 import { Observer } from "./observer.ts";
@@ -64,6 +66,7 @@ export class Rollout {
   readonly #parts: ActionParts;
   readonly #writer: ObjectWriter;
   readonly #housekeeping: Housekeeping;
+  readonly #lateWrites: LateWrites;
   readonly #queue: WorkQueue;
   readonly #unsubscribe: () => void;
   readonly #stale = new Set<Step>();
@@ -93,6 +96,7 @@ export class Rollout {
     const mayAdvance = (): boolean => options.mayWrite() === "Everything";
     this.#barriers = new Barriers({ client, log, mayAdvance, onOpened: (steps) => this.#makeStale(steps) });
     this.#failureLog = new FailureLog(log, "write failed; retrying", "more writes have failed; retrying");
+    this.#lateWrites = new LateWrites(this.#parts);
     this.#queue = new WorkQueue({
       concurrency,
       budget: client.budget,
@@ -130,6 +134,7 @@ export class Rollout {
     });
     this.#course = course;
     this.#housekeeping.follow(plan);
+    this.#lateWrites.follow(plan);
     this.#stale.clear();
     this.#postponed.clear();
     this.#inHand.clear();
@@ -164,7 +169,7 @@ export class Rollout {
   async stop(): Promise<void> {
     this.#unsubscribe();
     this.#failureLog.stop();
-    await Promise.all([this.#queue.stop(), this.#housekeeping.stop(), this.#barriers.stop()]);
+    await Promise.all([this.#queue.stop(), this.#housekeeping.stop(), this.#barriers.stop(), this.#lateWrites.stop()]);
     this.#course = undefined;
     this.#observer.retain(() => false);
   }
@@ -178,6 +183,7 @@ export class Rollout {
   #hear(topic: string, object?: KubeObject): void {
     const course = this.#course;
     if (!course) return;
+    if (object) this.#lateWrites.hear(object);
     const steps = [...(course.topics.get(topic) ?? [])];
     for (const step of steps) {
       if (
@@ -211,6 +217,7 @@ export class Rollout {
       else if (action && !this.#inHand.has(step.id)) this.#queue.add(step.id);
       if (recheckAt !== undefined) this.#queue.addAfter(step.id, recheckAt - now);
       this.#housekeeping.notice(step);
+      this.#lateWrites.notice(step);
     }
     course.advance(now);
     this.#barriers.notice(course);
@@ -259,7 +266,10 @@ export class Rollout {
       return void (memory.comparisons = afterComparison(memory.comparisons, monotonicNow()));
     }
     const { uid, driftedAt = monotonicNow() } = memory;
-    memory.repairing = action.repair && { drift: action.repair, uid, driftedAt };
+    const drift = action.restores ? deletion : action.repair;
+    // Beyond a barrier, an object that is new to the plan gets the earlier release's content, as a repair would give it.
+    const isNew = drift?.change === "Deleted" && this.memory.inventory.has(step.key) === false;
+    memory.repairing = drift && !isNew ? { drift, uid, driftedAt } : undefined;
     const outcome = await this.#writer.write(plan, step, action.manifest, action.repair).catch((error: unknown) => {
       if (!isOutage(error)) memory.repairing = undefined;
       throw error;
@@ -267,7 +277,7 @@ export class Rollout {
     if (step.hook && !step.hook.lasting && outcome.result !== "Deferred") this.memory.jobs.setFinished(step, true);
     if (outcome.result === "Written") {
       memory.uid = outcome.object.metadata.uid;
-      if (action.repair) this.#repaired(step);
+      if (drift) this.#repaired(step);
       else this.#options.log.debug({ object: step.id }, "applied");
     }
     memory.repairing = undefined;

@@ -26,6 +26,8 @@ export type Situation = {
   begun: boolean;
   /** The content last applied to the object: the step's own, an earlier release's, one not at hand, or none. */
   applied: Manifest | "unknown" | undefined;
+  /** Whether the object is missing, and is known to have existed. */
+  wasDeleted: boolean;
   /** Whether the step's Job has succeeded, its hook has been applied, or its deletion has been sent. */
   finished: boolean;
   /** The start of the step's Job that counts, if there is one. */
@@ -50,8 +52,8 @@ export type Situation = {
 };
 
 export type Action =
-  /** `repair` is absent when the object is given this content for the first time. */
-  | { type: "Write"; manifest: Manifest; repair?: Drift }
+  /** `repair` is absent when the object is given this content for the first time. That `restores` one that was deleted. */
+  | { type: "Write"; manifest: Manifest; repair?: Drift; restores?: boolean }
   /** Reads the whole object, and compares its values. */
   | { type: "Compare"; manifest: Manifest }
   /** `replaces` if a Job of the same name is to follow. */

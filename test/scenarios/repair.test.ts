@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { kinds } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
+import { lateScenarios } from "../rollout/late-scenarios.ts";
 import { auditMark, requestsBy, writesBy } from "../support/audit.ts";
 import { startFaultProxy } from "../support/fault-proxy.ts";
 import { usePlatform } from "../support/operator.ts";
@@ -228,3 +229,5 @@ test("a field that a CRD pruned is written once the CRD knows it", async () => {
   await expect.poll(() => keelson.logged("rewritten, as it held other content")).toHaveLength(1);
   expect(keelson.logged("repaired")).toEqual([]);
 });
+
+lateScenarios(platform);
