@@ -1,11 +1,12 @@
 // Changes that the managed fields do not show.
 import { randomUUID } from "node:crypto";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { kinds } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
 import { auditMark, requestsBy } from "../support/audit.ts";
 import { keelson as command } from "../support/cli.ts";
-import { configMap, crd } from "../support/releases.ts";
+import { startFaultProxy } from "../support/fault-proxy.ts";
+import { configMap, crd, writeRelease } from "../support/releases.ts";
 import { applyingOn, autoscaler, type Platform, release, web } from "./applying.ts";
 import { serveWebhook } from "./webhook.ts";
 
@@ -52,12 +53,19 @@ export function untracedScenarios(platform: Platform) {
     const before = await Promise.all(objects.map(contentOf));
     for (const object of objects) await wipe(object);
     await expect.poll(async () => (await platform.state()).drift).toHaveLength(3);
+    expect(new Set(await repairedFields())).toContain("metadata.managedFields");
     await edit(app, (live) => (mainOf(live).image = "other:1"));
     await patch(main, { spec: { parts: [{ size: 2, id: "i" }] } });
     await edit(check, (live) => (live.webhooks[0].clientConfig.url = "https://127.0.0.1:2/"));
     await expect.poll(() => Promise.all(objects.map(contentOf))).toEqual(before);
     // Only the managed fields tell that this one is a person's.
     await cluster.admin.patch(refOf(app), { spec: { paused: true } }, { fieldManager: "kubectl-rollout" });
+    await expect.poll(() => contentOf(app)).toEqual(before[0]);
+
+    await edit(app, ({ metadata }) =>
+      metadata.managedFields.forEach((entry, index) => (entry.manager = `restore-${index}`)),
+    );
+    await edit(app, (live) => (mainOf(live).image = "other:2"));
     await expect.poll(() => contentOf(app)).toEqual(before[0]);
   });
 
@@ -81,7 +89,7 @@ export function untracedScenarios(platform: Platform) {
 
   test("changes that leave no trace are repaired and recorded, also if no operator ran, and diff lists them", async () => {
     const metadata = { namespace: "default", name: "untraced" };
-    const app = web("untraced");
+    const app = web("untraced", { ports: [{ containerPort: 80 }, { containerPort: 81 }] });
     const login = { ...kinds.secret, metadata: { ...metadata, labels: { a: "b" } }, stringData: { key: "hunter2" } };
     const service = {
       ...kinds.service,
@@ -97,7 +105,11 @@ export function untracedScenarios(platform: Platform) {
     const keelson = await platform.install(dir);
     const before = await Promise.all(objects.map(contentOf));
     async function spoil() {
-      await edit(app, (live) => Object.assign(mainOf(live), { image: "other:1", args: ["--unsafe"] }), "keelson");
+      const spoilApp = (live: any) => {
+        Object.assign(mainOf(live), { image: "other:1", args: ["--unsafe"] }).ports.reverse();
+        live.spec.template.spec.nodeSelector = { master: "" };
+      };
+      await edit(app, spoilApp, "keelson");
       const other = { metadata: { labels: { a: "c" } }, data: { key: btoa("hunter3") } };
       await cluster.admin.patch(refOf(login), other, { fieldManager: "keelson" });
       await edit(service, (live) => live.spec.ports.reverse());
@@ -107,6 +119,8 @@ export function untracedScenarios(platform: Platform) {
     const fields = [
       `${containers}[main].args`,
       `${containers}[main].image`,
+      `${containers}[main].ports[*].containerPort`,
+      "spec.template.spec.nodeSelector",
       "data.key",
       "metadata.labels.a",
       "spec.ports",
@@ -168,6 +182,35 @@ export function untracedScenarios(platform: Platform) {
     for (let count = 0; count < 20; count++) await patch(busy, { data: { theirs: String(count) } });
     await expectCaughtUp(canary);
     expect(requestsBy(cluster.sandbox, "operator", mark).filter(({ name }) => name === "busy")).toEqual([]);
+  });
+
+  test("a CRD is read when its spec has changed, less often if that goes on, and no later level passes it unread", async () => {
+    const definition = crd("read.example", "Dial");
+    const later = (value: string) => configMap("default", "after-read", { value });
+    const levels = (version: string) =>
+      writeRelease({ version, files: { "0000_10_a_a.yaml": [definition], "0000_20_b_a.yaml": [later(version)] } });
+    const reads = (mark: number) =>
+      requestsBy(cluster.sandbox, "operator", mark).filter(({ name }) => name === definition.metadata.name);
+    await platform.install(levels("1.0.0"));
+    const mark = auditMark(cluster.sandbox);
+    await patch(definition, { metadata: { labels: { a: "b" } } });
+    await expectCaughtUp(later(""));
+    expect(reads(mark)).toEqual([]);
+    for (let count = 0; count < 40; count++)
+      await patch(definition, { spec: { names: { categories: [`c${count}`] } } });
+    await expect.poll(() => reads(mark).length).toBeGreaterThan(0);
+    expect(reads(mark).length).toBeLessThan(12);
+
+    const proxy = await startFaultProxy(cluster.sandbox);
+    onTestFinished(() => proxy.close());
+    proxy.setRule(({ path }) => (path.endsWith(definition.metadata.name) ? { status: 500 } : undefined));
+    await platform.restartFrom(levels("1.0.1"), { kubeconfig: proxy.kubeconfig });
+    await expect
+      .poll(async () => (await platform.state()).rollout.verdicts)
+      .toMatchObject([{ object: definition.metadata, reason: "NotObserved" }]);
+    expect((await get(later(""))).data.value).toBe("1.0.0");
+    proxy.setRule();
+    await platform.expectCompleted("1.0.1");
   });
 
   test("replicas go back to the manifest as soon as someone else's autoscaler is deleted", async () => {

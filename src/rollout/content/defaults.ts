@@ -15,10 +15,12 @@ const defaults = new Map<string, Json[]>(
     dnsPolicy: ["ClusterFirst"],
     expirationSeconds: [3600],
     externalTrafficPolicy: ["Cluster"],
+    failurePolicy: ["Fail"],
     failureThreshold: [3],
     imagePullPolicy: ["Always", "IfNotPresent"],
     internalTrafficPolicy: ["Cluster"],
     kind: ["PersistentVolumeClaim"],
+    matchPolicy: ["Equivalent"],
     maxSurge: ["25%", 0],
     maxUnavailable: ["25%", 1],
     partition: [0],
@@ -39,7 +41,7 @@ const defaults = new Map<string, Json[]>(
     terminationMessagePath: ["/dev/termination-log"],
     terminationMessagePolicy: ["File"],
     timeoutSeconds: [1],
-    type: ["RollingUpdate", "ClusterIP", "Opaque"],
+    type: ["RollingUpdate", "ClusterIP", "Opaque", ""],
     volumeMode: ["Filesystem"],
     whenDeleted: ["Retain"],
     whenScaled: ["Retain"],
@@ -60,7 +62,7 @@ const quantities = /\.(?:(?:limits|requests|hard|podFixed)[.[]|(?:sizeLimit|divi
 
 /** Whether the server would fill in `value` at a key that `parent` omits. */
 export function isDefault(key: string, value: Json | undefined, parent: Json | undefined): boolean {
-  if (value === undefined || isBlank(value)) return true;
+  if (value === undefined || (value !== "" && isBlank(value))) return true;
   if (isJsonObject(value)) return Object.entries(value).every(([name, part]) => isDefault(name, part, value));
   return defaults.get(key)?.includes(value) === true || value === valueAt(parent, copies.get(key) ?? "");
 }

@@ -1,6 +1,6 @@
 // Admission may rewrite Keelson's own write, and that is no drift. Only the server can tell, so it is asked by dry runs.
 import { isKind, kinds } from "../../api/kinds.ts";
-import type { KubeObject } from "../../api/object.ts";
+import { type KubeObject, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import type { PlainPath } from "../../kube/fields.ts";
@@ -18,9 +18,22 @@ const touches = (path: PlainPath, others: Mismatch[]): boolean =>
   others.some((other) => startsWith(path, other.path) || startsWith(other.path, path));
 
 /** The drift that only values show. `live` is the whole object. With no doubt about it, no request is made. */
-export async function valueDriftOf(client: KubeClient, content: Content, live: KubeObject): Promise<Drift | undefined> {
+export async function valueDriftOf(
+  client: KubeClient,
+  content: Content,
+  live: KubeObject,
+  tries = 3,
+): Promise<Drift | undefined> {
   if (doubtsOf(content, live).length === 0) return undefined;
-  const paths = await changedPaths(client, content, await withOwnersRestored(client, content, live));
+  let paths: PlainPath[];
+  try {
+    paths = await changedPaths(client, content, await withOwnersRestored(client, content, live));
+  } catch (error) {
+    // A controller often writes the status just after a change.
+    const current = hasCode(error, 409) && tries > 1 && (await client.get(refOf(live)));
+    if (!current) throw error;
+    return valueDriftOf(client, content, current, tries - 1);
+  }
   if (paths.length === 0) return undefined;
   const toExempt = exemptionPaths(paths, content.body, live);
   return { change: "Edited", fields: fieldNames(paths), managers: [], toExempt, byValue: true };

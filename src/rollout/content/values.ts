@@ -49,15 +49,17 @@ function* compareMaps(content: Content, field: Field, wanted: JsonObject, live: 
   for (const key of new Set([...Object.keys(wanted), ...Object.keys(live)])) {
     const [ours, found] = [valueAt(wanted, key), valueAt(live, key)];
     const isUnset = ours === undefined || ours === null || ours === "";
-    if (isUnset && isDefault(key, found, wanted) && !isData(content, field, found)) continue;
+    if (isUnset && (found === undefined || (mayHaveDefaults(content, field) && isDefault(key, found, wanted))))
+      continue;
     yield* compare(content, fieldUnder(field, key, valueAt(field.stated, key)), ours, found);
   }
 }
 
-/** Keys that a person chose have no defaults, and nor have a custom resource's, whatever they are called. */
-function isData({ schema }: Content, { path, inPodTemplate }: Field, value: Json | undefined): boolean {
-  if (value === undefined || isBlank(value)) return false;
-  return (schema !== undefined && !inPodTemplate) || /(?:selector|labels|schema)\b/i.test(showPath(path));
+/** A custom resource's defaults are not known. In a selector, a schema or a network peer, even an empty value counts. */
+function mayHaveDefaults({ schema }: Content, { path, inPodTemplate }: Field): boolean {
+  return (
+    (schema === undefined || inPodTemplate) && !/(?:selector|labels|schema)\b|\.(?:from|to)\[/i.test(showPath(path))
+  );
 }
 
 function* compare(
@@ -76,14 +78,13 @@ function* compare(
 }
 
 function isOmitted(content: Content, field: Field, wanted: Json | undefined): boolean {
-  const key = field.path.at(-1) ?? "";
-  if (content.schema !== undefined) return isBlank(wanted) && isDropped(key, wanted);
-  return isDropped(key, wanted);
+  // A custom resource keeps its `false` and its 0.
+  return (content.schema === undefined || isBlank(wanted)) && isDropped(field.path.at(-1) ?? "", wanted);
 }
 
 function isSameValue({ body, schema }: Content, { path }: Field, wanted?: Json, live?: Json): boolean {
   if (schema === undefined && isSameQuantity(path, wanted, live)) return true;
-  if (typeof wanted !== "string") return false;
+  if (typeof wanted !== "string") return wanted === null && live === "";
   const isBase64 = path.at(-1) === "caBundle" || path[0] === (isKind(body, kinds.secret) ? "data" : "binaryData");
   const stored = isBase64 ? Buffer.from(wanted, "base64").toString("base64") : wanted;
   return live === stored || live === digestOf(stored);
@@ -95,7 +96,10 @@ function* compareLists(content: Content, field: Field, wanted: Json[], live: Jso
   // Others' items may stand anywhere in a shared list.
   const isShared = content.delegation(field) === "shared";
   const isNamed = [wanted, live].every((list) => names(list).size === list.length);
-  if (!isShared && !isNamed && wanted.length !== live.length) return yield { path: field.path, value: live };
+  if (!isShared && !isNamed && wanted.length !== live.length) {
+    yield { path: field.path, value: live };
+    return;
+  }
   const pairOf = (list: Json[], item: Json, index: number): Json | undefined =>
     isShared || isNamed ? list.find((other) => isSameItem(item, other)) : list[index];
   const paired: Json[] = [];
