@@ -19,14 +19,17 @@ const recordId = (key: string): string => `${key} (deleted)`;
 /** Deletes again what such a write brings back. */
 export class LateWrites {
   readonly #parts: ActionParts;
+  readonly #mayDelete: () => boolean;
   readonly #queue: WorkQueue;
   /** The manifests that are marked for deletion and the hooks, by key, each with the last step of its object. */
   #deletable = new Map<string, { manifest: Manifest; last?: Step }>();
   #plan: Plan | undefined;
 
-  constructor(parts: ActionParts) {
+  constructor(parts: ActionParts, mayDelete: () => boolean) {
     this.#parts = parts;
+    this.#mayDelete = mayDelete;
     this.#queue = new WorkQueue({
+      budget: parts.client.budget,
       run: (key) => this.#deleteAgain(key),
       onFailure: (key, { error, failures }) =>
         parts.log[failures > 3 ? "warn" : "debug"]({ object: key, error: messageOf(error) }, "cannot delete; retrying"),
@@ -80,6 +83,7 @@ export class LateWrites {
     if (last && this.#plan?.mode !== "Reconciling" && !memory.isFinished(last)) return;
     const { live } = observer.see(manifest.ref);
     if (!live || !stampOf(live) || !wasCreatedByKeelson(live) || isKept(inspector.settings, manifest.ref)) return;
+    if (!this.#mayDelete()) throw new Error("the overrides and exemptions may have changed unseen");
     try {
       if (!live.metadata.deletionTimestamp)
         await deleteUnlessLossy(this.#parts, { manifest, live, orphans: false, immutable: [] }, { waivable: false });

@@ -1,7 +1,7 @@
 import { operatorStatusOf } from "../api/cluster-operator.ts";
 import { sameJson } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
-import { type KubeObject, type ObjectRef } from "../api/object.ts";
+import type { KubeObject, ObjectRef } from "../api/object.ts";
 import { monotonicNow } from "../kube/clock.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { bodyOf, type Manifest } from "../release/release.ts";

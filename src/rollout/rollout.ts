@@ -96,7 +96,7 @@ export class Rollout {
     const mayAdvance = (): boolean => options.mayWrite() === "Everything";
     this.#barriers = new Barriers({ client, log, mayAdvance, onOpened: (steps) => this.#makeStale(steps) });
     this.#failureLog = new FailureLog(log, "write failed; retrying", "more writes have failed; retrying");
-    this.#lateWrites = new LateWrites(this.#parts);
+    this.#lateWrites = new LateWrites(this.#parts, mayAdvance);
     this.#queue = new WorkQueue({
       concurrency,
       budget: client.budget,
