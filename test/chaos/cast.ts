@@ -3,7 +3,7 @@ import { kinds } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
 import { ObjectCache } from "../../src/kube/cache.ts";
 import { createLogger } from "../../src/kube/log.ts";
-import { type Catalogue, contentMark, type Entry, oldVersion } from "./catalogue.ts";
+import { type Catalogue, contentMark, type Entry, newVersion, oldVersion } from "./catalogue.ts";
 import { type Rig, until } from "./rig.ts";
 
 type Report = { version: string; degraded?: boolean };
@@ -38,6 +38,13 @@ export class Cast {
   async report(operator: Entry, report: Report): Promise<void> {
     this.#reports.set(operator, report);
     await until(`${operator.ref.name} to report`, () => this.#says(this.#live(operator), report), 50);
+  }
+
+  /** Goes back to the start, in which nothing is reported and only the old content rolls out. */
+  reset(): void {
+    this.#reports.clear();
+    this.rollsOut.delete(newVersion);
+    this.jobSucceeds = false;
   }
 
   async stop(): Promise<void> {

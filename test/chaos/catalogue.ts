@@ -65,11 +65,11 @@ export function catalogueOf(seed: number) {
   const plain = add("40_plain_1", "Job", "Changed", app("plain"));
   scatter("50_last_1", "Rollout");
   add("50_last_2", "Rollout", "Changed", bodies.map(side, "last"));
-  add("50_last_2", "Rollout", "Marked", bodies.map(main, "obsolete"));
+  const obsolete = add("50_last_2", "Rollout", "Marked", bodies.map(main, "obsolete"));
   add("50_last_2", "Rollout", "Dropped", bodies.map(main, "dropped"));
   const createOnly = add("50_last_2", "Rollout", "CreateOnly", bodies.map(main, "once"));
   const overridden = add("50_last_2", "Rollout", "Overridden", bodies.map(main, "overridden"));
-  const named = { sideNamespace, definition, canary, contested, shared, alpha, beta, job, plain, createOnly };
+  const named = { sideNamespace, definition, canary, contested, shared, alpha, beta, job, plain, createOnly, obsolete };
   return { main, side, group, entries, overridden, ...named };
 }
 

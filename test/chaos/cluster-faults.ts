@@ -7,6 +7,7 @@ import type { Entry } from "./catalogue.ts";
 import type { Dice } from "./dice.ts";
 import { accountGroup, insist, until } from "./rig.ts";
 import type { Fault, Scene } from "./scene.ts";
+import { bothOnRecord, stateFaults } from "./state-faults.ts";
 
 const aWhile = (dice: Dice) => sleep(dice.between(1000, 4000));
 /** The server dials nothing for a Service that has no endpoints. */
@@ -33,7 +34,9 @@ export const drift: Fault = async (scene, dice) => {
     scene.journal.disturbed.add(entry);
     const edit = { [entry.ref.kind === "Widget" ? "spec" : "data"]: { value: btoa("tampered") } };
     const edits = dice.chance(0.4) && entry.ref.name.startsWith("object-");
-    await (edits ? tamper(scene, entry.ref, edit) : remove(scene, entry.ref));
+    if (edits && dice.chance(0.25)) await tamper(scene, entry.ref, { metadata: { managedFields: [{}] } });
+    // Under the operator's own name, an edit leaves no trace in the managed fields.
+    await (edits ? tamper(scene, entry.ref, edit, dice.pick([undefined, "keelson"])) : remove(scene, entry.ref));
   }
 };
 
@@ -117,6 +120,7 @@ const fight: Fault = async (scene) => {
 /** The new one asks for nothing that has been accepted already. */
 const recreateClusterVersion: Fault = async (scene, dice) => {
   const { rig, spec } = scene;
+  await bothOnRecord(scene);
   const accepted = await rig.clusterVersion().catch(() => undefined);
   await remove(scene, clusterVersionRef);
   if (accepted?.history?.[0].image === spec.desiredUpdate?.image) delete spec.desiredUpdate;
@@ -125,6 +129,7 @@ const recreateClusterVersion: Fault = async (scene, dice) => {
 };
 
 export const clusterFaults = {
+  ...stateFaults,
   drift,
   stuckNamespace,
   stuckWidgetCrd: stuckDefinition("Widget", ({ catalogue }) => catalogue.definition.ref),

@@ -2,16 +2,18 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { clusterVersionRef, kinds, releaseStateRef } from "../../src/api/kinds.ts";
+import { refOf } from "../../src/api/object.ts";
 import { messageOf } from "../../src/api/text.ts";
 import { clusterFaults } from "./cluster-faults.ts";
 import { diceOf } from "./dice.ts";
 import { type Evidence, violationsIn } from "./invariants.ts";
 import { networkFaults, serverFaults } from "./network-faults.ts";
 import { processFaults } from "./process-faults.ts";
-import { insist, leaseRef, type Rig } from "./rig.ts";
+import { updateAndRestore } from "./restore.ts";
+import { insist, leaseRef, type Rig, storedParts } from "./rig.ts";
 import { type Fault, type Scene, sceneOf } from "./scene.ts";
 import { install, readObjects, restartWhenCalm, update } from "./story.ts";
-import { takeTrail } from "./trail.ts";
+import { takeTrail, type Write } from "./trail.ts";
 
 export type Outcome = { faults: string[]; violations: string[]; evidence?: Evidence };
 type Lane = { faults: Record<string, Fault>; most: number };
@@ -19,7 +21,7 @@ type Lane = { faults: Record<string, Fault>; most: number };
 /** Faults of one lane follow one another. The lanes run side by side, and beside the story. */
 function lanesOf(seed: number, phase: "install" | "update"): Lane[] {
   const most = phase === "install" ? 1 : 3;
-  const hasRestart = diceOf(`${seed}/${phase}/servers`).chance(0.1);
+  const hasRestart = diceOf(`${seed}/${phase}/servers`).chance(0.12);
   return [
     { faults: processFaults, most: Math.min(most, 2) },
     { faults: networkFaults, most },
@@ -51,16 +53,22 @@ export async function runEpisode(rig: Rig, seed: number, keepIn: string): Promis
       if (result.status === "rejected") throw result.reason;
   }
 
+  const writes: Write[] = [];
   try {
     await storm("install", install(scene));
-    await storm("update", update(scene, diceOf(`${seed}/story`)));
+    const dice = diceOf(`${seed}/restore`);
+    if (dice.chance(0.12)) {
+      outcome.faults.push("restoreEtcd");
+      writes.push(...(await updateAndRestore(scene, dice.chance(0.5))));
+    }
+    await storm("update", update(scene, diceOf(`${seed}/story`), outcome.faults));
     await restartWhenCalm(scene);
   } catch (error) {
     outcome.violations.push(`progress: ${messageOf(error)} (${fleet.everyone.length} processes were started)`);
   }
   await Promise.all([fleet.resize(0), cast.stop()]);
   const [final, clusterVersion, state] = [await readObjects(scene), await rig.clusterVersion(), await rig.state()];
-  const writes = takeTrail(rig.auditLog);
+  writes.push(...takeTrail(rig.auditLog));
   outcome.evidence = { ...journal, catalogue, writes, final, clusterVersion };
   outcome.violations.push(...fleet.crashes, ...violationsIn(outcome.evidence));
   if (outcome.violations.length > 0)
@@ -83,6 +91,7 @@ async function cleanUp({ rig: { admin }, catalogue }: Scene): Promise<void> {
   const objects = catalogue.entries.map(({ ref }) => ref).toReversed();
   const service = { ...kinds.apiService, name: `v1.${catalogue.group}` };
   for (const ref of [clusterVersionRef, releaseStateRef, leaseRef, ...objects, service]) await admin.delete(ref);
+  for (const part of (await admin.list(storedParts)).items) await admin.delete(refOf(part));
   // With no controller to end them the namespaces stay, and so they must not be watched any longer.
   for (const name of [catalogue.main, catalogue.side])
     if (await admin.get({ ...kinds.namespace, name }))

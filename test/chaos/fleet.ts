@@ -1,9 +1,20 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { failingWorkers } from "../operator/failing-worker.ts";
 import { type KeelsonProcess, spawnKeelson } from "../support/operator.ts";
 import { type Rig, until } from "./rig.ts";
 
-export const leaseSeconds = { duration: 5, "renew-deadline": 3.5, "retry-period": 0.7 };
+/** The share of a lease's duration for which its holder may write. */
+export const renewShare = 0.7;
+const shortLeaseSeconds = 5;
+const hour = 3_600_000;
+
+/** Runs in the operator: each SIGUSR2 sets its wall clock, back an hour and then forward again. */
+const steppingClock = `
+  const now = Date.now;
+  let step = 0;
+  Date.now = () => now() + step;
+  process.on("SIGUSR2", () => (step = step ? 0 : -${hour}));`;
 
 export type Member = KeelsonProcess & { account: string; token: string; dismissed?: boolean };
 
@@ -12,10 +23,12 @@ export class Fleet {
   readonly everyone: Member[] = [];
   /** Processes that ended by themselves, for any reason but a lost lease. */
   readonly crashes: string[] = [];
+  readonly workers = failingWorkers();
   folder: string;
   readonly #rig: Rig;
   readonly #name: string;
   #size = 0;
+  #leaseSeconds = shortLeaseSeconds;
   #changes = Promise.resolve();
 
   constructor(rig: Rig, name: string, folder: string) {
@@ -40,6 +53,13 @@ export class Fleet {
       while (this.running.length < this.#size) await this.#start();
       for (const member of this.running.slice(this.#size)) await this.dismiss(member, "SIGTERM");
     }));
+  }
+
+  /** The processes that `start` starts hold the lease for this long. */
+  async withLease(seconds: number, start: () => Promise<void>): Promise<void> {
+    this.#leaseSeconds = seconds;
+    await start();
+    this.#leaseSeconds = shortLeaseSeconds;
   }
 
   async dismiss(member: Member, signal: NodeJS.Signals): Promise<void> {
@@ -70,8 +90,15 @@ export class Fleet {
     const login = { account: `${this.#name}-${this.everyone.length + 1}`, token: "" };
     await this.renewToken(login);
     const kubeconfig = this.#rig.kubeconfigWith(join(this.#rig.dir, login.account));
-    const args = ["--v=4", ...Object.entries(leaseSeconds).map(([name, seconds]) => `--lease-${name}=${seconds}`)];
-    const member: Member = { ...spawnKeelson(this.folder, { kubeconfig, args }), ...login };
+    const lease = {
+      duration: this.#leaseSeconds,
+      "renew-deadline": this.#leaseSeconds * renewShare,
+      "retry-period": 0.7,
+    };
+    const clock = `--import=data:text/javascript,${encodeURIComponent(steppingClock)}`;
+    const env = { NODE_OPTIONS: `${this.workers.env.NODE_OPTIONS} ${clock}` };
+    const args = ["--v=4", ...Object.entries(lease).map(([name, seconds]) => `--lease-${name}=${seconds}`)];
+    const member: Member = { ...spawnKeelson(this.folder, { kubeconfig, args, env }), ...login };
     this.everyone.push(member);
     void member.exited.then((code) => {
       if (member.dismissed) return undefined;

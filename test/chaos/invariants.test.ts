@@ -8,6 +8,7 @@ const catalogue = catalogueOf(1);
 const named = (name: string) => catalogue.entries.find(({ ref }) => ref.name === name)!;
 const history = [newVersion, oldVersion].map((version) => ({ version, state: "Completed", startedTime: "then" }));
 const second = 1000;
+const changed = catalogue.entries.filter((one) => ["Changed", "Added"].includes(one.fate) && one !== catalogue.job);
 
 function request(at: number, resource: string, name: string, more: Partial<Write> = {}): Write {
   const times = { sentAt: at * second, answeredAt: at * second + 5 };
@@ -16,7 +17,7 @@ function request(at: number, resource: string, name: string, more: Partial<Write
 const write = (at: number, { ref }: Entry, more?: Partial<Write>) =>
   request(at, `${ref.kind.toLowerCase()}s`, ref.name, more);
 const status = (at: number, entries: object[]) =>
-  request(at, "clusterversions", "version", { body: { status: { history: entries } } });
+  request(at, "clusterversions", "version", { subresource: "status", body: { status: { history: entries } } });
 
 /** A run with no fault. The lease is renewed for 100 s, the gates open at 20 to 60 s, and all is calm from 80 s. */
 function cleanRun(): Evidence {
@@ -31,12 +32,13 @@ function cleanRun(): Evidence {
   shared.metadata.annotations.neighbour = shared.data.neighbour = "yes";
   final.get(catalogue.createOnly).data.value = "edited";
   const renewal = (_: unknown, at: number) =>
-    request(at, "leases", "version", { body: { spec: { holderIdentity: "x" } } });
+    request(at, "leases", "version", { body: { spec: { holderIdentity: "x", leaseDurationSeconds: 5 } } });
   const writes = [
     ...Array.from({ length: 100 }, renewal),
-    status(22, history),
+    status(22, [{ ...history[0], state: "Partial" }, history[1]]),
     write(41, catalogue.job, { content: newVersion, code: 201 }),
-    write(61, named("last"), { content: newVersion }),
+    ...changed.map((entry) => write(61, entry, { content: newVersion })),
+    status(63, history),
     write(61, named("obsolete"), { verb: "delete" }),
   ];
   const opened = { Accepted: 20_000, Alpha: 30_000, Beta: 40_000, Job: 50_000, Rollout: 60_000 };
@@ -46,7 +48,13 @@ function cleanRun(): Evidence {
     calmAt: 80_000,
     disturbed: new Set([catalogue.canary, catalogue.contested]),
   };
-  const faults = { holdUps: [], fights: [{ from: 70_000, to: 75_000 }], logHasGaps: false };
+  const faults = {
+    holdUps: [],
+    fights: [{ from: 70_000, to: 75_000 }],
+    logHasGaps: false,
+    recordsLost: false,
+    storeDeleted: false,
+  };
   return { ...journal, ...faults, catalogue, writes, final, clusterVersion: { history } };
 }
 
@@ -75,6 +83,13 @@ test.each([
   ["ran the Job again", write(55, catalogue.job, { content: newVersion, code: 201 })],
 ])("the checker finds: %s (%#)", (violation, wrong) => {
   expect(violationsIn(withWrites(wrong))).toEqual([expect.stringContaining(violation)]);
+});
+
+test("the checker finds a completion that was said too early, or of an object that was never written", () => {
+  expect(violationsIn(withWrites(status(59, history)))).toContainEqual(expect.stringContaining("before the last gate"));
+  const run = withWrites();
+  run.writes = run.writes.filter(({ name }) => name !== "last");
+  expect(violationsIn(run)).toEqual([expect.stringMatching(/^completion: .* before last was written/)]);
 });
 
 test("the checker finds a write by a process that has released the lease", () => {

@@ -1,6 +1,6 @@
 // The design's invariants, as a pure function of what was logged and what is left at the end.
 import { type Catalogue, contentMark, type Entry, type Gate, newVersion, oldVersion } from "./catalogue.ts";
-import { leaseSeconds } from "./fleet.ts";
+import { renewShare } from "./fleet.ts";
 import type { Write } from "./trail.ts";
 
 export type Span = { from: number; to: number };
@@ -17,6 +17,9 @@ export type Journal = {
   /** While the network was stalled or a process frozen. A write that had begun before arrives at the end. */
   holdUps: (Span & { frozen?: boolean })[];
   fights: Span[];
+  /** ReleaseState was deleted, and the process that knew what it held has ended. */
+  recordsLost: boolean;
+  storeDeleted: boolean;
   /** A server that is killed may not have logged its last answers. */
   logHasGaps: boolean;
 };
@@ -68,6 +71,19 @@ function* acceptance({ writes, logHasGaps }: Evidence) {
     yield `acceptance: ${show(first)}, before its release was on record`;
 }
 
+function* completion(evidence: Evidence) {
+  const { writes, opened, catalogue, logHasGaps } = evidence;
+  const said = writes.find(({ body }) => {
+    const [newest] = body?.status?.history ?? [];
+    return newest?.version === newVersion && newest.state === "Completed";
+  });
+  if (!said) return;
+  if (said.sentAt < (opened.Rollout ?? Infinity)) yield `completion: ${show(said)}, before the last gate opened`;
+  for (const entry of logHasGaps ? [] : catalogue.entries.filter(({ fate }) => ["Changed", "Added"].includes(fate)))
+    if (!writesTo(evidence, entry).some(({ content, sentAt }) => content === newVersion && sentAt <= said.sentAt))
+      yield `completion: ${show(said)}, before ${entry.ref.name} was written`;
+}
+
 function* economy(evidence: Evidence) {
   const { catalogue, disturbed, installedAt, calmAt, writes } = evidence;
   for (const entry of catalogue.entries.filter((one) => one.fate === "Same" && !disturbed.has(one)))
@@ -104,7 +120,8 @@ function* oneWriter(evidence: Evidence) {
   for (const write of evidence.writes) {
     const deadline = mayWriteUntil.get(write.account);
     if (write.resource === "leases") {
-      const termMs = write.body?.spec?.holderIdentity ? leaseSeconds["renew-deadline"] * 1000 : 0;
+      const { holderIdentity, leaseDurationSeconds } = write.body?.spec ?? {};
+      const termMs = holderIdentity ? leaseDurationSeconds * renewShare * 1000 : 0;
       if (succeeded(write)) mayWriteUntil.set(write.account, write.sentAt + termMs);
     } else if (deadline === undefined) {
       // The lease's namespace has to be made before the lease.
@@ -120,11 +137,14 @@ function* nothingLost(evidence: Evidence) {
   const { writes, clusterVersion, catalogue } = evidence;
   const history = clusterVersion?.history?.map(({ version, state }: any) => `${version} ${state}`).join(", ");
   if (history !== `${newVersion} Completed, ${oldVersion} Completed`) yield `nothing lost: the history is ${history}`;
-  const published = writes.filter((write) => write.resource === "clusterversions" && succeeded(write));
+  const published = writes.filter(
+    (write) => write.subresource === "status" && write.resource === "clusterversions" && succeeded(write),
+  );
   for (const { version, startedTime } of clusterVersion?.history ?? [])
     for (const write of published)
       if (write.body.status.history?.some((one: any) => one.version === version && one.startedTime !== startedTime))
         yield `nothing lost: ${show(write)}, with another start for ${version}`;
+  if (evidence.recordsLost) return;
   for (const write of writesTo(evidence, catalogue.job)
     .filter(({ code }) => code === 201)
     .slice(1))
@@ -161,6 +181,17 @@ export function* differences({ catalogue, final, disturbed }: Pick<Evidence, "ca
 }
 
 export function violationsIn(evidence: Evidence): string[] {
-  const checks = [order, acceptance, economy, deletion, delegation, oneWriter, nothingLost, backOff, differences];
+  const checks = [
+    order,
+    acceptance,
+    completion,
+    economy,
+    deletion,
+    delegation,
+    oneWriter,
+    nothingLost,
+    backOff,
+    differences,
+  ];
   return checks.flatMap((check) => [...check(evidence)]);
 }

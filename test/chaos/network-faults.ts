@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { startSecondApiServer } from "../support/control-plane.ts";
 import type { Fault as Answer, Rule, SeenRequest } from "../support/fault-proxy.ts";
 import { type Dice, diceOf } from "./dice.ts";
-import type { Fault } from "./scene.ts";
+import { until } from "./rig.ts";
+import type { Fault, Scene } from "./scene.ts";
 
 const isWrite = ({ method }: SeenRequest) => method !== "GET";
 
@@ -46,7 +48,34 @@ const stallWatches: Fault = async ({ rig, rules }, dice) => {
   rules.delete(rule);
 };
 
+/** The canary is deleted unseen, and has to come back although nothing ends the fault for the watches that have it. */
+async function expectRepairUnseen(scene: Scene): Promise<void> {
+  await scene.killCanary();
+  await scene.canaryBack();
+}
+
+/** The streams stay open, and tell nothing more. */
+const silentWatches: Fault = async (scene) => {
+  await scene.canaryBack();
+  const release = scene.rig.proxy.holdEvents();
+  await expectRepairUnseen(scene);
+  release();
+};
+
+/** As after the start of an API server. */
+const warmingCaches: Fault = async (scene, dice) => {
+  const warming = { status: 429, retryAfter: 30, message: "storage is (re)initializing" };
+  const rule: Rule = ({ method, path }) => (method === "GET" && !path.includes("/leases/") ? warming : undefined);
+  scene.rules.add(rule);
+  scene.rig.proxy.cutConnections();
+  await sleep(dice.between(1000, 4000));
+  scene.rules.delete(rule);
+};
+
 export const networkFaults = {
+  silentWatches,
+  warmingCaches,
+  refusedWrites: spell(() => ({ status: 422 }), isWrite),
   cut,
   stall,
   stallWatches,
@@ -65,5 +94,24 @@ const restartApiServer: Fault = async ({ rig, journal }, dice) => {
 
 const restartEtcd: Fault = ({ rig }) => rig.sandbox.restartEtcd();
 
+/** A second API server gets the watches, and then loses etcd. It keeps its connections, and new ones go to the first. */
+const serverLosesEtcd: Fault = async (scene) => {
+  const { rig } = scene;
+  const second = await startSecondApiServer(rig.sandbox);
+  try {
+    rig.proxy.divertReads(second.port);
+    rig.proxy.cutConnections();
+    await until("watches on the second server", () => rig.proxy.divertedWatches() > 5);
+    await scene.canaryBack();
+    second.loseEtcd();
+    rig.proxy.divertReads();
+    await expectRepairUnseen(scene);
+  } finally {
+    rig.proxy.divertReads();
+    rig.proxy.cutConnections();
+    await second.stop();
+  }
+};
+
 /** These cost seconds of CPU, so few seeds have them. */
-export const serverFaults = { restartApiServer, restartEtcd };
+export const serverFaults = { restartApiServer, restartEtcd, serverLosesEtcd };

@@ -48,4 +48,9 @@ const rotateToken: Fault = async (scene) => {
   );
 };
 
-export const processFaults = { kill, restart, freeze, rotateToken };
+const stepClock: Fault = async ({ fleet }) => (await fleet.leader()).child.kill("SIGUSR2");
+
+/** The next worker that reads or packs a release fails, whenever that is. */
+const failWorker: Fault = async ({ fleet }, dice) => fleet.workers.failOnce(dice.pick(["start", "exit", "allocation"]));
+
+export const processFaults = { kill, restart, freeze, rotateToken, stepClock, failWorker };

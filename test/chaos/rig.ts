@@ -15,6 +15,7 @@ import { namespace, scratchFolder } from "../support/releases.ts";
 export const accounts = "operators";
 export const accountGroup = `system:serviceaccounts:${accounts}`;
 export const leaseRef = { ...kinds.lease, namespace: "openshift-cluster-version", name: "version" };
+export const storedParts = { ...kinds.secret, namespace: leaseRef.namespace, labelSelector: "keelson.dev/release" };
 const patienceMs = 120_000;
 
 /** Resolves with the first truthy answer. An error counts as "not yet", since the server comes and goes. */

@@ -27,6 +27,8 @@ export function sceneOf(rig: Rig, seed: number) {
     holdUps: [],
     fights: [],
     logHasGaps: false,
+    recordsLost: false,
+    storeDeleted: false,
   };
   const { kind, namespace, name } = catalogue.overridden.ref;
   const spec: any = { clusterID: randomUUID(), overrides: [{ group: "", kind, namespace, name, unmanaged: true }] };
@@ -42,6 +44,7 @@ export function sceneOf(rig: Rig, seed: number) {
     return undefined;
   });
   const diary: string[] = [];
+  let turn: Promise<unknown> = Promise.resolve();
 
   return {
     rig,
@@ -54,6 +57,8 @@ export function sceneOf(rig: Rig, seed: number) {
     fleet: new Fleet(rig, `seed-${seed}`, releaseOf(catalogue, oldVersion)),
     cast: new Cast(rig, catalogue),
     note: (text: string) => void diary.push(`${new Date().toISOString()} ${text}`),
+    /** For whatever edits or deletes ReleaseState: an administrator does one thing at a time. */
+    inTurn: (work: () => Promise<unknown>) => (turn = turn.then(work)),
     /** Resolves when the proxy holds no request back. */
     drained: () => Promise.all(held),
     applySpec: () =>

@@ -1,13 +1,17 @@
 // What happens in every seed, faults apart: an install, an update through four gates, and a restart once all is calm.
 import { setTimeout as sleep } from "node:timers/promises";
+import { releaseStateRef } from "../../src/api/kinds.ts";
 import { pushRelease } from "../../src/release/registry/push.ts";
+import { editWishes } from "../../src/updates/wishes.ts";
+import type { Rule } from "../support/fault-proxy.ts";
 import { contentMark, type Entry, type Gate, newVersion, oldVersion, releaseOf } from "./catalogue.ts";
 import type { Dice } from "./dice.ts";
 import { differences } from "./invariants.ts";
-import { insist, until } from "./rig.ts";
+import { insist, storedParts, until } from "./rig.ts";
 import type { Scene } from "./scene.ts";
+import { stateFaults } from "./state-faults.ts";
 
-function completed({ rig }: Scene, version: string) {
+export function completed({ rig }: Scene, version: string) {
   return until(`${version} to be complete`, async () => {
     const [newest] = (await rig.clusterVersion())?.history ?? [];
     return newest?.version === version && newest.state === "Completed";
@@ -39,32 +43,72 @@ async function requestWrongly(scene: Scene, image: string): Promise<void> {
   await scene.canaryBack();
 }
 
-export async function update(scene: Scene, dice: Dice): Promise<void> {
+export async function publish({ rig, catalogue }: Scene): Promise<string> {
+  return (await pushRelease(releaseOf(catalogue, newVersion), `${rig.registry}/release`)).image;
+}
+
+function setPause(scene: Scene, beforeRunLevel: string | undefined) {
+  const pause = beforeRunLevel ? { reason: "chaos", beforeRunLevel } : undefined;
+  return scene.inTurn(() => insist("a change of the pause", () => editWishes(scene.rig.admin, () => ({ pause }))));
+}
+
+/** A repair of the object that the update will delete is lost on its way. The returned function lets it land. */
+async function holdBackRepair({ rig, rules, catalogue: { obsolete }, journal, note }: Scene) {
+  let land = () => {};
+  const landsAfter = new Promise<void>((resolve) => (land = resolve));
+  const rule: Rule = ({ method, path }) => {
+    if (method !== "PATCH" || !path.endsWith(`/${obsolete.ref.name}`) || !rules.delete(rule)) return undefined;
+    note("a write is held back");
+    return { landsAfter };
+  };
+  rules.add(rule);
+  journal.disturbed.add(obsolete);
+  await insist("a deletion", () => rig.admin.delete(obsolete.ref));
+  return async () => {
+    rules.delete(rule);
+    land();
+    await until("the late write to land", () => rig.proxy.delayed.size === 0);
+  };
+}
+
+/** `chosen` gets the name of each turn that the story takes. */
+export async function update(scene: Scene, dice: Dice, chosen: string[]): Promise<void> {
   const { rig, catalogue, cast, fleet, journal } = scene;
   const { alpha, beta, job, plain } = catalogue;
-  async function open(gate: Gate): Promise<void> {
+  const pausedAt = dice.pick<Gate | undefined>([undefined, undefined, "Beta", "Rollout"]);
+  /** With a pause, the gate is passed first, and it is the end of the pause that lets the update on. */
+  async function open(gate: Gate, pass: () => unknown): Promise<void> {
+    if (gate === pausedAt) {
+      await pass();
+      await until("the pause to hold the update", async () => (await rig.state()).rollout.paused);
+      if (dice.chance(0.5)) await stateFaults.deleteReleaseState(scene, dice).then(() => chosen.push("deleteInPause"));
+    }
     await sleep(dice.between(0, gate === "Accepted" ? 1000 : 4500));
     scene.note(`opening ${gate}`);
     journal.opened[gate] = Date.now();
+    await (gate === pausedAt ? setPause(scene, undefined) : pass());
   }
   const isNew = async ({ ref }: Entry) => (await rig.get(ref))?.metadata.annotations[contentMark] === newVersion;
   const arrivalAt = (entry: Entry) => until(`the update to reach ${entry.ref.name}`, () => isNew(entry));
 
-  const folder = releaseOf(catalogue, newVersion);
-  if (dice.chance(0.5)) {
-    const { image } = await pushRelease(folder, `${rig.registry}/release`);
+  if (pausedAt) await setPause(scene, pausedAt === "Beta" ? "30" : "50").then(() => chosen.push("pause"));
+  const landLateWrite = dice.chance(0.3) ? await holdBackRepair(scene) : undefined;
+  if (landLateWrite) chosen.push("lateWrite");
+  if (dice.chance(0.5) || chosen.includes("restoreEtcd")) {
+    const image = await publish(scene);
     if (dice.chance(0.5)) await requestWrongly(scene, image);
-    await open("Accepted");
-    scene.spec.desiredUpdate = { image, force: true };
-    await scene.applySpec();
+    await open("Accepted", () => {
+      scene.spec.desiredUpdate = { image, force: true };
+      return scene.applySpec();
+    });
   } else {
-    await open("Accepted");
-    fleet.folder = folder;
-    await fleet.replace("SIGTERM");
+    await open("Accepted", () => {
+      fleet.folder = releaseOf(catalogue, newVersion);
+      return fleet.replace("SIGTERM");
+    });
   }
   await arrivalAt(catalogue.entries.find(({ ref }) => ref.name === "alpha")!);
-  await open("Alpha");
-  await cast.report(alpha, { version: newVersion });
+  await open("Alpha", () => cast.report(alpha, { version: newVersion }));
   if (dice.chance(0.6)) {
     // One watch carries both reports, so the second cannot be seen without the first.
     await sleep(dice.between(200, 1500));
@@ -73,18 +117,18 @@ export async function update(scene: Scene, dice: Dice): Promise<void> {
     await cast.report(beta, { version: newVersion });
     await sleep(dice.between(0, 4000));
   }
-  await open("Beta");
-  await cast.report(alpha, { version: newVersion });
-  await cast.report(beta, { version: newVersion });
+  await open("Beta", async () => {
+    await cast.report(alpha, { version: newVersion });
+    await cast.report(beta, { version: newVersion });
+  });
   await arrivalAt(job);
-  await open("Job");
-  cast.jobSucceeds = true;
+  await open("Job", () => (cast.jobSucceeds = true));
   await until("the Job's success to be on record", async () => (await rig.state())?.finishedJobs?.length);
   await insist("the Job's clean-up", () => rig.admin.delete(job.ref));
   await arrivalAt(plain);
-  await open("Rollout");
-  cast.rollsOut.add(newVersion);
+  await open("Rollout", () => cast.rollsOut.add(newVersion));
   await completed(scene, newVersion);
+  await landLateWrite?.();
 }
 
 export async function readObjects({ rig, catalogue }: Scene): Promise<Map<Entry, any>> {
@@ -97,9 +141,13 @@ export async function restartWhenCalm(scene: Scene): Promise<void> {
   const isCalm = async () => {
     const [difference] = differences({ ...journal, catalogue, final: await readObjects(scene) });
     if (difference) throw new Error(difference);
-    const [{ rollout, stored }, { conditions, history }] = [await rig.state(), await rig.clusterVersion()];
+    const [{ rollout, stored, problems }, { conditions, history }] = [await rig.state(), await rig.clusterVersion()];
+    // The old release is gone for good if no process had it in memory. That is reported, and an administrator gives it up.
+    if (journal.storeDeleted && problems?.some(({ reason }: any) => reason === "StoredReleaseLost"))
+      await rig.admin.patch(releaseStateRef, { metadata: { annotations: { "keelson.dev/forget": oldVersion } } });
     const troubled = conditions.some(({ type, status }: any) => type === "Failing" && status !== "False");
-    const isStored = stored[0]?.version === newVersion;
+    const isStored =
+      stored[0]?.version === newVersion && (await rig.admin.list(storedParts)).items.length === stored.length;
     return rollout.mode === "Reconciling" && rollout.verdicts.length === 0 && !troubled && history && isStored;
   };
   let calmFor = 0;

@@ -35,7 +35,7 @@ export function backUpEtcd(sandbox: Sandbox): () => Promise<void> {
 }
 
 /** A second API server on the same etcd, which it can be made to lose while it keeps its clients' connections. */
-export async function startSecondApiServer(sandbox: Sandbox, args: string[] = []) {
+export async function startSecondApiServer(sandbox: Sandbox) {
   const file = (name: string) => join(folderOf(sandbox), name);
   const files = {
     ca: file("ca.crt"),
@@ -51,7 +51,7 @@ export async function startSecondApiServer(sandbox: Sandbox, args: string[] = []
   const context = { workspace, secureContext: createSecureContext({ ca: sandbox.ca, cert, key }), onCrash: () => {} };
   const { apiServer } = await findBinaries(process.env, () => {});
   const { port } = await launch(context, async () => {
-    const spec = await apiServerSpec(apiServer, files, args);
+    const spec = await apiServerSpec(apiServer, files, []);
     const viaRelay = (arg: string) => arg.replace(/^(--etcd-servers=).*/, `$1http://127.0.0.1:${etcd.port}`);
     return { ...spec, args: spec.args.map(viaRelay) };
   });

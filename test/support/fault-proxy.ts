@@ -25,6 +25,8 @@ export type Fault =
   | { hang: true }
   /** Forwards late, even if the client has given up by then. */
   | { delayMs: number }
+  /** Resets the request at once, and forwards it when the promise has resolved. */
+  | { landsAfter: Promise<unknown> }
   /** Forwards, and resets the request when the server has answered. */
   | { loseReply: true };
 
@@ -37,10 +39,14 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
   const agent = new https.Agent({ keepAlive: true, ca: sandbox.ca });
   let rule: Rule | undefined;
   const delayed = new Set<unknown>();
+  const diverted = new Map<unknown, string | undefined>();
+  let divertsTo: string | undefined;
   const watches = new Map<http2.Http2ServerResponse, string>();
 
   async function handle(request: http2.Http2ServerRequest, response: http2.Http2ServerResponse): Promise<void> {
     const url = new URL(sandbox.server + request.url);
+    const isRead = request.method === "GET" && !url.pathname.includes("/leases/");
+    url.port = (isRead && diverted.get(request.stream?.session)) || url.port;
     const [method, headers] = [request.method, endToEnd(request.headers)];
     const body = Buffer.concat(await request.toArray());
     let gone = false;
@@ -49,11 +55,12 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
     const fault = (await rule?.({ method, path: url.pathname, query: url.searchParams, isWatch, headers })) ?? {};
     if ("hang" in fault) return;
     if ("status" in fault) return refuse(response, fault);
-    if ("delayMs" in fault) {
-      delayed.add(request);
-      await sleep(fault.delayMs);
-    }
     const cut = () => void response.destroy(new Error("cut"));
+    if ("landsAfter" in fault) cut();
+    if ("delayMs" in fault || "landsAfter" in fault) {
+      delayed.add(request);
+      await ("delayMs" in fault ? sleep(fault.delayMs) : fault.landsAfter);
+    }
     const upstream = https.request(url, { method, headers, agent }, (reply) => {
       if (gone || "loseReply" in fault) {
         reply.destroy();
@@ -78,7 +85,10 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
       });
   server.on("request", (request, response) => void handle(request, response).catch(() => response.destroy()));
   const sessions = new Set<http2.ServerHttp2Session>();
-  server.on("session", (session) => sessions.add(session.once("close", () => sessions.delete(session))));
+  server.on("session", (session) => {
+    sessions.add(session.once("close", () => (sessions.delete(session), diverted.delete(session))));
+    diverted.set(session, divertsTo);
+  });
   const port = await listen(server);
   const relay = await startRelay(() => net.connect(port, "127.0.0.1"));
 
@@ -95,6 +105,9 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
     /** Replaces the rule; with none, everything passes. */
     setRule: (next?: Rule) => void (rule = next),
     cutConnections: relay.cut,
+    /** Connections that are opened from now on have their lists and watches served at this port, or with none as usual. */
+    divertReads: (to?: number) => void (divertsTo = to?.toString()),
+    divertedWatches: () => [...watches.keys()].filter(({ stream }) => diverted.get(stream.session)).length,
     /** Keeps back the events of the watches that are open, until the returned function is called. */
     holdEvents(pathEnd = "") {
       const held = [...watches].flatMap(([watch, path]) => (path.endsWith(pathEnd) ? [watch] : []));
