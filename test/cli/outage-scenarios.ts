@@ -1,11 +1,13 @@
 import { expect, onTestFinished, test } from "vitest";
-import { clusterVersionRef } from "../../src/api/kinds.ts";
+import { clusterVersionRef, kinds } from "../../src/api/kinds.ts";
+import { refOf } from "../../src/api/object.ts";
+import { deploymentRef } from "../../src/cli/install/component.ts";
 import { openShop, type Platform } from "../operator/shop.ts";
 import { type Fault, startFaultProxy } from "../support/fault-proxy.ts";
 import { annotated, namespace } from "../support/releases.ts";
 import { startCommand } from "./running.ts";
 
-/** `keelson update --wait` and a real operator, while something that they need is away. */
+/** The commands that follow an update, and a real operator, while something that they need is away. */
 export function outageScenarios(platform: Platform) {
   const { cluster } = platform;
   const update = (image: string, kubeconfig = cluster.sandbox.kubeconfig) =>
@@ -72,6 +74,23 @@ export function outageScenarios(platform: Platform) {
     await platform.report(shop.name, "1.0.1");
     expect(await command.ended).toEqual(completed);
     expect([writes, reads, watches].flat()).toEqual([]);
+  });
+
+  test("an install of the current release does not succeed while its pod cannot start", async () => {
+    const shop = await installed();
+    const args = [shop.folder("1.0.0"), "--image=127.0.0.1:1/missing:1", `--kubeconfig=${cluster.sandbox.kubeconfig}`];
+    const command = startCommand("install", ...args);
+    await command.expectWaiting("Waiting for Keelson's Deployment");
+    const { metadata, spec } = (await platform.get(deploymentRef)).spec.template;
+    const pod = { ...kinds.pod, metadata: { ...metadata, namespace: deploymentRef.namespace, name: "new" }, spec };
+    const container = { name: "keelson", state: { waiting: { reason: "ImagePullBackOff" } } };
+    await cluster.admin.create(pod);
+    await cluster.admin.patch(refOf(pod), { status: { containerStatuses: [container] } }, { subresource: "status" });
+    await command.expectWaiting("Keelson's pod cannot pull its image");
+    expect(await startCommand("install", ...args, "--timeout=3s").ended).toEqual({
+      code: 1,
+      output: expect.stringContaining("error: timed out"),
+    });
   });
 
   test("a server that is filling its watch cache is not called lost, and a watch that stays forbidden is an error", async () => {

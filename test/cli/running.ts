@@ -20,3 +20,13 @@ export function startCommand(...args: string[]) {
     },
   };
 }
+
+/** The status that a kubelet gives Keelson's pod when its container starts. */
+export function runningContainer(startedAt = new Date().toISOString()) {
+  const container = { name: "keelson", image: "keelson", imageID: "", ready: true, restartCount: 0 };
+  return {
+    phase: "Running",
+    conditions: [{ type: "Ready", status: "True" }],
+    containerStatuses: [{ ...container, state: { running: { startedAt } } }],
+  };
+}

@@ -49,3 +49,11 @@ test("a first install is quiet, and a container that is killed repairs again bef
   await expect.poll(() => cluster.admin.get(refOf(settings))).toBeDefined();
   expect((await lease()).spec.leaseTransitions).toBe(before.spec.leaseTransitions + 1);
 });
+
+test("an install of the current release waits for its own pod, whatever the old one does", async () => {
+  const [installing, holder] = [install(`${cluster.registry}/missing:1`), (await lease()).spec.holderIdentity];
+  await installing.expectWaiting("Keelson's pod cannot pull its image");
+  expect((await lease()).spec.holderIdentity).toBe(holder);
+  expect(await install(cluster.image).ended).toMatchObject({ code: 0 });
+  expect(await installing.ended).toMatchObject({ code: 0 });
+});

@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { clusterVersionRef, kinds } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
 import { pushRelease } from "../../src/release/registry/push.ts";
+import { runningContainer } from "../cli/running.ts";
 import { auditMark, writesBy } from "../support/audit.ts";
 import { keelson } from "../support/cli.ts";
 import { pullSecret } from "../support/registry.ts";
@@ -17,10 +18,11 @@ export function installScenarios(platform: Platform) {
   const { cluster } = platform;
   const [workload, config] = [deployment(own, "keelson"), configMap(own, "keelson-config")];
   const secret = { ...kinds.secret, metadata: { namespace: own, name: "keelson-pull-secret" } };
+  const pod = { ...kinds.pod, metadata: { namespace: own, name: "keelson" } };
 
   function install(...args: string[]) {
     onTestFinished(async () => {
-      for (const object of [workload, config, secret]) await cluster.admin.delete(refOf(object));
+      for (const object of [workload, pod, config, secret]) await cluster.admin.delete(refOf(object));
     });
     return keelson(["install", `--kubeconfig=${cluster.sandbox.kubeconfig}`, ...args], {
       env: { DOCKER_CONFIG: scratchFolder() },
@@ -30,7 +32,14 @@ export function installScenarios(platform: Platform) {
   /** Plays the kubelet: runs what the Deployment says. */
   async function runPod() {
     await expect.poll(() => platform.get(workload)).toBeDefined();
-    const [{ args }] = (await platform.get(workload)).spec.template.spec.containers;
+    const { metadata, spec } = (await platform.get(workload)).spec.template;
+    const [{ args }] = spec.containers;
+    await cluster.admin.create({
+      ...pod,
+      metadata: { ...metadata, ...pod.metadata },
+      spec: { ...spec, hostNetwork: true },
+    });
+    await cluster.admin.patch(refOf(pod), { status: runningContainer() }, { subresource: "status" });
     platform.start(undefined, { image: "", args: [...args, "--listen="] });
   }
 
@@ -39,7 +48,7 @@ export function installScenarios(platform: Platform) {
     const release = await shop.publish("1.0.0");
     const logins = join(writeFiles(scratchFolder(), [["auth.json", pullSecret(shop.registry.host)]]), "auth.json");
     const args = [`${shop.registry.host}/release:1.0.0`, image, ...shop.trusting, `--pull-secret=${logins}`];
-    const [first] = await Promise.all([install(...args), runPod()]);
+    const [first] = await Promise.all([install(...args), runPod().then(() => platform.rollOut(workload))]);
     expect(first).toMatchObject({
       code: 0,
       stdout: expect.stringMatching(/^Installing 1.0.0 in context "[^]*Cluster version is 1.0.0/),

@@ -1,27 +1,29 @@
 import { clusterVersionRef, kinds } from "../../api/kinds.ts";
+import { leaseRefOf } from "../../explain/leader.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { follow, type Following } from "../follow.ts";
 import { clusterVersionIn, rolloutProgress } from "../update/follow.ts";
 import { deploymentRef, podLabel } from "./component.ts";
-import { troubleOf } from "./pod-trouble.ts";
+import { operatorWaits } from "./operator-state.ts";
 
-/** Watches until the accepted release is applied. A request for another, refused or not, is no part of the install. */
+/**
+ * Watches until the accepted release is applied, and the installed operator is at work. A request for another release,
+ * refused or not, is no part of the install.
+ */
 export function followInstall(client: KubeClient, following: Following): Promise<void> {
   return follow(client, following, (watch) => {
-    const versions = watch(clusterVersionRef);
-    const deployments = watch(deploymentRef);
+    const leaseRef = leaseRefOf(undefined);
+    const [versions, deployments, leases] = [watch(clusterVersionRef), watch(deploymentRef), watch(leaseRef)];
     const pods = watch({ ...kinds.pod, namespace: deploymentRef.namespace, labelSelector: podLabel.join("=") });
     return () => {
       const seen = clusterVersionIn(versions);
-      const troubles = [...deployments.list(), ...pods.list()]
-        .filter(({ metadata }) => !metadata.deletionTimestamp)
-        .flatMap((object) => troubleOf(object) ?? [])
-        .map((trouble) => `Keelson's pod ${trouble}`);
-      const { done, lines } =
-        (seen.status.observedGeneration ?? 0) < seen.metadata.generation
-          ? { done: false, lines: ["Waiting for the operator to see the request"] }
-          : rolloutProgress(seen);
-      return { done, lines: [...troubles, ...lines] };
+      const deployment = deployments.get(deploymentRef);
+      const waits = operatorWaits({ deployment, pods: pods.list(), lease: leases.get(leaseRef) });
+      if ((seen.status.observedGeneration ?? 0) < seen.metadata.generation)
+        return { done: false, lines: waits.length > 0 ? waits : ["Waiting for the operator to see the request"] };
+      const { done, lines } = rolloutProgress(seen);
+      // A completed status may have been left by an operator that has gone.
+      return done && waits.length > 0 ? { done: false, lines: waits } : { done, lines: [...waits, ...lines] };
     };
   });
 }

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { kinds, releaseStateRef } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
+import { runningContainer } from "../../cli/running.ts";
 import { annotated, configMap, deployment, namespace, writeRelease } from "../../support/releases.ts";
 import { useTeam } from "../../support/team.ts";
 import { hook, marked, rendered, secret, statefulSet, task } from "./objects.ts";
@@ -30,9 +31,11 @@ test("adoption is previewed with no Keelson, and changes no Secret value and no 
   expect(preview.changes.filter(({ restarts }) => restarts)).toEqual([]);
   expect((await team.run("diff", dir)).stdout).toContain("Secret default/login: data.password");
 
-  const installing = team.run("install", dir, "--image=localhost/keelson", "--timeout=2m");
+  const installing = team.run("install", dir, "--image=localhost/keelson", "--host-network", "--timeout=2m");
   const pod = { ...kinds.deployment, namespace: "openshift-cluster-version", name: "keelson" };
-  await expect.poll(() => get(pod)).toBeDefined();
+  const pods = async () => (await cluster.admin.list({ ...kinds.pod, namespace: pod.namespace })).items;
+  await expect.poll(pods).toHaveLength(1);
+  await cluster.admin.patch(refOf((await pods())[0]!), { status: runningContainer() }, { subresource: "status" });
   const operator = team.start(undefined, {
     image: /=(.*)/.exec((await get(pod)).spec.template.spec.containers[0].args[0])![1],
   });

@@ -1,0 +1,36 @@
+import { conditionOf } from "../../api/conditions.ts";
+import { stringAt, valueAt } from "../../api/json.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { containerStatuses } from "../../api/pods.ts";
+import { rolloutOf } from "../../api/readiness.ts";
+import { troubleOf } from "./pod-trouble.ts";
+
+export type OperatorObjects = { deployment: KubeObject | undefined; pods: KubeObject[]; lease: KubeObject | undefined };
+
+/** Why the operator of the Deployment as it now stands is not at work. Empty once it is. */
+export function operatorWaits({ deployment, lease, ...objects }: OperatorObjects): string[] {
+  if (!deployment) throw new Error("Keelson's Deployment was deleted");
+  const pods = objects.pods.filter(({ metadata }) => !metadata.deletionTimestamp);
+  // While the rollout is not done, a pod that holds the lease may be the old one.
+  const rollout = rolloutOf(deployment);
+  if (rollout.done && pods.some((pod) => holdsLease(pod, lease))) return [];
+  const troubles = [deployment, ...pods].flatMap((object) => troubleOf(object) ?? []);
+  if (troubles.length > 0) return troubles.map((trouble) => `Keelson's pod ${trouble}`);
+  if (!rollout.done) return [`Waiting for Keelson's Deployment, which ${rollout.message}`];
+  const holder = stringAt(lease, "spec", "holderIdentity");
+  return [`Waiting for Keelson's pod to take the lease${holder ? ` from ${holder}` : ""}`];
+}
+
+/**
+ * A holder's name begins with its hostname, and its times are of its node's clock. On the host's network, the API does not
+ * tell the hostname, so there the holder must have taken the lease since the container started.
+ */
+function holdsLease(pod: KubeObject, lease: KubeObject | undefined): boolean {
+  const holder = stringAt(lease, "spec", "holderIdentity");
+  if (!holder || !conditionOf(pod, "Ready", "True")) return false;
+  const container = containerStatuses(pod).find(({ name }) => name === "keelson");
+  const startedAt = Date.parse(stringAt(container, "state", "running", "startedAt") ?? "");
+  const isSinceStart = (field: string): boolean => Date.parse(stringAt(lease, "spec", field) ?? "") >= startedAt;
+  if (valueAt(pod, "spec", "hostNetwork") === true) return isSinceStart("acquireTime");
+  return holder.startsWith(`${stringAt(pod, "spec", "hostname") ?? pod.metadata.name}_`) && isSinceStart("renewTime");
+}
