@@ -95,3 +95,10 @@ groups:
         annotations:
           summary: Another controller keeps changing objects of the release.
           description: '"keelson explain" names it. Stop it, or leave the field to it with "keelson exempt".'
+      - alert: KeelsonNotObserving
+        expr: max by (namespace) (keelson_stale_watches) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Keelson cannot see a part of the cluster.
+          description: Drift there goes unrepaired, and no update completes. "keelson explain" names the kinds and the error.

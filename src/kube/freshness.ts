@@ -85,7 +85,7 @@ export class Freshness {
   /** Listeners hear of it first, so that they can stop acting on what they knew. */
   noteRestore(): void {
     this.restores++;
-    for (const { onRestore } of [...this.#listeners]) onRestore?.();
+    for (const { onRestore } of this.#listeners) onRestore?.();
     for (const watch of this.#watches) watch.reset();
   }
 

@@ -3,6 +3,7 @@ import { warningsIn } from "../api/http.ts";
 import { type Json, parseJson } from "../api/json.ts";
 import { messageOf, unicodeEscape } from "../api/text.ts";
 import { retryDelay, sleep } from "./backoff.ts";
+import { monotonicNow } from "./clock.ts";
 import type { Credentials, Identity } from "./credentials.ts";
 import { startDeadline } from "./deadline.ts";
 import { ApiError, errorFromBody, hasCode, withoutSecretValues } from "./errors.ts";
@@ -87,7 +88,7 @@ export class Requests {
 
   /** The time by the server's clock, which the times in objects are nearer to than to this machine's. */
   serverTime(): number {
-    return Date.now() + this.#skewMs;
+    return monotonicNow() + this.#skewMs;
   }
 
   close(): void {
@@ -145,7 +146,7 @@ export class Requests {
       });
     };
     const first = this.#identify();
-    const sentAt = Date.now();
+    const sentAt = monotonicNow();
     let reply = await untilAborted(send(first), signal);
     if (reply.status === 401) {
       // The token may have rotated.
@@ -153,7 +154,7 @@ export class Requests {
       reply = await untilAborted(send(this.#identify(first)), signal);
     }
     // The header has whole seconds, and was written at some time during the exchange.
-    const [dated, now] = [Date.parse(reply.headers.date ?? ""), Date.now()];
+    const [dated, now] = [Date.parse(reply.headers.date ?? ""), monotonicNow()];
     if (!Number.isNaN(dated)) this.#skewMs = dated > now || dated < sentAt - 2000 ? dated - now : 0;
     if (reply.status >= 300)
       throw errorFromBody(reply.status, await readText(reply.body), reply.headers["retry-after"]);

@@ -5,6 +5,7 @@ import { hasCode } from "../kube/errors.ts";
 import type { Logger } from "../kube/log.ts";
 import { stuckWork } from "../kube/queue-health.ts";
 import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
+import type { RetryBudget } from "../kube/retry-budget.ts";
 import type { ConfigResource, ManagementState } from "./config.ts";
 import type { Controller, ControllerOptions, KeySource } from "./controller.ts";
 import { explainError } from "./permissions.ts";
@@ -20,6 +21,7 @@ export type ControllerEnvironment = {
   status: Pick<StatedFacts, "during" | "settle">;
   /** The controller's condition, or its progress, may have changed. */
   onChange: () => void;
+  budget: RetryBudget;
   onSync: (result: "success" | "error", seconds: number) => void;
 };
 
@@ -56,6 +58,7 @@ export class RunningController implements Controller {
     this.#environment = environment;
     this.queue = new WorkQueue({
       concurrency: options.concurrency,
+      budget: environment.budget,
       run: (key) => this.#run(key),
       onFailure: (key, failure) => this.#failed(key, failure),
     });

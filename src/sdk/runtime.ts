@@ -74,6 +74,7 @@ export class Runtime implements Operator {
     const sources = { clusterOperator: this.#clusterOperator, config, progress: () => this.#progress() };
     this.publisher = new StatusPublisher({ options, client: kube, clock, log, events, ...sources });
     this.status = this.publisher.stated;
+    kube.freshness.subscribe({ onUnobserved: () => this.#report() }, signal);
   }
 
   watch(options: WatchOptions): CachedWatch {
@@ -97,6 +98,7 @@ export class Runtime implements Operator {
       signal,
       config,
       status,
+      budget: this.#kube.budget,
       onSync,
       onChange: () => this.#report(),
     });
@@ -149,7 +151,7 @@ export class Runtime implements Operator {
   }
 
   unready(): string[] {
-    return this.#watches.flatMap(({ waiting }) => waiting ?? []);
+    return this.#watches.flatMap(({ waiting, stale }) => waiting ?? stale ?? []);
   }
 
   collect(): Metric[] {

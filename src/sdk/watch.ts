@@ -3,6 +3,7 @@ import { groupKind, type KubeObject, qualifiedName } from "../api/object.ts";
 import { ObjectCache } from "../kube/cache.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { hasCode } from "../kube/errors.ts";
+import type { Freshness } from "../kube/freshness.ts";
 import type { Logger } from "../kube/log.ts";
 import type { ObjectSelection } from "./client.ts";
 import { explainError } from "./permissions.ts";
@@ -25,25 +26,22 @@ export interface Watch {
 
 export type WatchEnvironment = { client: KubeClient; log: Logger; signal: AbortSignal; onState: () => void };
 
-/** A server that restarts gives fewer errors in a row than this. */
-const routineServerErrors = 4;
-
 export class CachedWatch implements Watch {
   readonly #options: WatchOptions;
   readonly #cache: ObjectCache;
   readonly #listeners: WatchListener[] = [];
-  #serverErrors = 0;
+  readonly #freshness: Freshness;
 
   constructor(options: WatchOptions, { client, log, signal, onState }: WatchEnvironment) {
     let logged: string | undefined;
     this.#options = options;
+    this.#freshness = client.freshness;
     this.#cache = new ObjectCache(client, options, {
       log,
       signal,
       metadataOnly: options.metadataOnly,
       onChange: (object, previous) => this.#listeners.forEach((listener) => listener(object, previous)),
       onState: () => {
-        this.#serverErrors = hasCode(this.#cache.error, 500, 503) ? this.#serverErrors + 1 : 0;
         if (this.refusal && this.refusal !== logged) log.error({ error: this.refusal }, "a watch is refused; retrying");
         logged = this.refusal;
         onState();
@@ -61,7 +59,7 @@ export class CachedWatch implements Watch {
 
   /** Whether changes are arriving, as far as can be known. */
   get live(): boolean {
-    return this.#cache.synced && this.#cache.error === undefined;
+    return this.#cache.isFresh;
   }
 
   /** Why the server refuses this watch, when that will not pass by itself. */
@@ -74,10 +72,15 @@ export class CachedWatch implements Watch {
 
   /** Why controllers cannot rely on this watch. A cut after the first list is routine, and is not counted. */
   get failure(): string | undefined {
+    const waiting = this.#cache.error === undefined ? undefined : this.waiting;
+    return this.refusal ?? waiting ?? this.stale;
+  }
+
+  /** Says so when changes have gone unseen for longer than is routine. */
+  get stale(): string | undefined {
+    if (!this.#freshness.unobserved.includes(this.#cache)) return undefined;
     const { error } = this.#cache;
-    if (error === undefined) return undefined;
-    const stale = `the cache of ${groupKind(this.#options)} is stale: ${explainError(error)}`;
-    return this.refusal ?? this.waiting ?? (this.#serverErrors > routineServerErrors ? stale : undefined);
+    return `the cache of ${groupKind(this.#options)} is stale${error ? `: ${explainError(error)}` : ""}`;
   }
 
   /** What the first list waits for, until it has come. */

@@ -44,6 +44,8 @@ export function outageScenarios(platform: Platform) {
     await command.expectWaiting("the connection was cut");
     shop.registry.intercept = () => false;
     await command.expectWaiting("what the update would delete cannot be read");
+    away(/namespaces\/doomed$/, "etcdserver: no leader");
+    await command.expectWaiting("Namespace doomed cannot be read");
     proxy.setRule();
     expect(await command.ended).toEqual(completed);
 

@@ -46,6 +46,7 @@ const cases: [alert: string, minute: number | null, series: Record<string, strin
   ["UpdateAvailable", 0, { "cluster_version_available_updates{}": "2+0" }],
   ["UpdateAvailable", null, { "cluster_version_available_updates{}": "0+0" }],
   ["KeelsonObjectsContested", 15, { "keelson_contested_objects{}": "1+0" }],
+  ["KeelsonNotObserving", 10, { "keelson_stale_watches{}": "2+0" }],
 ];
 
 test("promtool accepts the rules", () => {

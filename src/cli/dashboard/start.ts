@@ -35,10 +35,10 @@ export async function startDashboard(client: KubeClient, port = 0): Promise<Dash
 
   async function refresh(snapshot: Snapshot): Promise<void> {
     const scope = namespacesToRead(factsOf(snapshot)).join();
-    if (reading || (scope === read.scope && Date.now() - read.at < beneathLastsMs)) return;
+    if (reading || (scope === read.scope && performance.now() - read.at < beneathLastsMs)) return;
     reading = true;
     beneath = await readBeneath(client, snapshot);
-    [read, reading] = [{ scope, at: Date.now() }, false];
+    [read, reading] = [{ scope, at: performance.now() }, false];
   }
 
   async function view(): Promise<View> {

@@ -40,7 +40,11 @@ export function watchSnapshots(
     leases.set(qualifiedName(ref), lease);
     const caches = [...always, lease];
     // A kind that is not served has no objects, and a new CRD answers 429 for a moment.
-    const errors = caches.map(({ error }) => (hasCode(error, 404, 429) ? undefined : error));
+    const { stale } = client.freshness;
+    const errors = caches.map((cache) => {
+      if (!stale.includes(cache)) return hasCode(cache.error, 404, 429) ? undefined : cache.error;
+      return hasCode(cache.error, 404) ? undefined : (cache.error ?? new Error("the API server does not answer"));
+    });
     if (!caches.every(({ synced }, index) => synced || errors[index])) return;
     onSnapshot({
       source: client.credentials.server.origin,

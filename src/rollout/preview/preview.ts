@@ -67,13 +67,16 @@ export async function previewPlan(client: KubeClient, plan: Plan, options: Previ
   };
 }
 
-/** The same losses, from the few steps that can cause one. */
+/** The same losses, from the few steps that can cause one. Throws if an object that is to be deleted cannot be read. */
 export async function previewLosses(client: KubeClient, plan: Plan, options: PreviewOptions): Promise<Preview> {
   const steps = plan.steps.filter(({ manifest }) => mayLoseData(manifest));
   const survey = steps.every(({ manifest }) => manifest.delete)
     ? undefined
     : await Survey.begin(client, options.signal);
-  const losses = await lossesIn(client, await rehearseSteps(client, plan, steps, { ...options, survey }));
+  const outcomes = await rehearseSteps(client, plan, steps, { ...options, survey });
+  const unread = outcomes.find(({ gap }, index) => gap && steps[index]?.manifest.delete);
+  if (unread) throw new Error(unread.gap);
+  const losses = await lossesIn(client, outcomes);
   return { changes: [], blockers: [], losses, exemptions: [], gaps: [] };
 }
 

@@ -36,6 +36,7 @@ export class Delivery {
     this.#options = options;
     this.#queue = new WorkQueue({
       run: () => this.#deliver(),
+      budget: options.client.budget,
       onFailure: (_key, { error, failures: tries }) => {
         failures.add({ kind: ref.kind });
         log.warn(
