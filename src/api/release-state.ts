@@ -154,6 +154,8 @@ export const releaseStateStatusSchema = z.object({
   startedJobs: z.array(startedJobSchema).optional(),
   /** The components that the cluster has, each with the install or update that brought it, and one of its objects. */
   components: z.array(z.object({ name: z.string(), rollout: z.string(), object: text })).optional(),
+  /** The objects of the plan that have existed, as ten hex digits of the hash of each key. */
+  inventory: text,
   /** The CA bundles that an object gets back when it is made again. */
   preserved: z
     .array(z.object({ json: z.string(), fields: z.array(z.object({ object: z.string(), field: z.string() })) }))

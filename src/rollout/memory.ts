@@ -40,7 +40,7 @@ export type ObjectMemory = {
 };
 
 /** The part of the memory that cannot be worked out again. */
-export type SavedMemory = SavedJobs & Pick<ReleaseStateStatus, "preserved">;
+export type SavedMemory = SavedJobs & Pick<ReleaseStateStatus, "inventory" | "preserved">;
 
 /** The releases that came before the one being applied, newest first. */
 export type EarlierRelease = {
@@ -53,7 +53,7 @@ export type EarlierRelease = {
 const isKeptInPlace = (step: Step): boolean => !step.manifest.delete && !isDoneOnce(step);
 
 export class Memory {
-  readonly inventory = new Inventory(undefined);
+  readonly inventory: Inventory;
   readonly jobs: JobRecords;
   readonly preserved: PreservedValues;
   /** ReleaseState was new when this process began, so any exemptions that an earlier one had are lost. */
@@ -65,12 +65,13 @@ export class Memory {
 
   constructor(saved: SavedMemory & Pick<ReleaseStateStatus, "history">) {
     this.#hadNoRecords = saved.history === undefined;
+    this.inventory = new Inventory(saved.inventory);
     this.jobs = new JobRecords(saved);
     this.preserved = new PreservedValues(saved.preserved);
   }
 
   get saved(): SavedMemory {
-    return { ...this.jobs.saved, preserved: this.preserved.saved };
+    return { ...this.jobs.saved, inventory: this.inventory.saved, preserved: this.preserved.saved };
   }
 
   of({ id }: Step): ObjectMemory {

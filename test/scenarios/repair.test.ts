@@ -22,6 +22,8 @@ const release = (...objects: object[]) =>
 const setting = (name: string) => configMap("default", name, { value: "right" });
 const spoil = (object: any) => cluster.admin.patch(refOf(object), { data: { value: "wrong" } });
 const expectRestored = (object: any) => expect.poll(async () => (await get(object))?.data.value).toBe("right");
+const repairs = async () =>
+  ((await platform.state()).drift ?? []).map(({ object, change }) => `${object.name} ${change}`).toSorted();
 
 test("a deleted CRD comes back with its objects, every time, while operators are degraded", async () => {
   const definition = crd("monitors.example", "Monitor");
@@ -135,12 +137,12 @@ test("repair goes on through cut watches, refusals and a restart of the API serv
   proxy.setRule();
   await expect.poll(() => platform.condition("Failing")).toMatchObject({ status: "False" });
 
-  const repairs = keelson.logged("repaired").length;
+  const before = keelson.logged("repaired").length;
   proxy.setRule(({ method, path }) =>
     method !== "GET" && path.includes("configmaps") ? { loseReply: true } : undefined,
   );
   await spoil(object);
-  await expect.poll(() => keelson.logged("repaired").length).toBeGreaterThan(repairs);
+  await expect.poll(() => keelson.logged("repaired").length).toBeGreaterThan(before);
   proxy.setRule();
 
   await cluster.sandbox.stopApiServer();
@@ -228,6 +230,50 @@ test("a field that a CRD pruned is written once the CRD knows it", async () => {
   await expect.poll(async () => (await get(dial)).spec).toEqual(dial.spec);
   await expect.poll(() => keelson.logged("rewritten, as it held other content")).toHaveLength(1);
   expect(keelson.logged("repaired")).toEqual([]);
+});
+
+test("what is deleted while no operator runs is recorded as a repair, and what is new to the plan is not", async () => {
+  const [gone, unlabelled, overridden] = [setting("gone"), setting("unlabelled"), setting("overridden")];
+  const optional = annotated(setting("optional"), { "capability.openshift.io/name": "Console" });
+  const overrides = [{ group: "", kind: "ConfigMap", namespace: "default", name: "overridden", unmanaged: true }];
+  const dir = release(gone, unlabelled, overridden, optional);
+  const capabilities = { baselineCapabilitySet: "None" };
+  await (await platform.install(dir, { spec: { overrides, capabilities } })).stop();
+  expect([await get(overridden), await get(optional)]).toEqual([undefined, undefined]);
+  await cluster.admin.delete(refOf(gone));
+  await cluster.admin.patch(refOf(unlabelled), { metadata: { labels: { "keelson.dev/managed": null } } });
+  await platform.setSpec({ overrides: [], capabilities: { additionalEnabledCapabilities: ["Console"] } });
+  const keelson = platform.start(dir);
+  for (const object of [gone, overridden, optional]) await expectRestored(object);
+  await expect.poll(repairs).toEqual(["gone Deleted", "unlabelled Edited"]);
+  expect(keelson.logged("repaired")).toHaveLength(2);
+  const events = async () => (await cluster.admin.list(kinds.event)).items.map(({ message }) => message);
+  await expect.poll(events).toContainEqual(expect.stringContaining("default/gone"));
+});
+
+test("a deletion while no operator runs is recorded in an update too, on either side of the barrier", async () => {
+  const [before, beyond, freed] = [setting("before"), setting("beyond"), setting("freed")];
+  const levels = (version: string) => {
+    const [first, ...rest] = [before, beyond, freed].map((object) => annotated(object, { version }));
+    const files = { "0000_10_a_all.yaml": [first, clusterOperator("barrier", version)], "0000_20_b_all.yaml": rest };
+    return writeRelease({ version, files });
+  };
+  const overrides = [{ group: "", kind: "ConfigMap", namespace: "default", name: "freed", unmanaged: true }];
+  const installed = platform.install(levels("1.0.0"), { spec: { overrides } });
+  await platform.report("barrier", "1.0.0");
+  await expect.poll(async () => (await platform.state())?.stored).toHaveLength(1);
+  await installed;
+  const next = levels("1.0.1");
+  const updating = await platform.restartFrom(next);
+  await expect.poll(async () => (await platform.state()).rollout.verdicts).toHaveLength(1);
+  await updating.stop();
+  for (const object of [before, beyond]) await cluster.admin.delete(refOf(object));
+  await platform.setSpec({ overrides: [] });
+  platform.start(next);
+  for (const object of [before, beyond, freed]) await expectRestored(object);
+  await platform.report("barrier", "1.0.1");
+  await platform.expectCompleted("1.0.1");
+  expect(await repairs()).toEqual(["before Deleted", "beyond Deleted"]);
 });
 
 lateScenarios(platform);
