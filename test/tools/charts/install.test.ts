@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { kinds, releaseStateRef } from "../../../src/api/kinds.ts";
+import { clusterVersionRef, kinds, releaseStateRef } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
 import { runningContainer } from "../../cli/running.ts";
 import { annotated, configMap, deployment, namespace, writeRelease } from "../../support/releases.ts";
@@ -130,6 +130,7 @@ test("a kept password outlasts the loss of ReleaseState, and its own loss is rep
 
   await operator.stop();
   await cluster.admin.delete(releaseStateRef);
+  await cluster.admin.patch(clusterVersionRef, { metadata: { annotations: null } });
   expect((await team.diff(dir)).exemptions).toMatchObject([{ fields: ["data.password"] }]);
   const next = team.start(dir);
   await expectKept();
