@@ -65,7 +65,8 @@ async function measure(column: string, arena: Arena): Promise<void> {
   }
   record(column, await scenario.update(arena));
   record(column, await scenario.idle(arena, flags.idle));
-  for (const play of [scenario.edit, scenario.deleteDefinition, scenario.deleteMany, scenario.restart])
+  const { edit, deleteDefinition, deleteMany, deleteDefinitionAfterOutage, restart } = scenario;
+  for (const play of [edit, deleteDefinition, deleteMany, deleteDefinitionAfterOutage, restart])
     record(column, await play(arena));
 }
 

@@ -111,6 +111,21 @@ export async function deleteDefinition(arena: Arena): Promise<Result[]> {
   ];
 }
 
+/** The same, just after the API server has been away for ten seconds. */
+export async function deleteDefinitionAfterOutage(arena: Arena): Promise<Result[]> {
+  const { sandbox } = arena;
+  await sandbox.stopApiServer();
+  await sleep(10_000);
+  const mark = auditMark(sandbox);
+  await sandbox.startApiServer();
+  const results = await deleteDefinition(arena);
+  const requests = requestsBy(sandbox, "operator", mark).length;
+  return [
+    ...results.map((result) => ({ ...result, name: `after an outage, ${result.name}` })),
+    { name: "after an outage, requests until then", value: requests, unit: "" },
+  ];
+}
+
 function untilPresent(arena: Arena, manifests: Manifest[]): Promise<number> {
   const kindsOf = [...new Map(manifests.map(({ ref: { apiVersion, kind } }) => [kind, { apiVersion, kind }])).values()];
   return arena.until(async () => {
