@@ -1,4 +1,3 @@
-import { timestamp } from "../api/conditions.ts";
 import { groupKind, type KubeObject, type ObjectRef } from "../api/object.ts";
 import type { DriftRecord, ReleaseStateStatus } from "../api/release-state.ts";
 import { messageOf } from "../api/text.ts";
@@ -13,8 +12,6 @@ import type { ActionParts } from "./action-parts.ts";
 import { Barriers } from "./barriers.ts";
 import { afterComparison } from "./comparison.ts";
 import { deletion } from "./content/drift.ts";
-import { managedLabel } from "./content/stamp.ts";
-import { afterRepair } from "./contention.ts";
 import { Course } from "./course.ts";
 import { deleteForStep } from "./delete.ts";
 import { Housekeeping } from "./housekeeping.ts";
@@ -26,6 +23,7 @@ import { ObjectWriter } from "./object-writer.ts";
 import { Observer } from "./observer.ts";
 import { kindNeed, type Plan, type Step } from "./plan.ts";
 import { Predecessors } from "./predecessors.ts";
+import { endRepair } from "./repairs.ts";
 import type { Settings } from "./settings.ts";
 import type { Action } from "./situation.ts";
 import type { Progress } from "./tally.ts";
@@ -54,6 +52,7 @@ const concurrency = 8;
 const repairPriority = 1_000_000;
 /** Conflicts and brief outages are routine, so a write is reported only when it has failed this often. */
 const quietFailures = 2;
+/** With more objects failing than this, each is reported at once, as its next tries are far off. */
 const quietKeys = 30;
 const maxIdleWrites = 10;
 
@@ -288,28 +287,9 @@ export class Rollout {
 
   /** A repair ends with its answer or with its event, whichever comes first: an answer can be lost. */
   #repaired(step: Step): void {
-    const memory = this.memory.of(step);
-    if (!memory.repairing) return;
     const { log, onRepair, meter } = this.#options;
-    const { drift, uid, driftedAt } = memory.repairing;
-    const now = monotonicNow();
-    memory.repairing = undefined;
-    memory.fight = afterRepair(memory.fight, driftedAt, now, drift);
-    memory.driftedAt = undefined;
-    if (drift.change === "Outdated") return log.info({ object: step.key }, "rewritten, as it held other content");
-    // To a watch by label, losing the label looks like a deletion.
-    const unlabelled = drift.change === "Deleted" && memory.uid === uid;
-    const { change, fields } = unlabelled
-      ? ({ change: "Edited", fields: [`metadata.labels.${managedLabel}`] } as const)
-      : { ...drift, change: drift.change };
-    const record = {
-      change,
-      fields: fields.slice(0, 20),
-      managers: drift.managers,
-      repairMilliseconds: now - driftedAt,
-    };
-    log.info({ object: step.key, ...record }, "repaired");
-    const repair = { object: step.manifest.ref, ...record, repairedAt: timestamp(Date.now()) };
+    const repair = endRepair(step, this.memory.of(step), log);
+    if (!repair) return;
     onRepair(repair);
     meter?.repaired(repair);
   }
@@ -317,7 +297,6 @@ export class Rollout {
   #fail(key: string, { error, failures, failingKeys, retryAt }: QueueFailure): void {
     const step = this.#course?.steps.get(key);
     const fields = { object: key, failures, error: messageOf(error) };
-    // With many failing, the next tries are far off.
     const isRoutine = failures <= quietFailures && (failingKeys <= quietKeys || isOutage(error));
     if (isRoutine) this.#options.log.debug(fields, "write failed; retrying");
     else this.#failureLog.note(fields, failingKeys);
