@@ -1,6 +1,7 @@
 // What happens in every seed, faults apart: an install, an update through four gates, and a restart once all is calm.
 import { setTimeout as sleep } from "node:timers/promises";
 import { releaseStateRef } from "../../src/api/kinds.ts";
+import { objectKey } from "../../src/api/object.ts";
 import { pushRelease } from "../../src/release/registry/push.ts";
 import { editWishes } from "../../src/updates/wishes.ts";
 import type { Rule } from "../support/fault-proxy.ts";
@@ -123,7 +124,9 @@ export async function update(scene: Scene, dice: Dice, chosen: string[]): Promis
   });
   await arrivalAt(job);
   await open("Job", () => (cast.jobSucceeds = true));
-  await until("the Job's success to be on record", async () => (await rig.state())?.finishedJobs?.length);
+  await until("the Job's success to be on record", async () =>
+    (await rig.state()).finishedJobs.some((one: any) => one.job === objectKey(job.ref)),
+  );
   await insist("the Job's clean-up", () => rig.admin.delete(job.ref));
   await arrivalAt(plain);
   await open("Rollout", () => cast.rollsOut.add(newVersion));
