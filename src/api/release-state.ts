@@ -156,6 +156,8 @@ export const releaseStateStatusSchema = z.object({
   components: z.array(z.object({ name: z.string(), rollout: z.string(), object: text })).optional(),
   /** The objects of the plan that have existed, as ten hex digits of the hash of each key. */
   inventory: text,
+  /** What admission made of objects, as sixteen hex digits of the hash of each key and as many of its values' hash. */
+  admitted: text,
   /** The CA bundles that an object gets back when it is made again. */
   preserved: z
     .array(z.object({ json: z.string(), fields: z.array(z.object({ object: z.string(), field: z.string() })) }))

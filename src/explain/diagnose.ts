@@ -28,7 +28,7 @@ export function diagnose(facts: Facts): Diagnosis {
     .toSorted((a, b) => rank(a) - rank(b))
     .map((finding) => ({ ...finding, title: titled(finding), seen: truncate(finding.seen, 1500) }));
   const has = (severity: Finding["severity"]): boolean => findings.some((finding) => finding.severity === severity);
-  const isUnobserved = facts.state?.status.problems?.some(({ reason }) => reason === notObservedReason);
+  const isUnobserved = facts.problems.some(({ reason }) => reason === notObservedReason);
   const isPartial = isUnobserved || facts.gaps.length > 0 || (!facts.version && facts.operators.length === 0);
   const well = isPartial ? "Unknown" : facts.mode === "Reconciling" ? "Healthy" : "Progressing";
   const state = has("Failing") ? "Failing" : has("Blocked") ? "Blocked" : well;

@@ -1,12 +1,21 @@
 import { type ClusterOperatorStatus, operatorStatusOf } from "../api/cluster-operator.ts";
 import { type ClusterVersion, type HistoryEntry, parseClusterVersion } from "../api/cluster-version.ts";
 import { clusterVersionRef, kinds, releaseStateRef } from "../api/kinds.ts";
+import { problemOf } from "../api/lease.ts";
 import type { KubeObject } from "../api/object.ts";
-import { type Mode, parseReleaseState, type ReleaseState, type RolloutReport } from "../api/release-state.ts";
+import {
+  type Mode,
+  notObservedReason,
+  parseReleaseState,
+  type ReleaseState,
+  type RolloutReport,
+} from "../api/release-state.ts";
 import { messageOf, truncate } from "../api/text.ts";
 import { modeOf } from "../updates/history.ts";
-import { type Absence, absenceOf } from "./leader.ts";
+import { type Absence, absenceOf, leaseRefOf } from "./leader.ts";
 import { findObject, objectsOf, type Snapshot } from "./snapshot.ts";
+
+type Problem = { reason: string; message: string; since?: string };
 
 export type Operator = { name: string; object: KubeObject; status: ClusterOperatorStatus };
 
@@ -23,6 +32,8 @@ export type Known = {
   report: RolloutReport | undefined;
   operators: Operator[];
   absence: Absence | undefined;
+  /** The operator's own, from its status and its lease. */
+  problems: Problem[];
   gaps: string[];
 };
 
@@ -50,7 +61,13 @@ export function readSnapshot(snapshot: Snapshot): Known {
   const report = rollout?.image === release?.image && rollout?.version === release?.version ? rollout : undefined;
   const mode = report?.mode ?? (release ? modeOf(history) : "Reconciling");
   const absence = clusterVersion || state ? absenceOf(snapshot) : undefined;
+  const stated = state?.status.problems ?? [];
+  const message = absence
+    ? undefined
+    : problemOf(findObject(snapshot, leaseRefOf(findObject(snapshot, releaseStateRef))));
+  const isNews = message !== undefined && !stated.some(({ reason }) => reason === notObservedReason);
   return {
+    problems: isNews ? [{ reason: notObservedReason, message }, ...stated] : stated,
     snapshot,
     clusterVersion,
     state,

@@ -40,8 +40,7 @@ export type Overview = {
 };
 
 export function overviewOf(facts: Facts): Overview {
-  const { snapshot, report, state, history, mode } = facts;
-  const problems = state?.status.problems ?? [];
+  const { snapshot, report, state, history, mode, problems } = facts;
   const waits = facts.verdicts.map((verdict): Wait => {
     const { object, runLevel, component, reason, message, since, need } = verdict;
     const failing = isFailing(verdict, snapshot.takenAt) && !isStarting(verdict, facts);

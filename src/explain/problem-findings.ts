@@ -14,12 +14,11 @@ const titles: Record<string, string | undefined> = {
   SettingsLost: "Some of Keelson's settings are lost",
 };
 
-const unobservedAdvice =
-  "Check the API servers, what lies before them, and Keelson's permissions. It catches up by itself";
+const unobservedAdvice = "Check the API servers, webhooks and Keelson's permissions. It catches up by itself";
 
 /** What the operator says is wrong with itself. */
-export function problemFindings({ state }: Facts): Finding[] {
-  return (state?.status.problems ?? []).map(({ reason, message, since }) =>
+export function problemFindings({ problems }: Facts): Finding[] {
+  return problems.map(({ reason, message, since }) =>
     clusterFinding({
       cause: "Keelson",
       title: titles[reason] ?? `Keelson reports ${reason}`,

@@ -54,8 +54,10 @@ export function verdictWords({ snapshot }: Facts, group: VerdictGroup): Words {
     return { cause: "Contested", title: `${key} is being fought over`, expected: "the release's content", seen, next };
   }
   if (reason === "NotObserved") {
-    const next = [`Check Keelson's permissions, and that the server can list the kind: ${inspect}`];
-    return { cause: "Other", title: `Keelson cannot watch ${subject}`, seen, next };
+    const next = [
+      `Check Keelson's permissions, any webhook that the message names, and that the server can list the kind: ${inspect}`,
+    ];
+    return { cause: "Other", title: `Keelson cannot read ${subject}`, seen, next };
   }
   if (reason === "Terminating") {
     const next = [`Look at its finalizers: ${inspect}`];

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { numberAt, stringAt } from "../api/json.ts";
 import { kinds } from "../api/kinds.ts";
-import { lockAnnotation, renewalAnnotation } from "../api/lease.ts";
+import { formatProblem, lockAnnotation, problemAnnotation, renewalAnnotation } from "../api/lease.ts";
 import { type KubeObject, type ObjectRef, refOf } from "../api/object.ts";
 import { messageOf } from "../api/text.ts";
 import { sleep } from "./backoff.ts";
@@ -81,6 +81,7 @@ export class Lease {
   #renewedAt: number | undefined;
   #expiry: NodeJS.Timeout | undefined;
   #rival: Rival | undefined;
+  #problem: string | undefined;
 
   constructor(client: KubeClient, options: LeaseOptions) {
     const { namespace, name, timings = defaultLeaseTimings, log, onTry } = options;
@@ -112,6 +113,13 @@ export class Lease {
   isHeld(): boolean {
     const fresh = this.#renewedAt !== undefined && performance.now() - this.#renewedAt < this.#timings.renewDeadlineMs;
     return fresh && !this.lost.aborted && !this.#stop.signal.aborted;
+  }
+
+  /** Says on the Lease what is wrong with its holder, or that nothing is any more. */
+  setProblem(message: string | undefined): void {
+    if (message === this.#problem) return;
+    this.#problem = message;
+    this.#queue.add("");
   }
 
   /** Stops contending, and frees the lease if it is ours. Call it when the last write has ended. */
@@ -205,8 +213,10 @@ export class Lease {
     const now = new Date().toISOString().replace("Z", "000Z");
     const renewing = holderOf(lease) === this.identity;
     const metadata = lease?.metadata ?? { name: this.#ref.name, namespace: this.#ref.namespace };
+    const { [problemAnnotation]: _earlier, ...others } = metadata.annotations ?? {};
     const annotations = {
-      ...metadata.annotations,
+      ...others,
+      ...(this.#problem && { [problemAnnotation]: formatProblem(this.identity, this.#problem) }),
       [renewalAnnotation]: String(this.#timings.retryPeriodMs / 1000),
       [lockAnnotation]: lock ?? "",
     };

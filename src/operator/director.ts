@@ -146,6 +146,7 @@ export class Director {
   async #round(live: KubeObject | undefined, standing: ClusterVersion, now: number): Promise<number> {
     const { inputs, options } = this.#parts;
     const { chronicle, rollout } = this;
+    const { freshness } = this.#parts.client;
     const { spec, invalid } = validateClusterVersion(standing);
     const clusterVersion = { ...standing, spec };
     const question = this.#question(clusterVersion, standing.spec.desiredUpdate?.mode, now);
@@ -195,9 +196,9 @@ export class Director {
       progress &&
       boundedReport(selected, course, progress, warningsOf(selected, course, spec, wishes));
     if (course) chronicle.noteComponents(course);
-    if (report && report.mode !== "Reconciling" && course?.tally.isComplete && this.#guard.allowed === "Everything") {
-      await this.#parts.client.freshness.confirm();
-      if (!course.tally.isComplete || this.#guard.allowed !== "Everything") return now;
+    if (report && report.mode !== "Reconciling" && this.#isComplete) {
+      await Promise.all([freshness.confirm(), rollout.listAgain()]);
+      if (!this.#isComplete) return now;
       chronicle.end(history[0], report, selected.release, rollout);
       this.#narrator.completed(report);
       return now;
@@ -220,6 +221,7 @@ export class Director {
       now,
     });
     this.#narrator.tell(report, condition);
+    if (history[0] && !isSameRelease(history[0], standing.status.history?.[0])) await freshness.confirm();
     await chronicle.publish(live, status, report);
     if (live) this.#narrator.answered(standing.status, status);
     if (!recorded) steer();
@@ -230,6 +232,11 @@ export class Director {
       nextDeadline(progress?.verdicts ?? [], now),
       Date.parse(activePause(wishes, now)?.until ?? "") || Infinity,
     );
+  }
+
+  get #isComplete(): boolean {
+    const isSeen = this.#parts.inputs.areFresh && this.#guard.allowed === "Everything";
+    return isSeen && this.rollout.course?.tally.isComplete === true;
   }
 
   /** What is wrong with the operator itself. A part whose problems change calls `wake`. */
@@ -270,6 +277,7 @@ export class Director {
       own: { image: options.releaseImage, version: own?.release.version },
       upgradeable: this.#upgradeable(clusterVersion, clusterVersion.status.history ?? []),
       wishes: this.#spec.spec,
+      isFresh: this.#parts.inputs.areFresh,
       get: (wanted) => this.#catalog.get(wanted),
       isLoaded: (entry) => this.#catalog.isLoaded(entry),
       lossesOf: (target) => this.#checks.losses(target, clusterVersion),

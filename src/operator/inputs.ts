@@ -81,6 +81,10 @@ export class Inputs {
     return [singletons.state, singletons.clusterVersion].flatMap((ref) => this.#caches.get(objectKey(ref)) ?? []);
   }
 
+  get areFresh(): boolean {
+    return [this.operators, ...this.#caches.values()].every(({ isFresh }) => isFresh);
+  }
+
   /** What has not been read yet, each with the error if there is one. */
   unread(): string[] {
     return [this.operators, ...this.#caches.values()]

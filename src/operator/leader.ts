@@ -1,5 +1,5 @@
 import { isKind, kinds } from "../api/kinds.ts";
-import { messageOf } from "../api/text.ts";
+import { messageOf, truncate } from "../api/text.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { WorkQueue } from "../kube/queue.ts";
 import { kindNeed } from "../rollout/plan.ts";
@@ -12,6 +12,7 @@ const writeIntervalMs = 1_000;
 /** Its reports are large, and take time from the rollout itself. */
 const largePlan = 500;
 const gatherMs = 50;
+const routineFailureMs = 10_000;
 /** Deadlines are times of the wall clock, which may be set meanwhile. */
 const longestWaitMs = 60_000;
 
@@ -19,14 +20,21 @@ const longestWaitMs = 60_000;
 export class Leader {
   readonly queue: WorkQueue;
   director: Director | undefined;
+  /** Why the status is out of date, once it has been for a while. `onProblem` hears of each change. */
+  problem: string | undefined;
+  #failingSince: number | undefined;
   readonly #parts: DirectorParts;
   readonly #stopping = new AbortController();
 
-  constructor(given: Omit<DirectorParts, "wake">) {
+  constructor(given: Omit<DirectorParts, "wake">, onProblem: () => void) {
     const { client, inputs, log } = given;
     this.#parts = { ...given, wake: (when) => this.#wake(when) };
     this.queue = new WorkQueue({
-      run: () => this.#direct(),
+      run: async () => {
+        await this.#direct().catch((error: unknown) => this.#reportFailure(error, onProblem));
+        this.problem = this.#failingSince = undefined;
+        onProblem();
+      },
       budget: client.budget,
       onFailure: (_key, { error, failures }) =>
         log[hasCode(error, 404, 409) && failures < 5 ? "debug" : "warn"](
@@ -81,6 +89,19 @@ export class Leader {
     this.director = undefined;
   }
 
+  /** Throws `error` again. A server that gives no answer would not take the report either. */
+  async #reportFailure(error: unknown, onProblem: () => void): Promise<never> {
+    const now = performance.now();
+    const publishedAt = this.director?.chronicle.publishedAt ?? 0;
+    this.#failingSince = hasCode(error, 0) ? undefined : Math.max(this.#failingSince ?? now, publishedAt);
+    if (now - (this.#failingSince ?? now) < routineFailureMs) throw error;
+    this.problem ??= `The status cannot be kept current: ${truncate(messageOf(error), 500)}`;
+    onProblem();
+    const live = this.#parts.inputs.get("clusterVersion");
+    await this.director?.chronicle.publishUnknown(live, this.problem).catch(() => {});
+    throw error;
+  }
+
   async #direct(): Promise<void> {
     const { client, inputs } = this.#parts;
     const { restores, unobserved } = client.freshness;
@@ -96,6 +117,9 @@ export class Leader {
       });
       this.director = new Director({ ...this.#parts, client: fenced });
     }
+    // A status is written over the version that is known, and such a watch tells of no newer one.
+    if (inputs.specWatches.some(({ isRefused }) => isRefused))
+      await inputs.reread("state", "clusterVersion").catch(() => {});
     const again = await this.director.direct();
     if (again <= Date.now()) this.queue.add("");
     else if (again < Infinity) this.queue.addAfter("", Math.min(again - Date.now(), longestWaitMs));

@@ -14,6 +14,7 @@ import { Leader } from "./leader.ts";
 import type { OperatorOptions } from "./options.ts";
 import type { Held } from "./releases/library.ts";
 import { prepareForRemoval } from "./removal.ts";
+import { notObserved } from "./status/not-observed.ts";
 
 const drainMs = 5_000;
 
@@ -56,21 +57,16 @@ export async function runOperator(
     createNamespace: true,
   });
   const events = new EventRecorder(lease.client, { component: "keelson", namespace, about: clusterVersionRef, log });
+  const tellProblem = (): void =>
+    lease.setProblem(notObserved(client.freshness.unobserved)[0]?.message ?? leader?.problem);
+  client.freshness.subscribe({ onUnobserved: tellProblem }, watching.signal);
   const ended = Promise.race([aborted(shutdown), aborted(lease.lost)]);
   let cleanUpIfRemoved: (() => Promise<void>) | undefined;
   void Promise.all([lease.acquired, definitions.ready]).then(() => {
     if (shutdown.aborted) return;
     cleanUpIfRemoved = prepareForRemoval(lease.client, namespace);
-    leader = new Leader({
-      options,
-      client: lease.client,
-      definitions,
-      inputs,
-      events,
-      log,
-      own,
-      meter: server?.meter,
-    });
+    const parts = { options, client: lease.client, definitions, inputs, events, log, own, meter: server?.meter };
+    leader = new Leader(parts, tellProblem);
   });
 
   await ended;

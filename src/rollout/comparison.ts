@@ -17,7 +17,10 @@ export function afterComparison(last: Comparisons | undefined, now: number): Com
   return { pauseMs, nextAt: now + pauseMs };
 }
 
-/** `decision` holds once the object has been compared. Until then the step is not done, and opens no later level. */
+/**
+ * `decision` holds once the object has been compared. Until then the step is not done, and opens no later level, unless
+ * the server keeps refusing the comparison: a later level may be what mends a webhook.
+ */
 export function onceCompared(situation: Situation, manifest: Manifest, sight: Sight, decision: Decision): Decision {
   const { plan, step, now, failure, compareAt = now } = situation;
   if (!sight.live || situation.isCompared(manifest, sight.live)) return decision;
@@ -25,7 +28,7 @@ export function onceCompared(situation: Situation, manifest: Manifest, sight: Si
   const pending = failure ? unobserved(step.key, { ...sight, error: failure.error }) : working;
   const verdict =
     isSettled(decision.verdict) || holds === "Nothing"
-      ? { ...pending, holds: holds === "Nothing" ? "LaterLevels" : holds }
+      ? { ...pending, holds: holds === "Nothing" && !failure ? "LaterLevels" : holds }
       : decision.verdict;
   // An update would never end if an object that keeps changing had to wait.
   const waits = plan.mode === "Reconciling" && now < compareAt;

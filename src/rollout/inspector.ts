@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { canonicalJson } from "../api/json.ts";
 import type { KubeObject } from "../api/object.ts";
+import type { KubeClient } from "../kube/client.ts";
 import type { Definition, Definitions } from "../kube/definitions.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { isInjected } from "../release/inject.ts";
@@ -11,8 +12,10 @@ import { essentials, isWatchedWhole } from "./content/essentials.ts";
 import { contentEntries, wasCreatedByKeelson } from "./content/managers.ts";
 import { clusterVersionOwners, hasUnwantedOwner } from "./content/owner.ts";
 import { holdsOtherManifest, shortHash, stampOf } from "./content/stamp.ts";
+import { valueDriftOf } from "./content/value-drift.ts";
 import { doubtsOf, type Mismatch } from "./content/values.ts";
 import { exemptOrIgnoredFields, type Settings } from "./settings.ts";
+import type { SettledDoubts } from "./settled-doubts.ts";
 
 /** `doubt` is a hash of all that only the server can settle, and empty if there is nothing. */
 type Finding = { live: KubeObject; inputs: unknown[]; drift: Drift | undefined; doubt: string };
@@ -39,10 +42,11 @@ export class Inspector {
   readonly #definitions: Pick<Definitions, "of">;
   readonly #findings = new WeakMap<Manifest, Finding>();
   readonly #intact = new WeakMap<Manifest, string>();
-  /** How each object's last doubt was settled. It is by key, so that it outlasts an update that leaves the object alone. */
-  readonly #settled = new Map<string, { doubt: string; drift: Drift | undefined }>();
+  /** By key, so that it outlasts an update that leaves the object alone. */
+  readonly #settled: SettledDoubts;
 
-  constructor(discovery: Discovery, definitions: Pick<Definitions, "of">, settings: Settings) {
+  constructor(discovery: Discovery, definitions: Pick<Definitions, "of">, settings: Settings, settled: SettledDoubts) {
+    this.#settled = settled;
     this.#discovery = discovery;
     this.#definitions = definitions;
     this.settings = settings;
@@ -67,7 +71,13 @@ export class Inspector {
   /** Keeps the outcome of a comparison, or the answer to a write, for as long as the same values are in doubt. */
   noteCompared(manifest: Manifest, content: Content, object: KubeObject, drift?: Drift): void {
     const live = essentials(object);
-    this.#settled.set(manifest.key, { doubt: this.#hash(manifest, content, live, doubtsOf(content, live)), drift });
+    const doubt = this.#hash(manifest, content, live, doubtsOf(content, live));
+    this.#settled.set(manifest.key, { doubt, drift }, isWatchedWhole(live));
+  }
+
+  /** The drift that only values show, as the server has it. */
+  valueDriftOf(client: KubeClient, manifest: Manifest, content: Content, live: KubeObject): Promise<Drift | undefined> {
+    return valueDriftOf(client, content, live, { keepsAdded: this.#settled.isNeverCompared(manifest.key) });
   }
 
   /** Whether `driftOf` has all that it needs. If not, the object must be read and compared. */
@@ -114,8 +124,8 @@ export class Inspector {
   #doubtOf(manifest: Manifest, content: Content, live: KubeObject): string {
     const doubts = doubtsOf(content, live);
     const doubt = this.#hash(manifest, content, live, doubts);
-    if (isAsCreated(live) && doubts.every(({ path }) => path[0] !== "metadata"))
-      this.#settled.set(manifest.key, { doubt, drift: undefined });
+    if (!doubt || (isAsCreated(live) && doubts.every(({ path }) => path[0] !== "metadata")))
+      this.#settled.set(manifest.key, { doubt, drift: undefined }, isWatchedWhole(live));
     return doubt;
   }
 

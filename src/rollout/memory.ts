@@ -11,6 +11,7 @@ import { Inventory } from "./inventory.ts";
 import { JobRecords, type SavedJobs } from "./jobs/records.ts";
 import { isDoneOnce, isJob, type Plan, type Step } from "./plan.ts";
 import { PreservedValues } from "./preserved.ts";
+import { SettledDoubts } from "./settled-doubts.ts";
 import type { Situation } from "./situation.ts";
 import type { Untouched } from "./untouched.ts";
 
@@ -40,7 +41,7 @@ export type ObjectMemory = {
 };
 
 /** The part of the memory that cannot be worked out again. */
-export type SavedMemory = SavedJobs & Pick<ReleaseStateStatus, "inventory" | "preserved">;
+export type SavedMemory = SavedJobs & Pick<ReleaseStateStatus, "admitted" | "inventory" | "preserved">;
 
 /** The releases that came before the one being applied, newest first. */
 export type EarlierRelease = {
@@ -53,6 +54,7 @@ export type EarlierRelease = {
 const isKeptInPlace = (step: Step): boolean => !step.manifest.delete && !isDoneOnce(step);
 
 export class Memory {
+  readonly doubts: SettledDoubts;
   readonly inventory: Inventory;
   readonly jobs: JobRecords;
   readonly preserved: PreservedValues;
@@ -65,13 +67,15 @@ export class Memory {
 
   constructor(saved: SavedMemory & Pick<ReleaseStateStatus, "history">) {
     this.#hadNoRecords = saved.history === undefined;
+    this.doubts = new SettledDoubts(saved.admitted);
     this.inventory = new Inventory(saved.inventory);
     this.jobs = new JobRecords(saved);
     this.preserved = new PreservedValues(saved.preserved);
   }
 
   get saved(): SavedMemory {
-    return { ...this.jobs.saved, inventory: this.inventory.saved, preserved: this.preserved.saved };
+    const { jobs, doubts, inventory, preserved } = this;
+    return { ...jobs.saved, admitted: doubts.saved, inventory: inventory.saved, preserved: preserved.saved };
   }
 
   of({ id }: Step): ObjectMemory {
@@ -84,7 +88,7 @@ export class Memory {
   keepFor({ steps }: Plan): void {
     const keys = new Map(steps.map((step) => [step.id, step]));
     this.#unchecked ??= new Set(this.#hadNoRecords ? steps.map(({ key }) => key) : []);
-    this.preserved.retain(new Set(steps.map(({ key }) => key)));
+    for (const part of [this.preserved, this.doubts]) part.retain(new Set(steps.map(({ key }) => key)));
     this.inventory.retain(steps.filter(isKeptInPlace).map(({ key }) => key));
     for (const [key, memory] of this.#objects) {
       if (!keys.has(key)) this.#objects.delete(key);

@@ -9,12 +9,11 @@ import type { ActionParts } from "./action-parts.ts";
 import { keptOnAdoption, keptWithoutRecords } from "./adoption.ts";
 import type { Content } from "./content/content.ts";
 import { type Drift, driftOf, fieldNames } from "./content/drift.ts";
-import { isWatchedWhole } from "./content/essentials.ts";
+import { essentials, isWatchedWhole } from "./content/essentials.ts";
 import { hasLostOwners } from "./content/managers.ts";
 import { hasUnwantedOwner, withoutUnwantedOwners } from "./content/owner.ts";
 import { successorOf, withEarlierManifest } from "./content/replacement.ts";
 import { stampOf } from "./content/stamp.ts";
-import { valueDriftOf } from "./content/value-drift.ts";
 import { doubtsOf } from "./content/values.ts";
 import { ContentWriter, logWarning } from "./content/write.ts";
 import { lossesOfWrite, type PlannedDeletion, writeMayLoseData } from "./data-loss/check.ts";
@@ -73,8 +72,10 @@ export class ObjectWriter {
     const ref = { ...manifest.ref, namespace: observer.namespaceOf(manifest.ref) };
     const live = await client.get(ref);
     if (!live) throw new ApiError(409, "the object was deleted while it was being read", { reason: "Conflict" });
-    const content = inspector.contentOf(manifest, await this.#isAutoscaled(plan, step, ref, live));
-    inspector.noteCompared(manifest, content, live, await valueDriftOf(client, content, live));
+    const autoscaled = await this.#isAutoscaled(plan, step, ref, live);
+    const content = inspector.contentOf(manifest, autoscaled);
+    if (!inspector.isCompared(manifest, essentials(live), autoscaled))
+      inspector.noteCompared(manifest, content, live, await inspector.valueDriftOf(client, manifest, content, live));
     observer.record(live);
   }
 

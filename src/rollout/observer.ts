@@ -5,6 +5,7 @@ import type { Logger } from "../kube/log.ts";
 import { essentials, isWatchedWhole } from "./content/essentials.ts";
 import { managedLabel } from "./content/stamp.ts";
 import { kindNeed } from "./plan.ts";
+import { askEach } from "./preview/asking.ts";
 
 /** What the watches say about one object. */
 export type Sight = {
@@ -98,6 +99,12 @@ export class Observer {
 
   namespaceOf(ref: ObjectRef): string | undefined {
     return this.#scoped(ref).namespace;
+  }
+
+  async listAgain(): Promise<void> {
+    const caches = [...this.#byKind.values(), ...this.#byName.values()].map(({ cache }) => cache);
+    const served = caches.filter(({ selection, isFresh }) => isFresh && this.#client.discovery.lookup(selection));
+    await askEach(served, undefined, (cache) => cache.check({}));
   }
 
   /** Ends the watches whose topics nobody wants. */

@@ -83,7 +83,7 @@ export class Rollout {
     this.#options = options;
     this.memory = new Memory(options.saved);
     this.#observer = new Observer(client, log, (topic, object) => this.#hear(topic, object));
-    this.#inspector = new Inspector(client.discovery, definitions, settings);
+    this.#inspector = new Inspector(client.discovery, definitions, settings, this.memory.doubts);
     const parts = { ...options, observer: this.#observer, inspector: this.#inspector, memory: this.memory };
     this.#parts = {
       ...parts,
@@ -157,6 +157,11 @@ export class Rollout {
     this.#reconfigured.abort();
     this.#reconfigured = new AbortController();
     this.#makeStale(this.#course?.plan.steps ?? []);
+  }
+
+  /** Takes in what storage holds now, in case a single stream has gone silent. */
+  listAgain(): Promise<void> {
+    return this.#observer.listAgain();
   }
 
   resume(): void {

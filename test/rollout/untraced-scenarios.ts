@@ -1,12 +1,12 @@
 // Changes that the managed fields do not show.
 import { randomUUID } from "node:crypto";
 import { expect, onTestFinished, test } from "vitest";
-import { kinds } from "../../src/api/kinds.ts";
+import { kinds, releaseStateRef } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
 import { auditMark, requestsBy } from "../support/audit.ts";
 import { keelson as command } from "../support/cli.ts";
 import { startFaultProxy } from "../support/fault-proxy.ts";
-import { configMap, crd, writeRelease } from "../support/releases.ts";
+import { annotated, configMap, crd, writeRelease } from "../support/releases.ts";
 import { applyingOn, autoscaler, type Platform, release, web } from "./applying.ts";
 import { serveWebhook } from "./webhook.ts";
 
@@ -173,6 +173,76 @@ export function untracedScenarios(platform: Platform) {
     await expect.poll(() => podOf(always)).not.toHaveProperty("hostPID");
     expect(mainOf(await get(always)).image).toBe("mirror.example/mirrored:1");
     await expect.poll(repairedFields).toEqual(["spec.template.spec.hostPID"]);
+  });
+
+  test("what admission added at creation stays, even when it would not add it again, and with no record too", async () => {
+    const [app, canary] = [web("injected-once"), configMap("default", "injected-canary")];
+    let injects = true;
+    await serveWebhook(cluster.admin, ({ object }) => {
+      if (injects) object.spec.template.spec.containers.push({ name: "side", image: "side:1" });
+      injects = false;
+    });
+    const dir = release("1.0.0", app, canary);
+    const keelson = await platform.install(dir);
+    await patch(app, { spec: { replicas: 3 } });
+    await keelson.stop();
+    const mark = auditMark(cluster.sandbox);
+    expect(await diff(dir)).toEqual([]);
+    const next = platform.start(dir);
+    await expectCaughtUp(canary);
+    await next.stop();
+    await cluster.admin.patch(releaseStateRef, { status: { admitted: null } }, { subresource: "status" });
+    expect(await diff(dir)).toEqual([]);
+    await updateTo(app, canary);
+    expect([writesTo("injected-once", mark), (await podOf(app)).containers.length]).toEqual([[], 2]);
+  });
+
+  test("a comparison that a webhook keeps from being made holds up the end, and no later level", async () => {
+    const [app, proxy] = [web("uncompared"), await startFaultProxy(cluster.sandbox)];
+    onTestFinished(() => proxy.close());
+    const later = (version: string) => configMap("default", "mends", { version });
+    const first = annotated(app, { "keelson.dev/wait": "false" });
+    const levels = (version: string) =>
+      writeRelease({ version, files: { "0000_10_a_a.yaml": [first], "0000_20_b_a.yaml": [later(version)] } });
+    await (await platform.install(levels("1.0.0"))).stop();
+    const changed = await get(app);
+    mainOf(changed).image = "other:1";
+    await cluster.admin.replace(changed, { fieldManager: "keelson" });
+    proxy.setRule(({ query }) =>
+      query.has("dryRun") ? { status: 500, message: "failed calling webhook" } : undefined,
+    );
+    platform.start(levels("1.0.1"), { kubeconfig: proxy.kubeconfig });
+    await expect.poll(async () => (await get(later(""))).data.version).toBe("1.0.1");
+    await expect.poll(async () => (await platform.state()).rollout.verdicts).toMatchObject([{ reason: "NotObserved" }]);
+    expect((await platform.clusterVersion()).status.history[0].state).toBe("Partial");
+    proxy.setRule();
+    await platform.expectCompleted("1.0.1");
+    expect(mainOf(await get(app)).image).toBe(mainOf(app).image);
+  });
+
+  test("an update drops the earlier release's fields from objects whose managed fields were wiped unseen", async () => {
+    const objects = (old: boolean) => [
+      web("wiped-unseen", {}, old ? { minReadySeconds: 30 } : {}),
+      configMap("default", "wiped-unseen", { kept: "1", ...(old && { old: "1" }) }),
+      {
+        ...kinds.service,
+        metadata: { namespace: "default", name: "wiped-unseen" },
+        spec: {
+          ports: [{ port: 80 }],
+          selector: { a: "b", ...(old && { old: "1" }) },
+          ...(old && { externalIPs: ["192.0.2.1"] }),
+        },
+      },
+    ];
+    const keelson = await platform.install(release("1.0.0", ...objects(true)));
+    await expect.poll(async () => (await platform.state()).stored).toHaveLength(1);
+    await keelson.stop();
+    for (const object of objects(true)) await wipe(object);
+    await patch(objects(true)[1], { data: { theirs: "1" } });
+    await updateTo(...objects(false));
+    const [app, map, service] = await Promise.all(objects(false).map(get));
+    expect([app.spec.minReadySeconds, service.spec.externalIPs]).toEqual([undefined, undefined]);
+    expect([map.data, service.spec.selector]).toEqual([{ kept: "1", theirs: "1" }, { a: "b" }]);
   });
 
   test("what others may change costs no request, however often they do", async () => {

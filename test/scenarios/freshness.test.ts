@@ -16,12 +16,21 @@ const { cluster, get } = platform;
 const hour = 3_600_000;
 const setting = (name: string) => configMap("default", name, { value: "right" });
 const release = (...objects: object[]) => writeRelease({ version: "1.0.0", files: { "0000_50_a_all.yaml": objects } });
+const explain = () => keelson(["explain", `--kubeconfig=${cluster.sandbox.kubeconfig}`]);
 const portOfFirst = () => Number(new URL(cluster.sandbox.server).port);
 
 async function proxied() {
   const proxy = await startFaultProxy(cluster.sandbox);
   onTestFinished(() => proxy.close());
   return proxy;
+}
+
+async function gatedShop(...args: string[]) {
+  const [proxy, shop] = [await proxied(), await openShop(platform)];
+  const options = { kubeconfig: proxy.kubeconfig, args: [...shop.trusting, ...args] };
+  const installed = platform.install(shop.folder("1.0.0", { gated: true }), options);
+  await platform.report(shop.name, "1.0.0");
+  return { proxy, shop, operator: await installed };
 }
 
 async function revision(): Promise<number> {
@@ -57,15 +66,9 @@ test("streams that stay open and tell nothing are found out by the renewals of t
 });
 
 test("a stale watch keeps an update from completing, and shows in status, explain and /readyz", async () => {
-  const [proxy, shop] = [await proxied(), await openShop(platform)];
-  const installed = platform.install(shop.folder("1.0.0", { gated: true }), {
-    kubeconfig: proxy.kubeconfig,
-    args: [...shop.trusting, "--listen=127.0.0.1:0"],
-  });
-  await platform.report(shop.name, "1.0.0");
-  const readyz = `${(await installed).logged("started")[0].health}/readyz`;
+  const { proxy, shop, operator } = await gatedShop("--listen=127.0.0.1:0");
+  const readyz = `${operator.logged("started")[0].health}/readyz`;
   const ready = () => fetch(readyz).then(async (answer) => [answer.status, await answer.text()]);
-  const explain = () => keelson(["explain", `--kubeconfig=${cluster.sandbox.kubeconfig}`]);
   await shop.request(await shop.publish("1.0.1", { gated: true }));
   await expect.poll(shop.early).toBe("1.0.1");
 
@@ -83,7 +86,7 @@ test("a stale watch keeps an update from completing, and shows in status, explai
   proxy.cutConnections();
   await platform.expectCompleted("1.0.1");
   await expect.poll(() => platform.condition("Failing")).toMatchObject({ status: "False" });
-  expect([await ready(), (await explain()).code]).toEqual([[200, "ok\n"], 0]);
+  await expect.poll(async () => [await ready(), (await explain()).code]).toEqual([[200, "ok\n"], 0]);
 });
 
 test("an operator that cannot read its inputs at its start does not leave the status saying that all is well", async () => {
@@ -98,12 +101,50 @@ test("an operator that cannot read its inputs at its start does not leave the st
   expect((await platform.state()).problems).toBeUndefined();
 });
 
+test("with no status that can be written, the lease tells explain, and ClusterVersion says so as soon as it can", async () => {
+  const [proxy, map] = [await proxied(), setting("unwritable")];
+  await platform.install(release(map), { kubeconfig: proxy.kubeconfig });
+  const refuse = (pattern: RegExp) => proxy.setRule(({ path }) => (pattern.test(path) ? { status: 503 } : undefined));
+  refuse(/\/status$/);
+  await cluster.admin.delete(refOf(map));
+  const stdout = expect.stringContaining("The status cannot be kept current: injected 503");
+  await expect.poll(explain, { interval: 1000 }).toMatchObject({ code: 2, stdout });
+  refuse(/releasestates\/version\/status$/);
+  await expect.poll(() => platform.condition("Failing")).toMatchObject({ status: "Unknown", reason: "NotObserved" });
+  proxy.setRule();
+  await expect.poll(() => platform.condition("Failing")).toMatchObject({ status: "False" });
+  await expect.poll(explain).toMatchObject({ code: 0 });
+});
+
+test("no request is accepted on preconditions that cannot be seen, and the status is written with no watch of it", async () => {
+  const { proxy, shop } = await gatedShop();
+  const refuse = (pattern: RegExp) => proxy.setRule(({ path }) => (pattern.test(path) ? { status: 503 } : undefined));
+  refuse(/\/(clusteroperators|releasestates)$/);
+  proxy.cutConnections();
+  await shop.wish({ windows: [] });
+  await expect.poll(() => platform.condition("Failing"), unhurried).toMatchObject({ reason: "NotObserved" });
+  refuse(/\/clusteroperators$/);
+  await platform.report(shop.name, "1.0.0", { Upgradeable: "False" });
+  await shop.request(await shop.publish("1.1.0"));
+  await shop.expectAnswer("Unknown", "NotObserved");
+  proxy.setRule();
+  await shop.expectAnswer("False", "PreconditionChecks");
+  expect(await shop.early()).toBe("1.0.0");
+});
+
+test("an update is not complete while an object is missing whose one stream has gone silent", async () => {
+  const { proxy, shop } = await gatedShop();
+  await shop.request(await shop.publish("1.0.1", { gated: true }));
+  await expect.poll(async () => (await platform.state()).rollout.verdicts).toHaveLength(1);
+  proxy.holdEvents("/api/v1/configmaps");
+  await cluster.admin.delete(refOf(configMap(shop.name, "early")));
+  await platform.report(shop.name, "1.0.1");
+  await platform.expectCompleted("1.0.1");
+  expect(await shop.early()).toBe("1.0.1");
+});
+
 test("a pause that the watch has not told of yet still keeps the next barrier closed", async () => {
-  const [proxy, shop] = [await proxied(), await openShop(platform)];
-  const options = { kubeconfig: proxy.kubeconfig, args: shop.trusting };
-  const installed = platform.install(shop.folder("1.0.0", { gated: true }), options);
-  await platform.report(shop.name, "1.0.0");
-  await installed;
+  const { proxy, shop } = await gatedShop();
   await shop.request(await shop.publish("1.0.1", { gated: true }));
   await expect.poll(async () => (await platform.state()).rollout.verdicts).toHaveLength(1);
   proxy.holdEvents("/releasestates");

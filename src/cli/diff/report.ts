@@ -147,6 +147,7 @@ function previewOptions(client: KubeClient, standing: Standing, release: Release
   return {
     settings,
     jobs,
+    admitted: state.status.admitted,
     hasNoRecords: state.status.history === undefined,
     findEarlier: earlierManifests(new ReleaseStore(client, namespace), () => state.status.stored ?? [], flags),
     provided: [kindNeed(kinds.clusterOperator), kindNeed(kinds.clusterVersion), namespaceNeed(namespace)],

@@ -22,6 +22,8 @@ export type AcceptanceInput = {
   mode: string | undefined;
   upgradeable: UpgradeableCondition | undefined;
   wishes: ReleaseStateSpec;
+  /** Whether all this is from fresh watches. */
+  isFresh: boolean;
   get: (wanted: Wanted) => Availability;
   /** Whether an accepted release is in memory. */
   isLoaded: (entry: HistoryEntry) => boolean;
@@ -69,6 +71,7 @@ export function accept(input: AcceptanceInput): Acceptance {
   const opensAt = installed ? nextOpening(wishes.windows, now) : now;
   if (opensAt !== now)
     return { ...stay(say.outsideWindows(held.release, wishes.windows ?? [], opensAt)), recheckAt: opensAt };
+  if (installed && !request.force && !input.isFresh) return stay(say.notObserved(held.release));
 
   const verified = held.verified !== undefined || history.some((entry) => entry.image === image && entry.verified);
   const acceptedRisks = [held.risk ?? [], checked?.acceptedRisks ?? []].flat().join("\n");

@@ -1,5 +1,6 @@
 // The forms of ReleaseAccepted, which are upstream's where it has them.
 import { type NewCondition, timestamp } from "../../api/conditions.ts";
+import { notObservedReason } from "../../api/release-state.ts";
 import { truncate } from "../../api/text.ts";
 import { type MaintenanceWindow, windowProblem } from "../../api/windows.ts";
 import type { Failure } from "../releases/library.ts";
@@ -43,6 +44,10 @@ export function blocked(name: Name, blockers: string[]): NewCondition {
 
 export function deferred(name: Name): NewCondition {
   return pending("DeferredByInstall", `The request for ${describe(name)} waits until the install has completed`);
+}
+
+export function notObserved(name: Name): NewCondition {
+  return pending(notObservedReason, `The request for ${describe(name)} waits until its preconditions can be seen`);
 }
 
 export function outsideWindows(name: Name, windows: MaintenanceWindow[], opensAt: number | undefined): NewCondition {

@@ -1,4 +1,5 @@
 import type { ClusterVersion } from "../../api/cluster-version.ts";
+import { stringAt } from "../../api/json.ts";
 import type { Manifest, Release } from "../../release/release.ts";
 import { mayLoseData } from "../../rollout/data-loss/check.ts";
 import { buildPlan } from "../../rollout/plan.ts";
@@ -59,7 +60,7 @@ export class UpdateChecks {
         const manifests = manifestsOf(target, clusterVersion);
         return buildPlan(manifests, "Updating", { policy, image, overrides, installed: installed(manifests) });
       },
-      options: { settings, jobs, findEarlier },
+      options: { settings, jobs, findEarlier, admitted: stringAt(inputs.get("state"), "status", "admitted") },
     };
   }
 }

@@ -1,6 +1,7 @@
 import type { RequestListener, Server } from "node:http";
 import { kinds } from "../../api/kinds.ts";
 import { objectKey } from "../../api/object.ts";
+import { notObservedReason } from "../../api/release-state.ts";
 import { type HealthServer, serveHealth } from "../../kube/health-server.ts";
 import { stuckWork } from "../../kube/queue-health.ts";
 import type { Meter } from "../../rollout/rollout.ts";
@@ -34,7 +35,8 @@ function unready({ options, client, inputs, leader }: Monitored): string[] {
   // An update that waits for this pod to be ready may also be what mends a watch that is refused.
   const isAwaited = leader()?.director?.rollout.course?.steps.get(own)?.gate === "Rollout";
   const stale = client.freshness.stale.filter(({ isRefused }) => !(isRefused && isAwaited));
-  return [...inputs.unread(), ...notObserved(stale).map(({ reason, message }) => `${reason}: ${message}`)];
+  const problem = notObserved(stale)[0]?.message ?? leader()?.problem;
+  return [...inputs.unread(), ...(problem ? [`${notObservedReason}: ${problem}`] : [])];
 }
 
 /** Undefined for plain HTTP. Half of the flags for HTTPS must not quietly give that. */

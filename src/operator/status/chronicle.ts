@@ -32,6 +32,8 @@ export class Chronicle {
   /** Only this process writes it, so it is read once and then kept here. */
   readonly ledger: ReleaseStateStatus;
   readonly publisher: Publisher;
+  /** The `performance.now()` at which both statuses were last current. */
+  publishedAt = 0;
   /** The history entry whose rollout has ended, until that is written. */
   #ended: HistoryEntry | undefined;
   readonly #remembered: () => Partial<ReleaseStateStatus>;
@@ -116,6 +118,7 @@ export class Chronicle {
       if (live) await this.publisher.clusterVersion(live, status);
       Object.assign(this.ledger, news);
       this.#ended = undefined;
+      this.publishedAt = performance.now();
     });
   }
 
@@ -126,9 +129,15 @@ export class Chronicle {
       const others = problems.filter(({ reason }) => reason !== problem.reason);
       this.ledger.problems = stampProblems(problems, [problem, ...others], now);
       await this.publisher.state(this.ledger);
-      const status = live && parseClusterVersion(live).status;
-      if (live && status?.conditions) await this.publisher.clusterVersion(live, withNotObserved(status, problem, now));
+      await this.publishUnknown(live, problem.message);
     });
+  }
+
+  /** The same for ClusterVersion alone. */
+  async publishUnknown(live: KubeObject | undefined, message: string): Promise<void> {
+    const status = live && parseClusterVersion(live).status;
+    if (live && status?.conditions)
+      await this.publisher.clusterVersion(live, withNotObserved(status, message, Date.now()));
   }
 
   /** One write at a time, each with the latest records, so that none undoes another. */

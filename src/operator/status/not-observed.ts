@@ -27,8 +27,8 @@ export function failingUnknown({ reason, message }: NewProblem): NewCondition {
 }
 
 /** The status as it was, but that it no longer says that nothing is failing. */
-export function withNotObserved(status: Status, problem: NewProblem, now: number): Status {
+export function withNotObserved(status: Status, message: string, now: number): Status {
   if (conditionIs(status.conditions, "Failing", "True")) return status;
-  const [failing] = stampConditions(status.conditions, [failingUnknown(problem)], now);
+  const [failing] = stampConditions(status.conditions, [failingUnknown({ reason: notObservedReason, message })], now);
   return { ...status, conditions: status.conditions?.map((one) => (one.type === failing?.type ? failing : one)) };
 }

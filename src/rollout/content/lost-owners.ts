@@ -1,18 +1,20 @@
 // Once an object's managed fields are wiped, as some backup tools do, the server stops keeping them, and nothing tells
 // the release's fields from a controller's.
 import type { Json } from "../../api/json.ts";
-import type { KubeObject } from "../../api/object.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
+import type { KubeObject, ManagedFieldsEntry } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
-import { type FieldPath, type Member, membersOf, partOf, setOf } from "../../kube/fields.ts";
-import type { Content } from "./content.ts";
+import { type FieldPath, type Member, membersOf, partOf, resolves, setOf } from "../../kube/fields.ts";
+import { type Content, encodeStringData } from "./content.ts";
 import { isDefault } from "./defaults.ts";
 import { fieldAt } from "./field.ts";
-import { hasLostOwners, managerKind, preservingManager, unknownManager } from "./managers.ts";
+import { fieldManager, hasLostOwners, managerKind, preservingManager, unknownManager } from "./managers.ts";
 
 /**
- * `live`, with a controller for the manager of whatever one may have set. A replacement then takes back what the release
- * decides. Only the server knows the keys of lists and which values are atomic, so a dry run names the fields.
+ * `live`, with a controller for the manager of whatever one may have set, and Keelson for what the earlier manifest had.
+ * A replacement then takes back what the release decides.
+ * Only the server knows the keys of lists and which values are atomic, so a dry run names the fields.
  */
 export async function withOwnersRestored(client: KubeClient, content: Content, live: KubeObject): Promise<KubeObject> {
   if (!hasLostOwners(live)) return live;
@@ -30,16 +32,27 @@ export async function withOwnersRestored(client: KubeClient, content: Content, l
     if (content.schema !== undefined || claimOf(member) !== "absent") return false;
     return member.isLeaf ? !isDefault(last.slice(2), valueOf(member.path), valueOf(parent)) : last.startsWith("k:");
   };
-  const members = (applied?.metadata.managedFields ?? []).flatMap((entry) => {
-    if (entry.manager === unknownManager) return membersOf(entry.fieldsV1).filter(isFilledIn);
-    return managerKind(entry) === "Keelson" ? membersOf(entry.fieldsV1).filter(isStated) : [];
-  });
-  if (members.length === 0) return live;
-  const { apiVersion } = content.body;
-  const fieldsV1 = setOf(members);
+  const membersFor = (matches: (entry: ManagedFieldsEntry) => boolean): Member[] =>
+    (applied?.metadata.managedFields ?? []).filter(matches).flatMap(({ fieldsV1 }) => membersOf(fieldsV1));
+  const unknown = membersFor(({ manager }) => manager === unknownManager);
+  const earlier = structuredClone(content.earlier);
+  if (earlier && isKind(earlier, kinds.secret)) encodeStringData(earlier);
+  const dropped = new Set(
+    unknown.filter(({ path }) => earlier && resolves(earlier, path) && !resolves(content.body, path)),
+  );
+  const kept = [
+    ...unknown.filter((member) => !dropped.has(member) && isFilledIn(member)),
+    ...membersFor((entry) => managerKind(entry) === "Keelson").filter(isStated),
+  ];
+  if (kept.length === 0) return live;
+  const entryOf = (manager: string, members: Member[]): ManagedFieldsEntry => {
+    const { apiVersion } = content.body;
+    return { manager, operation: "Update", apiVersion, fieldsType: "FieldsV1", fieldsV1: setOf(members) };
+  };
   const managedFields = [
     ...(live.metadata.managedFields ?? []).filter(({ manager }) => manager !== unknownManager),
-    { manager: preservingManager, operation: "Update", apiVersion, fieldsType: "FieldsV1", fieldsV1 },
+    entryOf(preservingManager, kept),
+    ...(dropped.size > 0 ? [entryOf(fieldManager, [...dropped])] : []),
   ];
   return { ...live, metadata: { ...live.metadata, managedFields } };
 }

@@ -6,7 +6,7 @@ import { type Member, membersOf, setOf } from "../../kube/fields.ts";
 import type { Content } from "./content.ts";
 import { isEnforced } from "./delegation.ts";
 import { fieldUnder, hasParts, rootField } from "./field.ts";
-import { fieldManager, managerKind, ownersOf } from "./managers.ts";
+import { fieldManager, hasLostOwners, managerKind, ownersOf } from "./managers.ts";
 import { merge, type Place } from "./merge.ts";
 import { withoutUnwantedOwners } from "./owner.ts";
 import { mayKeep, othersField, ownershipOf } from "./ownership.ts";
@@ -33,7 +33,7 @@ export function successorOf(content: Content, live: KubeObject): KubeObject {
 /** Finds a manifest of a stored release, by the object's key and the digest in its stamp. */
 export type FindEarlier = (key: string, digest: string) => Promise<KubeObject | undefined>;
 
-/** Within an atomic value that a controller holds, only the manifest that was last applied tells our parts from its. */
+/** Within an atomic value that a controller holds, or with the managed fields wiped, only the manifest that was last applied tells what is ours. */
 export async function withEarlierManifest(
   content: Content,
   key: string,
@@ -42,11 +42,13 @@ export async function withEarlierManifest(
 ): Promise<Content> {
   if (!holdsOtherManifest(live, content.stamp.digest)) return content;
   const { held, foreign } = ownershipOf(content, live);
-  const isNeeded = [...held, ...foreign].some(
+  const isShared = [...held, ...foreign].some(
     ({ byController, claim, value }) =>
       byController && ["stated", "blank", "absent"].includes(claim) && hasParts(value),
   );
-  return isNeeded ? { ...content, earlier: await findEarlier(key, stampOf(live)?.digest ?? "") } : content;
+  return isShared || hasLostOwners(live)
+    ? { ...content, earlier: await findEarlier(key, stampOf(live)?.digest ?? "") }
+    : content;
 }
 
 /** The manifest, with those parts of `live` that others decide. */

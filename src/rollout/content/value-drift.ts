@@ -17,14 +17,19 @@ const startsWith = (path: PlainPath, start: PlainPath): boolean => start.every((
 const touches = (path: PlainPath, others: Mismatch[]): boolean =>
   others.some((other) => startsWith(path, other.path) || startsWith(other.path, path));
 
-/** The drift that only values show. `live` is the whole object. With no doubt about it, no request is made. */
+/**
+ * The drift that only values show. `live` is the whole object. With no doubt about it, no request is made.
+ * With `keepsAdded`, what the object has beyond its manifest is no drift.
+ */
 export async function valueDriftOf(
   client: KubeClient,
   content: Content,
   live: KubeObject,
-  tries = 3,
+  { keepsAdded = false, tries = 3 } = {},
 ): Promise<Drift | undefined> {
-  if (doubtsOf(content, live).length === 0) return undefined;
+  const doubts = doubtsOf(content, live);
+  const kept = doubts.filter(({ isAdded }) => isAdded && keepsAdded);
+  if (doubts.length === kept.length) return undefined;
   let paths: PlainPath[];
   try {
     paths = await changedPaths(client, content, await withOwnersRestored(client, content, live));
@@ -32,8 +37,9 @@ export async function valueDriftOf(
     // A controller often writes the status just after a change.
     const current = hasCode(error, 409) && tries > 1 && (await client.get(refOf(live)));
     if (!current) throw error;
-    return valueDriftOf(client, content, current, tries - 1);
+    return valueDriftOf(client, content, current, { keepsAdded, tries: tries - 1 });
   }
+  paths = paths.filter((path) => !touches(path, kept));
   if (paths.length === 0) return undefined;
   const toExempt = exemptionPaths(paths, content.body, live);
   return { change: "Edited", fields: fieldNames(paths), managers: [], toExempt, byValue: true };

@@ -16,7 +16,7 @@ import { mergedWith } from "./replacement.ts";
 import { stampAnnotation } from "./stamp.ts";
 
 /** A field that the release decides, and what the object has there instead. */
-export type Mismatch = { path: PlainPath; value: Json | undefined };
+export type Mismatch = { path: PlainPath; value: Json | undefined; isAdded?: boolean };
 
 /** Where `live` is not as a repair would leave it: either drift, or what the server made of Keelson's own write. */
 export function doubtsOf(content: Content, live: KubeObject): Mismatch[] {
@@ -74,7 +74,8 @@ function* compare(
   if (live === undefined && isOmitted(content, field, wanted)) return;
   if (isJsonObject(wanted) && isJsonObject(live)) yield* compareMaps(content, field, wanted, live);
   else if (Array.isArray(wanted) && Array.isArray(live)) yield* compareLists(content, field, wanted, live);
-  else if (!isSameValue(content, field, wanted, live)) yield { path: field.path, value: live };
+  else if (!isSameValue(content, field, wanted, live))
+    yield { path: field.path, value: live, isAdded: wanted === undefined };
 }
 
 function isOmitted(content: Content, field: Field, wanted: Json | undefined): boolean {
@@ -97,7 +98,7 @@ function* compareLists(content: Content, field: Field, wanted: Json[], live: Jso
   const isShared = content.delegation(field) === "shared";
   const isNamed = [wanted, live].every((list) => names(list).size === list.length);
   if (!isShared && !isNamed && wanted.length !== live.length) {
-    yield { path: field.path, value: live };
+    yield { path: field.path, value: live, isAdded: live.length > wanted.length };
     return;
   }
   const pairOf = (list: Json[], item: Json, index: number): Json | undefined =>

@@ -7,6 +7,7 @@ import { Inspector } from "../inspector.ts";
 import type { JobRecords } from "../jobs/records.ts";
 import type { Plan, Step } from "../plan.ts";
 import type { Settings } from "../settings.ts";
+import { SettledDoubts } from "../settled-doubts.ts";
 import { askEach } from "./asking.ts";
 import type { Change, Outcome } from "./change.ts";
 import { rehearseDeletion, repeatedHook, takenAlong } from "./deletions.ts";
@@ -18,6 +19,8 @@ export type PreviewOptions = {
   settings: Settings;
   jobs: JobRecords;
   findEarlier: FindEarlier;
+  /** As ReleaseState's status has it. */
+  admitted?: string;
   /** Whether the cluster has no ReleaseState, or one that no operator has written. */
   hasNoRecords?: boolean;
   /** One that covers every kind. Only then is it worked out what each deletion takes with it. */
@@ -89,7 +92,7 @@ async function rehearseSteps(
 ): Promise<Outcome[]> {
   const { settings, survey, jobs, findEarlier, hasNoRecords, signal } = options;
   await survey?.cover(steps.flatMap((step) => versionsOf(plan, step)));
-  const inspector = survey && new Inspector(client.discovery, survey, settings);
+  const inspector = survey && new Inspector(client.discovery, survey, settings, new SettledDoubts(options.admitted));
   const stage = survey && inspector && { client, plan, survey, inspector, jobs, findEarlier, hasNoRecords, signal };
   const firsts = new Map(steps.toReversed().map((step) => [step.key, step]));
   const outcomes = await askEach(steps, signal, async (step): Promise<Outcome> => {

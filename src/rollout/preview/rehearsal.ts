@@ -10,7 +10,6 @@ import { hasUnwantedOwner, withoutUnwantedOwners } from "../content/owner.ts";
 import { ownershipOf } from "../content/ownership.ts";
 import { type FindEarlier, replacementOf, successorOf, withEarlierManifest } from "../content/replacement.ts";
 import { holdsOtherManifest, stampOf } from "../content/stamp.ts";
-import { valueDriftOf } from "../content/value-drift.ts";
 import { ContentWriter } from "../content/write.ts";
 import { lossesOfWrite, type PlannedDeletion } from "../data-loss/check.ts";
 import { DataLossError } from "../data-loss/loss.ts";
@@ -76,7 +75,8 @@ export async function rehearse(stage: Stage, step: Step): Promise<Outcome> {
   if (isJob(step) && jobs.isReplaceable(step, live)) return { ...(await tryRunningAgain(trial, live)), live };
   if (manifest.createOnly) return { change: disowning(step, content, live), live };
   try {
-    if (!driftOf(content, live) && !(await valueDriftOf(client, content, live))) return { live };
+    if (!driftOf(content, live) && !(await stage.inspector.valueDriftOf(client, manifest, content, live)))
+      return { live };
   } catch (error) {
     return { gap: `${step.key} could not be compared: ${refusalOf(error).message}`, live };
   }
