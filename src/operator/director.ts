@@ -94,6 +94,7 @@ export class Director {
       save: () => this.chronicle.save(),
       exempt: (ref, fields) => this.#exempt(ref, fields),
       findEarlier,
+      confirmWatches: () => inputs.confirm(),
       mayWrite: () => this.#guard.allowed,
       onChange: () => wake(this.chronicle.isUrgent(this.rollout) ? "now" : "soon"),
       onRepair: (record) => {
@@ -146,7 +147,6 @@ export class Director {
   async #round(live: KubeObject | undefined, standing: ClusterVersion, now: number): Promise<number> {
     const { inputs, options } = this.#parts;
     const { chronicle, rollout } = this;
-    const { freshness } = this.#parts.client;
     const { spec, invalid } = validateClusterVersion(standing);
     const clusterVersion = { ...standing, spec };
     const question = this.#question(clusterVersion, standing.spec.desiredUpdate?.mode, now);
@@ -197,7 +197,7 @@ export class Director {
       boundedReport(selected, course, progress, warningsOf(selected, course, spec, wishes));
     if (course) chronicle.noteComponents(course);
     if (report && report.mode !== "Reconciling" && this.#isComplete) {
-      await Promise.all([freshness.confirm(), rollout.listAgain()]);
+      await Promise.all([inputs.confirm(), rollout.listAgain()]);
       if (!this.#isComplete) return now;
       chronicle.end(history[0], report, selected.release, rollout);
       this.#narrator.completed(report);
@@ -221,7 +221,7 @@ export class Director {
       now,
     });
     this.#narrator.tell(report, condition);
-    if (history[0] && !isSameRelease(history[0], standing.status.history?.[0])) await freshness.confirm();
+    if (history[0] && !isSameRelease(history[0], standing.status.history?.[0])) await inputs.confirm();
     await chronicle.publish(live, status, report);
     if (live) this.#narrator.answered(standing.status, status);
     if (!recorded) steer();

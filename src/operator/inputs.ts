@@ -81,6 +81,12 @@ export class Inputs {
     return [singletons.state, singletons.clusterVersion].flatMap((ref) => this.#caches.get(objectKey(ref)) ?? []);
   }
 
+  /** Checks every connection, and reads both specs from storage. The check itself reads ReleaseState. */
+  async confirm(): Promise<void> {
+    const clusterVersion = this.#caches.get(objectKey(singletons.clusterVersion));
+    await Promise.all([this.#client.freshness.confirm(), clusterVersion?.canCheck && clusterVersion.check({})]);
+  }
+
   get areFresh(): boolean {
     return [this.operators, ...this.#caches.values()].every(({ isFresh }) => isFresh);
   }

@@ -106,8 +106,9 @@ export class Leader {
     const { client, inputs } = this.#parts;
     const { restores, unobserved } = client.freshness;
     if (!this.director) {
-      // An input that cannot be read must be reported, unless what is in memory of the others is from before a restore.
-      const mustWait = inputs.unread().length > 0 && (unobserved.length === 0 || restores > 0);
+      // An input that cannot be read must be reported, unless what is in memory of the status is from before a restore.
+      const isOutdated = restores > 0 && inputs.specWatches.some(({ synced }) => !synced);
+      const mustWait = inputs.unread().length > 0 && (unobserved.length === 0 || isOutdated);
       if (mustWait || !client.discovery.lookup(kinds.releaseState)) return;
       // The watches may lag behind the last writes of the leader before.
       await inputs.reread("state", "clusterVersion");

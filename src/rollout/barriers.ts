@@ -5,7 +5,13 @@ import { WorkQueue } from "../kube/queue.ts";
 import type { Course } from "./course.ts";
 import type { Step } from "./plan.ts";
 
-type Parts = { client: KubeClient; log: Logger; mayAdvance: () => boolean; onOpened: (steps: Step[]) => void };
+type Parts = {
+  client: KubeClient;
+  log: Logger;
+  confirmWatches: () => Promise<void>;
+  mayAdvance: () => boolean;
+  onOpened: (steps: Step[]) => void;
+};
 
 /** Opens a barrier whose gates are passed, once the watches that say so have been found to work since. */
 export class Barriers {
@@ -37,10 +43,10 @@ export class Barriers {
   }
 
   async #confirm(): Promise<void> {
-    const { client, mayAdvance, onOpened } = this.#parts;
+    const { confirmWatches, mayAdvance, onOpened } = this.#parts;
     const course = this.#course;
     const stage = course?.order.unconfirmedStage;
-    if (stage !== undefined) await client.freshness.confirm();
+    if (stage !== undefined) await confirmWatches();
     this.#isChecking = false;
     // The check may have brought a pause to light.
     if (stage !== undefined && course && course === this.#course && mayAdvance()) onOpened(course.order.confirm(stage));

@@ -78,8 +78,8 @@ function driftOf(situation: Situation, manifest: Manifest, live: KubeObject | un
 /** Beyond a closed barrier an object keeps the content that it last had. */
 function keepEarlier(situation: Situation, sight: Sight): Decision {
   const { step, view, applied } = situation;
-  if (!applied) return { verdict: queued };
-  if (applied === "unknown") {
+  if (!applied && !situation.wasDeleted) return { verdict: queued };
+  if (!applied || applied === "unknown") {
     const drift = sight.live ? situation.driftFrom(step.manifest, sight.live, true) : deletion;
     if (!drift || !sight.served) return { verdict: queued };
     const what =

@@ -124,7 +124,10 @@ export class Inspector {
   #doubtOf(manifest: Manifest, content: Content, live: KubeObject): string {
     const doubts = doubtsOf(content, live);
     const doubt = this.#hash(manifest, content, live, doubts);
-    if (!doubt || (isAsCreated(live) && doubts.every(({ path }) => path[0] !== "metadata")))
+    // A changed value that is not on record may be of someone who made the object again under our manager's name.
+    const isAdmitted = ({ path, isAdded }: Mismatch): boolean =>
+      path[0] !== "metadata" && (isAdded === true || this.#settled.isNeverCompared(manifest.key));
+    if (!doubt || (isAsCreated(live) && doubts.every(isAdmitted)))
       this.#settled.set(manifest.key, { doubt, drift: undefined }, isWatchedWhole(live));
     return doubt;
   }

@@ -41,6 +41,8 @@ export type RolloutOptions = Pick<ActionParts, "save" | "exempt" | "findEarlier"
   saved: ReleaseStateStatus;
   /** What may be written now, as far as requests and pauses are known. Call `resume` when it may have become more. */
   mayWrite: () => "Everything" | "Repairs" | "Nothing";
+  /** Resolves when the watches have been found to work. */
+  confirmWatches: () => Promise<void>;
   /** Some verdict may have changed. */
   onChange: () => void;
   onRepair: (record: DriftRecord) => void;
@@ -93,7 +95,7 @@ export class Rollout {
     this.#writer = new ObjectWriter(this.#parts);
     this.#housekeeping = new Housekeeping(parts);
     const mayAdvance = (): boolean => options.mayWrite() === "Everything";
-    this.#barriers = new Barriers({ client, log, mayAdvance, onOpened: (steps) => this.#makeStale(steps) });
+    this.#barriers = new Barriers({ ...options, mayAdvance, onOpened: (steps) => this.#makeStale(steps) });
     this.#failureLog = new FailureLog(log, "write failed; retrying", "more writes have failed; retrying");
     this.#lateWrites = new LateWrites(this.#parts, mayAdvance);
     this.#queue = new WorkQueue({

@@ -45,6 +45,8 @@ type Part = {
   tracked: Map<string, Sync | undefined>;
   /** Overrules the workloads. */
   rolledOut?: boolean;
+  /** The sync that spoke last. */
+  by?: Sync;
   /** The key was not known to be rolled out, and its sync may yet say more. */
   unfinished?: boolean;
 };
@@ -104,7 +106,10 @@ export class OperandState {
     const kept = running && before ? before.tracked : [];
     const tracked = new Map([...kept, ...names.map((name) => [name, sync] as const)]);
     const unfinished = running && (!before || before.unfinished || before.rolledOut === false);
-    this.#parts.set(sync, { tracked, rolledOut, unfinished }, names.length > 0);
+    // A sync may say of one workload that it is missing, and then track another.
+    const isHeld = running && before?.by === sync && before.rolledOut === false;
+    const part = { tracked, rolledOut: rolledOut ?? (isHeld ? false : undefined), by: sync, unfinished };
+    this.#parts.set(sync, part, names.length > 0);
   }
 
   #inherit(name: string): Partial<Timer> | undefined {

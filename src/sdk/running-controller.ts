@@ -49,6 +49,8 @@ export class RunningController implements Controller {
   /** Keys that an object has stopped giving, which may therefore be gone. */
   readonly #leaving = new Set<string>();
   readonly #rechecks = new Set<string>();
+  /** Keys that are new, or whose objects changed unseen, and that have not succeeded since. */
+  readonly #unseen = new Set<string>();
 
   constructor(options: ControllerOptions, environment: ControllerEnvironment) {
     this.name = options.name;
@@ -65,7 +67,7 @@ export class RunningController implements Controller {
     const own = options.for && { watch: options.for, keys: ({ metadata }: KubeObject) => [qualifiedName(metadata)] };
     for (const source of [...(own ? [own] : []), ...(options.watches ?? [])]) {
       if ("keys" in source) this.#follow(source);
-      else this.#cached(source).subscribe(() => this.enqueue());
+      else this.#followAll(this.#cached(source));
     }
     environment.config?.watch.subscribe(() => {
       if (this.#pending && this.#passOf !== environment.config?.revision) this.start();
@@ -75,6 +77,11 @@ export class RunningController implements Controller {
   /** Whether every key of the latest full pass has succeeded. A pass for another spec, which may have halted it, does not count. */
   get succeeded(): boolean {
     return this.#pending?.size === 0 && this.#passOf === this.#environment.config?.revision;
+  }
+
+  /** Whether what the keys have said is all there is to say: none has failed since, and none has yet to speak. */
+  get isSettled(): boolean {
+    return this.succeeded && this.#failures.size === 0 && this.#unseen.size === 0;
   }
 
   /** Whether every key of the latest full pass has succeeded, failed or hung. */
@@ -125,12 +132,21 @@ export class RunningController implements Controller {
   /** Before the start, events are let go: the first pass finds every key. */
   #follow(source: KeySource): void {
     this.#sources.push(source);
-    this.#cached(source.watch).subscribe((object, previous) => {
+    const watch = this.#cached(source.watch);
+    watch.subscribe((object, previous) => {
       if (!this.#pending) return;
       const [before = [], after = []] = [previous, object].map((each) => (each ? this.#keysOf(source, each) : []));
       for (const key of before) if (!after.includes(key)) this.#leaving.add(key);
+      for (const key of after) if (!watch.live || !before.includes(key)) this.#unseen.add(key);
       for (const key of [...before, ...after]) this.enqueue(key);
       if (!object && previous && this.#unmapped.delete(objectKey(refOf(previous)))) this.#environment.onChange();
+    });
+  }
+
+  #followAll(watch: CachedWatch): void {
+    watch.subscribe(() => {
+      if (this.#pending && !watch.live) for (const key of this.#keys()) this.#unseen.add(key);
+      this.enqueue();
     });
   }
 
@@ -197,7 +213,7 @@ export class RunningController implements Controller {
 
   async #run(key: string): Promise<void> {
     const { signal, status, onChange } = this.#environment;
-    const pass = this.#pending;
+    const [pass, wasUnseen] = [this.#pending, this.#unseen.has(key)];
     const sync: Sync = {
       id: `${this.name}/${key}`,
       gone: this.#isGone(key),
@@ -212,7 +228,8 @@ export class RunningController implements Controller {
     // A sync that ends because the operator is stopping may have done nothing.
     if (signal.aborted) return;
     const recovered = this.#failures.delete(key);
-    if ((pass?.delete(key) && this.tried) || recovered) onChange();
+    const caughtUp = wasUnseen && this.#unseen.delete(key) && this.#unseen.size === 0;
+    if ((pass?.delete(key) && this.tried) || recovered || caughtUp) onChange();
   }
 
   #requeue(key: string, milliseconds: number): void {

@@ -166,15 +166,17 @@ export class Runtime implements Operator {
     ];
   }
 
-  #progress(): Pick<Facts, "tried" | "awaited"> {
+  #progress(): Pick<Facts, "tried" | "awaited" | "unsettled"> {
     if (this.#phase !== "running") return { tried: false, awaited: ["its caches"] };
     const awaited = this.#controllers.filter(({ succeeded }) => !succeeded).map(({ name }) => `controller ${name}`);
+    const unsettled = this.#controllers.filter(({ isSettled }) => !isSettled).map(({ name }) => `controller ${name}`);
+    if (this.#watches.some(({ synced, live }) => synced && !live)) unsettled.push("its caches");
     const state = this.config ? this.config.managementState() : "Managed";
     // Controllers that are halted have done nothing, so the version must not move on their word.
     if (this.config && (!state || (state === "Removed" && !this.#removable())))
       awaited.push(objectKey(this.config.ref));
     if (state === "Unmanaged") awaited.push("the state Managed");
-    return { tried: this.#controllers.every(({ tried }) => tried), awaited };
+    return { tried: this.#controllers.every(({ tried }) => tried), awaited, unsettled };
   }
 
   #removable(): boolean {

@@ -35,9 +35,13 @@ export class Cast {
   }
 
   /** Resolves once the report is stored, so that reports reach the operator's watch in the order of the calls. */
-  async report(operator: Entry, report: Report): Promise<void> {
+  async report(operator: Entry, report: Report, mayBeMissing = () => false): Promise<void> {
     this.#reports.set(operator, report);
-    await until(`${operator.ref.name} to report`, () => this.#says(this.#live(operator), report), 50);
+    await until(
+      `${operator.ref.name} to report`,
+      () => (this.#live(operator) ? this.#says(this.#live(operator), report) : mayBeMissing()),
+      50,
+    );
   }
 
   /** Goes back to the start, in which nothing is reported and only the old content rolls out. */

@@ -115,7 +115,8 @@ export async function update(scene: Scene, dice: Dice, chosen: string[]): Promis
     await sleep(dice.between(200, 1500));
     scene.note("alpha regresses, and beta reports");
     await cast.report(alpha, { version: newVersion, degraded: true });
-    await cast.report(beta, { version: newVersion });
+    // With the old release lost, an object beyond the barrier is not made again.
+    await cast.report(beta, { version: newVersion }, () => journal.storeDeleted);
     await sleep(dice.between(0, 4000));
   }
   await open("Beta", async () => {

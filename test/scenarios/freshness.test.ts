@@ -154,6 +154,18 @@ test("a pause that the watch has not told of yet still keeps the next barrier cl
   expect(await shop.late()).toBe("1.0.0");
 });
 
+test("an override that the watch has not told of yet still keeps its object from the update", async () => {
+  const { proxy, shop } = await gatedShop();
+  await shop.request(await shop.publish("1.0.1", { gated: true }));
+  await expect.poll(async () => (await platform.condition("Progressing")).message).toContain("waiting on");
+  proxy.holdEvents("/clusterversions");
+  const override = { group: "", kind: "ConfigMap", namespace: shop.name, name: "late", unmanaged: true };
+  await platform.setSpec({ overrides: [override] });
+  await platform.report(shop.name, "1.0.1");
+  await platform.expectCompleted("1.0.1");
+  expect(await shop.late()).toBe("1.0.0");
+});
+
 test("a warming cache's long Retry-After does not delay the watch, and so the repair", async () => {
   const [proxy, definition] = [await proxied(), crd("warming.example", "Monitor")];
   await platform.install(release(definition), { kubeconfig: proxy.kubeconfig });

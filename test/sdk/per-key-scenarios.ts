@@ -66,6 +66,45 @@ export function perKeyScenarios({ cluster, site }: Operators): void {
   const complete = { operator: "1.0.0", web: "1.0.0" };
 
   test.for([
+    ["is new, and fails before it tracks", "key-new", (keyed) => keyed.put("b", "broken"), "broken"],
+    ["says that one workload is missing, and tracks another", "key-missing", (keyed) => keyed.put("b", "half"), "half"],
+  ])("the version waits for a key that %s", async ([, name, add, state], context) => {
+    const keyed = await keyedSite(name, context, { a: "down" });
+    let isSeen = false;
+    const running = await keyed.run(async (given) => {
+      isSeen ||= given.state === state;
+      if (given.state === "broken") throw new Error("cannot create it");
+      if (given.state === "half") given.web.setRolledOut(false);
+      await keyed.track({ ...given, state: given.state === "half" ? "up" : given.state });
+    });
+    await keyed.published(running, "a", "down");
+    await add(keyed);
+    await context.expect.poll(() => isSeen).toBe(true);
+    await keyed.put("a", "up");
+    await keyed.published(running, "a", "up");
+    context.expect(await keyed.versions()).toEqual({});
+    await keyed.put("b", "up");
+    await context.expect.poll(keyed.versions).toEqual(complete);
+  });
+
+  test("the version waits for a watch that is stale", async (context) => {
+    const keyed = await keyedSite("key-stale", context, { a: "down" });
+    const running = await keyed.run(
+      keyed.track,
+      {},
+      (operator) => void operator.watch({ ...kinds.secret, namespace: "key-stale" }),
+    );
+    await keyed.published(running, "a", "down");
+    keyed.proxy.setRule(({ path }) => (path.endsWith("/secrets") ? { status: 503 } : undefined));
+    keyed.proxy.cutConnections();
+    await keyed.put("a", "up");
+    await keyed.published(running, "a", "up");
+    context.expect(await keyed.versions()).toEqual({});
+    keyed.proxy.setRule();
+    await context.expect.poll(keyed.versions).toEqual(complete);
+  });
+
+  test.for([
     ["comes up", "key-up", (keyed) => keyed.put("a", "up")],
     ["is deleted", "key-deleted", (keyed) => keyed.remove("a")],
     ["stops tracking", "key-silent", (keyed) => keyed.put("a", "off")],

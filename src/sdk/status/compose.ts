@@ -17,6 +17,8 @@ export type Facts = {
   tried: boolean;
   /** The controllers, and anything else, whose first success is still awaited. */
   awaited: string[];
+  /** What may know of a workload that the operands do not: a failing or new key, or a stale watch. */
+  unsettled?: string[];
   version: string;
   operands: (OperandVersion & { rolledOut: boolean })[];
   removeStaleVersions: boolean;
@@ -31,10 +33,14 @@ export type Composed = {
   inherited: Condition[];
 };
 
+function pendingOf({ awaited, unsettled = [] }: Facts): string[] {
+  return [...new Set([...awaited, ...unsettled])];
+}
+
 function versionsOf(facts: Facts, previous: OperandVersion[], waiting: boolean): OperandVersion[] {
   if (facts.unmanaged) return previous;
   // A key that has not succeeded yet may have a workload of any operand.
-  const reached = facts.operands.filter(({ rolledOut }) => rolledOut && facts.awaited.length === 0);
+  const reached = facts.operands.filter(({ rolledOut }) => rolledOut && pendingOf(facts).length === 0);
   const declared = (name: string): boolean => name === "operator" || facts.operands.some((each) => each.name === name);
   const kept = previous.filter(({ name }) => waiting || !facts.removeStaleVersions || declared(name));
   const all = [...kept, ...(waiting ? [] : [{ name: "operator", version: facts.version }]), ...reached];
@@ -68,7 +74,7 @@ function distinct(objects: RelatedObject[]): RelatedObject[] {
 /** The complete status. `last` is what was composed before, which outlives a wipe of `live`. `now` is monotonic. */
 export function composeStatus(facts: Facts, last: Composed, live: ClusterOperatorStatus, now: number): Composed {
   const operands = facts.operands.filter(({ rolledOut }) => !rolledOut).map(({ name }) => `operand ${name}`);
-  const awaited = [...facts.awaited, ...operands];
+  const awaited = [...pendingOf(facts), ...operands];
   const versions = versionsOf(facts, last.status.versions ?? [], awaited.length > 0);
   const message = `moving to ${facts.version}; waiting for ${awaited.join(", ")}`;
   const progress: TimedCondition =

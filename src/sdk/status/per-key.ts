@@ -73,7 +73,7 @@ export class PerKey<T> {
     const [before, spoke] = [entry.settled, entry.sync === sync];
     if (spoke && result === "success" && onSuccess) entry.value = onSuccess(entry.value, sync);
     entry.settled = entry.value;
-    if (sync.gone || (!spoke && result === "success")) {
+    if (sync.gone ? result !== "error" : !spoke && result === "success") {
       // The last value stays, since silence is no news, unless it is about an object that has gone.
       const obsolete = sync.gone && (objects?.(entry.value).length || (!spoke && problem?.(entry.value)));
       if (obsolete || this.#running().some((other) => other !== entry)) this.#entries.delete(sync.id);

@@ -33,7 +33,7 @@ export type PublisherEnvironment = {
   events: Events;
   clusterOperator: CachedWatch;
   config: ConfigResource | undefined;
-  progress: () => Pick<Facts, "tried" | "awaited">;
+  progress: () => Pick<Facts, "tried" | "awaited" | "unsettled">;
 };
 
 type Call = { timeoutMs: number };
@@ -153,10 +153,11 @@ export class StatusPublisher {
 
   #facts(): Facts {
     const { options, config, progress } = this.#environment;
-    const { tried, awaited } = progress();
+    const { tried, awaited, unsettled } = progress();
     return {
       tried,
       awaited,
+      unsettled,
       inputs: this.#inputs(config?.get()),
       inertia: options.inertia ?? [],
       unmanaged: config?.managementState() === "Unmanaged",
