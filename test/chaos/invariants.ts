@@ -73,9 +73,10 @@ function* acceptance({ writes, logHasGaps }: Evidence) {
 
 function* completion(evidence: Evidence) {
   const { writes, opened, catalogue, logHasGaps } = evidence;
-  const said = writes.find(({ body }) => {
+  // After a restore of etcd, the conflict is what keeps an old status from being stored.
+  const said = writes.find(({ body, code }) => {
     const [newest] = body?.status?.history ?? [];
-    return newest?.version === newVersion && newest.state === "Completed";
+    return code !== 409 && newest?.version === newVersion && newest.state === "Completed";
   });
   if (!said) return;
   if (said.sentAt < (opened.Rollout ?? Infinity)) yield `completion: ${show(said)}, before the last gate opened`;
