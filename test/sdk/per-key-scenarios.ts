@@ -69,6 +69,7 @@ export function perKeyScenarios({ cluster, site }: Operators): void {
     ["is new, and fails before it tracks", "key-new", (keyed) => keyed.put("b", "broken"), "broken"],
     ["says that one workload is missing, and tracks another", "key-missing", (keyed) => keyed.put("b", "half"), "half"],
   ])("the version waits for a key that %s", async ([, name, add, state], context) => {
+    const { expect } = context;
     const keyed = await keyedSite(name, context, { a: "down" });
     let isSeen = false;
     const running = await keyed.run(async (given) => {
@@ -79,15 +80,16 @@ export function perKeyScenarios({ cluster, site }: Operators): void {
     });
     await keyed.published(running, "a", "down");
     await add(keyed);
-    await context.expect.poll(() => isSeen).toBe(true);
+    await expect.poll(() => isSeen).toBe(true);
     await keyed.put("a", "up");
     await keyed.published(running, "a", "up");
-    context.expect(await keyed.versions()).toEqual({});
+    expect(await keyed.versions()).toEqual({});
     await keyed.put("b", "up");
-    await context.expect.poll(keyed.versions).toEqual(complete);
+    await expect.poll(keyed.versions).toEqual(complete);
   });
 
   test("the version waits for a watch that is stale", async (context) => {
+    const { expect } = context;
     const keyed = await keyedSite("key-stale", context, { a: "down" });
     const running = await keyed.run(
       keyed.track,
@@ -99,9 +101,9 @@ export function perKeyScenarios({ cluster, site }: Operators): void {
     keyed.proxy.cutConnections();
     await keyed.put("a", "up");
     await keyed.published(running, "a", "up");
-    context.expect(await keyed.versions()).toEqual({});
+    expect(await keyed.versions()).toEqual({});
     keyed.proxy.setRule();
-    await context.expect.poll(keyed.versions).toEqual(complete);
+    await expect.poll(keyed.versions).toEqual(complete);
   });
 
   test.for([
