@@ -1,4 +1,5 @@
 import { isKind, kinds } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
 import { messageOf, truncate } from "../api/text.ts";
 import { ApiError, hasCode } from "../kube/errors.ts";
 import { WorkQueue } from "../kube/queue.ts";
@@ -49,6 +50,7 @@ export class Leader {
       this.#wake(
         !this.director || (isWish && object?.metadata.generation !== previous?.metadata.generation) ? "now" : "soon",
       );
+      if (object && isKind(object, kinds.releaseState)) this.#checkForRestore(object);
       if (isOperator) logOperatorChange(log, object, previous);
     });
     const onUnobserved = (): void => this.#wake("now");
@@ -82,9 +84,20 @@ export class Leader {
     );
   }
 
+  /** An edit of its spec after a restore hides that from ReleaseState's version, but not from its status. */
+  #checkForRestore(state: KubeObject): void {
+    const { director } = this;
+    if (!director?.chronicle.publisher.isForeign(state)) return;
+    // The cache is in the middle of taking a list in.
+    queueMicrotask(() => director === this.director && this.#parts.client.freshness.noteRestore());
+  }
+
   /** What is in memory is of a past that the cluster no longer has, so none of it may be written. */
   #startAfresh(): void {
-    this.#parts.log.warn({}, "resource versions went backwards, as after a restore of etcd; reading everything again");
+    this.#parts.log.warn(
+      {},
+      "the cluster's state went backwards, as after a restore of etcd; reading everything again",
+    );
     this.director?.stop().catch(() => {});
     this.director = undefined;
   }

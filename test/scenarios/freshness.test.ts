@@ -1,15 +1,15 @@
 // The operator must notice when it cannot see the cluster, say so, and make up for it.
 import { expect, onTestFinished, test } from "vitest";
-import { kinds } from "../../src/api/kinds.ts";
+import { kinds, releaseStateRef } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
 import { openShop } from "../operator/shop.ts";
 import { auditMark, writesBy } from "../support/audit.ts";
 import { keelson } from "../support/cli.ts";
 import { backUpEtcd, startBalancer, startSecondApiServer } from "../support/control-plane.ts";
-import { startFaultProxy } from "../support/fault-proxy.ts";
+import { type Fault, startFaultProxy } from "../support/fault-proxy.ts";
 import { hurry, skippable } from "../support/hurry.ts";
 import { unhurried, usePlatform } from "../support/operator.ts";
-import { configMap, crd, writeRelease } from "../support/releases.ts";
+import { configMap, crd, job, writeRelease } from "../support/releases.ts";
 
 const platform = usePlatform();
 const { cluster, get } = platform;
@@ -218,6 +218,38 @@ test("hundreds of refused objects are all reported, are retried within one budge
   expect(writes.length).toBeLessThanOrEqual(300 + 100 + 10 * (seconds + 1));
   expect(operator.logged("more writes have failed; retrying")[0]).toMatchObject({ failing: 300 });
   expect(operator.lines.length).toBeLessThan(100);
+});
+
+test("a restore is noticed when all that went back has been written since, and its Job runs again", async () => {
+  const [{ sandbox, admin }, proxy, shop] = [cluster, await proxied(), await openShop(platform)];
+  const migration = job(shop.name, "migration");
+  const operator = await platform.install(shop.folder("1.0.0"), { kubeconfig: proxy.kubeconfig, args: shop.trusting });
+  const noticed = () => operator.lines.filter((line) => line.includes("went backwards"));
+  await shop.expectStored("1.0.0");
+  const restore = backUpEtcd(sandbox);
+  const image = await shop.publish("1.0.1", { files: { "0000_50_data_00.yaml": [migration] } });
+  const faults: Fault[] = [{ loseReply: true }, { loseReply: true }];
+  proxy.setRule(({ path }) => (path.endsWith("/releasestates/version/status") ? faults.shift() : undefined));
+  await shop.request(image);
+  await expect.poll(async () => (await platform.state()).startedJobs).toMatchObject([{ state: "Running" }]);
+  await shop.wish({ retries: [{ attempt: (await platform.state()).startedJobs[0].attempt, skip: true }] });
+  await platform.expectCompleted("1.0.1");
+  expect([faults, noticed()]).toEqual([[], []]);
+  const mark = await revision();
+
+  proxy.setRule(() => ({ hang: true }));
+  await sandbox.stopApiServer();
+  await restore();
+  await sandbox.startApiServer();
+  await writeUntil(mark);
+  const touch = { metadata: { annotations: { touched: "yes" } } };
+  for (const ref of [releaseStateRef, ...["early", "late"].map((name) => refOf(configMap(shop.name, name)))])
+    await expect.poll(() => admin.patch(ref, touch)).toBeDefined();
+  await shop.request(image);
+  proxy.setRule();
+  proxy.cutConnections();
+  await expect.poll(() => get(migration), unhurried).toBeDefined();
+  expect([await shop.late(), noticed().length]).toEqual(["1.0.0", 1]);
 });
 
 // The last of these leaves an API server whose watches are wrong.
