@@ -64,7 +64,7 @@ export class KubeClient {
     this.requests = shared?.from.requests ?? new Requests(credentials, fieldManager, manner);
     this.discovery = shared?.from.discovery ?? new Discovery(this.requests);
     this.budget = shared?.from.budget ?? new RetryBudget();
-    this.freshness = shared?.from.freshness ?? new Freshness(this.requests.transport);
+    this.freshness = shared?.from.freshness ?? new Freshness(this.requests.pool);
     this.#beforeWrite = shared?.beforeWrite;
   }
 

@@ -1,8 +1,8 @@
 // A watch cannot tell a quiet cluster from a server that has lost its storage, or whose storage has gone back in time.
 // So each connection that carries watches is asked, again and again, for a list that only storage can answer.
 import { groupKind, type KindRef } from "../api/object.ts";
+import type { Connection, ConnectionPool } from "./connections.ts";
 import { hasCode } from "./errors.ts";
-import type { Connection, Transport } from "./transport.ts";
 
 /** A cache, as far as its freshness goes. Times are those of `performance.now()`. */
 export interface Watched {
@@ -37,15 +37,15 @@ const routineStaleMs = 10_000;
 export class Freshness {
   /** How often the storage has been found restored from a backup. */
   restores = 0;
-  readonly #transport: Transport;
+  readonly #pool: ConnectionPool;
   readonly #watches = new Set<Watched>();
   readonly #listeners = new Set<Listener>();
   readonly #checkedAt = new WeakMap<Connection, number>();
   #unobserved: Watched[] = [];
   #ticker: NodeJS.Timeout | undefined;
 
-  constructor(transport: Transport) {
-    this.#transport = transport;
+  constructor(pool: ConnectionPool) {
+    this.#pool = pool;
   }
 
   /** The watches that have stayed stale although the server can be reached. */
@@ -90,19 +90,19 @@ export class Freshness {
   }
 
   #watchConnections(): Connection[] {
-    return this.#transport.connections.filter(({ lane, streams }) => lane === "watches" && streams > 0);
+    return this.#pool.connections.filter(({ lane, streams }) => lane === "watches" && streams > 0);
   }
 
   #tick(): void {
     const now = performance.now();
-    const [{ connections }, watching] = [this.#transport, this.#watchConnections()];
+    const [{ connections }, watching] = [this.#pool, this.#watchConnections()];
     const behind = [...this.#watches].find(({ missingEventSince = now }) => {
       return now - missingEventSince > longestMissingEventMs;
     });
     if (behind) {
       const error = new Error(`the watch of ${groupKind(behind.selection)} has missed a change`);
       behind.relist(error);
-      for (const connection of watching) this.#transport.drop(connection, error);
+      for (const connection of watching) this.#pool.drop(connection, error);
     }
     const intervalMs = Math.max(checkIntervalMs, watching.length * checkSpacingMs);
     for (const connection of connections) {
@@ -122,7 +122,7 @@ export class Freshness {
     this.#checkedAt.set(via, performance.now());
     await watch?.check({ via, timeoutMs: checkTimeoutMs }).catch((error: unknown) => {
       // Behind a balancer, a new connection may lead to another server.
-      if (hasCode(error, 0, 500, 502, 503, 504)) this.#transport.drop(via, new Error("it has stopped serving reads"));
+      if (hasCode(error, 0, 500, 502, 503, 504)) this.#pool.drop(via, new Error("it has stopped serving reads"));
       else if (via.lane === "watches") watch.relist(error);
       throw error;
     });

@@ -4,10 +4,11 @@ import { type Json, parseJson } from "../api/json.ts";
 import { messageOf, unicodeEscape } from "../api/text.ts";
 import { retryDelay, sleep } from "./backoff.ts";
 import { monotonicNow } from "./clock.ts";
+import type { Connection, ConnectionPool } from "./connections.ts";
 import type { Credentials, Identity } from "./credentials.ts";
 import { startDeadline } from "./deadline.ts";
 import { ApiError, errorFromBody, hasCode, withoutSecretValues } from "./errors.ts";
-import { type Connection, type Exchange, type Reply, Transport } from "./transport.ts";
+import { type Exchange, type Reply, Transport } from "./transport.ts";
 
 export type RequestOptions = {
   query?: Record<string, string | undefined>;
@@ -37,8 +38,8 @@ const secretPath = /^\/api\/v1\/namespaces\/[^/]+\/secrets/;
 
 /** Authenticated requests, by path. Every failure is an `ApiError`. Retrying is the caller's business, unless `patient`. */
 export class Requests {
-  readonly transport: Transport;
   readonly #credentials: Credentials;
+  readonly #transport: Transport;
   readonly #userAgent: string;
   readonly #patient: boolean;
   #identity: { value: Promise<Identity>; expires: number } | undefined;
@@ -47,8 +48,12 @@ export class Requests {
   constructor(credentials: Credentials, userAgent: string, { patient = false }: Manner = {}) {
     this.#patient = patient;
     this.#credentials = credentials;
-    this.transport = new Transport(credentials);
+    this.#transport = new Transport(credentials);
     this.#userAgent = userAgent;
+  }
+
+  get pool(): ConnectionPool {
+    return this.#transport;
   }
 
   async json(method: string, path: string, options: RequestOptions = {}): Promise<Json> {
@@ -92,7 +97,7 @@ export class Requests {
   }
 
   close(): void {
-    this.transport.close();
+    this.#transport.close();
   }
 
   async #jsonOnce(method: string, path: string, options: RequestOptions): Promise<Json> {
@@ -133,7 +138,7 @@ export class Requests {
           "content-length": String(Buffer.byteLength(body)),
         }),
       };
-      return this.transport.send({
+      return this.#transport.send({
         method,
         path: target,
         headers,

@@ -5,6 +5,7 @@ import * as http2 from "node:http2";
 import { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import { TLSSocket } from "node:tls";
+import type { Connection, ConnectionPool } from "./connections.ts";
 import type { Credentials, TlsIdentity } from "./credentials.ts";
 import { dial } from "./socket.ts";
 
@@ -14,8 +15,7 @@ export type Exchange = {
   headers: Record<string, string | string[]>;
   body?: string;
   tls: TlsIdentity;
-  /** Watches get connections of their own, so that they never use up the streams that requests need. */
-  lane: "requests" | "watches";
+  lane: Connection["lane"];
   /** Sends the request on this connection, and on no other. */
   via?: Connection;
   signal: AbortSignal;
@@ -25,15 +25,8 @@ export type Exchange = {
 
 export type Reply = { status: number; headers: http.IncomingHttpHeaders; body: Readable };
 
-/** Behind a balancer, each connection may lead to another API server. */
-export type Connection = {
-  lane: Exchange["lane"];
+type Channel = Connection & {
   certificate?: string;
-  streams: number;
-  /** Monotonic. */
-  openedAt: number;
-  /** Whether the latest answer on it was a server error. */
-  failing?: boolean;
   /** Undefined for HTTP/1.1. */
   session: Promise<http2.ClientHttp2Session | undefined>;
 };
@@ -44,12 +37,12 @@ const pingIntervalMs = 10_000;
 const pingDeadlineMs = 5_000;
 
 /** Sends requests over shared HTTP/2 connections, or over HTTP/1.1 where a server or gateway offers nothing else. */
-export class Transport {
+export class Transport implements ConnectionPool {
   readonly #credentials: Credentials;
-  readonly #connections = new Set<Connection>();
+  readonly #connections = new Set<Channel>();
   readonly #agent = new http.Agent({ keepAlive: true });
   /** Stands for all the sockets of HTTP/1.1, since a request cannot be sent on the one that a watch has. */
-  readonly #sockets: Connection = { lane: "watches", streams: 1, openedAt: 0, session: Promise.resolve(undefined) };
+  readonly #sockets: Channel = { lane: "watches", streams: 1, openedAt: 0, session: Promise.resolve(undefined) };
   #closed = newCloser();
   #wasClosed = false;
   #http1: boolean;
@@ -59,12 +52,13 @@ export class Transport {
     this.#http1 = credentials.server.protocol === "http:";
   }
 
-  get connections(): Connection[] {
+  get connections(): Channel[] {
     return this.#http1 ? [this.#sockets] : [...this.#connections];
   }
 
-  /** Ends a connection, and fails the requests and watches on it with `error`. */
-  drop(connection: Connection, error: Error): void {
+  drop(given: Connection, error: Error): void {
+    const connection = this.connections.find((one) => one === given);
+    if (!connection) return;
     this.#connections.delete(connection);
     connection.session.then((session) => (session ? session.destroy(error) : this.#agent.destroy())).catch(() => {});
   }
@@ -73,7 +67,10 @@ export class Transport {
     // A connection that is opened after `close` would keep the process alive until the server drops it.
     exchange.signal.throwIfAborted();
     if (this.#http1) return this.#sendHttp1(exchange);
-    const connection = exchange.via ?? this.#connectionFor(exchange);
+    const connection = exchange.via
+      ? this.connections.find((one) => one === exchange.via)
+      : this.#connectionFor(exchange);
+    if (!connection) throw new Error("the connection was cut");
     connection.streams++;
     let stream: http2.ClientHttp2Stream | undefined;
     try {
@@ -112,21 +109,21 @@ export class Transport {
   }
 
   /** Work that was under way at `close` may go on to ask again. Its connection must not keep the process alive. */
-  #release(connection: Connection): void {
+  #release(connection: Channel): void {
     if (--connection.streams > 0 || !this.#wasClosed) return;
     this.#connections.delete(connection);
     connection.session.then((session) => session?.close()).catch(() => {});
   }
 
   /** Requests that are under way may finish. Watches may not, since their connection could no longer be checked. */
-  #retire(connection: Connection): void {
+  #retire(connection: Channel): void {
     this.#connections.delete(connection);
     connection.session
       .then((session) => (connection.lane === "watches" ? session?.destroy() : session?.close()))
       .catch(() => {});
   }
 
-  #connectionFor({ lane, tls }: Exchange): Connection {
+  #connectionFor({ lane, tls }: Exchange): Channel {
     for (const connection of this.#connections) {
       // The client certificate may have rotated.
       if (connection.certificate !== tls.cert) this.#retire(connection);
@@ -134,7 +131,7 @@ export class Transport {
     }
     const retire = (): void => this.#retire(connection);
     const session = this.#open(tls, retire);
-    const connection: Connection = { lane, certificate: tls.cert, streams: 0, openedAt: performance.now(), session };
+    const connection: Channel = { lane, certificate: tls.cert, streams: 0, openedAt: performance.now(), session };
     connection.session.catch(retire);
     this.#connections.add(connection);
     return connection;

@@ -64,9 +64,12 @@ export async function runEpisode(rig: Rig, seed: number, keepIn: string): Promis
     await storm("update", update(scene, diceOf(`${seed}/story`), outcome.faults));
     await restartWhenCalm(scene);
   } catch (error) {
+    console.error(`seed ${seed}: ${messageOf(error)}`);
     outcome.violations.push(`progress: ${messageOf(error)} (${fleet.everyone.length} processes were started)`);
   }
   await Promise.all([fleet.resize(0), cast.stop()]);
+  // A fault that went wrong may have left it stopped.
+  if (outcome.violations.length > 0) await rig.sandbox.startApiServer().catch(() => {});
   const [final, clusterVersion, state] = [await readObjects(scene), await rig.clusterVersion(), await rig.state()];
   writes.push(...takeTrail(rig.auditLog));
   outcome.evidence = { ...journal, catalogue, writes, final, clusterVersion };

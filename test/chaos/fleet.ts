@@ -49,10 +49,12 @@ export class Fleet {
   /** Starts processes, or stops the newest, until so many run. */
   resize(size = this.#size): Promise<void> {
     this.#size = size;
-    return (this.#changes = this.#changes.then(async () => {
+    const changed = this.#changes.then(async () => {
       while (this.running.length < this.#size) await this.#start();
       for (const member of this.running.slice(this.#size)) await this.dismiss(member, "SIGTERM");
-    }));
+    });
+    this.#changes = changed.catch(() => {});
+    return changed;
   }
 
   /** The processes that `start` starts hold the lease for this long. */

@@ -40,7 +40,10 @@ async function runSeeds(seeds: number[]): Promise<boolean> {
   async function runUntilFailure(rig: Rig): Promise<void> {
     for (let seed; (seed = waiting.shift()) !== undefined;) {
       const began = Date.now();
-      const { faults, violations } = await runEpisode(rig, seed, logs);
+      const { faults, violations } = await runEpisode(rig, seed, logs).catch((error) => ({
+        faults: [],
+        violations: [`the rig failed: ${error.stack}`],
+      }));
       for (const name of faults) counts.set(name, (counts.get(name) ?? 0) + 1);
       const seconds = Math.round((Date.now() - began) / 1000);
       console.log(`seed ${seed} ${violations.length > 0 ? "FAILED" : "ok"} in ${seconds} s: ${faults.join(" ")}`);
