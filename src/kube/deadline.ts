@@ -10,7 +10,7 @@ export interface Deadline {
 }
 
 /**
- * A signal that fires with its parent, or after `ms`.
+ * A signal that fires with its parent, or after `ms`. It keeps the process alive until then, since a dead socket does not.
  * On Node 20, `AbortSignal.any` can lose an `AbortSignal.timeout` to the garbage collector.
  */
 export function startDeadline(ms: number, parent: AbortSignal | undefined, complaint = "timed out after"): Deadline {
@@ -19,7 +19,7 @@ export function startDeadline(ms: number, parent: AbortSignal | undefined, compl
   setMaxListeners(0, controller.signal);
   const follow = (): void => controller.abort(parent?.reason);
   const start = (after: number): NodeJS.Timeout =>
-    setTimeout(() => controller.abort(new Error(`${complaint} ${after / 1000} s`)), after).unref();
+    setTimeout(() => controller.abort(new Error(`${complaint} ${after / 1000} s`)), after);
   let timer = start(ms);
   const release = (): void => {
     clearTimeout(timer);

@@ -196,9 +196,14 @@ function newCloser(): AbortController {
   return closer;
 }
 
-/** Ends a connection whose peer has gone silent, which TCP would not notice for many minutes. */
+/**
+ * Ends a connection whose peer has gone silent, which TCP would not notice for many minutes.
+ * Node's HTTP/2 also goes silent, with no event, when a write meets a reset before a read does.
+ */
 function watchForStall(session: http2.ClientHttp2Session, socket: Socket): void {
   const pinger = setInterval(() => {
+    // A destroyed session waits for its last write before it closes the socket, and that write may never end.
+    if (session.destroyed) socket.destroy();
     if (session.destroyed || session.closed) return;
     let answered = false;
     session.ping(() => (answered = true));

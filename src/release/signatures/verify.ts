@@ -80,9 +80,12 @@ export async function verifyRelease(image: string, options: VerifyOptions): Prom
     }
   };
 
-  await search(configMapSignatures(options.configMaps ?? [], digest));
-  if (!satisfied()) await Promise.all(remoteSources({ ...reference, digest }, { ...options, signal }).map(search));
-  release();
+  try {
+    await search(configMapSignatures(options.configMaps ?? [], digest));
+    if (!satisfied()) await Promise.all(remoteSources({ ...reference, digest }, { ...options, signal }).map(search));
+  } finally {
+    release();
+  }
 
   const keys = satisfied()?.keys;
   if (!keys) throw new Error(refusal(options.file?.name ?? image, unproven(), [...rejected], [...unreachable]));
