@@ -44,6 +44,14 @@ export function notServed({ apiVersion, kind }: KindRef): ApiError {
   return new ApiError(404, `the server does not serve ${kind} in ${apiVersion}`, { reason: "KindNotServed" });
 }
 
+export function isNotServed(error: unknown): boolean {
+  return hasCode(error, 404) && error.reason === "KindNotServed";
+}
+
+export function isWebhookDown(error: unknown): boolean {
+  return hasCode(error, 500) && error.message.includes("failed calling webhook");
+}
+
 export function errorFromStatus(code: number, status: Json | undefined, retryAfter?: string): ApiError {
   const causes = objectsAt(status, "details", "causes").map((cause) => ({
     field: stringAt(cause, "field") ?? "",

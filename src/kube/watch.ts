@@ -3,7 +3,7 @@ import { groupKind, type KubeObject } from "../api/object.ts";
 import { messageOf } from "../api/text.ts";
 import { retryDelay, sleep } from "./backoff.ts";
 import { acceptMetadata, type KubeClient, objectOfKind, type Selection, selectorsOf } from "./client.ts";
-import { errorFromStatus, hasCode, notServed } from "./errors.ts";
+import { errorFromStatus, hasCode, isNotServed, notServed } from "./errors.ts";
 import type { Logger } from "./log.ts";
 import { aborted } from "./signals.ts";
 
@@ -69,7 +69,9 @@ export class ListWatch {
         [failures, this.#attempt] = [0, new AbortController()];
         continue;
       }
-      this.#sink.broken(hasCode(error, 410) ? undefined : error);
+      // That a kind is not served has been seen. With nothing to tell when it comes, it is asked for again.
+      if (isNotServed(error)) this.#sink.notServed();
+      else this.#sink.broken(hasCode(error, 410) ? undefined : error);
       if (!hasCode(error, 429)) this.#listed = undefined;
       if (hasCode(error, 404) && discovery.lookup(this.#selection))
         await discovery.refresh(this.#selection.apiVersion).catch(() => {});
@@ -96,8 +98,8 @@ export class ListWatch {
     // Learning whether the kind is served may have aborted the attempt.
     const { signal } = (this.#attempt = new AbortController());
     if (!served) {
-      sink.notServed();
       if (!client.discovery.follower) throw notServed(selection);
+      sink.notServed();
       return aborted(signal);
     }
     const resourceVersion = this.#listed ?? (await sink.list(signal));

@@ -1,5 +1,6 @@
 import { test, type TestContext } from "vitest";
 import { kinds, type OperatorOptions, type Setup } from "../../src/sdk/index.ts";
+import { crd } from "../support/releases.ts";
 import { atOnce, conditionOf, configKind, deferred, type Operators } from "./harness.ts";
 
 /** Part of test/scenarios/operator-status.test.ts, whose API server it shares. */
@@ -86,6 +87,18 @@ export function perKeyScenarios({ cluster, site }: Operators): void {
     expect(await keyed.versions()).toEqual({});
     await keyed.put("b", "up");
     await expect.poll(keyed.versions).toEqual(complete);
+  });
+
+  test("a kind that is not served holds no version, and is watched once it is", async (context) => {
+    const { expect } = context;
+    const keyed = await keyedSite("key-unserved", context, { a: "up" });
+    const kind = { apiVersion: "unserved.example/v1", kind: "Dial" };
+    let dials;
+    await keyed.run(keyed.track, {}, (operator) => void (dials = operator.watch(kind)));
+    await expect.poll(keyed.versions).toEqual(complete);
+    await cluster.admin.apply(crd("unserved.example", "Dial", "Cluster"));
+    await expect.poll(() => cluster.admin.create({ ...kind, metadata: { name: "one" } })).toBeDefined();
+    await expect.poll(() => dials.get("one")).toBeDefined();
   });
 
   test("the version waits for a watch that is stale", async (context) => {
