@@ -221,7 +221,10 @@ export class Director {
       now,
     });
     this.#narrator.tell(report, condition);
-    if (history[0] && !isSameRelease(history[0], standing.status.history?.[0])) await inputs.confirm();
+    if (history[0] && !isSameRelease(history[0], standing.status.history?.[0])) {
+      await inputs.confirm();
+      if (this.#guard.specs !== specs || inputs.areFresh !== question.isFresh) return now;
+    }
     await chronicle.publish(live, status, report);
     if (live) this.#narrator.answered(standing.status, status);
     if (!recorded) steer();

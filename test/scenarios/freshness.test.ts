@@ -8,7 +8,7 @@ import { startBalancer, startSecondApiServer } from "../support/control-plane.ts
 import { startFaultProxy } from "../support/fault-proxy.ts";
 import { skippable } from "../support/hurry.ts";
 import { unhurried, usePlatform } from "../support/operator.ts";
-import { configMap, crd, writeRelease } from "../support/releases.ts";
+import { configMap, crd, deployment, writeRelease } from "../support/releases.ts";
 
 const platform = usePlatform();
 const { cluster, get } = platform;
@@ -106,6 +106,20 @@ test("with no status that can be written, the lease tells explain, and ClusterVe
   await expect.poll(explain).toMatchObject({ code: 0 });
 });
 
+test("an update that waits for Keelson's own pod finds it ready, even if no status can be written", async () => {
+  const { proxy, shop, operator } = await gatedShop("--listen=127.0.0.1:0");
+  const readyz = `${operator.logged("started")[0].health}/readyz`;
+  const own = deployment("openshift-cluster-version", "keelson");
+  await shop.request(await shop.publish("1.0.1", { files: { "0000_20_own_00.yaml": [own] } }));
+  await expect.poll(() => get(own)).toBeDefined();
+  proxy.setRule(({ path }) => (path.endsWith("/status") ? { status: 503 } : undefined));
+  await cluster.admin.delete(refOf(configMap(shop.name, "early")));
+  const stdout = expect.stringContaining("The status cannot be kept current");
+  await expect.poll(explain, { interval: 1000 }).toMatchObject({ stdout });
+  expect((await fetch(readyz)).status).toBe(200);
+  proxy.setRule();
+});
+
 test("no request is accepted on preconditions that cannot be seen, and the status is written with no watch of it", async () => {
   const { proxy, shop } = await gatedShop();
   const refuse = (pattern: RegExp) => proxy.setRule(({ path }) => (pattern.test(path) ? { status: 503 } : undefined));
@@ -142,6 +156,23 @@ test("a pause that the watch has not told of yet still keeps the next barrier cl
   await platform.report(shop.name, "1.0.1");
   await expect.poll(async () => (await platform.state()).rollout.paused).toBeDefined();
   expect(await shop.late()).toBe("1.0.0");
+});
+
+test("a maintenance window that the watch has not told of yet still keeps a request from being accepted", async () => {
+  const { proxy, shop } = await gatedShop();
+  await platform.report(shop.name, "1.0.0", { Upgradeable: "False" });
+  await shop.request(await shop.publish("1.1.0"));
+  await shop.expectAnswer("False", "PreconditionChecks");
+  proxy.holdEvents("/releasestates");
+  // The copy of the window to ClusterVersion would make its status write conflict, and so hide the fault.
+  proxy.setRule(({ method, path }) =>
+    method === "PATCH" && path.includes("/clusterversions/") ? { status: 503 } : undefined,
+  );
+  const start = new Date(Date.now() + 3 * hour).toISOString().slice(11, 16);
+  await shop.wish({ windows: [{ start, duration: "1h", timeZone: "UTC" }] });
+  await platform.report(shop.name, "1.0.0", { Upgradeable: "True" });
+  await shop.expectAnswer("Unknown", "OutsideMaintenanceWindow");
+  expect([await shop.desired(), await shop.early()]).toEqual(["1.0.0", "1.0.0"]);
 });
 
 test("an override that the watch has not told of yet still keeps its object from the update", async () => {

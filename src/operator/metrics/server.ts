@@ -32,10 +32,10 @@ export async function serveMonitoring(monitored: Monitored): Promise<HealthServe
 
 function unready({ options, client, inputs, leader }: Monitored): string[] {
   const own = objectKey({ ...kinds.deployment, namespace: options.namespace, name: deploymentName });
-  // An update that waits for this pod to be ready may also be what mends a watch that is refused.
+  // An update that waits for this pod to be ready may also be what mends a watch or a write that is refused.
   const isAwaited = leader()?.director?.rollout.course?.steps.get(own)?.gate === "Rollout";
   const stale = client.freshness.stale.filter(({ isRefused }) => !(isRefused && isAwaited));
-  const problem = notObserved(stale)[0]?.message ?? leader()?.problem;
+  const problem = notObserved(stale)[0]?.message ?? (isAwaited ? undefined : leader()?.problem);
   return [...inputs.unread(), ...(problem ? [`${notObservedReason}: ${problem}`] : [])];
 }
 
