@@ -1,4 +1,5 @@
 // When an object whose values are in doubt is read and compared, and what its step is until then.
+import { isWebhookDown } from "../kube/errors.ts";
 import type { Manifest } from "../release/release.ts";
 import { isWatchedWhole } from "./content/essentials.ts";
 import type { Sight } from "./observer.ts";
@@ -20,17 +21,17 @@ export function afterComparison(last: Comparisons | undefined, now: number): Com
 
 /**
  * `decision` holds once the object has been compared. Until then the step is not done, and opens no later level, unless
- * its values have been seen and the server keeps refusing the dry run: a later level may be what mends a webhook.
+ * its values have been seen and a webhook keeps failing the dry run: a later level may be what mends it.
  */
 export function onceCompared(situation: Situation, manifest: Manifest, sight: Sight, decision: Decision): Decision {
   const { plan, step, now, failure, compareAt = now } = situation;
   if (!sight.live || situation.isCompared(manifest, sight.live)) return decision;
   const { holds } = decision.verdict;
   const pending = failure ? unobserved(step.key, { ...sight, error: failure.error }) : working;
-  const isRefused = failure !== undefined && isWatchedWhole(manifest.ref);
+  const mayBeMended = isWebhookDown(failure?.error) && isWatchedWhole(manifest.ref);
   const verdict =
     isSettled(decision.verdict) || holds === "Nothing"
-      ? { ...pending, holds: holds === "Nothing" && !isRefused ? "LaterLevels" : holds }
+      ? { ...pending, holds: holds === "Nothing" && !mayBeMended ? "LaterLevels" : holds }
       : decision.verdict;
   // An update would never end if an object that keeps changing had to wait.
   const waits = plan.mode === "Reconciling" && now < compareAt;

@@ -106,9 +106,10 @@ export class Course {
     const memory = this.#knowledge.memory.of(step);
     if (action) this.#actions.set(step, action);
     else this.#actions.delete(step);
-    const { known } = this.#knowledge.view.see(step.manifest.ref);
+    const { known, live } = this.#knowledge.view.see(step.manifest.ref);
     if (!action && known) Object.assign(memory, { failure: undefined, idleWrites: 0 });
     if (verdict.state === "Done") this.#knowledge.memory.noteDone(step);
+    if (isSettled(verdict) || (known && !live)) this.#knowledge.memory.doubts.skip(step.key);
     if (decision.drifted) memory.driftedAt ??= now;
     else if (known) memory.driftedAt = undefined;
     if (decision.finished !== undefined) this.#knowledge.memory.jobs.setFinished(step, decision.finished);

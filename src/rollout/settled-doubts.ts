@@ -16,14 +16,17 @@ export class SettledDoubts {
   /** Doubts by the hash of the object's key. */
   #admitted: Map<string, string>;
   readonly #wasSaved: boolean;
+  /** The first plan's objects that are yet to be compared. */
+  #pending: Set<string> | undefined;
 
   constructor(saved: string | undefined) {
     this.#admitted = new Map(saved?.match(/.{32}/g)?.map((pair) => [pair.slice(0, 16), pair.slice(16)]));
     this.#wasSaved = saved !== undefined;
   }
 
-  /** Pairs of hashes, in order and with nothing between them. */
-  get saved(): string {
+  /** Pairs of hashes, in order and with nothing between them. A first record that left objects out would make drift of them. */
+  get saved(): string | undefined {
+    if (!this.#wasSaved && this.#pending?.size !== 0) return undefined;
     const pairs = [...this.#admitted].map((pair) => pair.join(""));
     return pairs.toSorted().slice(0, maxSaved).join("");
   }
@@ -36,8 +39,14 @@ export class SettledDoubts {
 
   set(key: string, settled: Settled, isSaved: boolean): void {
     this.#settled.set(key, settled);
+    this.skip(key);
     if (isSaved && settled.doubt && !settled.drift) this.#admitted.set(shortHash(key), settled.doubt);
     else if (this.#admitted.size > 0) this.#admitted.delete(shortHash(key));
+  }
+
+  /** The object needs no comparison, or no other. */
+  skip(key: string): void {
+    this.#pending?.delete(key);
   }
 
   /** Whether no process is known to have compared the object. What was added to it may then be admission's. */
@@ -46,6 +55,7 @@ export class SettledDoubts {
   }
 
   retain(keys: ReadonlySet<string>): void {
+    this.#pending = new Set([...(this.#pending ?? keys)].filter((key) => keys.has(key)));
     const hashes = new Set([...keys].map(shortHash));
     this.#admitted = new Map([...this.#admitted].filter(([hash]) => hashes.has(hash)));
     for (const key of this.#settled.keys()) if (!keys.has(key)) this.#settled.delete(key);

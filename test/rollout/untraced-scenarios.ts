@@ -193,11 +193,19 @@ export function untracedScenarios(platform: Platform) {
     await next.stop();
     await cluster.admin.patch(releaseStateRef, { status: { admitted: null } }, { subresource: "status" });
     expect(await diff(dir)).toEqual([]);
+    // A process that ends before it has compared the object must leave no record that says otherwise.
+    const proxy = await startFaultProxy(cluster.sandbox);
+    onTestFinished(() => proxy.close());
+    proxy.setRule(({ path }) => (path.endsWith("/deployments") ? { hang: true } : undefined));
+    const blind = platform.start(dir, { kubeconfig: proxy.kubeconfig });
+    await expectCaughtUp(canary);
+    await blind.stop();
     await updateTo(app, canary);
+    await expect.poll(async () => (await platform.state()).admitted).toHaveLength(32);
     expect([writesTo("injected-once", mark), (await podOf(app)).containers.length]).toEqual([[], 2]);
   });
 
-  test("a comparison that a webhook keeps from being made holds up the end, and no later level", async () => {
+  test("a comparison that a webhook keeps from being made holds up the end, and only that lets later levels pass", async () => {
     const [app, proxy] = [web("uncompared"), await startFaultProxy(cluster.sandbox)];
     onTestFinished(() => proxy.close());
     const later = (version: string) => configMap("default", "mends", { version });
@@ -208,10 +216,13 @@ export function untracedScenarios(platform: Platform) {
     const changed = await get(app);
     mainOf(changed).image = "other:1";
     await cluster.admin.replace(changed, { fieldManager: "keelson" });
-    proxy.setRule(({ query }) =>
-      query.has("dryRun") ? { status: 500, message: "failed calling webhook" } : undefined,
-    );
+    const refuse = (message: string) =>
+      proxy.setRule(({ query }) => (query.has("dryRun") ? { status: 500, message } : undefined));
+    refuse("etcdserver: leader changed");
     platform.start(levels("1.0.1"), { kubeconfig: proxy.kubeconfig });
+    await expect.poll(async () => (await platform.state()).rollout.verdicts).toMatchObject([{ reason: "NotObserved" }]);
+    expect((await get(later(""))).data.version).toBe("1.0.0");
+    refuse("failed calling webhook");
     await expect.poll(async () => (await get(later(""))).data.version).toBe("1.0.1");
     await expect.poll(async () => (await platform.state()).rollout.verdicts).toMatchObject([{ reason: "NotObserved" }]);
     expect((await platform.clusterVersion()).status.history[0].state).toBe("Partial");
@@ -243,6 +254,28 @@ export function untracedScenarios(platform: Platform) {
     const [app, map, service] = await Promise.all(objects(false).map(get));
     expect([app.spec.minReadySeconds, service.spec.externalIPs]).toEqual([undefined, undefined]);
     expect([map.data, service.spec.selector]).toEqual([{ kept: "1", theirs: "1" }, { a: "b" }]);
+  });
+
+  test("wiped managed fields hide no loss of a chart's Secret value, and a value that was filled in stays", async () => {
+    const secret = (stringData: object) =>
+      annotated(
+        { ...kinds.secret, metadata: { namespace: "default", name: "wiped-secret" }, stringData },
+        { "keelson.dev/from-helm": "true" },
+      );
+    const [old, next] = [secret({ user: "u", password: "p", filled: "" }), secret({ user: "u" })];
+    const keelson = await platform.install(release("1.0.0", old));
+    await expect.poll(async () => (await platform.state()).stored).toHaveLength(1);
+    await keelson.stop();
+    await patch(old, { stringData: { filled: "f" } });
+    await wipe(old);
+    const env = { KUBECONFIG: cluster.sandbox.kubeconfig };
+    const { stdout } = await command(["diff", release("1.0.1", next)], { env });
+    expect(stdout).toContain("would lose its value of data.password:");
+    await platform.restartFrom(release("1.0.1", next));
+    await expect
+      .poll(async () => JSON.stringify((await platform.clusterVersion()).status.conditions))
+      .toContain("would lose its value of data.password:");
+    expect(Object.keys((await get(old)).data)).toEqual(["filled", "password", "user"]);
   });
 
   test("what others may change costs no request, however often they do", async () => {

@@ -8,7 +8,7 @@ import { hasCode } from "../../kube/errors.ts";
 import { type FieldPath, type Member, membersOf, partOf, resolves, setOf } from "../../kube/fields.ts";
 import { type Content, encodeStringData } from "./content.ts";
 import { isDefault } from "./defaults.ts";
-import { fieldAt } from "./field.ts";
+import { fieldAt, isBlank } from "./field.ts";
 import { fieldManager, hasLostOwners, managerKind, preservingManager, unknownManager } from "./managers.ts";
 
 /**
@@ -37,9 +37,12 @@ export async function withOwnersRestored(client: KubeClient, content: Content, l
   const unknown = membersFor(({ manager }) => manager === unknownManager);
   const earlier = structuredClone(content.earlier);
   if (earlier && isKind(earlier, kinds.secret)) encodeStringData(earlier);
-  const dropped = new Set(
-    unknown.filter(({ path }) => earlier && resolves(earlier, path) && !resolves(content.body, path)),
-  );
+  // What the earlier manifest left blank is the value of whoever filled it in.
+  const wasOurs = (path: FieldPath): boolean =>
+    earlier !== undefined &&
+    resolves(earlier, path) &&
+    (!isBlank(fieldAt(earlier, path).stated) || isBlank(valueOf(path)));
+  const dropped = new Set(unknown.filter(({ path }) => wasOurs(path) && !resolves(content.body, path)));
   const kept = [
     ...unknown.filter((member) => !dropped.has(member) && isFilledIn(member)),
     ...membersFor((entry) => managerKind(entry) === "Keelson").filter(isStated),

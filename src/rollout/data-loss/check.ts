@@ -9,6 +9,7 @@ import { hookOf } from "../../release/hooks.ts";
 import { bodyOf, type Manifest } from "../../release/release.ts";
 import { bundleHolders, hasCaBundles } from "../content/ca-bundles.ts";
 import type { Content } from "../content/content.ts";
+import { withOwnersRestored } from "../content/lost-owners.ts";
 import { replacementOf } from "../content/replacement.ts";
 import { holdsOtherManifest } from "../content/stamp.ts";
 import { runsToEnd } from "../hook-order.ts";
@@ -61,9 +62,10 @@ export async function lossesOfWrite(
   client: KubeClient,
   manifest: Manifest,
   content: Content,
-  live: KubeObject,
+  found: KubeObject,
 ): Promise<Loss[]> {
   if (!writeMayLoseData(manifest)) return [];
+  const live = await withOwnersRestored(client, content, found);
   // A policy with no manager came from admission, and stays.
   if (isKind(live, kinds.statefulSet))
     return lossesOfScaling(client, manifest, live, replacementOf(content, live, "All"));
