@@ -60,7 +60,7 @@ export class Transport implements ConnectionPool {
     const connection = this.connections.find((one) => one === given);
     if (!connection) return;
     this.#connections.delete(connection);
-    connection.session.then((session) => (session ? session.destroy(error) : this.#agent.destroy())).catch(() => {});
+    endSoon(connection, (session) => (session ? session.destroy(error) : this.#agent.destroy()));
   }
 
   async send(exchange: Exchange): Promise<Reply> {
@@ -104,7 +104,7 @@ export class Transport implements ConnectionPool {
     this.#closed.abort();
     this.#closed = newCloser();
     this.#agent.destroy();
-    for (const { session } of this.#connections) session.then((open) => open?.destroy()).catch(() => {});
+    for (const connection of this.#connections) endSoon(connection, (session) => session?.destroy());
     this.#connections.clear();
   }
 
@@ -112,15 +112,13 @@ export class Transport implements ConnectionPool {
   #release(connection: Channel): void {
     if (--connection.streams > 0 || !this.#wasClosed) return;
     this.#connections.delete(connection);
-    connection.session.then((session) => session?.close()).catch(() => {});
+    endSoon(connection, (session) => session?.close());
   }
 
   /** Requests that are under way may finish. Watches may not, since their connection could no longer be checked. */
   #retire(connection: Channel): void {
     this.#connections.delete(connection);
-    connection.session
-      .then((session) => (connection.lane === "watches" ? session?.destroy() : session?.close()))
-      .catch(() => {});
+    endSoon(connection, (session) => (connection.lane === "watches" ? session?.destroy() : session?.close()));
   }
 
   #connectionFor({ lane, tls }: Exchange): Channel {
@@ -188,6 +186,11 @@ export class Transport implements ConnectionPool {
       });
     });
   }
+}
+
+/** Code that awaits a reply runs inside Node's HTTP/2 parser, and ending the session from there corrupts the heap. */
+function endSoon({ session }: Channel, end: (session: http2.ClientHttp2Session | undefined) => void): void {
+  setImmediate(() => void session.then(end).catch(() => {}));
 }
 
 function newCloser(): AbortController {
