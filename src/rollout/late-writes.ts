@@ -57,6 +57,8 @@ export class LateWrites {
     if (isKept(inspector.settings, manifest.ref) || !(manifest.delete || memory.isFinished(step)))
       return this.#record(step, false);
     if (manifest.delete && this.#plan?.mode !== "Updating") return;
+    // The update may end before a watch has told of the deletion.
+    if (manifest.delete && memory.isFinished(step)) return this.#record(step, true);
     const { known, live } = manifest.delete ? observer.seeAnyones(manifest.ref) : observer.see(manifest.ref);
     if (known && (!live || live.metadata.deletionTimestamp)) this.#record(step, true);
   }

@@ -91,6 +91,29 @@ export function lateScenarios(platform: Platform) {
     expect(left.flatMap((live) => live?.metadata.name ?? [])).toEqual(["late-restored", "late-remade"]);
   });
 
+  test("a late write is undone even if the update ended before a watch had told of the deletion", async () => {
+    const [late, proxy] = [configMap("default", "late-unwatched"), await holdingProxy()];
+    const release = (version: string, object: object) =>
+      writeRelease({ version, files: { "0000_50_app_a.yaml": [configMap("default", "late-stays"), object] } });
+    const first = await platform.install(release("1.0.0", late), { kubeconfig: proxy.kubeconfig });
+    proxy.hold(late);
+    await cluster.admin.delete(refOf(late));
+    await proxy.expectHeld(1);
+    await first.stop("SIGKILL");
+    await cluster.admin.delete({ ...kinds.lease, namespace: "openshift-cluster-version", name: "version" });
+    await cluster.admin.create({ ...late, metadata: { ...late.metadata, labels: { "keelson.dev/managed": "true" } } });
+
+    proxy.setRule(async ({ query }) =>
+      query.get("fieldSelector")?.endsWith(late.metadata.name) && !(await get(late)) ? { status: 503 } : undefined,
+    );
+    const second = platform.start(release("1.0.1", marked(late)), { kubeconfig: proxy.kubeconfig });
+    await platform.expectCompleted("1.0.1");
+    proxy.setRule();
+    await proxy.land(late);
+    await expect.poll(() => second.logged("deleted")).toHaveLength(2);
+    expect(await get(late)).toBeUndefined();
+  });
+
   test("a hook that a late write brings back is cleaned up again, unless that would lose data", async () => {
     const policy = { "keelson.dev/hook": "pre-install", "keelson.dev/hook-delete-policy": "hook-succeeded" };
     const [plain, owner] = ["late-hook", "late-owner"].map((name) => annotated(configMap("default", name), policy));
