@@ -3,6 +3,7 @@ import * as net from "node:net";
 import * as tls from "node:tls";
 import { startDeadline } from "./deadline.ts";
 import type { Credentials, TlsIdentity } from "./identity.ts";
+import { checkServerName, defaultRoots, trusting } from "./trust.ts";
 import { openTunnel, connectOptions } from "./tunnel.ts";
 
 const connectTimeoutMs = 10_000;
@@ -21,13 +22,14 @@ export async function dial(
   try {
     // As in kubectl, a proxy that speaks TLS is trusted on the same terms as the cluster.
     const { ca, rejectUnauthorized } = identity;
-    if (proxy) socket = await openTunnel(proxy, server, { signal, ca, rejectUnauthorized });
+    const trust = { ...trusting(ca ? [ca] : defaultRoots()), checkServerIdentity: checkServerName };
+    if (proxy) socket = await openTunnel(proxy, server, { ...trust, signal, rejectUnauthorized });
     else await once((socket = net.connect({ host, port })), "connect", { signal });
     // HTTP/1.1 has no pings, so there only TCP can notice a peer that has vanished.
     socket.setNoDelay().setKeepAlive(true, 10_000);
     if (server.protocol === "http:") return socket;
     const names = { host, servername: identity.servername ?? servername };
-    socket = tls.connect({ ...identity, ...names, socket, ALPNProtocols: protocols });
+    socket = tls.connect({ ...identity, ...trust, ...names, socket, ALPNProtocols: protocols });
     await once(socket, "secureConnect", { signal });
     return socket;
   } catch (error) {

@@ -2,14 +2,21 @@
 import { once } from "node:events";
 import { isIPv6 } from "node:net";
 import { Readable } from "node:stream";
-import { createSecureContext, rootCertificates } from "node:tls";
+import { createSecureContext } from "node:tls";
 import { Agent, buildConnector, type Dispatcher, Pool, ProxyAgent } from "undici";
+import { checkServerName, defaultRoots, trusting } from "../../kube/trust.ts";
 import { proxyAuthHeaders } from "../../kube/tunnel.ts";
 import type { Chunks } from "../chunks.ts";
 import { withProxyName } from "./errors.ts";
 
 /** Requests with the same route share a dispatcher, and so its connections. */
-export type Route = { ca?: string; proxy?: URL; idleTimeoutMs: number };
+export type Route = {
+  ca?: string;
+  /** Accepts any certificate from the server. A proxy's is still checked. */
+  insecure?: boolean;
+  proxy?: URL;
+  idleTimeoutMs: number;
+};
 
 export interface TransportRequest {
   method: string;
@@ -40,12 +47,15 @@ export async function send(url: URL, route: Route, request: TransportRequest): P
   }
 }
 
-function createDispatcher(url: URL, { ca, proxy, idleTimeoutMs: timeout }: Route): Dispatcher {
+function createDispatcher(url: URL, { ca = "", insecure, proxy, idleTimeoutMs: timeout }: Route): Dispatcher {
   const timeouts = { headersTimeout: timeout, bodyTimeout: timeout };
-  const tls = { secureContext: createSecureContext(ca ? { ca: [...rootCertificates, ca] } : {}), timeout };
-  const connect = buildConnector(tls);
-  if (!proxy) return new Agent({ ...timeouts, connect });
+  const usesTls = url.protocol === "https:" || proxy?.protocol === "https:";
+  const secureContext = usesTls ? createSecureContext(trusting([...defaultRoots(), ca])) : undefined;
+  const verified = { secureContext, checkServerIdentity: checkServerName, timeout };
+  const tls = insecure ? { ...verified, rejectUnauthorized: false } : verified;
+  if (!proxy) return new Agent({ ...timeouts, connect: buildConnector(tls) });
 
+  const connect = buildConnector(verified);
   // undici takes the TLS server name from the Host header, which names the target and not the proxy.
   const connectToProxy: typeof connect = (options, done) => connect({ ...options, servername: undefined }, done);
   const toProxy = new Pool(proxy.origin, { ...timeouts, connect: connectToProxy });
