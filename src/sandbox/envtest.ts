@@ -12,7 +12,8 @@ export interface Archive {
 }
 
 // From envtest-releases.yaml in kubernetes-sigs/controller-tools.
-const release = "envtest-v1.34.1";
+export const envtestVersion = "1.34.1";
+const release = `envtest-v${envtestVersion}`;
 const sha512ByPlatform: Record<string, string> = {
   "darwin-amd64":
     "d9e0464dc1708c36ab41147b5e364c8b8e201eafc14c299dcbe58ebeaa82c651b8e834647167a951ded8c6d08c616aadbae1673a54743f9c8fa15a278c78c0c0",

@@ -11,6 +11,8 @@ import { createWorkspace, type Workspace } from "./workspace.ts";
 export type { SandboxCredential, SandboxUser };
 
 export interface SandboxOptions {
+  /** Such as `1.31` or `1.31.2`. The default is `KEELSON_KUBERNETES_VERSION`, or else any that is installed, or 1.34. */
+  kubernetesVersion?: string;
   /** Records every request at the Metadata level, in the file `auditLog`. */
   audit?: boolean;
   /** More flags for kube-apiserver, such as `--feature-gates=…`. They come after the sandbox's own. */
@@ -53,7 +55,9 @@ export interface Sandbox {
  * await sandbox.stop();
  */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  const binaries = await findBinaries(process.env, options.onProgress ?? (() => {}));
+  const version = options.kubernetesVersion ?? process.env.KEELSON_KUBERNETES_VERSION;
+  const env = { ...process.env, KEELSON_KUBERNETES_VERSION: version };
+  const binaries = await findBinaries(env, options.onProgress ?? (() => {}));
   const workspace = createWorkspace(join(tmpdir(), "keelson-sandbox-"));
   try {
     return await startIn(workspace, binaries, options);

@@ -6,6 +6,7 @@ export function addSandboxCommand(program: Command): void {
     .command("sandbox")
     .summary("Run a local etcd and kube-apiserver")
     .description("Run a local etcd and kube-apiserver until Ctrl-C, and print the path of their kubeconfig")
+    .option("--kubernetes-version <version>", "such as 1.31 (default: any that is installed, or 1.34)")
     .option("--audit", "record every request in an audit log")
     .action(lazy(async () => (await import("./run.ts")).runSandbox));
 }

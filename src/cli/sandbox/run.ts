@@ -2,10 +2,10 @@ import { shellWord } from "../../api/text.ts";
 import { startSandbox } from "../../sandbox/index.ts";
 import { printToStderr } from "../output.ts";
 
-export async function runSandbox({ audit }: { audit?: boolean }): Promise<void> {
+export async function runSandbox(options: { audit?: boolean; kubernetesVersion?: string }): Promise<void> {
   let end: (crash?: Error) => void = () => {};
   const ended = new Promise<Error | undefined>((done) => (end = done));
-  const sandbox = await startSandbox({ audit, onProgress: printToStderr, onCrash: end });
+  const sandbox = await startSandbox({ ...options, onProgress: printToStderr, onCrash: end });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => end());
 
   printToStderr(

@@ -23,7 +23,7 @@ test("the subject holds the user and group", () => {
 });
 
 test("a certificate is valid for loopback only", () => {
-  expect(leaf.subjectAltName).toBe("DNS:localhost, IP Address:127.0.0.1");
+  expect(leaf.subjectAltName).toBe("DNS:localhost, IP Address:127.0.0.1, IP Address:0:0:0:0:0:0:0:1");
 });
 
 test("loading the module leaves no stub on Reflect", () => {

@@ -77,9 +77,10 @@ test("the two servers may be in different folders of PATH", async () => {
   expect(await find({ PATH: `${a}:${b}` })).toEqual({ etcd: `${a}/etcd`, apiServer: `${b}/kube-apiserver` });
 });
 
+const copyingArguments = `mkdir -p "$4/bin" && cd "$4/bin" && echo "$@" | tee etcd kube-apiserver kubelet && chmod +x *`;
+
 test.each(["micromamba", "mamba", "conda"])("%s installs from conda-forge alone", async (name) => {
-  const script = `mkdir -p "$4/bin" && cd "$4/bin" && echo "$@" | tee etcd kube-apiserver kubelet && chmod +x *`;
-  const { etcd } = await find({ PATH: programs("bin", [name], script) });
+  const { etcd } = await find({ PATH: programs("bin", [name], copyingArguments) });
   expect(readFileSync(etcd, "utf8")).toContain("--override-channels --channel conda-forge kubernetes-server=1.34 etcd");
   expect(readdirSync(dirname(etcd))).toEqual(["etcd", "kube-apiserver"]);
   expect(cached()).toEqual([installed]);
@@ -136,4 +137,30 @@ test.each([
   leave();
   expect(readFileSync((await find({}, await serveArchive())).etcd, "utf8")).toBe("the etcd");
   expect(cached()).toEqual([installed]);
+});
+
+test.each(["1.31", "v1.31.2", " 1.31\r"])("servers that have the version %j are used", async (version) => {
+  const [old, PATH] = ["1.3.1", "1.31.2"].map((has) =>
+    programs(has, ["etcd", "kube-apiserver"], `echo Kubernetes v${has}`),
+  );
+  const { etcd } = await find({ KEELSON_KUBERNETES_VERSION: version, KUBEBUILDER_ASSETS: old, PATH });
+  expect(etcd).toBe(`${PATH}/etcd`);
+});
+
+test("a version that is not on this machine is installed beside the others", async () => {
+  programs("bin", ["etcd", "kube-apiserver"], "echo Kubernetes v1.30.1");
+  const { etcd } = await find({
+    KEELSON_KUBERNETES_VERSION: "1.3",
+    PATH: programs("bin", ["conda"], copyingArguments),
+  });
+  expect(readFileSync(etcd, "utf8")).toContain("kubernetes-server=1.3 etcd");
+  expect(cached()).toEqual([installed.replace("1.34", "1.3")]);
+});
+
+test.each([
+  ["latest", () => ({}), "is not a Kubernetes version"],
+  ["1.29", () => ({}), "Kubernetes 1.29 needs micromamba, mamba or conda"],
+  ["1.29", failingConda, "nothing provides etcd"],
+])("the version %s is never replaced by the archive's", async (version, env, message) => {
+  await expect(find({ KEELSON_KUBERNETES_VERSION: version, ...env() })).rejects.toThrow(message);
 });
