@@ -1,7 +1,7 @@
 # Keelson and the example operators, on Node.js. `keelson` is on the PATH, and the examples are in /opt/keelson/dist/examples.
 # Build it in the folder of a global install of the package, or in a checkout after `npm ci`:
 #   podman build -t localhost/keelson:latest .
-ARG NODE_IMAGE=docker.io/library/node:22-slim
+ARG NODE_IMAGE=docker.io/library/node:22.23.3-bookworm-slim
 FROM ${NODE_IMAGE}
 WORKDIR /opt/keelson
 COPY package.json LICENSE ./

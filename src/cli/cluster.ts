@@ -12,7 +12,9 @@ export async function withClient<Result>(
   work: (client: KubeClient) => Promise<Result>,
   fieldManager?: string,
 ): Promise<Result> {
-  const client = await connect(choice, fieldManager, { retryThrottled: true });
+  const client = await connect(choice, fieldManager, { likeKubectl: true });
+  // A credential plugin may ask questions, so it runs before the command draws anything.
+  await client.requests.logIn();
   return work(client).finally(() => client.close());
 }
 

@@ -5,6 +5,8 @@ export interface Deadline {
   abort: (reason: Error) => void;
   /** Restarts the timer, optionally with another duration. */
   extend: (ms?: number) => void;
+  /** Stops the timer until `extend` is called. */
+  pause: () => void;
   /** Stops the timer and unsubscribes from the parent signal. */
   release: () => void;
 }
@@ -32,5 +34,6 @@ export function startDeadline(ms: number, parent: AbortSignal | undefined, messa
     clearTimeout(timer);
     timer = start(after);
   };
-  return { signal: controller.signal, abort: (reason) => controller.abort(reason), extend, release };
+  const pause = (): void => clearTimeout(timer);
+  return { signal: controller.signal, abort: (reason) => controller.abort(reason), extend, pause, release };
 }

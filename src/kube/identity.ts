@@ -15,5 +15,5 @@ export interface Credentials {
   namespace?: string;
   proxy?: URL;
   /** Reads tokens and certificates again, since they rotate. `rejected` means that the last ones got a 401. */
-  identify(rejected: boolean): Promise<Identity>;
+  identify(rejected: boolean, signal?: AbortSignal): Promise<Identity>;
 }

@@ -1,5 +1,4 @@
 import { createReadStream } from "node:fs";
-import { dirname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import * as z from "zod";
 import { messageOf } from "../api/text.ts";
@@ -43,8 +42,8 @@ const entries = z.array(z.looseObject({ name: z.string() })).nullish();
 const fileSchema = z.object({ "current-context": text, clusters: entries, users: entries, contexts: entries });
 
 type ConfigFile = z.infer<typeof fileSchema> & { path: string };
-/** `folder` is that of the entry's file, which its paths are relative to. */
-type Entry<T> = T & { folder: string };
+/** An entry's paths are relative to the `file` that defines it. */
+type Entry<T> = T & { name: string; file: string };
 type EntryKind = "cluster" | "user" | "context";
 export type Cluster = Entry<z.infer<typeof clusterSchema>>;
 export type User = Entry<z.infer<typeof userSchema>>;
@@ -57,7 +56,7 @@ export async function readContext(paths: string[], chosen: string | undefined): 
   if (!name) throw new Error(`kubeconfig ${paths.join(", ")} has no current-context; choose one with --context`);
   const context = findEntry(files, "context", name, contextSchema);
   const cluster = findEntry(files, "cluster", context.cluster, clusterSchema);
-  const user = context.user ? findEntry(files, "user", context.user, userSchema) : { folder: "" };
+  const user = context.user ? findEntry(files, "user", context.user, userSchema) : { name: "", file: "" };
   return { name, namespace: context.namespace || undefined, cluster, user };
 }
 
@@ -79,8 +78,8 @@ function findEntry<T>(files: ConfigFile[], what: EntryKind, name: string, schema
     const [entry, duplicate] = file[`${what}s`]?.filter((candidate) => candidate.name === name) ?? [];
     // kubectl refuses such a file too. A guess could pick the wrong cluster.
     if (duplicate) throw new Error(`kubeconfig ${file.path} has two ${what}s named "${name}"`);
-    const folder = dirname(file.path);
-    if (entry) return { ...parseWith(schema, entry[what] ?? {}, `${what} "${name}" in ${file.path}`), folder };
+    if (entry)
+      return { ...parseWith(schema, entry[what] ?? {}, `${what} "${name}" in ${file.path}`), name, file: file.path };
   }
   throw new Error(`kubeconfig ${files.map(({ path }) => path).join(", ")} has no ${what} "${name}"`);
 }

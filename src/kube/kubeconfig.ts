@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { createSecureContext } from "node:tls";
 import { basicAuthorization, parseHttpUrl } from "../api/http.ts";
 import type { Json } from "../api/json.ts";
@@ -11,16 +11,16 @@ import { credentialPlugin } from "./auth-plugins.ts";
 import { proxyFor, proxyFromEnvironment } from "./proxy.ts";
 
 type PemField = "certificate-authority" | "client-certificate" | "client-key";
-type PemSources = { [field in PemField | `${PemField}-data`]?: string | null } & { folder: string };
+type PemSources = { [field in PemField | `${PemField}-data`]?: string | null } & { file: string };
 
-async function readText(folder: string, path: string | null | undefined): Promise<string | undefined> {
-  return path ? decodeText(await readFile(resolve(folder, path))) : undefined;
+async function readText(kubeconfig: string, path: string | null | undefined): Promise<string | undefined> {
+  return path ? decodeText(await readFile(resolve(dirname(kubeconfig), path))) : undefined;
 }
 
 /** Inline data takes precedence over a file. */
 async function readPem(entry: PemSources, field: PemField): Promise<string | undefined> {
   const data = entry[`${field}-data`];
-  return data ? Buffer.from(data, "base64").toString() : readText(entry.folder, entry[field]);
+  return data ? Buffer.from(data, "base64").toString() : readText(entry.file, entry[field]);
 }
 
 function impersonation(user: User): Identity["headers"] {
@@ -78,12 +78,12 @@ export async function kubeconfigCredentials(paths: string[], chosenContext?: str
   // As in kubectl, credentials in the file take precedence over an exec plugin.
   const hasCertificate = user["client-certificate"] || user["client-certificate-data"];
   const hasStaticCredentials = user.token || user.tokenFile || (user.exec && (user.username || hasCertificate));
-  const plugin = hasStaticCredentials ? undefined : credentialPlugin(user, user.folder);
+  const plugin = hasStaticCredentials ? undefined : credentialPlugin(user, user.file, user.name);
 
-  const identify = async (rejected: boolean): Promise<Identity> => {
+  const identify = async (rejected: boolean, signal?: AbortSignal): Promise<Identity> => {
     const ca = await readPem(cluster, "certificate-authority");
-    const issued = await plugin?.(clusterInfo(cluster, ca), rejected);
-    const token = (await readText(user.folder, user.tokenFile))?.trim() || user.token;
+    const issued = await plugin?.(clusterInfo(cluster, ca), rejected, signal);
+    const token = (await readText(user.file, user.tokenFile))?.trim() || user.token;
     const basicAuth = user.username && basicAuthorization(user.username, user.password ?? "");
     // Like kubectl, this sends no credentials in the clear.
     const authorization =

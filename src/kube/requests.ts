@@ -1,15 +1,17 @@
 import type { Readable } from "node:stream";
 import { text as readText } from "node:stream/consumers";
 import { warningsIn } from "../api/http.ts";
-import { type Json, parseJson } from "../api/json.ts";
+import { type Json, parseJson, tryParseJson } from "../api/json.ts";
 import { messageOf, unicodeEscape } from "../api/text.ts";
 import { retryDelay, sleep } from "./backoff.ts";
 import { monotonicNow } from "./clock.ts";
 import type { Connection, ConnectionPool } from "./connections.ts";
 import type { Credentials, Identity } from "./identity.ts";
-import { startDeadline } from "./deadline.ts";
+import { type Deadline, startDeadline } from "./deadline.ts";
 import { ApiError, errorFromBody, hasCode } from "./errors.ts";
+import { Login } from "./login.ts";
 import { withoutSecretValues } from "./redact.ts";
+import { canResend, connectionLost, ConnectionLostError, isConnectionLost } from "./resend.ts";
 import { type TransportRequest, type TransportResponse, Transport } from "./transport.ts";
 
 export type RequestOptions = {
@@ -29,13 +31,15 @@ export type RequestOptions = {
 type StreamOptions = RequestOptions & { firstLineMs: number; nextLineMs: number; onOpen: () => void };
 
 export type ClientOptions = {
-  /** Retries a 429 after its Retry-After, as kubectl does. For commands and scripts, which have no work queue. */
-  retryThrottled?: boolean;
+  /**
+   * For commands and scripts, which have no work queue. As in kubectl, a request is sent again after a brief failure
+   * if that is safe, and the time that a login takes does not count towards its timeout.
+   */
+  likeKubectl?: boolean;
 };
 
-const maxThrottledTries = 10;
+const maxTries = 10;
 const requestTimeoutMs = 45_000;
-const identityLifetimeMs = 60_000;
 const secretPath = /^\/api\/v1\/namespaces\/[^/]+\/secrets/;
 
 /** Makes authenticated requests by path. Every failure is an `ApiError`. It retries only as `ClientOptions` allows. */
@@ -43,12 +47,13 @@ export class Requests {
   readonly #credentials: Credentials;
   readonly #transport: Transport;
   readonly #userAgent: string;
-  readonly #retryThrottled: boolean;
-  #identity: { value: Promise<Identity>; expires: number } | undefined;
+  readonly #likeKubectl: boolean;
+  readonly #login: Login;
   #skewMs = 0;
 
-  constructor(credentials: Credentials, userAgent: string, { retryThrottled = false }: ClientOptions = {}) {
-    this.#retryThrottled = retryThrottled;
+  constructor(credentials: Credentials, userAgent: string, { likeKubectl = false }: ClientOptions = {}) {
+    this.#likeKubectl = likeKubectl;
+    this.#login = new Login(credentials);
     this.#credentials = credentials;
     this.#transport = new Transport(credentials);
     this.#userAgent = userAgent;
@@ -58,14 +63,19 @@ export class Requests {
     return this.#transport;
   }
 
+  /** Logs in now, and not at the first request. */
+  async logIn(): Promise<void> {
+    await this.#login.identity();
+  }
+
   async json(method: string, path: string, options: RequestOptions = {}): Promise<Json> {
+    const changesNothing = method === "GET" || Boolean(options.query?.dryRun);
     for (let tries = 1; ; tries++) {
       try {
         return await this.#jsonOnce(method, path, options);
       } catch (error) {
-        // A healthy server also answers 429, while it fills its watch cache.
-        const throttled = hasCode(error, 429) && error.retryAfterMs > 0;
-        if (!throttled || !this.#retryThrottled || tries === maxThrottledTries) throw error;
+        const mayTryAgain = this.#likeKubectl && tries < maxTries && !options.via && !options.signal?.aborted;
+        if (!mayTryAgain || !canResend(error, { changesNothing })) throw error;
         await sleep(retryDelay(tries, error), options.signal);
       }
     }
@@ -75,7 +85,7 @@ export class Requests {
   async lines(path: string, options: StreamOptions, onLine: (line: Json) => void): Promise<void> {
     const deadline = startDeadline(options.timeoutMs ?? requestTimeoutMs, options.signal, "no answer in");
     try {
-      const body = await this.#open("GET", path, "watches", options, deadline.signal);
+      const body = await this.#open("GET", path, "watches", options, deadline);
       deadline.extend(options.firstLineMs);
       options.onOpen();
       let partial = "";
@@ -99,6 +109,7 @@ export class Requests {
   }
 
   close(): void {
+    this.#login.cancel();
     this.#transport.close();
   }
 
@@ -109,7 +120,11 @@ export class Requests {
       options.onWarning?.("a warning about the Secret is withheld, as it may quote a value");
     try {
       const safe = writesSecret ? { ...options, onWarning: redactWarning } : options;
-      return parseJson(await readText(await this.#open(method, path, "requests", safe, deadline.signal)));
+      const body = await this.#open(method, path, "requests", safe, deadline);
+      const text = await readText(body);
+      // An HTTP/2 stream that is cut ends with no error.
+      if ("rstCode" in body && body.rstCode && tryParseJson(text) === undefined) throw new ConnectionLostError();
+      return parseJson(text);
     } catch (error) {
       const failure = this.#toApiError(error, deadline.signal, options.signal);
       throw writesSecret ? withoutSecretValues(failure) : failure;
@@ -123,15 +138,18 @@ export class Requests {
     path: string,
     purpose: TransportRequest["purpose"],
     options: RequestOptions,
-    signal: AbortSignal,
+    deadline: Deadline,
   ): Promise<Readable> {
+    const { signal } = deadline;
     const query = new URLSearchParams(
       Object.entries(options.query ?? {}).flatMap(([key, value]): [string, string][] => (value ? [[key, value]] : [])),
     );
     const target = `${this.#credentials.server.pathname.replace(/\/$/, "")}${path}${query.size > 0 ? `?${query.toString()}` : ""}`;
     const body = options.body === undefined ? undefined : encode(options.body);
     const send = async (pending: Promise<Identity>): Promise<TransportResponse> => {
+      if (this.#likeKubectl) deadline.pause();
       const identity = await pending;
+      if (this.#likeKubectl && !signal.aborted) deadline.extend();
       const headers = {
         ...identity.headers,
         accept: options.accept ?? "application/json",
@@ -145,13 +163,13 @@ export class Requests {
       const request = { method, path: target, headers, body, tls: identity.tls };
       return this.#transport.send({ ...request, purpose, via, signal, beforeSend });
     };
-    const first = this.#identify();
+    const first = this.#login.identity();
     const sentAt = monotonicNow();
     let response = await untilAborted(send(first), signal);
     if (response.status === 401) {
       // The token may have rotated.
       response.body.resume();
-      response = await untilAborted(send(this.#identify(first)), signal);
+      response = await untilAborted(send(this.#login.identity(first)), signal);
     }
     // The Date header has whole seconds, and was written at some point during the request.
     const [serverDate, now] = [Date.parse(response.headers.date ?? ""), monotonicNow()];
@@ -162,17 +180,6 @@ export class Requests {
     return response.body;
   }
 
-  #identify(rejected?: Promise<Identity>): Promise<Identity> {
-    if (!this.#identity || this.#identity.value === rejected || this.#identity.expires < performance.now()) {
-      const value = this.#credentials.identify(rejected !== undefined).catch((error: unknown) => {
-        this.#identity = undefined;
-        throw new ApiError(401, `cannot get credentials: ${messageOf(error)}`, { reason: "Unauthorized" });
-      });
-      this.#identity = { value, expires: performance.now() + identityLifetimeMs };
-    }
-    return this.#identity.value;
-  }
-
   #toApiError(error: unknown, deadline: AbortSignal, caller: AbortSignal | undefined): ApiError {
     const { origin } = this.#credentials.server;
     if (hasCode(error, 401) && error.message === "Unauthorized")
@@ -181,7 +188,8 @@ export class Requests {
       });
     if (error instanceof ApiError) return error;
     const cause = caller?.aborted ? "the request was cancelled" : describe(deadline.aborted ? deadline.reason : error);
-    return new ApiError(0, `cannot reach the API server at ${origin}: ${cause}`);
+    const reason = !deadline.aborted && isConnectionLost(error) ? connectionLost : undefined;
+    return new ApiError(0, `cannot reach the API server at ${origin}: ${cause}`, { reason });
   }
 }
 

@@ -10,7 +10,7 @@ const connectTimeoutMs = 10_000;
 
 /** Connects to the API server, through the proxy if there is one, and offers `protocols` by ALPN. */
 export async function dial(
-  { server, proxy }: Credentials,
+  { server, proxy }: Pick<Credentials, "server" | "proxy">,
   identity: TlsIdentity,
   protocols: string[],
   closed: AbortSignal,

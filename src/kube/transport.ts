@@ -5,8 +5,10 @@ import * as http2 from "node:http2";
 import { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import { TLSSocket } from "node:tls";
+import { retryDelay, sleep } from "./backoff.ts";
 import type { Connection, ConnectionPool } from "./connections.ts";
 import type { Credentials, TlsIdentity } from "./identity.ts";
+import { ConnectionLostError, isConnectionLost, NotProcessedError } from "./resend.ts";
 import { dial } from "./socket.ts";
 
 export type TransportRequest = {
@@ -25,20 +27,25 @@ export type TransportRequest = {
 
 export type TransportResponse = { status: number; headers: http.IncomingHttpHeaders; body: Readable };
 
+type Endpoint = Pick<Credentials, "server" | "proxy">;
+
 type PooledConnection = Connection & {
   certificate?: string;
+  /** From the server's GOAWAY: it acts on no stream above this one. */
+  lastStreamId?: number;
   /** Undefined for HTTP/1.1. */
   session: Promise<http2.ClientHttp2Session | undefined>;
 };
 
 /** The server allows 100 streams a connection, and silently queues the rest. */
 const streamsPerConnection = 90;
+const maxResends = 10;
 const pingIntervalMs = 10_000;
 const pingDeadlineMs = 5_000;
 
 /** Sends requests over shared HTTP/2 connections, or over HTTP/1.1 where a server or gateway offers nothing else. */
 export class Transport implements ConnectionPool {
-  readonly #credentials: Credentials;
+  readonly #endpoint: Endpoint;
   readonly #connections = new Set<PooledConnection>();
   readonly #agent = new http.Agent({ keepAlive: true });
   /** Represents all HTTP/1.1 sockets as one connection, since a check cannot be sent on a watch's socket. */
@@ -52,9 +59,9 @@ export class Transport implements ConnectionPool {
   #wasClosed = false;
   #http1: boolean;
 
-  constructor(credentials: Credentials) {
-    this.#credentials = credentials;
-    this.#http1 = credentials.server.protocol === "http:";
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+    this.#http1 = endpoint.server.protocol === "http:";
   }
 
   get connections(): PooledConnection[] {
@@ -68,20 +75,42 @@ export class Transport implements ConnectionPool {
     endSoon(connection, (session) => (session ? session.destroy(error) : this.#agent.destroy()));
   }
 
+  /** Sends the request again, on a new connection, if the server says that it has not acted on it. */
   async send(outgoing: TransportRequest): Promise<TransportResponse> {
-    // A connection that is opened after `close` would keep the process alive until the server drops it.
-    outgoing.signal.throwIfAborted();
-    if (this.#http1) return this.#sendHttp1(outgoing);
+    for (let resends = 0; ; resends++) {
+      // A connection that is opened after `close` would keep the process alive until the server drops it.
+      outgoing.signal.throwIfAborted();
+      try {
+        return await (this.#http1 ? this.#sendHttp1(outgoing) : this.#sendHttp2(outgoing));
+      } catch (error) {
+        if (!(error instanceof NotProcessedError) || outgoing.via || resends === maxResends) throw error;
+        // Under load, a server that sends GOAWAY at random refuses a request several times in a row.
+        if (resends >= 3) await sleep(retryDelay(resends - 2), outgoing.signal);
+      }
+    }
+  }
+
+  close(): void {
+    this.#wasClosed = true;
+    this.#closed.abort();
+    this.#closed = newAbortController();
+    this.#agent.destroy();
+    for (const connection of this.#connections) endSoon(connection, (session) => session?.destroy());
+    this.#connections.clear();
+  }
+
+  async #sendHttp2(outgoing: TransportRequest): Promise<TransportResponse> {
     const connection = outgoing.via
       ? this.connections.find((one) => one === outgoing.via)
       : this.#connectionFor(outgoing);
-    if (!connection) throw new Error("the connection was cut");
+    if (!connection) throw new ConnectionLostError();
     connection.streams++;
     let stream: http2.ClientHttp2Stream | undefined;
     try {
       const session = await connection.session;
       if (!session) return await this.#sendHttp1(outgoing);
       outgoing.signal.throwIfAborted();
+      if (session.closed || session.destroyed) throw new NotProcessedError("the connection was closed");
       outgoing.beforeSend?.();
       const { method, path, headers, signal } = outgoing;
       stream = session.request(
@@ -93,24 +122,7 @@ export class Transport implements ConnectionPool {
       else this.#release(connection);
     }
     if (outgoing.body !== undefined) stream.end(outgoing.body);
-    const body = stream;
-    return new Promise((resolve, reject) => {
-      body.on("error", reject).once("close", () => reject(new Error("the connection was cut")));
-      body.once("response", (headers) => {
-        const status = headers[":status"] ?? 0;
-        connection.failing = status >= 500;
-        resolve({ status, headers, body });
-      });
-    });
-  }
-
-  close(): void {
-    this.#wasClosed = true;
-    this.#closed.abort();
-    this.#closed = newAbortController();
-    this.#agent.destroy();
-    for (const connection of this.#connections) endSoon(connection, (session) => session?.destroy());
-    this.#connections.clear();
+    return responseOf(stream, connection);
   }
 
   /** Work in flight at `close` may make more requests. Their connection must not keep the process alive. */
@@ -133,26 +145,37 @@ export class Transport implements ConnectionPool {
       else if (connection.purpose === purpose && connection.streams < streamsPerConnection) return connection;
     }
     const retire = (): void => this.#retire(connection);
-    const session = this.#open(tls, retire);
-    const connection = { purpose, certificate: tls.cert, streams: 0, openedAt: performance.now(), session };
+    const session = this.#open(tls, retire, (id) => (connection.lastStreamId = id));
+    const connection: PooledConnection = {
+      purpose,
+      certificate: tls.cert,
+      streams: 0,
+      openedAt: performance.now(),
+      session,
+    };
     connection.session.catch(retire);
     this.#connections.add(connection);
     return connection;
   }
 
-  async #open(tls: TlsIdentity, retire: () => void): Promise<http2.ClientHttp2Session | undefined> {
-    const socket = await dial(this.#credentials, tls, ["h2", "http/1.1"], this.#closed.signal);
+  async #open(
+    tls: TlsIdentity,
+    retire: () => void,
+    onGoaway: (lastStreamId: number) => void,
+  ): Promise<http2.ClientHttp2Session | undefined> {
+    const socket = await dial(this.#endpoint, tls, ["h2", "http/1.1"], this.#closed.signal);
     if (!(socket instanceof TLSSocket) || socket.alpnProtocol !== "h2") {
       socket.destroy();
       this.#http1 = true;
       return undefined;
     }
-    const session = http2.connect(this.#credentials.server.origin, {
+    const session = http2.connect(this.#endpoint.server.origin, {
       createConnection: () => socket,
       settings: { initialWindowSize: 2 ** 22, enablePush: false },
       // The default, 10 MB, refuses new streams while a few large CRDs are being sent.
       maxSessionMemory: 256,
     });
+    session.on("goaway", (_code: number, lastStreamId: number) => onGoaway(lastStreamId));
     session.on("error", retire).on("goaway", retire).on("close", retire);
     session.once("connect", () => session.destroyed || session.setLocalWindowSize(2 ** 24));
     watchForStall(session, socket);
@@ -161,21 +184,25 @@ export class Transport implements ConnectionPool {
 
   #sendHttp1({ method, path, headers, body, tls, signal, beforeSend }: TransportRequest): Promise<TransportResponse> {
     this.#agent.createConnection = (_options, callback) => {
-      dial(this.#credentials, tls, ["http/1.1"], this.#closed.signal).then(
+      dial(this.#endpoint, tls, ["http/1.1"], this.#closed.signal).then(
         (socket) => callback?.(null, socket),
         (error: Error) => callback?.(error, new Socket()),
       );
       return undefined;
     };
     return new Promise((resolve, reject) => {
-      const { host } = this.#credentials.server;
+      const { host } = this.#endpoint.server;
       // The agent pools sockets by `host`, which is never dialled. Hashing the certificate into it gives a rotated
       // certificate new sockets.
       const certificateHash = createHash("sha256").update(tls.cert ?? "");
       const pool = { agent: this.#agent, host: certificateHash.digest("hex") };
       const request = http.request({ ...pool, method, path, headers: { ...headers, host }, signal });
       request
-        .on("error", reject)
+        .on("error", (error) => {
+          // The server may close an idle connection just as it is used again.
+          const wasIdle = method === "GET" && request.reusedSocket && isConnectionLost(error);
+          reject(wasIdle ? new NotProcessedError(error.message) : error);
+        })
         .on("response", (response) =>
           resolve({ status: response.statusCode ?? 0, headers: response.headers, body: response }),
         );
@@ -190,6 +217,23 @@ export class Transport implements ConnectionPool {
       });
     });
   }
+}
+
+function responseOf(stream: http2.ClientHttp2Stream, connection: PooledConnection): Promise<TransportResponse> {
+  return new Promise((resolve, reject) => {
+    const fail = (error: Error): void => {
+      const isRefused =
+        stream.rstCode === http2.constants.NGHTTP2_REFUSED_STREAM ||
+        (stream.id ?? Infinity) > (connection.lastStreamId ?? Infinity);
+      reject(isRefused ? new NotProcessedError("the server keeps refusing the request (GOAWAY)") : error);
+    };
+    stream.on("error", fail).once("close", () => fail(new ConnectionLostError()));
+    stream.once("response", (headers) => {
+      const status = headers[":status"] ?? 0;
+      connection.failing = status >= 500;
+      resolve({ status, headers, body: stream });
+    });
+  });
 }
 
 /** Code that awaits a reply runs inside Node's HTTP/2 parser, and ending the session from there corrupts the heap. */
@@ -216,7 +260,7 @@ function watchForStall(session: http2.ClientHttp2Session, socket: Socket): void 
     session.ping(() => (answered = true));
     const cut = (): void => {
       if (answered) return;
-      session.destroy(new Error("the connection has stalled"));
+      session.destroy(new ConnectionLostError("the connection has stalled"));
       socket.destroy();
     };
     // If this process was paused, the ping's reply may be waiting unread, so let I/O run first.

@@ -69,7 +69,7 @@ export interface Client {
  * client.close();
  */
 export async function connect(options: ConnectOptions = {}): Promise<Client & { close(): void }> {
-  const client = await connectTo(options, "keelson-sdk", { retryThrottled: true });
+  const client = await connectTo(options, "keelson-sdk", { likeKubectl: true });
   return { ...publicClient(client), close: () => client.close() };
 }
 

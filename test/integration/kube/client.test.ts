@@ -84,6 +84,22 @@ test("a command waits out a 429 that names a wait, and no other refusal", async 
 });
 
 describe.each([false, true])("with only HTTP/1.1: %s", (http1Only) => {
+  test.for([[{ loseReply: true }], [{ status: 503, retryAfter: 1 }]])(
+    "after %j a command sends a read or a dry run again, and no write",
+    async ([fault], context) => {
+      const { proxy } = await proxied(cluster.sandbox, context, { http1Only });
+      const object = await cluster.admin.apply(configMap(`resend-${http1Only}`, "a"));
+      await withClient({ kubeconfig: proxy.kubeconfig }, async (client) => {
+        await client.get(refOf(object));
+        const failed = new Set();
+        proxy.setRule(({ method }) => (failed.has(method) ? undefined : (failed.add(method), fault)));
+        const [read, dryRun] = [client.get(refOf(object)), client.patch(refOf(object), {}, { dryRun: true })];
+        expect(await Promise.all([read, dryRun])).toEqual([object, object]);
+        await expect(client.replace(object)).rejects.toMatchObject({ code: fault.status ?? 0 });
+      });
+    },
+  );
+
   test("a refusal, a timeout or a lost response is an error that is not retried", async (context) => {
     const { proxy, client } = await proxied(cluster.sandbox, context, { http1Only });
     const object = configMap(`faults-${http1Only}`, "a");

@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { loadCredentials } from "../../../src/kube/credentials.ts";
 import { scratchFolder } from "./fixtures.ts";
@@ -10,7 +11,11 @@ test.each([
     withUser({ exec: { apiVersion: "v1", command: "./gone", installHint: "Get it." } }),
     /gone is not installed: Get it/,
   ],
-  [script("echo log in first >&2; exit 4"), /sh failed \(4\): log in first/],
+  [script("exit 4"), /sh failed \(4\)/],
+  [
+    withUser({ exec: { apiVersion: "v1", command: "sh", interactiveMode: "Always" } }),
+    /standard input is not a terminal/,
+  ],
   [script("cat; echo $0"), /the ExecCredential from sh is not valid/],
   [script(`echo '{"status":{}}'`), /neither a token nor a certificate/],
 ])("a bad kubeconfig is refused with $1, and no secret in the message", (content, cause) =>
@@ -30,4 +35,16 @@ test.each([
   const seen = [];
   for (const rejected of [false, false, true]) seen.push((await credentials.identify(rejected)).headers.authorization);
   expect(seen).toEqual(runs.map((run) => `Bearer ${run}`));
+});
+
+test("a plugin that is still waiting is ended when its login is cancelled", async () => {
+  const { write } = scratchFolder();
+  const plugin = write("plugin", `#!/bin/sh\necho $$ > "$0.new"; mv "$0.new" "$0.pid"; exec sleep 600`);
+  const kubeconfig = write("config", withUser({ exec: { apiVersion: "v1", command: plugin } }));
+  const cancel = new AbortController();
+  const login = (await loadCredentials({ kubeconfig })).identify(false, cancel.signal);
+  await expect.poll(() => existsSync(`${plugin}.pid`), { interval: 10 }).toBe(true);
+  cancel.abort();
+  await expect(login).rejects.toThrow("aborted");
+  await expect.poll(() => existsSync(`/proc/${readFileSync(`${plugin}.pid`, "utf8").trim()}`)).toBe(false);
 });

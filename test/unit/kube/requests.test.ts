@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { Requests } from "../../../src/kube/requests.ts";
+import { serve } from "../../support/http.ts";
 import { runWithRequests } from "./subprocess.ts";
 
 test("a process lives to see a request time out, though nothing else keeps it alive", async () => {
@@ -7,4 +9,27 @@ test("a process lives to see a request time out, though nothing else keeps it al
     await new Requests(credentials, "test").json("GET", "/", { timeoutMs: 100 }).catch((error) => console.log(error.message));
   `);
   expect(stdout).toContain("no answer in 0.1 s");
+});
+
+test("a command's request waits for a login that takes longer than any timeout", async ({ onTestFinished }) => {
+  const { url } = await serve(({ headers }, response) =>
+    response.writeHead(headers.token === "2" ? 200 : 401).end("{}"),
+  );
+  const logins: (() => void)[] = [];
+  const identify = () =>
+    new Promise((done) => logins.push(() => done({ headers: { token: String(logins.length) }, tls: {} })));
+  const requests = new Requests({ server: new URL(url), identify }, "test", { likeKubectl: true });
+  onTestFinished(() => (vi.useRealTimers(), requests.close()));
+  const nextTurn = () => new Promise((done) => setImmediate(done));
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] });
+  const first = requests.json("GET", "/");
+  const others = [];
+  for (const login of [0, 1]) {
+    while (!logins[login]) await nextTurn();
+    vi.advanceTimersByTime(600_000);
+    if (login === 1) others.push(requests.json("GET", "/"));
+    logins[login]();
+  }
+  expect(await Promise.all([first, ...others])).toEqual([{}, {}]);
+  expect(logins).toHaveLength(2);
 });
