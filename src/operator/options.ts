@@ -28,6 +28,8 @@ export type OperatorOptions = PrometheusOptions &
     lease: LeaseTimings;
     /** Empty for no health and metrics server. */
     listen: string;
+    /** A Unix socket that also answers probes. With it, `listen` may still be in use at the start. */
+    probeSocket?: string;
     logLevel: LogLevel;
     alwaysEnabledCapabilities: string[];
     updateService?: string;

@@ -12,7 +12,7 @@ import { openRepository } from "../../src/release/registry/repository.ts";
 const root = fileURLToPath(new URL("../..", import.meta.url));
 
 /** The files that the Containerfile copies, at the same paths. */
-function keelsonLayer(): Promise<Buffer> {
+function keelsonLayer(prelude: string): Promise<Buffer> {
   const built = readdirSync(join(root, "dist"), { recursive: true, encoding: "utf8" })
     .map((path) => `dist/${path}`)
     .filter((path) => !path.startsWith("dist/types") && statSync(join(root, path)).isFile());
@@ -23,16 +23,17 @@ function keelsonLayer(): Promise<Buffer> {
   for (const path of ["package.json", "LICENSE", ...openpgp, ...built].toSorted())
     add(`opt/keelson/${path}`, readFileSync(join(root, path)));
   // A script and not a link, since a small base image may have no /usr/bin/env.
-  add("usr/local/bin/keelson", '#!/bin/sh\nexec node /opt/keelson/dist/keelson.js "$@"\n', 0o755);
+  add("usr/local/bin/keelson", `#!/bin/sh\n${prelude}\nexec node /opt/keelson/dist/keelson.js "$@"\n`, 0o755);
   archive.finalize();
   return buffer(archive);
 }
 
 /**
  * Assembles Keelson's image with no container engine: `dist/` on top of the registry's `node:1`, which needs `node` and
- * `/bin/sh`. Like the Containerfile's, it runs as user 65532. Returns its pull spec, by digest.
+ * `/bin/sh`. Like the Containerfile's, it runs as user 65532. Returns its pull spec, by digest. `prelude` is shell
+ * code that runs before the command, to make another version of the image, or a broken one.
  */
-export async function pushKeelsonImage(registry: string): Promise<string> {
+export async function pushKeelsonImage(registry: string, prelude = ""): Promise<string> {
   const open = (name: string, actions: "pull" | "pull,push") =>
     openRepository(parseImageReference(`${registry}/${name}`), actions, { plainHttp: true });
   const [source, target] = [open("node", "pull"), open("keelson", "pull,push")];
@@ -40,7 +41,7 @@ export async function pushKeelsonImage(registry: string): Promise<string> {
   if (!base?.config) throw new Error(`${registry}/node:1 must be an image of one platform that holds Node.js`);
   for (const layer of base.layers) await target.putBlob(layer, () => source.blob(layer));
 
-  const tar = await keelsonLayer();
+  const tar = await keelsonLayer(prelude);
   const config = JSON.parse((await buffer(source.blob(base.config))).toString());
   config.rootfs.diff_ids.push(digestOfBytes(tar));
   config.history?.push({ created_by: "keelson" });

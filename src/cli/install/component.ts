@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../api/json.ts";
 import { kinds } from "../../api/kinds.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import { defaultNamespace as namespace, deploymentName as name } from "../../api/operator-refs.ts";
@@ -5,6 +6,8 @@ import { pullSecretRef } from "../../release/sources/config.ts";
 import type { InstallOptions } from "./options.ts";
 
 const port = 9099;
+/** Each pod has its own /dev/shm, which is writable even when the root file system is not. */
+const probeSocket = "/dev/shm/keelson.sock";
 const rbac = "rbac.authorization.k8s.io";
 
 export const deploymentRef: ObjectRef = { ...kinds.deployment, namespace, name };
@@ -33,7 +36,6 @@ export function operatorObjects(image: string, args: string[], options: InstallO
 function deployment(image: string, args: string[], options: InstallOptions): KubeObject {
   const { hostNetwork, profile, enableAutoUpdate, pullSecret } = options;
   const labels = { [nameLabel]: name };
-  const probe = (path: string) => ({ httpGet: { path, port: "health" }, timeoutSeconds: 5 });
   const container = {
     name,
     image,
@@ -41,16 +43,14 @@ function deployment(image: string, args: string[], options: InstallOptions): Kub
     args: [
       ...args,
       `--listen=${hostNetwork ? "$(POD_IP)" : ""}:${port}`,
+      ...(hostNetwork ? [`--probe-socket=${probeSocket}`] : []),
       ...(enableAutoUpdate ? ["--enable-auto-update"] : []),
     ],
     env: [
       { name: "POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } },
       ...(profile ? [{ name: "CLUSTER_PROFILE", value: profile }] : []),
     ],
-    ports: [{ name: "health", containerPort: port }],
-    startupProbe: { ...probe("/healthz"), periodSeconds: 1, failureThreshold: 180 },
-    livenessProbe: { ...probe("/healthz"), periodSeconds: 10, failureThreshold: 6 },
-    readinessProbe: { ...probe("/readyz"), periodSeconds: 2 },
+    ...(hostNetwork ? socketProbes() : portProbes()),
     resources: { requests: { cpu: "20m", memory: "128Mi" } },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
     terminationMessagePolicy: "FallbackToLogsOnError",
@@ -74,13 +74,41 @@ function deployment(image: string, args: string[], options: InstallOptions): Kub
     metadata: { namespace, name, labels },
     spec: {
       replicas: 1,
-      // With hostNetwork, two pods cannot share the node's port. Otherwise the old pod keeps
-      // repairing until the new is ready, so an image that cannot start causes no outage.
-      strategy: hostNetwork
-        ? { type: "Recreate" }
-        : { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } },
+      // The old pod keeps repairing until the new is ready, so an image that cannot start causes no outage.
+      strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } },
       selector: { matchLabels: labels },
       template: { metadata: { labels }, spec: pod },
     },
+  };
+}
+
+function portProbes(): JsonObject {
+  const probe = (path: string) => ({ httpGet: { path, port: "health" }, timeoutSeconds: 5 });
+  return {
+    ports: [{ name: "health", containerPort: port }],
+    startupProbe: { ...probe("/healthz"), periodSeconds: 1, failureThreshold: 180 },
+    livenessProbe: { ...probe("/healthz"), periodSeconds: 10, failureThreshold: 6 },
+    readinessProbe: { ...probe("/readyz"), periodSeconds: 2 },
+  };
+}
+
+/**
+ * On the host network, the old and the new pod may be on one node. A declared port would keep the new pod from being
+ * scheduled there, and the old pod would answer a probe of that port. Each probe starts a process, so they are rarer.
+ */
+function socketProbes(): JsonObject {
+  const script = [
+    "const [socketPath, path] = process.argv.slice(1);",
+    "http.get({ socketPath, path }, (r) => { process.exitCode = r.statusCode === 200 ? 0 : 1; r.pipe(process.stdout); })",
+    '.on("error", (error) => { process.exitCode = 1; console.log(error.message); });',
+  ].join("\n");
+  const probe = (path: string) => ({
+    exec: { command: ["node", "-e", script, probeSocket, path] },
+    timeoutSeconds: 10,
+  });
+  return {
+    startupProbe: { ...probe("/healthz"), periodSeconds: 2, failureThreshold: 90 },
+    livenessProbe: { ...probe("/healthz"), periodSeconds: 30, failureThreshold: 3 },
+    readinessProbe: { ...probe("/readyz"), periodSeconds: 10 },
   };
 }

@@ -45,6 +45,7 @@ export function addStartCommand(program: Command): void {
     .option("--release-image <image>", "the release to install, or to update to if the cluster has never had it")
     .addOption(new Option("--resume", resumeHelp).conflicts("releaseImage"))
     .option("--listen <address>", "where to serve health and metrics; empty to disable", "0.0.0.0:9099")
+    .option("--probe-socket <path>", "also answer probes on this Unix socket, and wait if --listen is in use")
     .option("--serving-cert-file <file>", "serve HTTPS with this certificate, and check who reads the metrics")
     .option("--serving-key-file <file>", "its private key")
     .option("--tls-min-version <name>", "such as VersionTLS13 (default: the cluster's TLS profile)")

@@ -2,7 +2,7 @@ import type { RequestListener, Server } from "node:http";
 import { kinds } from "../../api/kinds.ts";
 import { objectKey } from "../../api/object.ts";
 import { notObservedReason } from "../../api/release-state.ts";
-import { type HealthServer, serveHealth } from "../../kube/health-server.ts";
+import { type HealthServer, serveHealth, serveHealthWithProbeSocket } from "../../kube/health-server.ts";
 import { renderMetrics } from "../../kube/metrics.ts";
 import { stuckWork } from "../../kube/queue-health.ts";
 import { waitsForPods } from "../../rollout/plan/plan.ts";
@@ -27,7 +27,11 @@ export async function serveMonitoring(context: MonitoringContext): Promise<Healt
     return Object.entries(queues).flatMap(([name, queue]) => (queue ? stuckWork(queue, name, stuckAfterMs) : []));
   };
   const sources = { unhealthy, unready: () => unready(context), metrics: () => renderMetrics(meter.collect()) };
-  return { ...(await serveHealth(options.listen, sources, create)), meter };
+  const { listen: address, probeSocket } = options;
+  const serving = probeSocket
+    ? serveHealthWithProbeSocket({ address, probeSocket, log: context.log }, sources, create)
+    : serveHealth(address, sources, create);
+  return { ...(await serving), meter };
 }
 
 function unready({ options, client, inputs, controller }: MonitoringContext): string[] {

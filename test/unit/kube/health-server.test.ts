@@ -1,5 +1,12 @@
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { get as httpGet } from "node:http";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { parseListenAddress, serveHealth } from "../../../src/kube/health-server.ts";
+import { parseListenAddress, serveHealth, serveHealthWithProbeSocket } from "../../../src/kube/health-server.ts";
+import { createLogger } from "../../../src/kube/log.ts";
+import { scratchFolder } from "../../support/releases.ts";
 
 async function serve(sources) {
   const server = await serveHealth("127.0.0.1:0", {
@@ -13,7 +20,7 @@ async function serve(sources) {
     const response = await fetch(server.url + path);
     return [response.status, await response.text()];
   };
-  return { get, url: server.url };
+  return { get, url: server.url, close: server.close };
 }
 
 test("each probe answers from its own source", async () => {
@@ -43,4 +50,36 @@ test.each(["8080", "host:99999"])("the address %s is refused", (address) => {
 test("an address that is taken is named", async () => {
   const { host } = new URL((await serve({})).url);
   await expect(serveHealth(host, {})).rejects.toThrow(`cannot serve health and metrics on ${host}`);
+});
+
+const log = createLogger("silent");
+const newSocket = () => join(scratchFolder(), "probes");
+
+test("a probe socket answers for its own process, which takes the address once that is free", async () => {
+  const [old, probeSocket] = [await serve({ metrics: async () => "old" }), newSocket()];
+  const sources = { unhealthy: () => [], unready: () => ["starting"], metrics: async () => "new" };
+  const server = await serveHealthWithProbeSocket({ address: new URL(old.url).host, probeSocket, log }, sources);
+  onTestFinished(() => server.close());
+  const probe = async (path) => {
+    const [response] = await once(httpGet({ socketPath: probeSocket, path }), "response");
+    return [response.statusCode, await text(response)];
+  };
+  expect(await probe("/readyz")).toEqual([503, "starting\n"]);
+  expect(await probe("/metrics")).toEqual([200, ""]);
+  expect(await old.get("/metrics")).toEqual([200, "old"]);
+  await old.close();
+  await expect.poll(() => old.get("/metrics")).toEqual([200, "new"]);
+});
+
+test("with a probe socket, an address that can never be served is still an error", async () => {
+  const serving = serveHealthWithProbeSocket({ address: "8080", probeSocket: newSocket(), log }, {});
+  await expect(serving).rejects.toThrow("write host:port");
+});
+
+test("a file at the probe socket's path is left alone", async () => {
+  const probeSocket = newSocket();
+  writeFileSync(probeSocket, "data");
+  const serving = serveHealthWithProbeSocket({ address: "127.0.0.1:0", probeSocket, log }, {});
+  await expect(serving).rejects.toThrow(`cannot answer probes on ${probeSocket}`);
+  expect(readFileSync(probeSocket, "utf8")).toBe("data");
 });
