@@ -1,12 +1,13 @@
 import { createHash } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import * as http from "node:http";
-import * as http2 from "node:http2";
+import type * as http2 from "node:http2";
 import { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import { TLSSocket } from "node:tls";
 import { retryDelay, sleep } from "./backoff.ts";
 import type { Connection, ConnectionPool } from "./connections.ts";
+import { openSession, responseOf } from "./http2.ts";
 import type { Credentials, TlsIdentity } from "./identity.ts";
 import { ConnectionLostError, isConnectionLost, NotProcessedError } from "./resend.ts";
 import { dial } from "./socket.ts";
@@ -40,8 +41,6 @@ type PooledConnection = Connection & {
 /** The server allows 100 streams a connection, and silently queues the rest. */
 const streamsPerConnection = 90;
 const maxResends = 10;
-const pingIntervalMs = 10_000;
-const pingDeadlineMs = 5_000;
 
 /** Sends requests over shared HTTP/2 connections, or over HTTP/1.1 where a server or gateway offers nothing else. */
 export class Transport implements ConnectionPool {
@@ -122,7 +121,10 @@ export class Transport implements ConnectionPool {
       else this.#release(connection);
     }
     if (outgoing.body !== undefined) stream.end(outgoing.body);
-    return responseOf(stream, connection);
+    const headers = await responseOf(stream, connection);
+    const status = headers[":status"] ?? 0;
+    connection.failing = status >= 500;
+    return { status, headers, body: stream };
   }
 
   /** Work in flight at `close` may make more requests. Their connection must not keep the process alive. */
@@ -169,16 +171,9 @@ export class Transport implements ConnectionPool {
       this.#http1 = true;
       return undefined;
     }
-    const session = http2.connect(this.#endpoint.server.origin, {
-      createConnection: () => socket,
-      settings: { initialWindowSize: 2 ** 22, enablePush: false },
-      // The default, 10 MB, refuses new streams while a few large CRDs are being sent.
-      maxSessionMemory: 256,
-    });
+    const session = openSession(this.#endpoint.server, socket);
     session.on("goaway", (_code: number, lastStreamId: number) => onGoaway(lastStreamId));
     session.on("error", retire).on("goaway", retire).on("close", retire);
-    session.once("connect", () => session.destroyed || session.setLocalWindowSize(2 ** 24));
-    watchForStall(session, socket);
     return session;
   }
 
@@ -219,23 +214,6 @@ export class Transport implements ConnectionPool {
   }
 }
 
-function responseOf(stream: http2.ClientHttp2Stream, connection: PooledConnection): Promise<TransportResponse> {
-  return new Promise((resolve, reject) => {
-    const fail = (error: Error): void => {
-      const isRefused =
-        stream.rstCode === http2.constants.NGHTTP2_REFUSED_STREAM ||
-        (stream.id ?? Infinity) > (connection.lastStreamId ?? Infinity);
-      reject(isRefused ? new NotProcessedError("the server keeps refusing the request (GOAWAY)") : error);
-    };
-    stream.on("error", fail).once("close", () => fail(new ConnectionLostError()));
-    stream.once("response", (headers) => {
-      const status = headers[":status"] ?? 0;
-      connection.failing = status >= 500;
-      resolve({ status, headers, body: stream });
-    });
-  });
-}
-
 /** Code that awaits a reply runs inside Node's HTTP/2 parser, and ending the session from there corrupts the heap. */
 function endSoon({ session }: PooledConnection, end: (session: http2.ClientHttp2Session | undefined) => void): void {
   setImmediate(() => void session.then(end).catch(() => {}));
@@ -245,26 +223,4 @@ function newAbortController(): AbortController {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
   return controller;
-}
-
-/**
- * Ends a connection whose peer has gone silent, which TCP would not notice for many minutes. Node's HTTP/2 also goes
- * silent, with no event, when a write hits a reset before a read does.
- */
-function watchForStall(session: http2.ClientHttp2Session, socket: Socket): void {
-  const pinger = setInterval(() => {
-    // A destroyed session waits for its last write before it closes the socket, and that write may never end.
-    if (session.destroyed) socket.destroy();
-    if (session.destroyed || session.closed) return;
-    let answered = false;
-    session.ping(() => (answered = true));
-    const cut = (): void => {
-      if (answered) return;
-      session.destroy(new ConnectionLostError("the connection has stalled"));
-      socket.destroy();
-    };
-    // If this process was paused, the ping's reply may be waiting unread, so let I/O run first.
-    setTimeout(() => setImmediate(cut), pingDeadlineMs).unref();
-  }, pingIntervalMs).unref();
-  session.once("close", () => clearInterval(pinger));
 }
