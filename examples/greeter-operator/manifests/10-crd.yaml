@@ -188,7 +188,7 @@ spec:
                     x-kubernetes-validations:
                       - rule: has(self.currentRevision) || !has(oldSelf.currentRevision)
                         message: currentRevision must stay set
-                      - rule: oldSelf.hasValue() || (!has(self.currentRevision) && !has(self.targetRevision))
+                      - rule: oldSelf.?nodeName.hasValue() || (!has(self.currentRevision) && !has(self.targetRevision))
                         message: a new entry must have neither currentRevision nor targetRevision
                         optionalOldSelf: true
           required:

@@ -39,7 +39,8 @@ const nodeStatusSchema = z
     rules(
       { rule: "has(self.currentRevision) || !has(oldSelf.currentRevision)", message: "currentRevision must stay set" },
       {
-        rule: "oldSelf.hasValue() || (!has(self.currentRevision) && !has(self.targetRevision))",
+        // Kubernetes 1.29 ignores `optionalOldSelf`, and would refuse the whole CRD for `oldSelf.hasValue()`.
+        rule: "oldSelf.?nodeName.hasValue() || (!has(self.currentRevision) && !has(self.targetRevision))",
         message: "a new entry must have neither currentRevision nor targetRevision",
         optionalOldSelf: true,
       },

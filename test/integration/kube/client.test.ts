@@ -4,9 +4,12 @@ import { refOf } from "../../../src/api/object.ts";
 import { withClient } from "../../../src/cli/cluster.ts";
 import { auditMark, writesBy } from "../../support/audit.ts";
 import { useCluster } from "../../support/cluster.ts";
+import { isKubernetes129 } from "../../support/kubernetes.ts";
 import { configMap, configMapsOf, proxied } from "../../unit/kube/fixtures.ts";
 
-const cluster = useCluster();
+// Admission policies are beta in 1.29, and off by default.
+const beta = ["--feature-gates=ValidatingAdmissionPolicy=true", "--runtime-config=api/beta=true"];
+const cluster = useCluster(isKubernetes129 ? { apiServerArgs: beta } : {});
 
 test("an object is created, read, replaced, patched, applied and deleted", async () => {
   const { admin } = cluster;
@@ -165,7 +168,10 @@ describe("what the server says of a Secret never holds its value", () => {
     ["Warn", "Invalid"],
   ])("when a policy quotes it: %s, %s", async ([action, reason]) => {
     const name = `${action}-${reason}`.toLowerCase();
-    const envelope = { apiVersion: "admissionregistration.k8s.io/v1", metadata: { name } };
+    const envelope = {
+      apiVersion: `admissionregistration.k8s.io/${isKubernetes129 ? "v1beta1" : "v1"}`,
+      metadata: { name },
+    };
     const resourceRules = [
       { apiGroups: [""], apiVersions: ["v1"], operations: ["*"], resources: ["secrets"], resourceNames: [name] },
     ];

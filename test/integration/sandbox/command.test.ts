@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
 import { connect } from "../../../src/kube/client.ts";
 import { findBinaries } from "../../../src/sandbox/binaries.ts";
-import { keelsonPath } from "../../support/cli.ts";
+import { keelson, keelsonPath } from "../../support/cli.ts";
 
 function isRunning(pid: number): boolean {
   try {
@@ -30,7 +30,7 @@ async function startCommand(apiServerScript?: string) {
   for (const [name, script] of Object.entries(scripts))
     writeFileSync(join(bin, name), `#!/bin/sh\necho $$ >> "${bin}/pids"\n${script}`, { mode: 0o755 });
   const own = { HOME: home, KUBECONFIG: join(home, ".kube/config"), ETCD_DATA_DIR: home, HTTPS_PROXY: "127.0.0.1:1" };
-  const env = { ...process.env, ...own, TMPDIR: temporary, KUBEBUILDER_ASSETS: bin };
+  const env = { ...process.env, ...own, TMPDIR: temporary, KUBEBUILDER_ASSETS: bin, KEELSON_KUBERNETES_VERSION: "" };
   const child = spawn(process.execPath, [keelsonPath, "sandbox"], { env });
   const closed = once(child, "close");
   const output = { stdout: "", stderr: "" };
@@ -86,4 +86,19 @@ test("a server that crashes ends the command, and the other server", async () =>
   expect(await closed).toEqual([1, null]);
   expect(output.stderr).toContain("error: etcd was ended by SIGKILL");
   expect(leftovers()).toEqual([]);
+});
+
+test("the sandbox runs the Kubernetes version that is asked for", async () => {
+  const kubernetesVersion = process.env["KEELSON_KUBERNETES_VERSION"] || "1.34";
+  const env = { ...process.env, KEELSON_KUBERNETES_VERSION: "overridden" };
+  const child = spawn(process.execPath, [keelsonPath, "sandbox", "--kubernetes-version", kubernetesVersion], { env });
+  onTestFinished(() => void child.kill());
+  const [line] = await once(child.stdout, "data");
+  const client = await connect({ kubeconfig: String(line).trim().replace("export KUBECONFIG=", "") });
+  onTestFinished(() => client.close());
+  expect(await client.requests.json("GET", "/version")).toMatchObject({ minor: kubernetesVersion.split(".")[1] });
+  expect(await keelson(["sandbox", "--kubernetes-version", "latest"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('"latest" is not a Kubernetes version'),
+  });
 });

@@ -7,6 +7,7 @@ import { describe, test } from "vitest";
 import { greeterCrd } from "../../../../examples/greeter-operator/api.ts";
 import { kinds } from "../../../../src/sdk/index.ts";
 import { kubeconfigAs, runExample } from "../../../support/examples.ts";
+import { isKubernetes129 } from "../../../support/kubernetes.ts";
 import { greeterKind, useGreeterCluster } from "../../../support/static-pods.ts";
 
 const namespace = "example-greeter";
@@ -27,10 +28,14 @@ describe.concurrent("the example", () => {
     await expect(write(1, { currentRevision: 2 })).rejects.toThrow(/latestAvailableRevision.*must not fall/);
     await expect(write(2, { currentRevision: 1 })).rejects.toThrow(/currentRevision.*must not fall/);
     await expect(write(2, {})).rejects.toThrow("must stay set");
-    await expect(write(2, { currentRevision: 2 }, {}, { targetRevision: 2 })).rejects.toThrow("a new entry");
     await expect(write(2, { currentRevision: 2, targetRevision: 2 }, { targetRevision: 2 })).rejects.toThrow(
       "at most one",
     );
+    const withNewEntry = await write(2, { currentRevision: 2 }, {}, { targetRevision: 2 }).then(
+      () => "accepted",
+      String,
+    );
+    expect(withNewEntry).toContain(isKubernetes129 ? "accepted" : "a new entry");
   });
 
   test("has a CRD that keeps every field of a resource written for OpenShift's static pod operators", async ({
