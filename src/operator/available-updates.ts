@@ -6,7 +6,7 @@ import { hasUpstreamOperator } from "../desired/settings.ts";
 import { sleep } from "../kube/backoff.ts";
 import { ownArchitecture } from "../release/architecture.ts";
 import { configRef } from "../release/sources/config.ts";
-import { networkOf, trustedCaRef } from "../release/sources/locations.ts";
+import { caBundleRefs, networkOf } from "../release/sources/locations.ts";
 import type { ClusterState } from "../updates/cluster-state.ts";
 import { noChannel } from "../updates/no-channel.ts";
 import type { UpdateService, UpdateStatus } from "../updates/service.ts";
@@ -93,10 +93,10 @@ export class AvailableUpdates {
     const { options, inputs } = this.#context;
     const config = configRef(options.namespace);
     const prometheus = prometheusService(options, query.openshift);
-    this.#watches.retain({ objects: [trustedCaRef, config, ...(prometheus ? [prometheus] : [])] });
+    this.#watches.retain({ objects: [...caBundleRefs, config, ...(prometheus ? [prometheus] : [])] });
     this.#service ??= await this.#start();
     if (this.#isStopped) return this.#stopService();
-    const objects = { trustedCa: this.#watches.get(trustedCaRef), config: this.#watches.get(config) };
+    const objects = { caBundles: caBundleRefs.map((ref) => this.#watches.get(ref)), config: this.#watches.get(config) };
     this.#query = query;
     this.#service.observe({
       ...query,

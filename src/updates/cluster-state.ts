@@ -8,7 +8,7 @@ import { readSpecCopy } from "../api/spec-copy.ts";
 import type { Cluster } from "../desired/cluster.ts";
 import { type InputObjects, inputRefs } from "../desired/inputs.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { listIfServed } from "../release/sources/access.ts";
+import { listIfServed } from "../release/sources/served.ts";
 import { isCompleted } from "./history.ts";
 import { type UpgradeableCondition, upgradeableCondition } from "./upgradeable.ts";
 import { validateClusterVersion } from "./validate.ts";

@@ -41,6 +41,15 @@ export async function pushLayers(reference: string, contents: Entries[], config:
   return manifest;
 }
 
+/** Pushes an image of one layer, which is compressed already. */
+export async function pushLayer(reference: string, mediaType: string, bytes: Uint8Array) {
+  const repository = repositoryAt(reference);
+  const config = await putBytes(repository, mediaTypes.config, jsonBytes({ rootfs: {} }));
+  const manifest = createManifest({ config, layers: [await putBytes(repository, mediaType, bytes)] });
+  await repository.putManifest(manifest, parseImageReference(reference).tag);
+  return manifest;
+}
+
 export function asText(files: Map<string, Uint8Array>): Record<string, string> {
   return Object.fromEntries([...files].map(([path, bytes]) => [path, Buffer.from(bytes).toString()]));
 }

@@ -20,8 +20,8 @@ export function pullSecret(host: string, { username, password } = login): string
   return JSON.stringify({ auths: { [host]: { auth: btoa(`${username}:${password}`) } } });
 }
 
-/** The real `docker-registry` on loopback. With `secure` it has a private CA and asks for `login`. */
-export async function startRegistry({ secure = false } = {}) {
+/** The real `docker-registry` on loopback. With `secure` it has a private CA and asks for `login`, or as `auth` says. */
+export async function startRegistry({ secure = false, auth }: { secure?: boolean; auth?: object } = {}) {
   const dir = scratchFolder();
   const port = await freePort();
   const host = `127.0.0.1:${port}`;
@@ -34,7 +34,7 @@ export async function startRegistry({ secure = false } = {}) {
     log: { level: "error", accesslog: { disabled: true } },
     storage: { filesystem: { rootdirectory: path("data") } },
     http: { addr: host, ...(secure && { tls: { certificate: path("cert"), key: path("key") } }) },
-    ...(secure && { auth: { htpasswd: { realm: "test", path: path("htpasswd") } } }),
+    ...(secure && { auth: auth ?? { htpasswd: { realm: "test", path: path("htpasswd") } } }),
   };
   writeFileSync(path("registry.yaml"), JSON.stringify(config));
 
@@ -69,6 +69,8 @@ function listens(port: number) {
 /** Returns true once it has taken the request for itself. */
 type Intercept = (request: IncomingMessage, response: ServerResponse) => unknown;
 
+const digestOf = (name: string, bytes: Buffer) => (name.includes(":") ? name : digestOfBytes(bytes));
+
 /** A small registry that needs no outside program. All its repositories share their content. */
 export function memoryRegistry() {
   const state = { content: new Map<string, Buffer>(), requests: [] as string[], intercept: (() => false) as Intercept };
@@ -83,7 +85,8 @@ export function memoryRegistry() {
       return response.writeHead(201).end();
     }
     const found = state.content.get(name);
-    return response.writeHead(found ? 200 : 404).end(found);
+    const headers = found && kind === "manifests" ? { "docker-content-digest": digestOf(name, found) } : {};
+    return response.writeHead(found ? 200 : 404, headers).end(found);
   }
   function handle(request: IncomingMessage, response: ServerResponse) {
     state.requests.push(`${request.method} ${request.url}`);

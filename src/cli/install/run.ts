@@ -16,6 +16,7 @@ import { followInstall } from "./follow.ts";
 import type { InstallOptions } from "./options.ts";
 import { clusterVersionObject, configObjects, readPullSecret } from "./settings.ts";
 import { readKeys, readSource } from "./source.ts";
+import { checkAddresses } from "./check-addresses.ts";
 import { checkCluster } from "./check-cluster.ts";
 import { writeObjects } from "./write.ts";
 
@@ -54,6 +55,7 @@ export async function runInstall(source: string | undefined, options: InstallOpt
 
   async function install(client: KubeClient): Promise<void> {
     const image = await despiteOutage(() => checkCluster(client, release), say);
+    await despiteOutage(() => checkAddresses(client, image, options), say);
     say(`Installing ${release.version} in ${describeCluster(client)}`);
     say(signedBy.length > 0 ? `It is signed by ${signedBy.join(", ")}` : "Its signature was not checked");
     const exempt = await exemptFields(client);

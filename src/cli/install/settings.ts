@@ -14,12 +14,14 @@ const loginsSchema = z.object({ auths: z.record(z.string(), z.record(z.string(),
 
 const objectAt = ({ apiVersion, kind, ...metadata }: ObjectRef): KubeObject => ({ apiVersion, kind, metadata });
 
-/** Only the logins are taken from the file, since no credential helper runs in the cluster. */
+/** Only the logins are taken from the file, since a Secret may not name a program to run. */
 export async function readPullSecret(path: string): Promise<string> {
   const { auths = {} } = parseDocument(loginsSchema, await readFile(path, "utf8"), path);
   const logins = Object.entries(auths).filter(([, login]) => Object.keys(login).length > 0);
   if (logins.length === 0)
-    throw new Error(`${path} holds no login under "auths", and a cluster can run no credential helper`);
+    throw new Error(
+      `${path} holds no login under "auths", and the operator runs no credential helper that a Secret names`,
+    );
   return JSON.stringify({ auths: Object.fromEntries(logins) });
 }
 

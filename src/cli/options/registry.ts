@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { InvalidArgumentError, type Command } from "commander";
+import { InvalidArgumentError, Option, type Command } from "commander";
 import type { MirrorRule, RegistryOptions } from "../../release/registry/options.ts";
 
 export interface RegistryFlags {
@@ -11,9 +11,15 @@ export interface RegistryFlags {
 }
 
 /** The flags of every command that may reach a registry. {@link registryOptions} reads their values. */
-export function withRegistryOptions(command: Command, defaultLogins = "Docker's own"): Command {
+export function withRegistryOptions(
+  command: Command,
+  defaultLogins = "Docker's own",
+  loginsVariable?: string,
+): Command {
+  const help = `logins, as a Docker config file or pull secret (default: ${defaultLogins})`;
+  const logins = new Option("--registry-config <file>", help);
   return command
-    .option("--registry-config <file>", `logins, as a Docker config file or pull secret (default: ${defaultLogins})`)
+    .addOption(loginsVariable ? logins.env(loginsVariable) : logins)
     .option("--registry-ca <file>", "PEM certificates to trust besides the public ones")
     .option("--registry-mirror <source=mirror>", "read from this mirror first (repeatable)", addMirror)
     .option("--plain-http", "allow a registry that does not speak TLS (always allowed on loopback)")

@@ -37,6 +37,17 @@ const upstreamFlags = new Command()
   .option("--use-dns-for-services [bool]", "reach that Service by name, and not by its cluster IP", boolean)
   .addOption(new Option("--node-name <name>", "ignored, since Keelson runs nothing on its node").env("NODE_NAME"));
 
+/** An image that adds a plugin sets the variables, so that the Deployment need not change. */
+const providerFlags = [
+  new Option(
+    "--image-credential-provider-config <file>",
+    "a CredentialProviderConfig, as for the kubelet: the plugins that issue registry logins",
+  ).env("KEELSON_IMAGE_CREDENTIAL_PROVIDER_CONFIG"),
+  new Option("--image-credential-provider-bin-dir <folder>", "the folder of those plugins").env(
+    "KEELSON_IMAGE_CREDENTIAL_PROVIDER_BIN_DIR",
+  ),
+];
+
 export function addStartCommand(program: Command): void {
   const resumeHelp = "in place of --release-image: continue with the release that the cluster has accepted";
   const command = program
@@ -73,6 +84,7 @@ Environment:
   CVO_NAME            the name of the lease (default: version)`,
     );
   for (const option of upstreamFlags.options) command.addOption(option.hideHelp());
-  withRegistryOptions(withClusterOptions(command), "none");
+  withRegistryOptions(withClusterOptions(command), "none", "KEELSON_REGISTRY_CONFIG");
+  for (const option of providerFlags) command.addOption(option);
   command.action(lazy(async () => (await import("./run.ts")).runStart));
 }

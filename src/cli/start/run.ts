@@ -11,10 +11,22 @@ type StartFlags = Partial<OperatorOptions> & {
   v: number;
   alwaysEnableCapabilities?: string[];
   trustedKey?: string[];
+  imageCredentialProviderConfig?: string;
+  imageCredentialProviderBinDir?: string;
   leaseDuration: number;
   leaseRenewDeadline: number;
   leaseRetryPeriod: number;
 };
+
+async function credentialProviders(flags: StartFlags): Promise<OperatorOptions["credentialProviders"]> {
+  const { imageCredentialProviderConfig: path, imageCredentialProviderBinDir: binDir } = flags;
+  if (!path && !binDir) return [];
+  if (!path || !binDir)
+    throw new Error("--image-credential-provider-config and --image-credential-provider-bin-dir need each other");
+  const { readProviderConfig } = await import("../../release/registry/provider-config.ts");
+  const { CredentialProvider } = await import("../../release/registry/provider.ts");
+  return (await readProviderConfig(path, binDir)).map((config) => new CredentialProvider(config));
+}
 
 export async function runStart(flags: StartFlags): Promise<void> {
   const { env } = process;
@@ -36,6 +48,7 @@ export async function runStart(flags: StartFlags): Promise<void> {
     logLevel: flags.v >= 4 ? "debug" : "info",
     alwaysEnabledCapabilities: flags.alwaysEnableCapabilities ?? [],
     trustedKeys: flags.trustedKey ?? [],
+    credentialProviders: await credentialProviders(flags),
     ownerReferences: flags.ownerReferences ?? false,
     takeover: flags.takeover ?? false,
   };

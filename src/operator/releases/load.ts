@@ -9,6 +9,7 @@ import { fingerprintOf, type ReleaseSecrets, seedDigest } from "../../release/st
 import type { ReleaseSource } from "../../release/store/worker.ts";
 import type { OperatorOptions } from "../options.ts";
 import type { LoadedRelease, LoadFailure, ReleaseRequest } from "./lookup.ts";
+import type { PullMemory } from "./pull-memory.ts";
 
 /** Where a release can come from, at the start of one attempt. */
 export type Sources = {
@@ -17,6 +18,7 @@ export type Sources = {
   log: Logger;
   signal: AbortSignal;
   store: Pick<ReleaseSecrets, "load">;
+  pulls: PullMemory;
   stored: readonly StoredRelease[];
   proxy: KubeObject | undefined;
   /** The running release's manifests, which may name the keys that must sign the next. */
@@ -75,7 +77,7 @@ async function fromRegistry(sources: Sources, { image, version, signature }: Rel
     import("../../release/registry/pull.ts"),
   ]);
   const { keys, hasConfig, ...access } = await readAccess(client, options, proxy, image);
-  const registry = { ...access.registry, signal };
+  const registry = { ...access.registry, ...sources.pulls.optionsFor(access.quotaKey), signal };
   let trust: Pick<LoadedRelease, "verified" | "risk"> = {};
   const hasKeys = Object.keys(keys).length > 0 || (!hasConfig && sources.expectsKeys());
   if (signature !== "Skip" && (signature !== "RequiredIfAnyKey" || hasKeys)) {

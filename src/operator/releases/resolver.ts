@@ -19,6 +19,7 @@ import { ConfigBackup } from "./config-backup.ts";
 import { loadRelease } from "./load.ts";
 import { acceptedRequest, type CachedReleases, type LoadedRelease, lookUp, type ReleaseRequest } from "./lookup.ts";
 import { lostReleaseProblem } from "./lost.ts";
+import { PullMemory } from "./pull-memory.ts";
 import { ReleaseStore } from "./store.ts";
 
 export type ReleasesSnapshot = {
@@ -52,6 +53,7 @@ export class ReleaseResolver {
   readonly #config: ConfigBackup;
   readonly #abandoned: AbandonedManifests;
   readonly #watches: Record<"namespace" | "pullConfig" | "keys", OnDemandWatches>;
+  readonly #pulls = new PullMemory();
   readonly #unsubscribe: () => void;
   #clusterVersion: ClusterVersion | undefined;
   #running: readonly Manifest[] = [];
@@ -146,7 +148,8 @@ export class ReleaseResolver {
       this.#config.isExpected(configRef(options.namespace)) ||
       status?.history?.some(({ verified }) => verified) === true;
     const cluster = { proxy: inputs.get("proxy"), stores: spec?.signatureStores, running: this.#running };
-    return loadRelease({ options, client, log, signal, store: this.#store, stored, expectsKeys, ...cluster }, request);
+    const parts = { store: this.#store, pulls: this.#pulls };
+    return loadRelease({ options, client, log, signal, stored, expectsKeys, ...parts, ...cluster }, request);
   }
 
   #onInput(object: KubeObject | undefined, previous: KubeObject | undefined): void {
@@ -165,7 +168,7 @@ export class ReleaseResolver {
     if (this.#config.dropForgotten() || releases.length > 0) enqueue("now");
   }
 
-  #updateWatches({ clusterVersion, load, running }: WantedReleases, cache: CachedReleases): void {
+  #updateWatches({ load, running }: WantedReleases, cache: CachedReleases): void {
     const { namespace, trustedKeys, registryConfig, registryCa } = this.#context.options;
     // A terminating namespace refuses writes until it is gone.
     const isUnwritable = this.#problems().some(({ reason }) => reason === "StoreNotWritable");
@@ -175,7 +178,7 @@ export class ReleaseResolver {
       (result) => result.state === "Failed" && result.failure.reason === "RetrievePayload",
     );
     const files = [...trustedKeys, registryConfig, registryCa].flatMap((path) => path || []);
-    const objects = allLocations(namespace, clusterVersion.spec.signatureStores);
+    const objects = allLocations(namespace);
     this.#watches.pullConfig.retain(isPullFailing ? { objects, files } : {});
 
     this.#verified = load.filter((request) => {

@@ -31,3 +31,31 @@ export async function* gunzip(chunks: Chunks): AsyncGenerator<Uint8Array> {
     input.destroy();
   }
 }
+
+const gzipStart = /^1f8b08/;
+/** A frame, or a skippable frame. */
+const zstdStart = /^(?:28b52ffd|5.2a4d18)/;
+
+/** Goes by the first bytes, as container runtimes do, because tools put the wrong media type on layers. */
+export async function* decompress(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const rest = bytesOf(chunks);
+  let start = Buffer.alloc(0);
+  async function* whole(): AsyncGenerator<Uint8Array> {
+    yield start;
+    yield* rest;
+  }
+  try {
+    while (start.length < 4) {
+      const next = await rest.next();
+      if (next.done) break;
+      start = Buffer.concat([start, next.value]);
+    }
+    const magic = start.toString("hex", 0, 4);
+    if (gzipStart.test(magic)) yield* gunzip(whole());
+    else if (zstdStart.test(magic)) yield* (await import("./zstd.ts")).unzstd(whole());
+    else yield* whole();
+  } finally {
+    // Not awaited, since a read may be pending.
+    rest.return(undefined).catch(() => {});
+  }
+}

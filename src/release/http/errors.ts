@@ -3,7 +3,13 @@ import { codeOf, messageOf } from "../../api/text.ts";
 
 const connectionCutCodes = ["ECONNRESET", "UND_ERR_SOCKET", "UND_ERR_RES_CONTENT_LENGTH_MISMATCH"];
 const silenceCodes = ["UND_ERR_CONNECT_TIMEOUT", "UND_ERR_HEADERS_TIMEOUT", "UND_ERR_BODY_TIMEOUT"];
+const unreachableCodes = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "EHOSTUNREACH", "ENETUNREACH", "ETIMEDOUT"];
 const tunnelRefusedCode = "ETUNNEL";
+
+/** Whether the host's name is unknown, or it takes no connection. */
+export function isUnreachable(error: unknown): boolean {
+  return unreachableCodes.includes(codeOf(error));
+}
 
 function isConnectionCut(error: unknown): boolean {
   // undici gives no code to a chunked body that is cut on a connection without keep-alive.
@@ -35,6 +41,6 @@ export function withProxyName(error: unknown, proxy: URL): unknown {
   // undici gives the status of a refused tunnel only in its message.
   const status = /^Proxy response \((\d+)\)/.exec(messageOf(error))?.[1];
   if (status) return Object.assign(new Error(`${name} answered ${status}`), { code: tunnelRefusedCode });
-  const isUnreachable = ["ECONNREFUSED", "ENOTFOUND", "UND_ERR_PRX_CONN"].includes(codeOf(error));
-  return isUnreachable ? new Error(`${name} cannot be reached: ${messageOf(error) || codeOf(error)}`) : error;
+  if (!isUnreachable(error) && codeOf(error) !== "UND_ERR_PRX_CONN") return error;
+  return new Error(`${name} cannot be reached: ${messageOf(error) || codeOf(error)}`);
 }

@@ -4,7 +4,7 @@ import { parseHttpUrl } from "../../api/http.ts";
 import { startDeadline } from "../../kube/deadline.ts";
 import { proxyFor, proxyFromEnvironment, type ProxySettings } from "../../kube/proxy.ts";
 import { bytesOf, type Chunks } from "../chunks.ts";
-import { describeFailure } from "./errors.ts";
+import { describeFailure, isUnreachable } from "./errors.ts";
 
 /** How to reach the outside world. */
 export interface NetworkOptions {
@@ -17,7 +17,12 @@ export interface NetworkOptions {
   signal?: AbortSignal;
 }
 
+/** What holds for one host, and not for those that it redirects to. `ca` is trusted besides the others. */
+export type HostOptions = { ca?: string; insecure?: boolean; authorization?: string };
+
 export interface HttpOptions extends NetworkOptions {
+  /** Called for the first URL and for each redirect. */
+  forHost?: (url: URL) => HostOptions;
   method?: string;
   /** An IP address to connect to. The certificate is still checked against the URL's host. */
   address?: string;
@@ -57,7 +62,7 @@ const maxRedirects = 10;
  * const text = (await response.bytes()).toString();
  */
 export async function httpRequest(target: string | URL, options: HttpOptions = {}): Promise<HttpResponse> {
-  const { method = "GET", body, ca, idleTimeoutMs = 30_000, timeoutMs = 120_000, maxBytes = 16 * 2 ** 20 } = options;
+  const { method = "GET", body, idleTimeoutMs = 30_000, timeoutMs = 120_000, maxBytes = 16 * 2 ** 20 } = options;
   const first = parseHttpUrl(String(target));
   if (!first) throw new Error("the address is not an http:// or https:// URL");
   const { send } = await import("./transport.ts");
@@ -66,7 +71,8 @@ export async function httpRequest(target: string | URL, options: HttpOptions = {
   const { signal, release } = startDeadline(timeoutMs, options.signal);
   const failure = (error: unknown): Error => {
     const cause: unknown = signal.aborted ? signal.reason : error;
-    return new Error(`${url.origin}${url.pathname}: ${describeFailure(cause, idleTimeoutMs)}`, { cause });
+    const what = isUnreachable(cause) ? `${url.host} cannot be reached` : url.origin + url.pathname;
+    return new Error(`${what}: ${describeFailure(cause, idleTimeoutMs)}`, { cause });
   };
 
   function toResponse(response: Dispatcher.ResponseData): HttpResponse {
@@ -97,10 +103,13 @@ export async function httpRequest(target: string | URL, options: HttpOptions = {
   try {
     let given = options.headers ?? {};
     for (let redirects = 0; redirects <= maxRedirects; redirects++) {
-      const headers = { "user-agent": "keelson", ...given };
+      const { ca: hostCa, insecure, authorization } = options.forHost?.(url) ?? {};
+      const headers = { "user-agent": "keelson", ...given, ...(authorization && { authorization }) };
+      const ca = [options.ca, hostCa].filter(Boolean).join("\n");
       const proxy = proxyFor(url, options.proxy ?? proxyFromEnvironment(process.env));
+      const route = { ca, insecure, proxy, idleTimeoutMs };
       const address = url.origin === first.origin ? options.address : undefined;
-      const response = await send(url, { ca, proxy, idleTimeoutMs }, { method, headers, body, address, signal });
+      const response = await send(url, route, { method, headers, body, address, signal });
       const { location } = headersOf(response);
       if (!redirectStatuses.has(response.statusCode) || !location) return toResponse(response);
       dropBody(response);

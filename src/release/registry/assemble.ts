@@ -18,6 +18,8 @@ const configSchema = z.looseObject({
 // The platform is fixed, so that every machine builds the same digest. The image holds no program.
 const emptyConfig: z.infer<typeof configSchema> = { architecture: "amd64", os: "linux", rootfs: { type: "layers" } };
 
+const dockerLayerType = /^.*\.diff\.tar\.(gzip|zstd)$/;
+
 type ReleaseLayer = { packed: PackedRelease; version: string };
 
 /** A release image: the files as one layer, on top of `base` if there is one. An index as the base gives an index. */
@@ -49,8 +51,9 @@ async function addLayer(repository: Repository, { packed, version }: ReleaseLaye
     inherited = parseDocument(configSchema, bytes, "the base image's configuration");
     for (const layer of base.manifest.layers) {
       await repository.putBlob(layer, () => base.source.blob(layer));
-      // An OCI manifest must use OCI's media type for a gzipped layer, not Docker's.
-      layers.push(layer.mediaType.endsWith(".diff.tar.gzip") ? { ...layer, mediaType: mediaTypes.layer } : layer);
+      // An OCI manifest must use OCI's media type for a layer, not Docker's.
+      const mediaType = layer.mediaType.replace(dockerLayerType, "application/vnd.oci.image.layer.v1.tar+$1");
+      layers.push({ ...layer, mediaType });
     }
   }
   layers.push(await putBytes(repository, mediaTypes.layer, packed.bytes));

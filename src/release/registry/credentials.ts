@@ -1,12 +1,13 @@
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
+import { tryParseJson } from "../../api/json.ts";
 import { messageOf } from "../../api/text.ts";
 import { parseDocument } from "../../api/validation.ts";
 import type { RegistryOptions } from "./options.ts";
+import { runPlugin } from "./plugin.ts";
 import { canonicalRegistry, type ImageReference } from "./reference.ts";
 
 export type Credential = { username: string; password: string } | { identityToken: string } | { bearer: string };
@@ -40,26 +41,45 @@ export function defaultAuthFile(env: NodeJS.ProcessEnv = process.env): string | 
   return [env.REGISTRY_AUTH_FILE, ...candidates].find((path) => path && existsSync(path));
 }
 
-/** The logins for a repository, in the order to try them. */
-export async function credentialsFor(image: ImageReference, options: RegistryOptions): Promise<Credential[]> {
-  const secrets = (options.pullSecrets ?? []).flatMap((text) => {
+/**
+ * The logins for a repository, in the order to try them. A plugin runs only if those before it were refused. If it
+ * fails, the rest are still tried, and the failure is added to `problems`.
+ */
+export async function* credentialsFor(
+  image: ImageReference,
+  { pullSecrets = [], authFile, credentialProviders = [], signal }: RegistryOptions,
+  problems: string[] = [],
+): AsyncGenerator<Credential> {
+  async function* orProblem(credentials: AsyncIterable<Credential>): AsyncGenerator<Credential> {
+    try {
+      yield* credentials;
+    } catch (error) {
+      signal?.throwIfAborted();
+      problems.push(messageOf(error));
+    }
+  }
+  // A Secret never chooses a program to run, so its credential helpers are ignored.
+  for (const text of pullSecrets) {
     const { auths } = parseDocument(configSchema, text, "a pull secret");
-    return matchingCredentials(auths ?? parseDocument(authsSchema, text, "a pull secret"), image);
-  });
-  return options.authFile ? [...secrets, ...(await fromFile(options.authFile, image, options.signal))] : secrets;
+    yield* matchingCredentials(auths ?? parseDocument(authsSchema, text, "a pull secret"), image);
+  }
+  if (authFile) {
+    const { auths, credHelpers, credsStore } = await readAuthFile(authFile);
+    const own = Object.entries(credHelpers ?? {}).find(([key]) => scopeOf(key).host === image.registry);
+    const helper = own?.[1] ?? credsStore;
+    if (helper) yield* orProblem(runHelper(helper, image.registry, signal));
+    yield* matchingCredentials(auths ?? {}, image);
+  }
+  for (const provider of credentialProviders) yield* orProblem(provider.loginsFor(image, signal));
 }
 
-async function fromFile(path: string, image: ImageReference, signal?: AbortSignal): Promise<Credential[]> {
+async function readAuthFile(path: string): Promise<z.infer<typeof configSchema>> {
   const text = await readFile(path, "utf8").catch((error: unknown) => {
     throw new Error(`cannot read the registry logins: ${messageOf(error)}`);
   });
   const config = parseDocument(configSchema, text.trim() || "{}", path);
-  const helpers = Object.entries(config.credHelpers ?? {});
-  const helper = helpers.find(([key]) => scopeOf(key).host === image.registry)?.[1] ?? config.credsStore;
-  return [
-    ...(helper ? await runHelper(helper, image.registry, signal) : []),
-    ...matchingCredentials(config.auths ?? {}, image),
-  ];
+  // The older `.dockercfg` has its logins at the top level.
+  return { ...config, auths: config.auths ?? authsSchema.safeParse(tryParseJson(text.trim())).data };
 }
 
 /** Keys come as hosts, `host/path` prefixes, `*.domain` patterns and URLs such as `https://host/v1/`. */
@@ -86,21 +106,13 @@ function credentialIn(entry: z.infer<typeof entrySchema>): Credential[] {
   return [{ username, password: password.join(":") }];
 }
 
-async function runHelper(name: string, registry: string, signal?: AbortSignal): Promise<Credential[]> {
+async function* runHelper(name: string, registry: string, signal?: AbortSignal): AsyncGenerator<Credential> {
   if (!/^[\w.-]+$/.test(name)) throw new Error(`${JSON.stringify(name)} is not the name of a credential helper`);
   const program = `docker-credential-${name}`;
-  const output = await new Promise<string | undefined>((resolve, reject) => {
-    const child = execFile(program, ["get"], { timeout: 60_000, signal }, (error, stdout) => {
-      if (!error) resolve(stdout);
-      else if (/credentials not found/i.test(stdout)) resolve(undefined);
-      else if (error.code === "ENOENT") reject(new Error(`the credential helper ${program} is not on the PATH`));
-      // The helper's output is left out of the error, because it may hold a secret.
-      else reject(new Error(`the credential helper ${program} failed for ${registry} (${error.code ?? error.signal})`));
-    });
-    child.stdin?.on("error", () => {}).end(registry === "docker.io" ? "https://index.docker.io/v1/" : registry);
-  });
-  if (output === undefined) return [];
-  const { Username, Secret } = parseDocument(helperOutputSchema, output, `the answer of ${program}`);
-  if (!Secret) return [];
-  return [Username === "<token>" ? { identityToken: Secret } : { username: Username, password: Secret }];
+  const input = registry === "docker.io" ? "https://index.docker.io/v1/" : registry;
+  const { stdout, failure } = await runPlugin(program, { args: ["get"], input, signal });
+  if (failure && /credentials not found/i.test(stdout)) return;
+  if (failure) throw new Error(`the credential helper ${program} ${failure}`);
+  const { Username, Secret } = parseDocument(helperOutputSchema, stdout, `the answer of ${program}`);
+  if (Secret) yield Username === "<token>" ? { identityToken: Secret } : { username: Username, password: Secret };
 }

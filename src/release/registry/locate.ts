@@ -2,7 +2,7 @@ import { messageOf } from "../../api/text.ts";
 import { requireManifest, type Image } from "./oci.ts";
 import type { MirrorRule, RegistryOptions } from "./options.ts";
 import { formatImageReference, parseImageReference, type ImageReference } from "./reference.ts";
-import { openRepository } from "./repository.ts";
+import { openRepository, type RemoteRepository } from "./repository.ts";
 
 /** Where to look for an image, in order: the mirrors of the most specific rules, then the image's own registry. */
 export function locationsOf(image: ImageReference, rules: readonly MirrorRule[] = []): ImageReference[] {
@@ -19,18 +19,17 @@ export function locationsOf(image: ImageReference, rules: readonly MirrorRule[] 
   return locations.length > 0 && best.some((rule) => rule.neverContactSource) ? locations : [...locations, image];
 }
 
-/** Runs `use` on the image at each location until it succeeds. The error lists every location's failure. */
-export async function withImage<T>(
+/** Runs `use` on the repository at each location until it succeeds. The error lists every location's failure. */
+async function atAnyLocation<T>(
   reference: string,
   options: RegistryOptions,
-  use: (image: Image) => T | Promise<T>,
+  use: (source: RemoteRepository, name: string) => Promise<T>,
 ): Promise<T> {
   const wanted = parseImageReference(reference);
   const problems: string[] = [];
   for (const location of locationsOf(wanted, options.mirrors)) {
     try {
-      const source = openRepository(location, "pull", options);
-      return await use({ source, manifest: await requireManifest(source, wanted.digest ?? wanted.tag ?? "latest") });
+      return await use(openRepository(location, "pull", options), wanted.digest ?? wanted.tag ?? "latest");
     } catch (error) {
       const mirror = formatImageReference({ registry: location.registry, repository: location.repository });
       problems.push(location === wanted ? messageOf(error) : `mirror ${mirror}: ${messageOf(error)}`);
@@ -40,7 +39,23 @@ export async function withImage<T>(
   throw new Error(`cannot read ${reference}: ${problems.join("; ")}`);
 }
 
+/** Runs `use` on the image at each location until it succeeds. */
+export function withImage<T>(
+  reference: string,
+  options: RegistryOptions,
+  use: (image: Image) => T | Promise<T>,
+): Promise<T> {
+  return atAnyLocation(reference, options, async (source, name) =>
+    use({ source, manifest: await requireManifest(source, name) }),
+  );
+}
+
 /** Resolves a tag to its digest: the index's, if the image has one. A reference with a digest needs no request. */
 export async function resolveDigest(reference: string, options: RegistryOptions = {}): Promise<string> {
-  return parseImageReference(reference).digest ?? withImage(reference, options, ({ manifest }) => manifest.digest);
+  const resolve = async (source: RemoteRepository, tag: string): Promise<string> => {
+    const digest = await source.resolve(tag);
+    if (!digest) throw new Error(`the manifest ${tag} was not found`);
+    return digest;
+  };
+  return parseImageReference(reference).digest ?? atAnyLocation(reference, options, resolve);
 }

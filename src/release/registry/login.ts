@@ -2,12 +2,11 @@ import * as z from "zod";
 import { basicAuthorization, parseHttpUrl } from "../../api/http.ts";
 import { parseDocument } from "../../api/validation.ts";
 import { retryTransient } from "../http/retry.ts";
-import { httpRequest, type HttpOptions, type NetworkOptions } from "../http/request.ts";
+import { httpRequest, type HttpOptions } from "../http/request.ts";
 import type { Credential } from "./credentials.ts";
-import type { ImageReference } from "./reference.ts";
 
-/** A `WWW-Authenticate` header from the registry at `base`, with the repository and actions to get access to. */
-type Challenge = { header: string; base: URL; image: ImageReference; actions: string; network: NetworkOptions };
+/** A `WWW-Authenticate` header from `url`, with the scope to get access to if that is known. */
+type Challenge = { header: string; url: URL; scope: string | undefined; network: HttpOptions };
 type TokenQuery = { service: string | undefined; scopes: string[] };
 
 const tokenSchema = z.object({ token: z.string().nullish(), access_token: z.string().nullish() });
@@ -15,20 +14,24 @@ const schemeOrParameter = /([^\s,="]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)
 
 /** The `Authorization` header to try, or undefined if `credential` does not yield one. */
 export async function authorizationFor(challenge: Challenge, credential?: Credential): Promise<string | undefined> {
-  const { header, base, image, actions, network } = challenge;
+  const { header, url, scope, network } = challenge;
   if (credential && "bearer" in credential) return `Bearer ${credential.bearer}`;
   const parameters = bearerParameters(header);
   if (!parameters) return basicLogin(credential);
   const realm = parseHttpUrl(parameters.get("realm") ?? "");
-  if (!realm) throw new Error(`${image.registry} asks for a token without saying where to get one`);
-  if (realm.protocol === "http:" && base.protocol === "https:") {
-    throw new Error(`${image.registry} asks for a login at ${realm.origin}, which is not encrypted`);
+  if (!realm) throw new Error(`${url.host} asks for a token without saying where to get one`);
+  if (realm.protocol === "http:" && url.protocol === "https:" && !network.forHost?.(realm).insecure) {
+    throw new Error(`${url.host} asks for a login at ${realm.origin}, which is not encrypted`);
   }
   // Behind a proxy, the registry's scopes may name the repository differently. Ours covers later requests.
   const theirScopes = parameters.get("scope")?.split(" ").filter(Boolean) ?? [];
-  const scopes = [...new Set([`repository:${image.repository}:${actions}`, ...theirScopes])];
+  const scopes = [...new Set([...(scope ? [scope] : []), ...theirScopes])];
   const request = tokenRequest(realm, { service: parameters.get("service"), scopes }, credential);
   return fetchToken(realm, { ...network, ...request, maxBytes: 2 ** 20 });
+}
+
+export function namesTokenService(header: string): boolean {
+  return bearerParameters(header)?.has("realm") ?? false;
 }
 
 /** RFC 9110, section 11.6.1: one header may hold several challenges, and a quoted value may hold anything. */

@@ -1,7 +1,7 @@
 import { messageOf } from "../../api/text.ts";
 import { startDeadline } from "../../kube/deadline.ts";
 import { ownArchitecture } from "../architecture.ts";
-import { gunzip } from "../archive/compression.ts";
+import { decompress } from "../archive/compression.ts";
 import { layerLimit, Overlay } from "../archive/overlay.ts";
 import { checkLimit } from "../archive/tar.ts";
 import { imageReferencesFile, type ReleaseFiles } from "../format/release.ts";
@@ -69,9 +69,9 @@ export async function readReleaseFiles(image: Image, architecture = ownArchitect
 
 async function* uncompressed(source: ImageSource, layer: Descriptor): AsyncGenerator<Uint8Array> {
   checkLimit(layerLimit, layer.size);
-  if (layer.mediaType.endsWith("gzip")) yield* gunzip(source.blob(layer));
-  else if (layer.mediaType.endsWith(".tar")) yield* source.blob(layer);
-  else throw new Error(`it is ${layer.mediaType}, and only plain and gzipped tar layers can be read`);
+  if (!/(?:gzip|zstd|\.tar)$/.test(layer.mediaType))
+    throw new Error(`it is ${layer.mediaType}, and only tar layers can be read: plain, gzip or zstd`);
+  yield* decompress(source.blob(layer));
 }
 
 async function imageFor({ source, manifest }: Image, architecture: string, depth = 0): Promise<Manifest> {

@@ -1,45 +1,58 @@
-import * as z from "zod";
-import { nextPage } from "../../api/http.ts";
-import { truncate } from "../../api/text.ts";
-import { parseDocument } from "../../api/validation.ts";
 import type { Chunks } from "../chunks.ts";
+import { RateLimits } from "../http/rate-limits.ts";
 import { isTransient, retryTransient } from "../http/retry.ts";
 import type { HttpResponse } from "../http/request.ts";
 import { algorithmOf, digestOfBytes, verifiedChunks } from "./digests.ts";
-import { manifestTypes, maxDocumentBytes, mediaTypes, parseManifest, referrersTag } from "./oci.ts";
+import { ManifestCache } from "./manifest-cache.ts";
+import { manifestTypes, maxDocumentBytes, parseManifest, referrersTag } from "./oci.ts";
 import type { Descriptor, Manifest, Repository } from "./oci.ts";
 import type { RegistryOptions } from "./options.ts";
-import type { ImageReference } from "./reference.ts";
+import { digestPattern, type ImageReference } from "./reference.ts";
+import { referrersFromApi } from "./referrers.ts";
 import { openSession, type Actions, type Send } from "./session.ts";
+import { statusError } from "./status-error.ts";
+
+export interface RemoteRepository extends Repository {
+  /** The digest that a tag names; undefined when there is no such tag. */
+  resolve: (tag: string) => Promise<string | undefined>;
+}
 
 const accept = manifestTypes.join(", ");
-const maxReferrerPages = 32;
 const blobTimeoutMs = 30 * 60_000;
-const errorsSchema = z.object({
-  errors: z.array(z.object({ code: z.string().nullish(), message: z.string().nullish() })),
-});
 
 /** One repository of a registry, by the OCI distribution API. */
-export function openRepository(image: ImageReference, actions: Actions, options: RegistryOptions): Repository {
+export function openRepository(image: ImageReference, actions: Actions, options: RegistryOptions): RemoteRepository {
+  const { signal, rateLimits = new RateLimits(), manifests = new ManifestCache() } = options;
+  const repository = `${image.registry}/${image.repository}`;
   const sendOnce = openSession(image, actions, options);
-  const send: Send = (target, request) => retryTransient(() => sendOnce(target, request), options.signal);
+  const send: Send = (target, request) =>
+    rateLimits.run(image.registry, () => retryTransient(() => sendOnce(target, request), signal));
 
-  async function statusError(response: HttpResponse, task: string): Promise<Error> {
-    const details = await response
-      .bytes()
-      .then((bytes) => parseDocument(errorsSchema, bytes, "").errors.map(({ code, message }) => message || code))
-      .catch(() => []);
-    const detail = details.find(Boolean);
-    const summary = `${image.registry} answered ${response.status} when asked to ${task}`;
-    return new Error(detail ? `${summary}: ${truncate(detail, 200)}` : summary);
+  /** A HEAD does not count as a pull. Some registries refuse it, or leave out the digest. */
+  async function resolve(tag: string): Promise<string | undefined> {
+    const response = await send(`manifests/${tag}`, { method: "HEAD", headers: { accept } });
+    if (isTransient(response)) throw await statusError(response, `send the manifest ${tag}`);
+    response.discard();
+    if (response.status === 404) return undefined;
+    const digest = response.headers["docker-content-digest"] ?? "";
+    return response.status === 200 && digestPattern.test(digest) ? digest : (await download(tag))?.digest;
   }
 
   async function manifest(name: string): Promise<Manifest | undefined> {
+    const digest = digestPattern.test(name) ? name : await resolve(name);
+    if (!digest) return undefined;
+    const found = manifests.get(repository, digest) ?? (await download(digest));
+    // A pull-through cache may know a manifest only by its tag until that has been read.
+    return found ?? (digest === name ? undefined : download(name));
+  }
+
+  async function download(name: string): Promise<Manifest | undefined> {
     const response = await send(`manifests/${name}`, { headers: { accept }, maxBytes: maxDocumentBytes });
-    if (response.status === 200) return parseManifest(await response.bytes(), name);
-    if (response.status !== 404) throw await statusError(response, `send the manifest ${name}`);
-    response.discard();
-    return undefined;
+    if (response.status === 404) return void response.discard();
+    if (response.status !== 200) throw await statusError(response, `send the manifest ${name}`);
+    const found = parseManifest(await response.bytes(), name);
+    manifests.add(repository, found);
+    return found;
   }
 
   async function* blob(descriptor: Descriptor): AsyncGenerator<Uint8Array> {
@@ -51,22 +64,7 @@ export function openRepository(image: ImageReference, actions: Actions, options:
   }
 
   async function referrers(digest: string): Promise<Descriptor[]> {
-    const request = { headers: { accept: mediaTypes.index }, maxBytes: maxDocumentBytes };
-    const found: Descriptor[] = [];
-    let page: string | URL | undefined = `referrers/${digest}`;
-    for (let pages = 0; page; pages++) {
-      if (pages === maxReferrerPages) throw new Error(`what refers to ${digest} fills more than ${pages} pages`);
-      const response: HttpResponse = await send(page, request);
-      if (response.status !== 200) {
-        if (pages > 0 || isTransient(response)) throw await statusError(response, `list what refers to ${digest}`);
-        // A registry without the referrers API should answer 404, but older ones use other statuses too.
-        response.discard();
-        return (await manifest(referrersTag(digest)))?.manifests ?? [];
-      }
-      found.push(...parseManifest(await response.bytes()).manifests);
-      page = nextPage(response.headers.link, response.url);
-    }
-    return found;
+    return (await referrersFromApi(send, digest)) ?? (await manifest(referrersTag(digest)))?.manifests ?? [];
   }
 
   async function putBlob(descriptor: Descriptor, content: () => Chunks): Promise<void> {
@@ -74,7 +72,7 @@ export function openRepository(image: ImageReference, actions: Actions, options:
     present.discard();
     if (present.status === 200) return;
     // A failed upload may have stored some bytes, so each attempt starts a new upload.
-    const stored = await retryTransient(() => upload(descriptor, content), options.signal);
+    const stored = await retryTransient(() => upload(descriptor, content), signal);
     if (stored.status !== 201) throw await statusError(stored, `store ${descriptor.digest}`);
     stored.discard();
   }
@@ -102,5 +100,5 @@ export function openRepository(image: ImageReference, actions: Actions, options:
       throw new Error(`${image.registry} stored ${digest} as ${stored}`);
   }
 
-  return { manifest, blob, referrers, putBlob, putManifest };
+  return { resolve, manifest, blob, referrers, putBlob, putManifest };
 }

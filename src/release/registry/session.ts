@@ -1,62 +1,103 @@
-import { isLoopback } from "../../kube/proxy.ts";
 import { mayLackTls } from "../http/errors.ts";
 import { httpRequest, type HttpOptions, type HttpResponse } from "../http/request.ts";
-import { credentialsFor, type Credential } from "./credentials.ts";
-import { authorizationFor } from "./login.ts";
+import { credentialsFor } from "./credentials.ts";
+import { authorizationFor, namesTokenService } from "./login.ts";
 import type { RegistryOptions } from "./options.ts";
-import type { ImageReference } from "./reference.ts";
+import { canonicalRegistry, type ImageReference } from "./reference.ts";
+import { tlsPolicy } from "./tls.ts";
 
 export type Actions = "pull" | "pull,push";
 /** Sends a request to a path below the repository, or to a URL that the registry gave. */
 export type Send = (target: string | URL, request?: HttpOptions) => Promise<HttpResponse>;
 
+/** A registry answered 401 or 403 to every login that there is for it. */
+export class LoginError extends Error {}
+
+/** `Authorization` headers, by the only origin that may get each. */
+type Logins = ReadonlyMap<string, string>;
+type Attempt = (logins: Logins) => Promise<HttpResponse>;
+
+const maxChallengers = 4;
+const repositoryInPath = /\/v2\/(.+?)\/(?:manifests|blobs|referrers)\/(?:uploads\/)?[^/]*$/;
+
 /** Sends requests to one repository. It logs in when challenged, and falls back to plain HTTP where that is allowed. */
 export function openSession(image: ImageReference, actions: Actions, options: RegistryOptions): Send {
   const { ca, proxy, idleTimeoutMs, signal } = options;
-  const network = { ca, proxy, idleTimeoutMs, signal };
+  const tls = tlsPolicy(image, options);
+  const network = { ca, proxy, idleTimeoutMs, signal, forHost: tls.forHost };
   const host = image.registry === "docker.io" ? "registry-1.docker.io" : image.registry;
+  const accepted = new Map<string, string>();
   let base = new URL(`https://${host}/v2/${image.repository}/`);
   let speaksTls = false;
-  let authorization: string | undefined;
-  let credentials: Promise<Credential[]> | undefined;
 
-  async function attempt(target: string | URL, request: HttpOptions, login?: string): Promise<HttpResponse> {
+  async function sendOnce(target: string | URL, request: HttpOptions, logins: Logins): Promise<HttpResponse> {
     const url = new URL(target, base);
-    const headers = { ...request.headers, ...(login && url.origin === base.origin && { authorization: login }) };
+    const forHost = (to: URL) => ({ ...tls.forHost(to), authorization: logins.get(to.origin) });
     try {
-      const response = await httpRequest(url, { ...network, ...request, headers });
+      const response = await httpRequest(url, { ...network, ...request, forHost });
       speaksTls ||= url.protocol === "https:" && url.origin === base.origin;
       return response;
     } catch (error) {
-      const mayFallBack = !speaksTls && url.protocol === "https:" && (options.plainHttp || isLoopback(base));
+      const mayFallBack = !speaksTls && url.protocol === "https:" && tls.allowsPlainHttp(base);
       if (!mayLackTls(error) || !mayFallBack || typeof target !== "string") throw error;
       base = new URL(`http://${host}${base.pathname}`);
-      return attempt(target, request, login);
+      return sendOnce(target, request, logins);
     }
   }
 
-  return async (target, request = {}) => {
-    const first = await attempt(target, request, authorization);
-    // A challenge from another origin, after a redirect, gets no login.
-    if (first.status !== 401 || first.url.origin !== base.origin) return first;
-    first.discard();
-    const known = await (credentials ??= credentialsFor(image, options));
-    const challenge = { header: first.headers["www-authenticate"] ?? "", base, image, actions, network };
-    for (const credential of [...known, undefined]) {
-      const login = await authorizationFor(challenge, credential);
-      if (!login) continue;
-      const response = await attempt(target, request, login);
-      if (response.status !== 401 && response.status !== 403) {
-        authorization = login;
-        return response;
-      }
-      response.discard();
+  /** The repository that `url` is in. Undefined if it is not a registry's, or a login could not be sent there safely. */
+  function repositoryAt(url: URL): ImageReference | undefined {
+    if (url.origin === base.origin) return image;
+    const repository = repositoryInPath.exec(url.pathname)?.[1];
+    const isSafe = url.protocol === "https:" || (url.host !== base.host && tls.allowsPlainHttp(url));
+    return repository && isSafe ? { registry: canonicalRegistry(url.host), repository } : undefined;
+  }
+
+  /** Answers the challenge of one host, which may be the target of a redirect, with that host's own logins. */
+  async function logIn(challenged: HttpResponse, attempt: Attempt): Promise<HttpResponse> {
+    const { url, headers } = challenged;
+    const [header, location] = [headers["www-authenticate"] ?? "", repositoryAt(url)];
+    if (location !== image && !(location ? header : namesTokenService(header))) return challenged;
+    challenged.discard();
+    const challenge = { header, url, scope: location && `repository:${location.repository}:${actions}`, network };
+    const tryLogin = async (login: string | undefined): Promise<HttpResponse | undefined> => {
+      if (!login) return undefined;
+      const response = await attempt(new Map([...accepted, [url.origin, login]]));
+      if (response.url.origin === url.origin && [401, 403].includes(response.status)) return void response.discard();
+      accepted.set(url.origin, login);
+      return response;
+    };
+
+    const problems: string[] = [];
+    let hasLogin = false;
+    for await (const credential of location ? credentialsFor(location, options, problems) : []) {
+      hasLogin = true;
+      const response = await tryLogin(await authorizationFor(challenge, credential));
+      if (response) return response;
     }
-    const access = `${actions === "pull" ? "pull from" : "push to"} ${image.repository}`;
-    throw new Error(
-      known.length > 0
-        ? `${image.registry} refused the login, or it may not ${access}`
-        : `${image.registry} needs a login to ${access}, and none is configured for it`,
-    );
+    const anonymous = await tryLogin(await authorizationFor(challenge));
+    if (anonymous) return anonymous;
+    throw loginError(location ?? { ...image, registry: url.host }, actions, hasLogin, problems);
+  }
+
+  return async (target, request = {}) => {
+    const attempt: Attempt = (logins) => sendOnce(target, request, logins);
+    const challengers = new Set<string>();
+    let response = await attempt(accepted);
+    // Each host of a chain of redirects may ask once.
+    while (response.status === 401 && !challengers.has(response.url.origin) && challengers.size < maxChallengers) {
+      challengers.add(response.url.origin);
+      response = await logIn(response, attempt);
+    }
+    return response;
   };
+}
+
+function loginError(image: ImageReference, actions: Actions, hasLogin: boolean, problems: string[]): LoginError {
+  const access = `${actions === "pull" ? "pull from" : "push to"} ${image.repository}`;
+  const summary = hasLogin
+    ? `${image.registry} refused the login, or it may not ${access}`
+    : `${image.registry} needs a login to ${access}`;
+  const causes = hasLogin || problems.length > 0 ? problems : ["none is configured for it"];
+  return new LoginError([summary, ...causes].join(", and "));
 }

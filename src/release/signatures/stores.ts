@@ -1,13 +1,16 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { codeOf } from "../../api/text.ts";
+import { RateLimits } from "../http/rate-limits.ts";
 import { httpRequest, type NetworkOptions } from "../http/request.ts";
+import { retryTransient } from "../http/retry.ts";
 import { maxSignatureBytes } from "./packets.ts";
 
 type Store = { url: string; ca?: string; allowFile?: boolean };
+type StoreOptions = NetworkOptions & { rateLimits?: RateLimits };
 
 /** Reads `<store>/sha256=<hex>/signature-1`, `-2` and so on, until one is missing. */
-export async function* storeSignatures(store: Store, digest: string, network: NetworkOptions): AsyncGenerator<Buffer> {
+export async function* storeSignatures(store: Store, digest: string, network: StoreOptions): AsyncGenerator<Buffer> {
   const ca = store.ca ?? network.ca;
   for (let index = 1; index <= 9; index++) {
     const url = URL.parse(store.url);
@@ -30,8 +33,10 @@ async function fromFile(url: URL): Promise<Buffer | undefined> {
   }
 }
 
-async function fromServer(url: URL, network: NetworkOptions): Promise<Buffer | undefined> {
-  const response = await httpRequest(url, { ...network, maxBytes: maxSignatureBytes });
+async function fromServer(url: URL, options: StoreOptions): Promise<Buffer | undefined> {
+  const { rateLimits = new RateLimits(), ...network } = options;
+  const request = () => httpRequest(url, { ...network, maxBytes: maxSignatureBytes });
+  const response = await rateLimits.run(url.host, () => retryTransient(request, network.signal));
   if (response.status === 200) return response.bytes();
   response.discard();
   if (response.status === 404) return undefined;

@@ -94,12 +94,14 @@ export async function verifyRelease(image: string, options: VerifyOptions): Prom
 
 function remoteSources(image: ImageReference & { digest: string }, options: VerifyOptions): Signatures[] {
   const { digest } = image;
-  const { ca, proxy, idleTimeoutMs, signal, trusted, file } = options;
+  const { ca, proxy, idleTimeoutMs, signal, rateLimits, trusted, file } = options;
   const openPgp = trusted.filter(({ keys }) => keys.some(({ kind }) => kind === "openpgp"));
   // Only the release's own stores may be files: editing ClusterVersion must not give access to the operator's files.
   const defaultStores = openPgp.flatMap(({ stores = [] }) => stores.map((url) => ({ url, allowFile: true })));
   const stores = openPgp.length > 0 ? (options.signatureStores ?? defaultStores) : [];
-  const inStores = stores.map((store) => storeSignatures(store, digest, { ca, proxy, idleTimeoutMs, signal }));
+  const inStores = stores.map((store) =>
+    storeSignatures(store, digest, { ca, proxy, idleTimeoutMs, signal, rateLimits }),
+  );
   if (!trusted.some(({ keys }) => keys.some(({ kind }) => kind === "cosign"))) return inStores;
 
   const open = (location: ImageReference): ImageSource => openRepository(location, "pull", options);
@@ -111,10 +113,13 @@ function remoteSources(image: ImageReference & { digest: string }, options: Veri
 /** Causes are sorted, so that the same failure gives the same message and status is not rewritten. */
 function failureMessage(image: string, missing: TrustedKey[], rejected: string[], unreachable: string[]): string {
   const names = [...new Set(missing.map(({ name }) => name))].join(" or ");
-  const causes = [...rejected.toSorted().slice(0, 3), ...unreachable.toSorted().slice(0, 3)];
-  const summary =
-    unreachable.length > 0
-      ? `no signature by ${names} could be found for ${image}`
-      : `${image} is not signed by ${names}`;
-  return `${summary}: ${causes.map((cause) => truncate(cause, 400)).join("; ") || "no signature was found"}`;
+  const listed = (causes: string[]): string[] =>
+    causes
+      .toSorted()
+      .slice(0, 3)
+      .map((cause) => truncate(cause, 400));
+  // The signature may well be in the place that could not be read.
+  if (unreachable.length > 0)
+    return `cannot check the signature of ${image}: ${[...listed(unreachable), ...listed(rejected)].join("; ")}`;
+  return `${image} is not signed by ${names}: ${listed(rejected).join("; ") || "no signature was found"}`;
 }

@@ -1,15 +1,18 @@
 import { readFile } from "node:fs/promises";
-import * as z from "zod";
+import { shortHash } from "../../api/hash.ts";
 import { stringAt } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { parseWith } from "../../api/validation.ts";
-import type { KubeClient, Selection } from "../../kube/client.ts";
+import type { KubeClient } from "../../kube/client.ts";
 import type { MirrorRule, RegistryOptions } from "../registry/options.ts";
 import { configRef, parseConfig } from "./config.ts";
-import { mirrorSets, networkOf, pullSecretRefs, trustedCaRef } from "./locations.ts";
+import { caBundleRefs, networkOf, pullSecretRefs } from "./locations.ts";
+import { readImageConfig, readMirrorRules } from "./openshift.ts";
 
 /** How to reach registries, and the keys that the administrator trusts, by name. */
 export type Access = { registry: RegistryOptions; keys: Record<string, string> };
+
+/** `quotaKey` changes with the logins and the proxy, since a registry counts requests by account or by address. */
+export type ClusterAccess = Access & { hasConfig: boolean; quotaKey: string };
 
 /** The operator's flags, which add to the cluster's own configuration. */
 export type AccessFlags = {
@@ -21,20 +24,8 @@ export type AccessFlags = {
   registryMirror?: MirrorRule[];
   plainHttp?: boolean;
   arch?: string;
+  credentialProviders?: RegistryOptions["credentialProviders"];
 };
-
-const mirrorSchema = z.object({
-  source: z.string(),
-  mirrors: z.array(z.string()).default([]),
-  mirrorSourcePolicy: z.string().optional(),
-});
-const mirrorSetSchema = z.object({
-  spec: z.object({ imageDigestMirrors: z.array(mirrorSchema).optional() }).optional(),
-});
-
-export async function listIfServed(client: KubeClient, selection: Selection): Promise<KubeObject[]> {
-  return (await client.discovery.resolve(selection)) ? (await client.list(selection)).items : [];
-}
 
 /** Reads everything again for each pull, so that nothing needs to be watched between pulls. */
 export async function readAccess(
@@ -42,27 +33,34 @@ export async function readAccess(
   options: AccessFlags & { namespace: string },
   proxy: KubeObject | undefined,
   image: string,
-): Promise<Access & { hasConfig: boolean }> {
+): Promise<ClusterAccess> {
   const { namespace, registryConfig, registryCa } = options;
   const read = (path: string): Promise<string> => readFile(path, "utf8");
-  const [config, trustedCa, sets, secrets, givenSecret, givenCa, givenKeys] = await Promise.all([
+  const [config, caBundles, rules, imageConfig, secrets, givenLogins, givenCa, givenKeys] = await Promise.all([
     client.get(configRef(namespace)),
-    client.get(trustedCaRef),
+    Promise.all(caBundleRefs.map((ref) => client.get(ref))),
     // A mirror could point a tag at other content, so these rules apply only to digests.
-    image.includes("@") ? listIfServed(client, mirrorSets) : [],
+    image.includes("@") ? readMirrorRules(client) : [],
+    readImageConfig(client),
     Promise.all(pullSecretRefs(namespace).map((ref) => client.get(ref))),
     registryConfig && read(registryConfig),
     registryCa && read(registryCa),
     Promise.all(options.trustedKeys.map(async (path) => [path, await read(path)] as const)),
   ]);
   const { keys, mirrors = [], plainHttp } = parseConfig(config);
+  const network = networkOf({ proxy, caBundles, config }, givenCa);
+  const pullSecrets = secrets.map(loginsIn).filter(Boolean);
   return {
     hasConfig: config !== undefined,
+    quotaKey: shortHash([givenLogins, pullSecrets, network.proxy]),
     keys: { ...keys, ...Object.fromEntries(givenKeys) },
     registry: {
-      ...networkOf({ proxy, trustedCa, config }, givenCa),
-      pullSecrets: [givenSecret, ...secrets.map(loginsIn)].flatMap((text) => text || []),
-      mirrors: [...(options.registryMirror ?? []), ...mirrors, ...sets.flatMap(rulesOf)],
+      ...network,
+      ...imageConfig,
+      pullSecrets,
+      authFile: registryConfig,
+      credentialProviders: options.credentialProviders,
+      mirrors: [...(options.registryMirror ?? []), ...mirrors, ...rules],
       plainHttp: options.plainHttp || plainHttp,
       architecture: options.arch,
     },
@@ -72,13 +70,4 @@ export async function readAccess(
 function loginsIn(secret: KubeObject | undefined): string {
   const encoded = stringAt(secret, "data", ".dockerconfigjson") ?? stringAt(secret, "data", ".dockercfg") ?? "";
   return Buffer.from(encoded, "base64").toString();
-}
-
-function rulesOf(set: KubeObject): MirrorRule[] {
-  const { spec } = parseWith(mirrorSetSchema, set, `ImageDigestMirrorSet ${set.metadata.name}`);
-  return (spec?.imageDigestMirrors ?? []).map(({ source, mirrors, mirrorSourcePolicy }) => ({
-    source,
-    mirrors,
-    neverContactSource: mirrorSourcePolicy === "NeverContactSource",
-  }));
 }

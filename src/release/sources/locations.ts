@@ -1,5 +1,4 @@
 // The objects that configure pulls and signature checks. OpenShift's are read on any cluster that has them.
-import type { ClusterVersionSpec } from "../../api/cluster-version.ts";
 import { stringAt } from "../../api/json.ts";
 import { kinds } from "../../api/kinds.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
@@ -8,14 +7,22 @@ import type { NetworkOptions } from "../http/request.ts";
 import { signatureConfigMaps } from "../signatures/config-maps.ts";
 import { configRef, configuredCa, pullSecretRef } from "./config.ts";
 
-export const trustedCaRef: ObjectRef = {
+const openShiftConfigMaps = { ...kinds.configMap, namespace: "openshift-config" };
+export const openShiftConfigRef = (name: string): ObjectRef => ({ ...openShiftConfigMaps, name });
+
+/** The first includes the CA that Proxy's `trustedCA` names. The second is the installer's `additionalTrustBundle`. */
+const trustedCaRef: ObjectRef = {
   ...kinds.configMap,
   namespace: signatureConfigMaps.namespace,
   name: "trusted-ca-bundle",
 };
+export const caBundleRefs = [trustedCaRef, openShiftConfigRef("user-ca-bundle")];
 export const mirrorSets: Selection = { apiVersion: "config.openshift.io/v1", kind: "ImageDigestMirrorSet" };
-
-export const storeCaRef = (name: string): ObjectRef => ({ ...kinds.configMap, namespace: "openshift-config", name });
+export const sourcePolicies: Selection = {
+  apiVersion: "operator.openshift.io/v1alpha1",
+  kind: "ImageContentSourcePolicy",
+};
+export const imageConfigRef: ObjectRef = { apiVersion: "config.openshift.io/v1", kind: "Image", name: "cluster" };
 
 export function pullSecretRefs(namespace: string): ObjectRef[] {
   return [pullSecretRef(namespace), { ...kinds.secret, namespace: "openshift-config", name: "pull-secret" }];
@@ -29,25 +36,29 @@ export function signatureSelections(ownNamespace: string): Selection[] {
   }));
 }
 
-export function allLocations(namespace: string, stores: ClusterVersionSpec["signatureStores"] = []): Selection[] {
+export function allLocations(namespace: string): Selection[] {
   return [
     configRef(namespace),
     trustedCaRef,
+    // All of them, since Image `cluster` and the signature stores may name any.
+    openShiftConfigMaps,
     mirrorSets,
+    sourcePolicies,
+    imageConfigRef,
     ...pullSecretRefs(namespace),
     ...signatureSelections(namespace),
-    ...stores.flatMap(({ ca }) => (ca?.name ? [storeCaRef(ca.name)] : [])),
   ];
 }
 
-type NetworkObjects = Record<"proxy" | "trustedCa" | "config", KubeObject | undefined>;
+type NetworkObjects = Record<"proxy" | "config", KubeObject | undefined> & { caBundles: (KubeObject | undefined)[] };
 
 /** Where the cluster names no proxy, the environment's is used. */
-export function networkOf({ proxy, trustedCa, config }: NetworkObjects, givenCa: string | undefined): NetworkOptions {
+export function networkOf({ proxy, caBundles, config }: NetworkObjects, givenCa: string | undefined): NetworkOptions {
   const [httpProxy, httpsProxy, noProxy] = ["httpProxy", "httpsProxy", "noProxy"].map((field) =>
     stringAt(proxy, "status", field),
   );
-  const authorities = [givenCa, configuredCa(config), stringAt(trustedCa, "data", "ca-bundle.crt")];
+  const bundled = caBundles.map((bundle) => stringAt(bundle, "data", "ca-bundle.crt"));
+  const authorities = [givenCa, configuredCa(config), ...bundled];
   return {
     proxy: httpProxy || httpsProxy ? { httpProxy, httpsProxy, noProxy } : undefined,
     ca: authorities.filter(Boolean).join("\n") || undefined,

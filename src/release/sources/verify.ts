@@ -5,8 +5,9 @@ import type { KubeClient } from "../../kube/client.ts";
 import { bodyOf, type Manifest } from "../format/release.ts";
 import { parseTrustedKey, trustOfRelease } from "../signatures/trust.ts";
 import { type Verified, verifyRelease } from "../signatures/verify.ts";
-import { type Access, listIfServed } from "./access.ts";
-import { signatureSelections, storeCaRef } from "./locations.ts";
+import type { Access } from "./access.ts";
+import { signatureSelections, openShiftConfigRef } from "./locations.ts";
+import { listIfServed } from "./served.ts";
 
 export type Verification = Access & {
   client: KubeClient;
@@ -32,7 +33,7 @@ export async function verifyInCluster(image: string, verification: Verification)
 
 async function readStoreCa(client: KubeClient, name: string | undefined): Promise<string | undefined> {
   if (!name) return undefined;
-  const pem = stringAt(await client.get(storeCaRef(name)), "data", "ca.crt");
-  if (!pem) throw new Error(`a signature store's CA is missing: ${objectKey(storeCaRef(name))} has no ca.crt`);
+  const pem = stringAt(await client.get(openShiftConfigRef(name)), "data", "ca.crt");
+  if (!pem) throw new Error(`a signature store's CA is missing: ${objectKey(openShiftConfigRef(name))} has no ca.crt`);
   return pem;
 }

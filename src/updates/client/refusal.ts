@@ -4,7 +4,7 @@ import type { Condition } from "../../api/conditions.ts";
 
 /** A registry, a signature store or a proxy gave no answer, or one that says nothing of the release. */
 const noAnswer = [
-  /timed out after \d|the connection was cut|the proxy \S+ cannot be reached|answered (408|429|500|502|503|504)\b/,
+  /timed out after \d|the connection was cut|the proxy \S+ cannot be reached|answered (408|429|(?!501)5\d\d)\b/,
   /\b(ECONNREFUSED|ECONNRESET|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|EPIPE|EAI_AGAIN)\b/,
 ];
 
@@ -12,7 +12,7 @@ const noAnswer = [
 const needsChange = [
   // The registry's answer, the image's content, or a file of keys or logins.
   /failure=(cannot read |ENOENT|EACCES)|is not an image reference|now holds other manifests/,
-  /is not signed by|no signature by|cannot be verified|has no signature/,
+  /is not signed by|no signature by|cannot check the signature|cannot be verified|has no signature/,
   // The cluster's settings.
   /is not (valid|JSON|an http)|is a private key|has no key whose name|CA is missing/,
 ];

@@ -1,12 +1,14 @@
-import { writeFileSync } from "node:fs";
+import { chmodSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
 import { createAuthority } from "../../../src/sandbox/authority.ts";
 import { auditMark, requestsBy } from "../../support/audit.ts";
+import { standInProvider } from "../../support/credential-provider.ts";
 import { serve } from "../../support/http.ts";
 import { login, pullSecret } from "../../support/registry.ts";
-import { configMap, crd, namespace } from "../../support/releases.ts";
+import { configMap, crd, namespace, scratchFolder, writeFiles } from "../../support/releases.ts";
 import { cosignKey, openPgpKey, serveSignatures, verificationConfigMap } from "../../support/signing.ts";
 import { createProduct } from "../../support/product.ts";
 import { usePlatform } from "../../support/operator.ts";
@@ -101,6 +103,95 @@ test("changes to the cluster's mirrors, CAs, logins and keys apply to the next p
     .toContainEqual(expect.objectContaining({ verb: "watch", name: "keelson-config" }));
   await put(configMap(own, "keelson-config", { format: "1" }));
   await product.expectCondition("False", "RetrievePayload", "no key is trusted");
+});
+
+test("a disconnected OpenShift's policies, CAs and insecure registries apply to the next pull", async () => {
+  const authority = await createAuthority("mirror-ca");
+  const product = await createProduct(platform, { ...(await authority.issue("registry")), ca: authority.cert });
+  const { host } = product.registry;
+  const policies = crd("operator.openshift.io", "ImageContentSourcePolicy", "Cluster");
+  policies.spec.versions[0]!.name = "v1alpha1";
+  for (const one of [policies, crd("config.openshift.io", "Image", "Cluster")]) await cluster.admin.apply(one);
+  await product.install();
+  const imageConfig = (spec: object) => ({ apiVersion: "config.openshift.io/v1", kind: "Image", metadata, spec });
+  const metadata = { name: "cluster" };
+  async function requestUntil(version: string, failure: string) {
+    await product.request(`127.0.0.1:1/far/release@${digestOf(await product.publish(version))}`);
+    await product.expectCondition("False", "RetrievePayload", failure);
+  }
+
+  await requestUntil("1.0.1", "127.0.0.1:1 cannot be reached");
+  const spec = { repositoryDigestMirrors: [{ source: "127.0.0.1:1/far", mirrors: [host] }] };
+  await put({ apiVersion: "operator.openshift.io/v1alpha1", kind: "ImageContentSourcePolicy", metadata, spec });
+  await product.expectCondition("False", "RetrievePayload", "certificate is not trusted");
+  await put(imageConfig({ additionalTrustedCA: { name: "registry-cas" } }));
+  await put(configMap("openshift-config", "registry-cas", { [host.replace(":", "..")]: authority.cert }));
+  await platform.expectCompleted("1.0.1");
+
+  await put(configMap("openshift-config", "registry-cas", { "127.0.0.1..1": authority.cert }));
+  await requestUntil("1.0.2", "certificate is not trusted");
+  await put(imageConfig({ registrySources: { insecureRegistries: [host] } }));
+  await platform.expectCompleted("1.0.2");
+
+  await put(imageConfig({}));
+  await requestUntil("1.0.3", "certificate is not trusted");
+  await put(configMap("openshift-config", "user-ca-bundle", { "ca-bundle.crt": authority.cert }));
+  await platform.expectCompleted("1.0.3");
+});
+
+test("a registry's Retry-After outlasts retries and a new request, but not a new login", async () => {
+  const product = await createProduct(platform);
+  const { registry } = product;
+  const [first, second] = [await product.publish("1.0.1"), await product.publish("1.0.2")];
+  await product.install();
+  registry.intercept = (_, response) => response.writeHead(429, { "retry-after": "3600" }).end();
+  registry.requests.length = 0;
+  for (const image of [first, second]) {
+    await product.request(image);
+    const failure = `cannot check the signature of ${image}: ${registry.host} answered 429 (too many requests), so the next`;
+    await product.expectCondition("False", "RetrievePayload", failure);
+  }
+  // One for each of cosign's formats, which are looked for in parallel.
+  expect(registry.requests).toHaveLength(2);
+  registry.intercept = () => false;
+  const metadata = { namespace: own, name: "keelson-pull-secret" };
+  await put({ ...kinds.secret, metadata, stringData: { ".dockerconfigjson": pullSecret(registry.host) } });
+  await platform.expectCompleted("1.0.2");
+});
+
+test("the operator gets logins from the plugins that its environment names, as they expire", async () => {
+  const product = await createProduct(platform);
+  const { registry } = product;
+  const images = [await product.publish("1.0.1"), await product.publish("1.0.2"), await product.publish("1.0.3")];
+  const plugin = standInProvider([registry.host]);
+  const config = JSON.stringify({ credHelpers: { [registry.host]: "cloud" } });
+  const helper = '#!/bin/sh\ncat "$(dirname "$0")/answer"\n';
+  const dir = writeFiles(scratchFolder(), Object.entries({ config, "docker-credential-cloud": helper }));
+  chmodSync(join(dir, "docker-credential-cloud"), 0o755);
+  const env = {
+    PATH: `${dir}:${process.env.PATH}`,
+    KEELSON_REGISTRY_CONFIG: join(dir, "config"),
+    KEELSON_IMAGE_CREDENTIAL_PROVIDER_CONFIG: plugin.configFile,
+    KEELSON_IMAGE_CREDENTIAL_PROVIDER_BIN_DIR: plugin.dir,
+  };
+  const operator = await product.install({ env });
+  async function updateWith(password: string, index: number) {
+    registry.intercept = ({ headers }, response) =>
+      headers.authorization !== `Basic ${btoa(`cloud:${password}`)}` &&
+      response.writeHead(401, { "www-authenticate": "Basic" }).end();
+    await product.request(images[index]!);
+    await platform.expectCompleted(`1.0.${index + 1}`);
+  }
+
+  for (const [index, password] of ["morning-secret", "evening-secret"].entries()) {
+    plugin.answer({ auth: { [registry.host]: { username: "cloud", password } } });
+    await updateWith(password, index);
+    expect(plugin.calls()).toHaveLength(index + 1);
+  }
+  writeFileSync(join(dir, "answer"), JSON.stringify({ Username: "cloud", Secret: "helper-secret" }));
+  await updateWith("helper-secret", 2);
+  expect(operator.logged("cannot obtain a release; retrying")).toEqual([]);
+  expect(operator.lines.join("\n")).not.toMatch(/(morning|evening|helper)-secret/);
 });
 
 test("the running release's keys and signature stores verify the next release", async () => {

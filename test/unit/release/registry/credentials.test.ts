@@ -32,6 +32,20 @@ test("a credential helper that is not on the PATH is named", async () => {
   await expect(pullRelease(image, { authFile })).rejects.toThrow(/docker-credential-test is not on the PATH/);
 });
 
+test("a credential helper that fails does not hide the file's other logins", async () => {
+  const { registry, image, digest } = await guarded(basic, "Basic");
+  const config = JSON.stringify({ auths: { [registry.host]: login }, credsStore: "not-installed" });
+  const authFile = join(writeFiles(scratchFolder(), [["config", config]]), "config");
+  expect(await pullRelease(image, { authFile })).toMatchObject({ digest });
+});
+
+test("a file in the older format, with a BOM, is read", async () => {
+  const { registry, image, digest } = await guarded(basic, "Basic");
+  const config = `\uFEFF${JSON.stringify({ [registry.host]: login })}\r\n`;
+  const authFile = join(writeFiles(scratchFolder(), [["config", config]]), "config");
+  expect(await pullRelease(image, { authFile })).toMatchObject({ digest });
+});
+
 test("a pull secret's credential helper is ignored", async () => {
   const { image, config } = await withHelper();
   await expect(pullRelease(image, { pullSecrets: [config] })).rejects.toThrow(/none is configured/);
@@ -45,6 +59,8 @@ test("an invalid pull secret is not quoted in the error", async () => {
 test("matching logins are listed with the most specific first", async () => {
   const keys = ["*.example", "https://r.example/v1/", "r.example/team", "r.example/te", "r.example:1", "xr.example"];
   const secret = JSON.stringify(Object.fromEntries(keys.map((username) => [username, { username }])));
-  const found = await credentialsFor(parseImageReference("r.example/team/app"), { pullSecrets: [secret] });
+  const found = [];
+  for await (const one of credentialsFor(parseImageReference("r.example/team/app"), { pullSecrets: [secret] }))
+    found.push(one);
   expect(found.map((entry: any) => entry.username)).toEqual(["r.example/team", "https://r.example/v1/", "*.example"]);
 });

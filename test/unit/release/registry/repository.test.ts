@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { digestOfBytes } from "../../../../src/release/registry/digests.ts";
+import { resolveDigest } from "../../../../src/release/registry/locate.ts";
+import { ManifestCache } from "../../../../src/release/registry/manifest-cache.ts";
 import { createIndex, mediaTypes, parseManifest } from "../../../../src/release/registry/oci.ts";
 import { pullRelease } from "../../../../src/release/registry/pull.ts";
 import { serveRegistry } from "../../../support/registry.ts";
@@ -35,14 +37,43 @@ test("each kind of request is retried on a transient status, an upload from its 
   expect(registry.requests.filter((line) => line.startsWith("POST"))).toHaveLength(3);
 });
 
-test.each([
-  [{}, 4],
-  [{ "retry-after": "3600" }, 1],
-])("a registry that stays busy (%j) fails with the code of its error", async (headers, tries) => {
+test("a registry that keeps failing is reported with the code of its error", async () => {
+  const { registry } = await start();
+  registry.intercept = (_, response) => response.writeHead(503).end('{"errors":[{"code":"UNAVAILABLE"}]}');
+  await expect(pullRelease(`${registry.host}/release@${subject}`)).rejects.toThrow(/answered 503 .*: UNAVAILABLE$/);
+  expect(registry.requests).toHaveLength(4);
+});
+
+test("a tag is resolved without a GET", async () => {
   const { registry, image } = await start();
-  registry.intercept = (_, response) => response.writeHead(429, headers).end('{"errors":[{"code":"TOOMANYREQUESTS"}]}');
-  await expect(pullRelease(image)).rejects.toThrow(/answered 429 .*: TOOMANYREQUESTS$/);
-  expect(registry.requests).toHaveLength(tries);
+  const { digest } = await pushLayers(image, [top]);
+  registry.requests.length = 0;
+  expect(await resolveDigest(image)).toBe(digest);
+  await expect(resolveDigest(`${image}0`)).rejects.toThrow(/manifest 10 was not found/);
+  expect(registry.requests).toEqual(["HEAD /v2/release/manifests/1", "HEAD /v2/release/manifests/10"]);
+});
+
+test.each([200, 403, 405, 501])("a tag is read with GET if HEAD answers %i and no digest", async (status) => {
+  const { registry, image } = await start();
+  const { digest } = await pushLayers(image, [top]);
+  registry.intercept = ({ method }, response) => method === "HEAD" && response.writeHead(status).end();
+  registry.requests.length = 0;
+  expect(await pullRelease(image)).toMatchObject({ digest });
+  expect(registry.requests.filter((line) => /^GET.*manifests/.test(line))).toEqual(["GET /v2/release/manifests/1"]);
+});
+
+test("a retry downloads a manifest again only if its tag has moved", async () => {
+  const { registry, image } = await start();
+  const options = { manifests: new ManifestCache() };
+  const digests = [];
+  for (const text of ["first", "second"]) {
+    await pushLayers(image, [{ [references]: text }]);
+    await pullRelease(image, options);
+    digests.push((await pullRelease(image, options)).digest);
+  }
+  expect(registry.requests.filter((line) => /^GET.*manifests/.test(line))).toEqual(
+    digests.map((digest) => `GET /v2/release/manifests/${digest}`),
+  );
 });
 
 test("Retry-After is honoured until the pull times out", async () => {
@@ -70,20 +101,36 @@ test("endless pages of referrers are an error", async () => {
   await expect((await withReferrerPages(Infinity)).referrers(subject)).rejects.toThrow(/more than 32 pages/);
 });
 
-async function referrersWhenApiAnswers(status: number) {
+async function referrersWhenApiAnswers(status: number, headers = {}, body = "") {
   const { registry, repository } = await start();
   await repository.putManifest(createIndex([entry("a")]), subject.replace(":", "-"));
   registry.intercept = ({ url }, response) =>
-    url!.includes("/referrers/") && response.writeHead(status, { "retry-after": "3600" }).end();
+    url!.includes("/referrers/") && response.writeHead(status, { "retry-after": "3600", ...headers }).end(body);
   return repository.referrers(subject);
 }
 
-test("referrers come from a tag if the registry lacks the API", async () => {
-  expect(await referrersWhenApiAnswers(405)).toEqual([entry("a")]);
+test.each<[number, object?, string?]>([
+  [400],
+  [401],
+  [401, { "www-authenticate": 'Basic realm="harbor"' }],
+  [403],
+  [404],
+  [405],
+  [406],
+  [501],
+  [200],
+  [200, { "content-type": "text/html" }, "<html>"],
+  [200, { "content-type": "application/json" }, '{"schemaVersion":2,"manifests":[]}'],
+])("referrers come from a tag if the API answers %i %j", async (status, headers, body) => {
+  expect(await referrersWhenApiAnswers(status, headers, body)).toEqual([entry("a")]);
 });
 
-test("an outage of the referrers API is an error", async () => {
-  await expect(referrersWhenApiAnswers(503)).rejects.toThrow(/answered 503/);
+test.each([429, 503, 522])("a %i from the referrers API is an error", async (status) => {
+  await expect(referrersWhenApiAnswers(status)).rejects.toThrow(`answered ${status}`);
+});
+
+test("a damaged index from the referrers API is an error", async () => {
+  await expect(referrersWhenApiAnswers(200, { "content-type": mediaTypes.index }, "{")).rejects.toThrow(/not JSON/);
 });
 
 const { bytes } = createIndex([]);

@@ -55,7 +55,23 @@ test.each([
 
 test("an unreachable store is not reported as an unsigned release", async () => {
   const trusted = await trusting([(await serve(() => {})).url]);
-  await expect(verifyRelease(image, { trusted, timeoutMs: 50 })).rejects.toThrow(/could be found .*timed out/);
+  await expect(verifyRelease(image, { trusted, timeoutMs: 50 })).rejects.toThrow(
+    /^cannot check the signature .*timed out/,
+  );
+});
+
+test.each([
+  ["is down", 503, /answered 503/],
+  ["wants a login", 401, /needs a login/],
+  ["limits requests", 429, /too many requests/],
+  ["cannot be reached", 0, /: 127.0.0.1:1 cannot be reached: connect ECONNREFUSED 127.0.0.1:1$/],
+])("a registry that %s is reported as that, and not as a missing signature", async (_, status, cause) => {
+  const { host } = await serve((_request, response) => response.writeHead(status, { "retry-after": "3600" }).end());
+  const trusted = [{ keys: [await parseTrustedKey(cosignKey().publicKey, "ours")] }];
+  const { message } = await verifyRelease(`${status ? host : "127.0.0.1:1"}/r@${digest}`, { trusted }).catch((e) => e);
+  expect(message).toMatch(cause);
+  expect(message).toMatch(/^cannot check the signature of /);
+  expect(message).not.toMatch(/not signed|no signature/);
 });
 
 test("a signature in a ConfigMap needs no store", async () => {

@@ -1,0 +1,20 @@
+import * as z from "zod";
+import { truncate } from "../../api/text.ts";
+import { parseDocument } from "../../api/validation.ts";
+import type { HttpResponse } from "../http/request.ts";
+import { canonicalRegistry } from "./reference.ts";
+
+const errorsSchema = z.object({
+  errors: z.array(z.object({ code: z.string().nullish(), message: z.string().nullish() })),
+});
+
+/** Names the host that answered, which after a redirect is not the registry, and quotes its explanation. */
+export async function statusError(response: HttpResponse, task: string): Promise<Error> {
+  const details = await response
+    .bytes()
+    .then((bytes) => parseDocument(errorsSchema, bytes, "").errors.map(({ code, message }) => message || code))
+    .catch(() => []);
+  const detail = details.find(Boolean);
+  const summary = `${canonicalRegistry(response.url.host)} answered ${response.status} when asked to ${task}`;
+  return new Error(detail ? `${summary}: ${truncate(detail, 200)}` : summary);
+}
