@@ -17,7 +17,10 @@ export async function referrersFromApi(send: Send, digest: string): Promise<Desc
     if (error instanceof LoginError) return undefined;
     throw error;
   });
-  if (!response || (response.status !== 200 && !isTransient(response))) return void response?.discard();
+  if (!response || (response.status !== 200 && !isTransient(response))) {
+    response?.discard();
+    return undefined;
+  }
   const found: Descriptor[] = [];
   for (let pages = 1; ; pages++) {
     if (response.status !== 200) throw await statusError(response, `list what refers to ${digest}`);

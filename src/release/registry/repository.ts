@@ -48,7 +48,10 @@ export function openRepository(image: ImageReference, actions: Actions, options:
 
   async function download(name: string): Promise<Manifest | undefined> {
     const response = await send(`manifests/${name}`, { headers: { accept }, maxBytes: maxDocumentBytes });
-    if (response.status === 404) return void response.discard();
+    if (response.status === 404) {
+      response.discard();
+      return undefined;
+    }
     if (response.status !== 200) throw await statusError(response, `send the manifest ${name}`);
     const found = parseManifest(await response.bytes(), name);
     manifests.add(repository, found);

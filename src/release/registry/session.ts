@@ -1,5 +1,5 @@
 import { mayLackTls } from "../http/errors.ts";
-import { httpRequest, type HttpOptions, type HttpResponse } from "../http/request.ts";
+import { httpRequest, type HostOptions, type HttpOptions, type HttpResponse } from "../http/request.ts";
 import { credentialsFor } from "./credentials.ts";
 import { authorizationFor, namesTokenService } from "./login.ts";
 import type { RegistryOptions } from "./options.ts";
@@ -32,10 +32,15 @@ export function openSession(image: ImageReference, actions: Actions, options: Re
 
   async function sendOnce(target: string | URL, request: HttpOptions, logins: Logins): Promise<HttpResponse> {
     const url = new URL(target, base);
-    const forHost = (to: URL) => ({ ...tls.forHost(to), authorization: logins.get(to.origin) });
+    const isTls = url.protocol === "https:" && url.origin === base.origin;
+    const forHost = (to: URL): HostOptions => {
+      // The registry has answered with a redirect, so a failure from here on is another host's.
+      speaksTls ||= isTls && to.origin !== url.origin;
+      return { ...tls.forHost(to), authorization: logins.get(to.origin) };
+    };
     try {
       const response = await httpRequest(url, { ...network, ...request, forHost });
-      speaksTls ||= url.protocol === "https:" && url.origin === base.origin;
+      speaksTls ||= isTls;
       return response;
     } catch (error) {
       const mayFallBack = !speaksTls && url.protocol === "https:" && tls.allowsPlainHttp(base);
@@ -63,9 +68,12 @@ export function openSession(image: ImageReference, actions: Actions, options: Re
     const tryLogin = async (login: string | undefined): Promise<HttpResponse | undefined> => {
       if (!login) return undefined;
       const response = await attempt(new Map([...accepted, [url.origin, login]]));
-      if (response.url.origin === url.origin && [401, 403].includes(response.status)) return void response.discard();
-      accepted.set(url.origin, login);
-      return response;
+      if (response.url.origin !== url.origin || ![401, 403].includes(response.status)) {
+        accepted.set(url.origin, login);
+        return response;
+      }
+      response.discard();
+      return undefined;
     };
 
     const problems: string[] = [];

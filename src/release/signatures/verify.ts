@@ -65,29 +65,39 @@ export async function verifyRelease(image: string, options: VerifyOptions): Prom
       }
     }
   };
-  const search = async (signatures: Signatures): Promise<void> => {
+  /** Resolves to false if the place could not be read. */
+  const search = async (signatures: Signatures): Promise<boolean> => {
     try {
       for await (const signature of signatures) {
         await checkSignature(signature);
         // Abort the other searches, so that a hanging one causes no delay.
-        if (satisfied()) return abort(new Error("verified"));
+        if (satisfied()) {
+          abort(new Error("verified"));
+          break;
+        }
         await setImmediate(undefined, { signal });
       }
+      return true;
     } catch (error) {
       unreachable.add(messageOf(error));
+      return false;
     }
   };
 
+  let answered: boolean[] = [];
   try {
     await search(configMapSignatures(options.configMaps ?? [], digest));
-    if (!satisfied()) await Promise.all(remoteSources({ ...reference, digest }, { ...options, signal }).map(search));
+    if (!satisfied())
+      answered = await Promise.all(remoteSources({ ...reference, digest }, { ...options, signal }).map(search));
   } finally {
     release();
   }
 
   const keys = satisfied()?.keys;
-  if (!keys)
-    throw new Error(failureMessage(options.file?.name ?? image, missingKeys(), [...rejected], [...unreachable]));
+  if (!keys) {
+    const outcome = { missing: missingKeys(), rejected, unreachable, isAnyAnswered: answered.includes(true) };
+    throw new Error(failureMessage(options.file?.name ?? image, outcome));
+  }
   const signatures = [...new Set(keys.flatMap((key) => valid.get(key) ?? []))];
   return { digest, signedBy: keys.map(({ name }) => name), signatures };
 }
@@ -110,16 +120,17 @@ function remoteSources(image: ImageReference & { digest: string }, options: Veri
   return [...inStores, ...attached];
 }
 
+type Outcome = { missing: TrustedKey[]; rejected: Set<string>; unreachable: Set<string>; isAnyAnswered: boolean };
+
 /** Causes are sorted, so that the same failure gives the same message and status is not rewritten. */
-function failureMessage(image: string, missing: TrustedKey[], rejected: string[], unreachable: string[]): string {
+function failureMessage(image: string, { missing, rejected, unreachable, isAnyAnswered }: Outcome): string {
   const names = [...new Set(missing.map(({ name }) => name))].join(" or ");
-  const listed = (causes: string[]): string[] =>
-    causes
-      .toSorted()
-      .slice(0, 3)
-      .map((cause) => truncate(cause, 400));
-  // The signature may well be in the place that could not be read.
-  if (unreachable.length > 0)
-    return `cannot check the signature of ${image}: ${[...listed(unreachable), ...listed(rejected)].join("; ")}`;
-  return `${image} is not signed by ${names}: ${listed(rejected).join("; ") || "no signature was found"}`;
+  const causes = [unreachable, rejected]
+    .flatMap((set) => [...set].toSorted().slice(0, 3))
+    .map((cause) => truncate(cause, 400))
+    .join("; ");
+  if (unreachable.size === 0) return `${image} is not signed by ${names}: ${causes || "no signature was found"}`;
+  // The signature may be in the place that could not be read. But on a disconnected cluster, a mirror may lack it.
+  const elsewhere = isAnyAnswered ? `; the places that answered have none by ${names}` : "";
+  return `cannot check the signature of ${image}: ${causes}${elsewhere}`;
 }

@@ -120,7 +120,15 @@ test("a disconnected OpenShift's policies, CAs and insecure registries apply to 
     await product.expectCondition("False", "RetrievePayload", failure);
   }
 
+  const mark = auditMark(cluster.sandbox);
   await requestUntil("1.0.1", "127.0.0.1:1 cannot be reached");
+  // Without these watches, a change would have to wait for the backoff.
+  const watched = [
+    { resource: "imagecontentsourcepolicys" },
+    { resource: "images" },
+    { resource: "configmaps", namespace: "openshift-config" },
+  ].map((target) => expect.objectContaining({ verb: "watch", ...target }));
+  await expect.poll(() => requestsBy(cluster.sandbox, "operator", mark)).toEqual(expect.arrayContaining(watched));
   const spec = { repositoryDigestMirrors: [{ source: "127.0.0.1:1/far", mirrors: [host] }] };
   await put({ apiVersion: "operator.openshift.io/v1alpha1", kind: "ImageContentSourcePolicy", metadata, spec });
   await product.expectCondition("False", "RetrievePayload", "certificate is not trusted");

@@ -113,3 +113,8 @@ test.each([
   first.intercept = ({ url }, response) => response.writeHead(307, { location: second.url + url }).end();
   await expect(pull()).rejects.toThrow(new RegExp(`${second.host}.*certificate is not trusted`));
 });
+
+test("a redirect to a host that is down causes no fallback to plain HTTP", async () => {
+  const { host } = await serve((_, out) => out.writeHead(307, { location: "https://127.0.0.1:1/" }).end(), identity);
+  await expect(pullRelease(`${host}/release:1`, { ca: authority.cert })).rejects.toThrow(/:1 cannot be reached/);
+});

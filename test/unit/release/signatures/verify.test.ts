@@ -160,6 +160,15 @@ test("cosign signatures are found in a mirror while the source hangs", async () 
   expect(await verifyRelease(`${source.host}/release@${digest}`, options)).toMatchObject({ digest });
 });
 
+test("the error says that a mirror lacks the signature while the source cannot be reached", async () => {
+  const { registry, digest } = await published();
+  const mirrors = [{ source: "127.0.0.1:1", mirrors: [registry.host] }];
+  const options = { trusted: await trusting([], { key: cosignKey().publicKey }), mirrors };
+  await expect(verifyRelease(`127.0.0.1:1/release@${digest}`, options)).rejects.toThrow(
+    /cannot be reached.*; the places that answered have none by/,
+  );
+});
+
 test("an attestation by the trusted key is no signature", async () => {
   const [release, key] = [await published(), cosignKey()];
   const subject = [{ digest: { sha256: release.digest.slice(7) } }];
