@@ -1,4 +1,4 @@
-import { type JsonObject, objectsAt, stringAt, valueAt } from "./json.ts";
+import { type Json, type JsonObject, objectsAt, stringAt, valueAt } from "./json.ts";
 import type { KubeObject } from "./object.ts";
 
 /** The statuses of the init containers, then of the others. */
@@ -8,16 +8,23 @@ export function containerStatuses(pod: KubeObject): JsonObject[] {
 
 /** Whether a workload's selector matches a pod. An empty selector matches none. */
 export function selectorMatches(workload: KubeObject, pod: KubeObject): boolean {
-  const selector = valueAt(workload, "spec", "selector");
-  const labels = valueAt(selector, "matchLabels");
-  const label = (key = ""): string | undefined => stringAt(pod, "metadata", "labels", key);
-  const matches = [
-    ...Object.entries(labels ?? {}).map(([key, value]) => label(key) === value),
+  const matches = requirementsMet(valueAt(workload, "spec", "selector"), valueAt(pod, "metadata", "labels"));
+  return pod.metadata.namespace === workload.metadata.namespace && matches.length > 0 && matches.every(Boolean);
+}
+
+/** Whether a label selector matches. An empty one matches everything. */
+export function labelsMatch(selector: Json | undefined, labels: Json | undefined): boolean {
+  return requirementsMet(selector, labels).every(Boolean);
+}
+
+function requirementsMet(selector: Json | undefined, labels: Json | undefined): boolean[] {
+  const label = (key = ""): string | undefined => stringAt(labels, key);
+  return [
+    ...Object.entries(valueAt(selector, "matchLabels") ?? {}).map(([key, value]) => label(key) === value),
     ...objectsAt(selector, "matchExpressions").map((expression) => {
       const [{ operator, values }, value] = [expression, label(stringAt(expression, "key"))];
       const isIn = value !== undefined && (!Array.isArray(values) || values.length === 0 || values.includes(value));
       return operator === "In" || operator === "Exists" ? isIn : !isIn;
     }),
   ];
-  return pod.metadata.namespace === workload.metadata.namespace && matches.length > 0 && matches.every(Boolean);
 }

@@ -10,6 +10,7 @@ import { bodyOf, type Manifest, type Problem, type Release } from "../../release
 import { namespacedKindCheck } from "../../release/format/scopes.ts";
 import { selectManifests } from "../../release/format/select.ts";
 import { runsToEnd } from "./hook-order.ts";
+import { webhookFaults } from "./lint-webhooks.ts";
 import { buildPlan, providersOf, type Step } from "./plan.ts";
 
 export type Finding = Omit<Problem, "harmless"> & { severity: "error" | "warning" };
@@ -101,7 +102,8 @@ function repeatedVariables(manifest: Manifest, body: KubeObject): Finding[] {
 
 function objectFaults(manifests: Manifest[]): Finding[] {
   const objects = manifests.map((manifest) => ({ manifest, body: bodyOf(manifest) }));
-  const isNamespaced = namespacedKindCheck(objects.map(({ body }) => body));
+  const bodies = objects.map(({ body }) => body);
+  const isNamespaced = namespacedKindCheck(bodies);
   return objects.flatMap(({ manifest, body }) => {
     const versions = objectsAt(body, "status", "versions").filter(
       (item) => stringAt(item, "name") && stringAt(item, "version"),
@@ -115,6 +117,7 @@ function objectFaults(manifests: Manifest[]): Finding[] {
     return [
       ...faults.flatMap((fault) => (fault ? findingOn(manifest, fault) : [])),
       ...repeatedVariables(manifest, body),
+      ...(manifest.delete ? [] : webhookFaults(body, bodies)).map((fault) => findingOn(manifest, fault, "warning")),
     ];
   });
 }
