@@ -2,6 +2,7 @@ import { notObservedReason } from "../api/release-state.ts";
 import { truncate } from "../api/text.ts";
 import type { Cause, Diagnosis, Finding } from "./diagnosis.ts";
 import type { ClusterFacts } from "./state.ts";
+import { admissionFindings } from "./findings/admission.ts";
 import { clusterFindings } from "./findings/cluster.ts";
 import { conditionFindings } from "./findings/conditions.ts";
 import { podFindings } from "./findings/pods.ts";
@@ -16,8 +17,8 @@ const rootCauses: Cause[] = ["MissingKind", "MissingNamespace", "WriteFailed", "
 
 /** Collects the findings of every source in `findings/`, and puts the likely root cause first. */
 export function diagnose(cluster: ClusterFacts): Diagnosis {
-  const fromVerdicts = verdictFindings(cluster);
-  const all = [...clusterFindings(cluster), ...fromVerdicts, ...conditionFindings(cluster, fromVerdicts)];
+  const reported = reportedFindings(cluster);
+  const all = [...reported, ...admissionFindings(cluster, reported)];
   const findings = (all.length > 0 ? all : podFindings(cluster))
     .toSorted((a, b) => rank(a) - rank(b))
     .map((finding) => ({ ...finding, title: titleWithSymptom(finding), seen: truncate(finding.seen, 1500) }));
@@ -39,10 +40,19 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
   };
 }
 
+/** The findings that the cluster's status gives, before any webhook is looked at. */
+export function reportedFindings(cluster: ClusterFacts): Finding[] {
+  const fromVerdicts = verdictFindings(cluster);
+  return [...clusterFindings(cluster), ...fromVerdicts, ...conditionFindings(cluster, fromVerdicts)];
+}
+
 /** Equal ranks keep the order of the release, because later run levels depend on earlier ones. */
 function rank({ cause, severity, behind }: Finding): number {
   if (cause === "NotRunning" || cause === "NoClusterVersion") return 0;
   if (severity === "Note") return 6;
+  if (cause === "WebhookFailed") return 0;
+  // The request that was denied comes first, since a policy is usually right.
+  if (cause === "AdmissionDenied") return 5;
   const isBlocking = behind.length > 0 || cause === "Paused";
   if (rootCauses.includes(cause)) return isBlocking ? 1 : 2;
   return isBlocking ? 3 : ["ReleaseRefused", "InvalidSpec", "RequestWaiting"].includes(cause) ? 4 : 5;

@@ -12,6 +12,8 @@ export type Cause =
   | "MissingKind"
   | "MissingNamespace"
   | "WriteFailed"
+  | "WebhookFailed"
+  | "AdmissionDenied"
   | "Terminating"
   | "Contested"
   | "DataLoss"

@@ -35,7 +35,11 @@ export function reportsWait(message: string): boolean {
 
 /** The message without the object's key and the closing advice, which a finding shows in other fields. */
 export function shortMessage(message: string, key: string): string {
-  return message.replace(`${key} `, "it ").replace(/\. To (?:run it again|leave that to them): .*/s, "");
+  return withoutAdvice(message.replace(`${key} `, "it "));
+}
+
+export function withoutAdvice(message: string): string {
+  return message.replace(/\. (?:To (?:run it again|leave that to them):|This admission check is) .*/s, "");
 }
 
 export function parseDataLoss(message: string): { losses: string[]; commands: string[] } {

@@ -16,7 +16,7 @@ import { managedLabel } from "../../desired/stamp.ts";
 import { withClient } from "../cluster.ts";
 import { printToStderr, say } from "../output.ts";
 import { markerName, pathOf } from "../snapshot/dump-layout.ts";
-import { readNamespaces, readSelection, takeSnapshot, withPart } from "../snapshot/live.ts";
+import { readAdmission, readNamespaces, readSelection, takeSnapshot, withPart } from "../snapshot/live.ts";
 import { scrubbed } from "./scrub.ts";
 
 export async function runGather(file: string | undefined, choice: ClusterChoice): Promise<void> {
@@ -45,7 +45,8 @@ async function gather(client: KubeClient): Promise<Snapshot> {
     ...cluster.operators.flatMap(({ name }) => operatorNamespaces(cluster, name, false)),
     ...managed.objects.map(({ metadata }) => metadata.name),
   ]);
-  return withPart(withPart(snapshot, managed), await readNamespaces(client, [...namespaces]));
+  const all = withPart(withPart(snapshot, managed), await readNamespaces(client, [...namespaces]));
+  return withPart(all, await readAdmission(client, all, [...namespaces]));
 }
 
 function pack({ source, takenAt, objects, gaps }: Snapshot, folder: string): Promise<Buffer> {

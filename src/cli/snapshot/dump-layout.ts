@@ -23,11 +23,11 @@ export type FileClass =
 
 const fileSuffix = String.raw`(?:/[^/]+)?\.(?:ya?ml|json)$`;
 const alwaysRead = new RegExp(
-  String.raw`(?:^|/)(?:cluster-scoped-resources/(?:config\.openshift\.io/cluster(?:versions|operators)|keelson\.dev/releasestates)|namespaces/[^/]+/coordination\.k8s\.io/leases)${fileSuffix}`,
+  String.raw`(?:^|/)(?:cluster-scoped-resources/(?:config\.openshift\.io/cluster(?:versions|operators)|keelson\.dev/releasestates|admissionregistration\.k8s\.io/(?:\w+webhookconfigurations|validatingadmissionpolicybindings))|namespaces/[^/]+/coordination\.k8s\.io/leases)${fileSuffix}`,
   "i",
 );
 const namespaced = new RegExp(
-  String.raw`(?:^|/)namespaces/([^/]+)/(?:apps/(?:deployments|daemonsets|statefulsets)|batch/jobs|core/(?:pods|events)|pods/[^/]+)${fileSuffix}`,
+  String.raw`(?:^|/)namespaces/([^/]+)/(?:apps/(?:deployments|daemonsets|statefulsets)|batch/jobs|core/(?:pods|events|services)|discovery\.k8s\.io/endpointslices|pods/[^/]+)${fileSuffix}`,
   "i",
 );
 

@@ -3,11 +3,20 @@ import { isKind, kinds } from "../../api/kinds.ts";
 import { isKubeObject, type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import { messageOf } from "../../api/text.ts";
 import { evidenceKinds } from "../../explain/evidence/namespaces.ts";
+import { admissionKinds, serviceKinds } from "../../explain/evidence/webhooks.ts";
 import { mergeParts, type SnapshotPart } from "../../explain/snapshot.ts";
 import type { DumpFile } from "./dump-files.ts";
 import { looksLikeOutput, readOutput } from "./dump-output.ts";
 
-const usefulKinds = [kinds.clusterVersion, kinds.clusterOperator, kinds.releaseState, kinds.lease, ...evidenceKinds];
+const usefulKinds = [
+  kinds.clusterVersion,
+  kinds.clusterOperator,
+  kinds.releaseState,
+  kinds.lease,
+  ...evidenceKinds,
+  ...admissionKinds,
+  ...serviceKinds,
+];
 
 /** Reads the objects that a diagnosis can use. A damaged document is reported as a gap, and the others are still read. */
 export async function objectsIn(files: DumpFile[]): Promise<SnapshotPart> {

@@ -5,6 +5,8 @@ import { decodeText } from "../../yaml/decode.ts";
 import { stateToExplain } from "../../explain/state.ts";
 import { leaseRefOf } from "../../explain/lease.ts";
 import { namespacesToRead } from "../../explain/evidence/namespaces.ts";
+import { reportedFindings } from "../../explain/diagnose.ts";
+import { webhookNamespaces } from "../../explain/evidence/blockages.ts";
 import { mergeParts, type Snapshot } from "../../explain/snapshot.ts";
 import { type DumpFile, openDump } from "./dump-files.ts";
 import { isLoose, markerName, markerSchema } from "./dump-layout.ts";
@@ -32,7 +34,13 @@ async function snapshotOf(source: string): Promise<Snapshot> {
   const wanted = new Set([leaseRefOf(undefined).namespace, ...namespacesToRead(coreFacts)]);
   const readAll = !coreFacts.clusterVersion && coreFacts.operators.length === 0;
   const rest = await objectsIn(inLayout.filter(({ namespace }) => namespace && (readAll || wanted.has(namespace))));
-  const all = mergeParts([core, rest]);
+  const facts = stateToExplain({ ...snapshot, objects: newestCopies([...core.objects, ...rest.objects]), gaps: [] });
+  const backends = webhookNamespaces(facts, reportedFindings(facts)).filter((name) => !readAll && !wanted.has(name));
+  const all = mergeParts([
+    core,
+    rest,
+    await objectsIn(inLayout.filter(({ namespace = "" }) => backends.includes(namespace))),
+  ]);
   const objects = newestCopies(all.objects);
   if (objects.length === 0)
     throw new Error(all.gaps[0] ?? "it holds no ClusterVersion, ClusterOperator, workload or pod");

@@ -4,6 +4,9 @@ import { messageOf } from "../../api/text.ts";
 import { stateToExplain } from "../../explain/state.ts";
 import { leaseRefOf } from "../../explain/lease.ts";
 import { evidenceKinds, namespacesToRead } from "../../explain/evidence/namespaces.ts";
+import { admissionKinds, serviceKinds } from "../../explain/evidence/webhooks.ts";
+import { reportedFindings } from "../../explain/diagnose.ts";
+import { mayBeRefused, webhookNamespaces } from "../../explain/evidence/blockages.ts";
 import { mergeParts, type Snapshot, type SnapshotPart } from "../../explain/snapshot.ts";
 import type { KubeClient, Selection } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
@@ -51,19 +54,44 @@ export function withPart(snapshot: Snapshot, part: SnapshotPart): Snapshot {
   return { ...snapshot, ...mergeParts([snapshot, part]) };
 }
 
-/** The workloads, pods and warning events that a diagnosis of `snapshot` can use. */
-export function readEvidence(client: KubeClient, snapshot: Snapshot): Promise<SnapshotPart> {
-  return readNamespaces(client, namespacesToRead(stateToExplain(snapshot)).slice(0, maxNamespaces));
+/** The workloads, pods, warning events and webhooks that a diagnosis of `snapshot` can use. */
+export async function readEvidence(client: KubeClient, snapshot: Snapshot): Promise<SnapshotPart> {
+  const namespaces = namespacesToRead(stateToExplain(snapshot)).slice(0, maxNamespaces);
+  const workloads = await readNamespaces(client, namespaces);
+  return mergeParts([workloads, await readAdmission(client, withPart(snapshot, workloads), namespaces)]);
 }
 
-export async function readNamespaces(client: KubeClient, namespaces: string[]): Promise<SnapshotPart> {
+/** Reads nothing unless a webhook or policy may be in the way. `snapshot` has the workloads of `namespaces` already. */
+export async function readAdmission(
+  client: KubeClient,
+  snapshot: Snapshot,
+  namespaces: string[],
+): Promise<SnapshotPart> {
+  const cluster = stateToExplain(snapshot);
+  const findings = reportedFindings(cluster);
+  if (!mayBeRefused(cluster, findings)) return mergeParts([]);
+  const rules = mergeParts(await Promise.all(admissionKinds.map((kind) => readSelection(client, kind))));
+  const backends = webhookNamespaces({ ...cluster, snapshot: withPart(snapshot, rules) }, findings);
+  const unread = backends.filter((namespace) => !namespaces.includes(namespace));
+  return mergeParts([
+    rules,
+    await readNamespaces(client, backends, serviceKinds),
+    await readNamespaces(client, unread),
+  ]);
+}
+
+export async function readNamespaces(
+  client: KubeClient,
+  namespaces: string[],
+  wanted = evidenceKinds,
+): Promise<SnapshotPart> {
   const parts: SnapshotPart[] = [];
   const queue = namespaces.entries();
   const work = async (): Promise<void> => {
     for (const [index, namespace] of queue) {
       const read = (kind: KindRef): Promise<SnapshotPart> =>
         readSelection(client, { ...kind, namespace, fieldSelector: kind === kinds.event ? "type=Warning" : undefined });
-      parts[index] = mergeParts(await Promise.all(evidenceKinds.map(read)));
+      parts[index] = mergeParts(await Promise.all(wanted.map(read)));
     }
   };
   await Promise.all(Array.from({ length: concurrentNamespaces }, work));

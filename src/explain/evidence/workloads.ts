@@ -43,7 +43,7 @@ function inspectWorkload(snapshot: Snapshot, workload: KubeObject): Inspection {
   const [pod] = relevant;
   const under: Evidence[] = [
     { depth: 0, object: nameOf(workload), text: scaledDown ? "is scaled to 0" : message },
-    ...(done ? [] : eventsOf(snapshot, workload, 1)),
+    ...(done ? [] : eventsOf(snapshot, workload, 1, pods)),
     ...(healthy && pod ? [{ depth: 1, object: nameOf(pod), text: "is running and ready" }] : inPods.under),
   ];
   const ref = refOf(workload);
@@ -68,7 +68,8 @@ export function inspectPods(snapshot: Snapshot, pods: KubeObject[], depth: numbe
   return { under, next: groups.map(([{ next }]) => next), healthy: groups.length === 0 };
 }
 
-function eventsOf(snapshot: Snapshot, subject: KubeObject, depth: number): Evidence[] {
+/** Leaves out a failure to create a pod if one of `pods` was created after it. */
+function eventsOf(snapshot: Snapshot, subject: KubeObject, depth: number, pods: KubeObject[] = []): Evidence[] {
   const lastSeen = (event: KubeObject): number =>
     timeOf(stringAt(event, "lastTimestamp") ?? stringAt(event, "eventTime")) ?? 0;
   const isAbout = (event: KubeObject): boolean =>
@@ -76,8 +77,11 @@ function eventsOf(snapshot: Snapshot, subject: KubeObject, depth: number): Evide
     event.metadata.namespace === subject.metadata.namespace &&
     stringAt(event, "involvedObject", "kind") === subject.kind &&
     stringAt(event, "involvedObject", "name") === subject.metadata.name;
+  const isOutdated = (event: KubeObject): boolean =>
+    event["reason"] === "FailedCreate" &&
+    pods.some(({ metadata }) => (timeOf(metadata.creationTimestamp) ?? 0) > lastSeen(event));
   const newestFirst = objectsOf(snapshot, kinds.event)
-    .filter(isAbout)
+    .filter((event) => isAbout(event) && !isOutdated(event))
     .toSorted((a, b) => lastSeen(b) - lastSeen(a));
   // The kubelet reports a failed pull in several events, and the longest message has the registry's answer.
   return groupBy(newestFirst, (event) => event["reason"])

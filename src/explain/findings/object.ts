@@ -7,7 +7,7 @@ import type { ClusterFacts, VerdictGroup } from "../state.ts";
 import type { Evidence, Finding } from "../diagnosis.ts";
 import { findObject, type Snapshot } from "../snapshot.ts";
 import { counted } from "../text.ts";
-import { exemptCommandIn, parseDataLoss, parseWriteFailure, shortMessage } from "../parse-messages.ts";
+import { exemptCommandIn, parseDataLoss, parseWriteFailure, shortMessage, withoutAdvice } from "../parse-messages.ts";
 
 export type Description = Pick<Finding, "cause" | "title" | "expected" | "seen" | "next"> & { under?: Evidence[] };
 
@@ -65,7 +65,7 @@ function describeWrite(error: string, subject: string, reason: string): Descript
     cause: "WriteFailed",
     title: `${subject} cannot be written`,
     expected: "the API server accepts the release's content",
-    seen: error,
+    seen: withoutAdvice(error),
     next: [advice ?? "Remove the cause that the server names", "Keelson tries again by itself"],
   };
 }

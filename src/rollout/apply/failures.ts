@@ -8,7 +8,7 @@ import type { Manifest } from "../../release/format/release.ts";
 import { includesAll } from "./fields/list-items.ts";
 import { DataLossError, describeLosses } from "../data-loss/loss.ts";
 import type { Plan, Step } from "../plan/plan.ts";
-import { exemptCommand } from "../remedies.ts";
+import { admissionAdvice, exemptCommand } from "../remedies.ts";
 
 const reasonsByCode: Record<number, string | undefined> = {
   0: "ClusterDown",
@@ -107,7 +107,7 @@ export function describeFailure(plan: Plan, step: Step, error: unknown): { reaso
   const cause =
     fields.length > 0
       ? `${fields.join(", ")} is immutable; ${immutableAdvice(manifest, immutablePaths(error))}`
-      : truncate(messageOf(error), 1000) + keepSize;
+      : truncate(messageOf(error), 1000) + keepSize + admissionAdvice(messageOf(error), plan.steps);
   const reason = error instanceof ApiError && reasonsByCode[cannotGrow(error) ? 422 : error.code];
   const place = `${index + 1} of ${plan.steps.length}`;
   return {

@@ -15,7 +15,7 @@ export function driftOf({ drift }: StepInput, { live }: Observation): Drift | un
 }
 
 export function gateVerdict({ plan, step, served }: StepInput, live: KubeObject): Verdict {
-  return step.gate.judge({ manifest: step.manifest, live, policy: plan.policy, served });
+  return step.gate.judge({ manifest: step.manifest, live, policy: plan.policy, served, steps: plan.steps });
 }
 
 export function repair(input: StepInput, manifest: Manifest, object: ObservedObject, drift: Drift): Decision {

@@ -6,7 +6,9 @@ import { valueAt } from "../../api/json.ts";
 import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import type { Mode } from "../../api/release-state.ts";
 import { rolloutOf } from "../../api/readiness.ts";
+import type { Manifest } from "../../release/format/release.ts";
 import { outcomeOf } from "../jobs/marks.ts";
+import { admissionAdvice } from "../remedies.ts";
 import { done, failed, shortGraceMs, tolerated, type Verdict, waiting, working } from "./verdict.ts";
 
 export const degradedGraceMs = 40 * 60_000;
@@ -73,11 +75,11 @@ function detail(condition: Condition | undefined, live: ClusterOperatorStatus): 
 }
 
 /** Unless `awaited`, only a failure counts. A paused workload is done, since only a person can resume it. */
-export function workloadGate(live: KubeObject, awaited: boolean): Verdict {
+export function workloadGate(live: KubeObject, awaited: boolean, steps?: readonly { manifest: Manifest }[]): Verdict {
   if (valueAt(live, "spec", "paused") === true) return done;
   const { done: rolledOut, message, failure } = rolloutOf(live);
   const sentence = `${objectKey(refOf(live))} ${message}`;
-  if (failure) return failed(failure.reason, sentence, "LaterLevels");
+  if (failure) return failed(failure.reason, sentence + (steps ? admissionAdvice(message, steps) : ""), "LaterLevels");
   return rolledOut || !awaited ? done : waiting("WorkloadRollingOut", sentence, "LaterLevels");
 }
 

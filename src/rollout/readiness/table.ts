@@ -24,7 +24,14 @@ type Candidate = {
 };
 
 /** An object that holds its content. `served` says, for each of the gate's `awaitedKinds`, whether the server serves it. */
-type Subject = { manifest: Manifest; live: KubeObject; policy: PlanPolicy; served: readonly (boolean | undefined)[] };
+type Subject = {
+  manifest: Manifest;
+  live: KubeObject;
+  policy: PlanPolicy;
+  served: readonly (boolean | undefined)[];
+  /** Those of the whole plan. */
+  steps: readonly { manifest: Manifest }[];
+};
 
 /** What must be true of an object, beyond its content, for its step to be done. */
 export type Gate = {
@@ -83,7 +90,10 @@ const table: readonly Row[] = [
     kinds: workloadKinds,
     isAwaited: (candidate) => isOrdinary(candidate) && candidate.policy.inProgress && !candidate.hasOperator,
     // When everything is installed at once, only the end of the install waits for a rollout.
-    judge: ({ live, policy }) => ({ ...workloadGate(live, true), ...(!policy.byLevel && { holds: "Nothing" }) }),
+    judge: ({ live, policy, steps }) => ({
+      ...workloadGate(live, true, steps),
+      ...(!policy.byLevel && { holds: "Nothing" }),
+    }),
     guards: "LaterLevels",
     awaitsRollout: true,
     needsPods: true,
@@ -92,7 +102,7 @@ const table: readonly Row[] = [
   {
     kinds: workloadKinds,
     isAwaited: (candidate) => isOrdinary(candidate) && candidate.policy.checksWorkloadHealth,
-    judge: ({ live }) => workloadGate(live, false),
+    judge: ({ live, steps }) => workloadGate(live, false, steps),
     guards: "LaterLevels",
     needsPods: true,
   },

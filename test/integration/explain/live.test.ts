@@ -11,7 +11,15 @@ import { readEvidence, takeSnapshot, withPart } from "../../../src/cli/snapshot/
 import { followProgress } from "../../../src/cli/status/follow.ts";
 import { keelson, keelsonPath } from "../../support/cli.ts";
 import { usePlatform } from "../../support/operator.ts";
-import { annotated, configMap, crd, deployment, scratchFolder, writeFiles } from "../../support/releases.ts";
+import {
+  annotated,
+  configMap,
+  crd,
+  deployment,
+  scratchFolder,
+  writeFiles,
+  writeRelease,
+} from "../../support/releases.ts";
 import { lease, podStatuses, warning } from "../../unit/explain/fixtures.ts";
 import { addPod, releaseOf, waitingUpdate } from "../../unit/explain/stuck.ts";
 
@@ -193,4 +201,36 @@ test("gather writes a dump with the same diagnosis and no Secret value", async (
   expect(offline.findings[0].title).toBe("Operator mute has never reported: a pod cannot pull its image");
   expect(offline.findings).toEqual((await diagnosis()).findings);
   expect(await run("gather", path)).toMatchObject({ code: 1, stderr: oneError(/exists already/) });
+});
+
+test("a webhook that rejects a write is named with its Service, live and from a dump", async () => {
+  const metadata = { namespace: "kube-public", name: "unanswered" };
+  const labels = { "kubernetes.io/service-name": metadata.name };
+  const slice = { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice", addressType: "IPv4", endpoints: [] };
+  await cluster.admin.create({ ...kinds.service, metadata, spec: { ports: [{ port: 443 }] } });
+  await cluster.admin.create({ ...slice, metadata: { ...metadata, labels } });
+  const webhook = {
+    name: "unanswered.example.com",
+    sideEffects: "None",
+    admissionReviewVersions: ["v1"],
+    clientConfig: { service: metadata },
+    objectSelector: { matchLabels: labels },
+    rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["configmaps"] }],
+  };
+  const configuration = { ...kinds.validatingWebhooks, metadata: { name: "unanswered" }, webhooks: [webhook] };
+  await cluster.admin.create(configuration);
+  onTestFinished(() => cluster.admin.delete(refOf(configuration)));
+  const guarded = { ...kinds.configMap, metadata: { namespace: "default", name: "guarded", labels } };
+  await vi.waitFor(() => expect(cluster.admin.create(guarded, { dryRun: true })).rejects.toThrow("webhook"), 60_000);
+  await platform.createClusterVersion();
+  platform.start(writeRelease({ version: "1.0.0", files: { "0000_10_guarded_00.yaml": [guarded] } }));
+
+  const title = "Webhook unanswered.example.com (ValidatingWebhookConfiguration unanswered) is failing";
+  await expect.poll(titles).toEqual([title, "ConfigMap default/guarded cannot be written"]);
+  const { findings } = await diagnosis();
+  expect(findings[0].seen).toContain("its Service kube-public/unanswered has no ready endpoints");
+  await expect.poll(async () => (await platform.condition("Failing"))?.message).toContain('run "keelson explain"');
+  const path = join(scratchFolder(), "dump.tar.gz");
+  expect(await run("gather", path)).toMatchObject({ code: 0, stderr: "" });
+  expect(JSON.parse((await keelson(["explain", "--from", path, "-o", "json"])).stdout).findings).toEqual(findings);
 });

@@ -20,7 +20,7 @@ async function serve(sources) {
     const response = await fetch(server.url + path);
     return [response.status, await response.text()];
   };
-  return { get, url: server.url, close: server.close };
+  return { get, url: server.url, close: () => server.close() };
 }
 
 test("each probe answers from its own source", async () => {
