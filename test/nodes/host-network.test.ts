@@ -53,7 +53,7 @@ async function expectOldPodCarriesOn(broken: string, symptom: string) {
 }
 
 async function expectUpdateTo(version: string, image: string) {
-  await run("update", `--to-image=${await release(version, image)}`, "--wait", "--timeout=3m");
+  await run("update", `--to-image=${await release(version, image)}`, "--timeout=3m");
   await expect.poll(pods).toMatchObject([{ status: { containerStatuses: [{ ready: true, restartCount: 0 }] } }]);
   const [pod] = await pods();
   expect(pod.spec.containers[0].image).toBe(image);

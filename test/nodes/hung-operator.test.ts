@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { load } from "js-yaml";
 import { expect, onTestFinished, test } from "vitest";
 import { clusterOperatorCrd, clusterVersionCrd } from "../../src/api/crds.ts";
 import { clusterVersionRef, kinds } from "../../src/api/kinds.ts";
@@ -15,43 +14,35 @@ import { spawnKeelson } from "../support/operator.ts";
 
 const cluster = useNodes();
 const namespace = "example-importer";
-const [sourcePort, healthPort] = [18_081, 18_082];
+const sourcePort = 8080;
 const slowly = { timeout: 180_000, interval: 250 };
-const hostIp = { name: "HOST_IP", valueFrom: { fieldRef: { fieldPath: "status.hostIP" } } };
 
 /** A server that never answers its first download, and answers all the later ones. Returns its URL. */
 async function startSource(): Promise<string> {
   const program = `let downloads = 0;
     require("http").createServer((request, response) => {
       if (request.url === "/ready" || downloads++ > 0) response.end("the list");
-    }).listen(${sourcePort}, process.env.HOST_IP);`;
+    }).listen(${sourcePort});`;
   const container = {
     name: "source",
     image: cluster.image,
     command: ["node", "-e", program],
-    env: [hostIp],
     readinessProbe: { httpGet: { path: "/ready", port: sourcePort }, periodSeconds: 1 },
   };
   const ref = { ...kinds.pod, namespace: "default", name: "stalling-source" };
-  const spec = { hostNetwork: true, terminationGracePeriodSeconds: 0, containers: [container] };
+  const spec = { terminationGracePeriodSeconds: 0, containers: [container] };
   await cluster.admin.create({ ...kinds.pod, metadata: { name: ref.name }, spec });
   onTestFinished(() => cluster.admin.delete(ref));
   await expect.poll(async () => conditionOf(await cluster.admin.get(ref), "Ready")?.status, slowly).toBe("True");
-  return `http://${(await cluster.admin.get(ref)).status.hostIP}:${sourcePort}/list`;
+  return `http://${(await cluster.admin.get(ref)).status.podIP}:${sourcePort}/list`;
 }
 
-/** The importer example with one Import. Its probes are as shipped; only its network is the node's. */
+/** The importer example as it is shipped, with one Import. */
 async function releaseImporting(url: string): Promise<string> {
   const dir = mkdtempSync(join(tmpdir(), "keelson-hung-"));
   onTestFinished(() => rmSync(dir, { recursive: true }));
   const component = join(dir, "importer");
   cpSync(new URL("../../examples/importer/manifests", import.meta.url), component, { recursive: true });
-  const deployment = load(readFileSync(join(component, "40-deployment.yaml"), "utf8"));
-  const pod = deployment.spec.template.spec;
-  pod.hostNetwork = true;
-  pod.containers[0].ports[0].containerPort = healthPort;
-  pod.containers[0].env.push(hostIp, { name: "HEALTH_ADDRESS", value: `$(HOST_IP):${healthPort}` });
-  writeFileSync(join(component, "40-deployment.yaml"), JSON.stringify(deployment));
   const source = {
     apiVersion: "examples.keelson.dev/v1",
     kind: "Import",

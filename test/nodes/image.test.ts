@@ -14,7 +14,7 @@ test("the image runs keelson with all its dependencies", async ({ onTestFinished
     command: ["sh", "-c", script],
     terminationMessagePolicy: "FallbackToLogsOnError",
   };
-  const spec = { hostNetwork: true, restartPolicy: "Never", containers: [container] };
+  const spec = { restartPolicy: "Never", containers: [container] };
   await cluster.admin.create({ ...kinds.pod, metadata: { name: ref.name }, spec });
   onTestFinished(() => cluster.admin.delete(ref));
 

@@ -60,7 +60,7 @@ async function onNode(nodeName: string, script: string): Promise<string> {
     volumeMounts: [{ name: "host", mountPath: "/host" }],
   };
   const volumes = [{ name: "host", hostPath: { path: "/etc/kubernetes" } }];
-  const spec = { nodeName, hostNetwork: true, restartPolicy: "Never", containers: [container], volumes };
+  const spec = { nodeName, restartPolicy: "Never", containers: [container], volumes };
   const ref = refOf(
     await cluster.admin.create({ ...kinds.pod, metadata: { namespace, generateName: "shell-" }, spec }),
   );
@@ -81,11 +81,6 @@ beforeAll(async () => {
     .flatMap((file) =>
       loadAll(readFileSync(`${folder}/${file}`, "utf8").replaceAll("localhost/keelson:latest", cluster.image)),
     );
-  // The cluster may have no pod network, and then the nodes' port 8080 may be taken.
-  const operator = manifests.find(({ kind }) => kind === "Deployment").spec.template.spec;
-  operator.hostNetwork = true;
-  operator.containers[0].ports[0].containerPort = 8096;
-  operator.containers[0].env.push({ name: "HEALTH_ADDRESS", value: ":8096" });
   for (const object of [clusterOperatorCrd(), ...manifests]) await vi.waitFor(() => admin.apply(object), slowly);
 });
 

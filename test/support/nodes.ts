@@ -18,6 +18,9 @@ const rbac = (kind: string) => ({ apiVersion: "rbac.authorization.k8s.io/v1", ki
  */
 const removalOrder = [
   rbac("ClusterRoleBinding"),
+  kinds.validatingWebhooks,
+  { ...kinds.validatingWebhooks, kind: "ValidatingAdmissionPolicyBinding" },
+  { ...kinds.validatingWebhooks, kind: "ValidatingAdmissionPolicy" },
   kinds.namespace,
   rbac("ClusterRole"),
   { ...kinds.pod, namespace: "default" },
