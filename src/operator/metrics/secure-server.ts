@@ -1,26 +1,28 @@
 import { constants } from "node:crypto";
 import { readFileSync, unwatchFile, watchFile } from "node:fs";
-import type { IncomingMessage, RequestListener } from "node:http";
+import type { RequestListener } from "node:http";
 import { createServer, type Server } from "node:https";
-import { createSecureContext, type SecureContextOptions, TLSSocket } from "node:tls";
+import { createSecureContext, type SecureContextOptions } from "node:tls";
 import { sameJson, stringAt } from "../../api/json.ts";
 import { kinds } from "../../api/kinds.ts";
 import { messageOf } from "../../api/text.ts";
 import { ObjectCache } from "../../kube/cache.ts";
+import { authorize } from "./authorize.ts";
 import type { MonitoringContext } from "./collector.ts";
 import { tlsPolicy } from "./tls-policy.ts";
+import { TokenReviews } from "./token-reviews.ts";
 
 type KeyPair = { cert: string; key: string };
 
 /** Where the API server publishes its client CA bundle. */
 const clientCaRef = { ...kinds.configMap, namespace: "kube-system", name: "extension-apiserver-authentication" };
-const prometheusUser = "system:serviceaccount:openshift-monitoring:prometheus-k8s";
 const probePaths = ["/healthz", "/readyz"];
 
 /** An HTTPS server that reloads its certificate, client CAs and TLS profile when they change. */
 export function createSecureServer(context: MonitoringContext, files: KeyPair, listener: RequestListener): Server {
   const { options, client, inputs, log, signal } = context;
   const checksClients = !options.hypershift;
+  const tokens = new TokenReviews(client, log);
   let pair = readKeyPair(files);
   const clientCaCache = checksClients
     ? new ObjectCache(client, clientCaRef, { log, signal, onChange: () => refresh() })
@@ -40,9 +42,11 @@ export function createSecureServer(context: MonitoringContext, files: KeyPair, l
     (request, response) => {
       // A client certificate is verified only in the handshake, so each request gets its own connection.
       response.setHeader("connection", "close");
-      const denial = checksClients && !probePaths.includes(request.url?.split("?")[0] ?? "") && authorize(request);
-      if (denial) response.writeHead(denial.code, { "content-type": "text/plain" }).end(`${denial.text}\n`);
-      else listener(request, response);
+      if (!checksClients || probePaths.includes(request.url?.split("?")[0] ?? "")) return listener(request, response);
+      void authorize(request, tokens).then((denial) => {
+        if (denial) response.writeHead(denial.code, { "content-type": "text/plain" }).end(`${denial.text}\n`);
+        else listener(request, response);
+      });
     },
   );
 
@@ -83,13 +87,4 @@ function readKeyPair(files: KeyPair): KeyPair {
   } catch (error) {
     throw new Error(`cannot serve HTTPS with ${files.cert} and ${files.key}: ${messageOf(error)}`, { cause: error });
   }
-}
-
-function authorize({ socket }: IncomingMessage): { code: number; text: string } | undefined {
-  const certificate = socket instanceof TLSSocket && socket.authorized && socket.getPeerCertificate();
-  if (!certificate || !certificate.raw)
-    return { code: 401, text: "a client certificate that the cluster trusts is needed" };
-  return certificate.subject.CN === prometheusUser
-    ? undefined
-    : { code: 403, text: `only ${prometheusUser} may read the metrics` };
 }

@@ -3,14 +3,15 @@ import { get as httpGet } from "node:http";
 import { get as httpsGet, type RequestOptions } from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
+import { KubeClient } from "../../../src/kube/client.ts";
+import { TokenReviews } from "../../../src/operator/metrics/token-reviews.ts";
 import { createAuthority } from "../../../src/sandbox/authority.ts";
 import { clusterOperator, configMap, scratchFolder, writeFiles, writeRelease } from "../../support/releases.ts";
 import { usePlatform } from "../../support/operator.ts";
-
-const scraper = "system:serviceaccount:openshift-monitoring:prometheus-k8s";
+import { monitoringToken, prometheusUser as scraper } from "../../support/upstream.ts";
 
 async function fetchText(url: string, options: RequestOptions = {}) {
   const [response] = await once(
@@ -89,6 +90,54 @@ test("over HTTPS only the cluster's Prometheus can read metrics, also after a ce
   expect(await codeOf("/healthz")).toBe(200);
   saved(dir, next);
   await expect.poll(async () => codeOf("/metrics", { ca: renewed.cert, ...(await clients.issue(scraper)) })).toBe(200);
+});
+
+test("over HTTPS only Prometheus's bearer token is accepted, and no token is logged", async () => {
+  const serving = await createAuthority("serving");
+  const args = [...saved(scratchFolder(), await serving.issue("keelson")), "--v=4"];
+  const keelson = await platform.install(small(), { args });
+  const url = `${keelson.logged("started")[0].health}/metrics`;
+  const codeOf = async (authorization: string) =>
+    (await fetchText(url, { ca: serving.cert, headers: { authorization } })).code;
+  const tokens = [await monitoringToken(cluster.admin), await monitoringToken(cluster.admin, "other"), "not-a-token"];
+  expect(await Promise.all(tokens.map((token) => codeOf(`Bearer ${token}`)))).toEqual([200, 403, 401]);
+  expect([await codeOf("Bearer "), await codeOf(`Basic ${tokens[0]}`)]).toEqual([401, 401]);
+  expect(keelson.lines.filter((line) => tokens.some((token) => line.includes(token)))).toEqual([]);
+});
+
+test("token reviews are cached for a minute, and limited to five a second", async () => {
+  const token = await monitoringToken(cluster.admin);
+  let now = 0;
+  const reviews = new TokenReviews(cluster.admin, cluster.log, () => now);
+  const reviewAll = (...tokens: string[]) => Promise.all(tokens.map((one) => reviews.review(one)));
+  const [accepted, rejected] = [{ user: scraper }, Array(4).fill("Rejected")];
+  expect(await reviewAll(token, "a", "b", "c", "d", "e", token)).toEqual([
+    accepted,
+    ...rejected,
+    "Throttled",
+    accepted,
+  ]);
+  now = 59_999;
+  expect(await reviewAll("e", "f", "g", "h", "i", token)).toEqual([...rejected, "Rejected", accepted]);
+  now = 60_000;
+  expect(await reviews.review(token)).toBe("Throttled");
+});
+
+test("a failed token review is not cached", async () => {
+  const token = await monitoringToken(cluster.admin);
+  const identity = { headers: { authorization: `Bearer ${token}` }, tls: { ca: cluster.sandbox.ca } };
+  const client = new KubeClient({ ...cluster.admin.credentials, identify: async () => identity }, "reviewer");
+  onTestFinished(() => client.close());
+  const reviews = new TokenReviews(client, cluster.log);
+  expect(await reviews.review(token)).toBe("Failed");
+  await cluster.admin.create({
+    apiVersion: "rbac.authorization.k8s.io/v1",
+    kind: "ClusterRoleBinding",
+    metadata: { name: "reviewer" },
+    roleRef: { kind: "ClusterRole", name: "system:auth-delegator" },
+    subjects: [{ kind: "User", name: scraper }],
+  });
+  await expect.poll(() => reviews.review(token), { timeout: 30_000 }).toEqual({ user: scraper });
 });
 
 test("--hypershift serves metrics to any client", async () => {
