@@ -33,6 +33,8 @@ export const releaseStateSpecSchema = z.object({
   exemptions: z.array(exemptionSchema).optional(),
   /** Attempts in `status.startedJobs` to run again or, with `skip`, to count as succeeded. */
   retries: z.array(z.object({ attempt: z.string(), skip: z.boolean().optional() })).optional(),
+  /** The workloads that a takeover may restart, and the Jobs that it may run again, as `kind/namespace/name`. */
+  allowedRestarts: z.array(z.string()).optional(),
 });
 
 /** A step that is waiting or has failed. Steps that are done, or not reached yet, have no verdict. */

@@ -1,6 +1,7 @@
 import { groupOf, type KubeObject, type ObjectRef } from "../api/object.ts";
 import { upstreamDeployment } from "../api/operator-refs.ts";
 import type { Exemption, ReleaseStateSpec, Retry } from "../api/release-state.ts";
+import { restartName } from "../api/restarts.ts";
 import { ignoredFields } from "../release/format/annotations.ts";
 import type { Environment } from "../release/format/inject.ts";
 import type { Manifest } from "../release/format/release.ts";
@@ -13,6 +14,8 @@ export type Settings = {
   pause: Pick<NonNullable<ReleaseStateSpec["pause"]>, "beforeRunLevel"> | undefined;
   /** The keys of workloads to keep scaled to zero. */
   scaleToZero: readonly string[];
+  /** With `--takeover`, what adoption may restart or run again. Undefined if it needs no consent. */
+  allowedRestarts: readonly string[] | undefined;
   retries: readonly Retry[];
   /** Whether the update under way may destroy data. */
   dataLossWaived: boolean;
@@ -23,6 +26,7 @@ export const noSettings: Settings = {
   exemptions: [],
   pause: undefined,
   scaleToZero: [],
+  allowedRestarts: undefined,
   retries: [],
   dataLossWaived: false,
 };
@@ -48,9 +52,14 @@ export function settingsOf({ inputs, spec, flags }: Cluster, now: number): Setti
     exemptions: spec.exemptions ?? [],
     pause: pause && { beforeRunLevel: pause.beforeRunLevel },
     scaleToZero: flags.takeover ? [upstreamDeployment] : [],
+    allowedRestarts: flags.takeover ? (spec.allowedRestarts ?? []) : undefined,
     retries: spec.retries ?? [],
     dataLossWaived: false,
   };
+}
+
+export function mayRestart({ allowedRestarts }: Settings, ref: ObjectRef): boolean {
+  return allowedRestarts?.includes(restartName(ref)) ?? true;
 }
 
 /** Whether these are OpenShift's manifests, for which the operator needs `--takeover`. */

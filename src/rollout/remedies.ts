@@ -3,6 +3,7 @@ import { policyBindingKind, type Refusal, refusalIn, webhookConfigurationKinds, 
 import { stringAt } from "../api/json.ts";
 import { isKind } from "../api/kinds.ts";
 import { groupKind, groupOf, type ObjectRef, qualifiedName } from "../api/object.ts";
+import { restartName } from "../api/restarts.ts";
 import { shellWord } from "../api/text.ts";
 import { bodyOf, type Manifest } from "../release/format/release.ts";
 
@@ -10,6 +11,10 @@ const command = (...words: string[]): string => words.map(shellWord).join(" ");
 
 export function exemptCommand(ref: ObjectRef, fields: readonly string[]): string {
   return command("keelson", "exempt", groupKind(ref), qualifiedName(ref), ...fields);
+}
+
+export function allowRestartCommand(ref: ObjectRef): string {
+  return command("keelson", "allow-restart", restartName(ref));
 }
 
 export function retryCommand(ref: ObjectRef): string {

@@ -176,6 +176,8 @@ export class Rollout {
     const { version, image } = desired.selected.release;
     const saved = last?.image === image && last.version === version && last.mode === desired.mode ? last : undefined;
     this.#records.planChanged(plan);
+    const isTakeover = desired.settings.allowedRestarts && !this.#state && last?.image !== image;
+    if (isTakeover && !plan.policy.inProgress) this.#records.jobs.inherit(plan);
     const state = new PlanState(plan, desired.earlier, saved, { ...this.#context, view: this.#observer });
     this.#state = state;
     this.#priorities = prioritiesOf(plan);

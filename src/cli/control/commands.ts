@@ -51,6 +51,11 @@ export function addControlCommands(program: Command): void {
     .addOption(outputOption())
     .action(lazy(async () => (await import("./exempt.ts")).runExempt));
 
+  add("allow-restart", "Let a takeover restart a workload")
+    .description("Let a takeover restart workloads or run Jobs again or, with no arguments, list what it holds back")
+    .argument("[object...]", "kind/namespace/name, such as deployment/shop/web")
+    .action(lazy(async () => (await import("./allow-restart.ts")).runAllowRestart));
+
   add("retry", "Run a failed Job again")
     .description("Run a Job or hook again that has failed, or that has gone with its outcome unseen")
     .argument("<job>", "namespace/name, or the name alone")

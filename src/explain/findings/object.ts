@@ -1,5 +1,6 @@
 import { objectKey } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
+import { restartNotAllowed } from "../../api/restarts.ts";
 import { isWorkload } from "../../api/readiness.ts";
 import { inspectWorkloads } from "../evidence/workloads.ts";
 import { kubectl } from "../kubectl.ts";
@@ -50,6 +51,10 @@ export function describeObjects({ snapshot }: ClusterFacts, group: VerdictGroup)
   if (reason === "NotObserved") {
     const suspects = "Keelson's permissions, any webhook that the message names, and that the server can list the kind";
     return { cause: "Other", title: `Keelson cannot read ${subject}`, seen, next: [`Check ${suspects}: ${inspect}`] };
+  }
+  if (reason === restartNotAllowed) {
+    const next = [`Allow it, at a time that suits: ${remedy}`];
+    return { cause: "Other", title: `The takeover holds back ${key}`, seen, next };
   }
   if (reason === "Terminating") {
     const next = [`Look at its finalizers: ${inspect}`];

@@ -26,6 +26,7 @@ import { isJob, type Plan, type Step } from "../plan/plan.ts";
 import { checkAdmitted, mayRecreate, recreation, relabelPods } from "./recreate.ts";
 import { autoscalersOf, isScalable, withReplicasOfOthers } from "./replicas.ts";
 import { loadPredecessor, removePredecessor, savePredecessor } from "./predecessors.ts";
+import { unallowedRestart } from "./takeover.ts";
 import { scopedRef } from "../observer.ts";
 
 /** For this long after a CRD changes, a server may still prune by the old schema. */
@@ -132,6 +133,7 @@ async function update(write: Write, live: KubeObject): Promise<KubeObject | NotW
   if (kept.length > 0) return write.exempt(manifest.ref, kept).then(() => "Deferred");
 
   const desired = await withPreviousManifest(write.desired, manifest.key, live, findEarlier);
+  if (await holdsRestart({ ...write, desired }, live)) return "Deferred";
   const losses = await lossesOfWrite(manifest, { client, desired, live });
   if (losses.length > 0 && (repair || !settings().dataLossWaived)) throw new DataLossError(losses, !repair);
   try {
@@ -142,6 +144,16 @@ async function update(write: Write, live: KubeObject): Promise<KubeObject | NotW
     if (!deletion) throw error;
     return recreate({ ...write, desired }, deletion);
   }
+}
+
+async function holdsRestart(write: Write, live: KubeObject): Promise<boolean> {
+  const settings = write.settings();
+  const fields = await unallowedRestart({ ...write, settings }, live);
+  if (!fields) return false;
+  const { uid, generation } = live.metadata;
+  write.records.objects.restartHeld(write.step, { fields, uid, generation, settings });
+  write.observer.record(live);
+  return true;
 }
 
 function keptValues({ records, step, manifest, desired }: Write, live: KubeObject): string[] {

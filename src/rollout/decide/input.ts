@@ -46,6 +46,10 @@ export type StepFacts = {
   phaseApplied: boolean;
   /** Whether an administrator has exempted the object from deletion. */
   kept: boolean;
+  /** Set if a takeover holds the write back, because changing these fields would restart pods. */
+  heldFields: readonly string[] | undefined;
+  /** Whether the step's Job may have run before a takeover, and nobody has allowed it to run again. */
+  isRerunHeld: boolean;
   failure: Failure | undefined;
   conflict: Conflict | undefined;
   /** An object that keeps changing is not read again before this time. */

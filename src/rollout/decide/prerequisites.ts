@@ -6,6 +6,7 @@ import { describeFailure } from "../apply/failures.ts";
 import { kindKey, namespaceKey, type Need } from "../plan/plan.ts";
 import { failed, shortGraceMs, type Verdict, waiting, working } from "../readiness/verdict.ts";
 import type { Action, Decision, ObservedObject, StepFacts } from "./input.ts";
+import { heldWorkload } from "./takeover.ts";
 
 type WriteAction = Extract<Action, { type: "Write" | "Start" }>;
 
@@ -19,6 +20,7 @@ export function write(facts: StepFacts, action: WriteAction, { served, live, nam
   if (!served) return unmet(facts, action, { type: "Kind", key: kindKey(action.manifest.ref) }, "is not served");
   if (live?.metadata.deletionTimestamp)
     return { verdict: terminating(`${facts.step.key} is being deleted, and is made again once it has gone`) };
+  if (facts.heldFields) return { verdict: heldWorkload(facts.step, facts.heldFields) };
   if (!namespace) return act(facts, action);
   const { name } = namespace;
   const need: Need = { type: "Namespace", key: namespaceKey(name) };

@@ -11,6 +11,7 @@ import { afterComparison } from "./comparison.ts";
 import type { Decision, StepFacts, StepInput } from "./input.ts";
 import { act, terminating, unobserved, write } from "./prerequisites.ts";
 import { driftOf, gateVerdict, repair } from "./repair.ts";
+import { heldJob } from "./takeover.ts";
 
 export function decideRunOnce(input: StepInput): Decision {
   const { step, object } = input;
@@ -54,8 +55,9 @@ function decideJob(input: StepInput): Decision {
     return open ? act(input, { type: "Start", manifest, live: current }) : { verdict: queued };
   if (current) return whileRunning(input, current);
   if (attempt?.state === "Running") return { verdict: step.gate.awaitsCompletion ? outcomeUnknown(input) : done };
-  if (!open) return { verdict: queued };
   const { live } = object;
+  if (!live && input.isRerunHeld) return { verdict: heldJob(step) };
+  if (!open) return { verdict: queued };
   if (!live) return write(input, { type: "Start", manifest }, object);
   if (!input.isReplaceable) return write(input, { type: "Write", manifest }, object);
   return hasRunningPod(live) ? { verdict: earlierRunActive(input) } : deleteAndWait(input, live, true);

@@ -46,7 +46,7 @@ export async function previewWrite(context: WriteContext, step: Step): Promise<O
     const message = `${step.key} ${attempt.message}. To run it again: ${retryCommand(manifest.ref)}`;
     return { blocker: { reason: "JobFailed", message, objects: [manifest.ref] } };
   }
-  if (runsOnce(step) && (jobs.isFinished(step) || attempt)) return {};
+  if (runsOnce(step) && (jobs.isFinished(step) || (attempt && !jobs.isInherited(step)))) return {};
   if (seen && !runsOnce(step) && isIntact(context, step, seen)) return {};
 
   let live: KubeObject | undefined;

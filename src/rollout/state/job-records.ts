@@ -12,6 +12,9 @@ export type SavedJobs = Pick<ReleaseStateStatus, "finishedJobs" | "startedJobs">
 /** A deletion that was carried out is saved among the finished Jobs and hooks, under this ID. */
 const deletionId = (key: string): string => stepId(key, "deleted");
 
+/** Begins the ID of an attempt that was recorded at a takeover. */
+const inheritedPrefix = "takeover-";
+
 /** Which Jobs and hooks have been started, and how they ended. The cluster cannot show this, since they get cleaned up. */
 export class JobRecords {
   /** The attempts that an administrator has asked to retry or skip. */
@@ -70,7 +73,7 @@ export class JobRecords {
   /** Whether `live` may be deleted to make way for a new attempt: it is a hook, or an earlier attempt of the step. */
   isReplaceable(step: Step, live: KubeObject): boolean {
     const record = this.#started.get(step.id);
-    if (step.hook || !record) return step.hook !== undefined;
+    if (step.hook || !record || this.isInherited(step)) return step.hook !== undefined;
     if (record.attempt === attemptOf(live)) return record.state === "Failed" || this.#retryOf(record) !== undefined;
     return record.digest === step.runDigest && wasStartedByKeelson(live);
   }
@@ -84,6 +87,19 @@ export class JobRecords {
   /** Returns the current attempt, after recording a new one if there is none. */
   begin(plan: Plan, step: Step): StartedJob {
     return this.currentAttempt(plan, step) ?? this.#add(plan, step, randomUUID(), "Starting");
+  }
+
+  /** Records the Jobs that the previous operator may have run. A later process could not tell them from new ones. */
+  inherit(plan: Plan): void {
+    for (const step of plan.steps.filter(isJob))
+      if (!step.hook && !this.isFinished(step) && this.#started.get(step.id)?.digest !== step.runDigest)
+        this.#add(plan, step, `${inheritedPrefix}${randomUUID()}`, "Starting");
+  }
+
+  /** Whether the step's Job has been neither seen nor started since `inherit`. */
+  isInherited({ id, runDigest }: Step): boolean {
+    const record = this.#started.get(id);
+    return record?.digest === runDigest && record.state === "Starting" && record.attempt.startsWith(inheritedPrefix);
   }
 
   setRunning(step: Step): void {
@@ -115,7 +131,7 @@ export class JobRecords {
   #isAdoptable(plan: Plan, step: Step, live: KubeObject): boolean {
     const { hook, digest, manifest } = step;
     if (hook || !(manifest.createOnly || stampOf(live)?.digest === digest)) return false;
-    if (this.#started.get(step.id)?.digest !== step.runDigest) return true;
+    if (this.#started.get(step.id)?.digest !== step.runDigest || this.isInherited(step)) return true;
     return !wasStartedByKeelson(live) && (this.currentAttempt(plan, step)?.state ?? "Starting") === "Starting";
   }
 

@@ -1,5 +1,6 @@
 import { numberAt } from "../../api/json.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
+import type { Settings } from "../../desired/settings.ts";
 import { stampOf } from "../../desired/stamp.ts";
 import type { Drift } from "../apply/fields/drift.ts";
 import { type ComparisonBackoff, nextComparison } from "../decide/comparison.ts";
@@ -9,6 +10,9 @@ import type { Step } from "../plan/plan.ts";
 
 /** A repair that has been sent. `uid` is the one that the object had before it. */
 export type Repair = Readonly<{ drift: Drift; uid: string | undefined; driftedAt: number }>;
+
+/** A write that a takeover holds back. It is checked again when the object or the settings change. */
+type HeldRestart = { fields: readonly string[]; uid?: string; generation?: number; settings: Settings };
 
 /** What is known about a step's object beyond what the watches show. */
 export type ObjectRecord = Readonly<{
@@ -21,6 +25,7 @@ export type ObjectRecord = Readonly<{
   driftedAt?: number;
   repair?: Repair;
   conflict?: Conflict;
+  held?: HeldRestart;
   comparisons?: ComparisonBackoff;
   /** The autoscalers that were found to target the object. */
   autoscalers?: readonly ObjectRef[];
@@ -45,7 +50,7 @@ export class ObjectRecords {
   }
 
   planChanged(steps: readonly Step[]): void {
-    this.#records = new Map(steps.map((step) => [step.id, { ...this.get(step), failure: undefined }]));
+    this.#records = new Map(steps.map((step) => [step.id, { ...this.get(step), failure: undefined, held: undefined }]));
     for (const step of steps) if (!step.manifest.delete) this.#update(step, { deleted: undefined });
   }
 
@@ -102,6 +107,17 @@ export class ObjectRecords {
     if (!repair) return;
     const drift = fields ? { ...repair.drift, fields } : repair.drift;
     this.#update(step, { repair: { ...repair, drift, uid: repair.uid ?? live.metadata.uid } });
+  }
+
+  restartHeld(step: Step, held: HeldRestart): void {
+    this.#update(step, { held });
+  }
+
+  /** The fields of a held write, while that finding is current. */
+  heldFields(step: Step, live: KubeObject | undefined, settings: Settings): readonly string[] | undefined {
+    const { held } = this.get(step);
+    const isCurrent = held?.uid === live?.metadata.uid && held?.generation === live?.metadata.generation;
+    return isCurrent && held?.settings === settings ? held.fields : undefined;
   }
 
   repairCancelled(step: Step): void {

@@ -1,6 +1,6 @@
 import { kinds } from "../../api/kinds.ts";
 import { groupKind, type KubeObject, objectKey, type ObjectRef } from "../../api/object.ts";
-import { isKept, type Settings } from "../../desired/settings.ts";
+import { isKept, mayRestart, type Settings } from "../../desired/settings.ts";
 import type { EarlierRelease } from "../../desired/state.ts";
 import { describeFailure } from "../apply/failures.ts";
 import { decide, driftQueryFor, watchesFor } from "../decide/decide.ts";
@@ -197,6 +197,8 @@ export class PlanState {
       phaseFailed: hook !== undefined && this.#hasLaterHookFailed(step),
       phaseApplied: hook?.cleansUp === true && this.#isPhaseApplied(step),
       kept: isKept(settings(), manifest.ref),
+      heldFields: records.objects.heldFields(step, live, settings()),
+      isRerunHeld: !plan.policy.inProgress && records.jobs.isInherited(step) && !mayRestart(settings(), manifest.ref),
       failure: record.failure,
       conflict: record.conflict,
       compareAt: record.comparisons?.nextAt,
