@@ -23,8 +23,8 @@ export type WriteOptions = CallOptions & {
 
 export type ListOptions = CallOptions & Pick<RequestOptions, "via">;
 
-/** With `orphans`, the object's dependents are not deleted. */
-type DeleteOptions = CallOptions & { uid?: string; orphans?: boolean };
+/** With `orphans`, the object's dependents are not deleted. With `foreground`, it stays until they have gone. */
+type DeleteOptions = CallOptions & { uid?: string; orphans?: boolean; foreground?: boolean };
 
 export type Selection = KindRef & { namespace?: string; name?: string; labelSelector?: string; fieldSelector?: string };
 
@@ -125,9 +125,10 @@ export class KubeClient {
   }
 
   /** Deletes the object and its dependents. Returns whether it existed. If `uid` does not match, it throws a 409. */
-  async delete(ref: ObjectRef, { uid, orphans, ...options }: DeleteOptions = {}): Promise<boolean> {
+  async delete(ref: ObjectRef, { uid, orphans, foreground, ...options }: DeleteOptions = {}): Promise<boolean> {
     try {
-      const body = { propagationPolicy: orphans ? "Orphan" : "Background", preconditions: { uid } };
+      const cascade = foreground ? "Foreground" : "Background";
+      const body = { propagationPolicy: orphans ? "Orphan" : cascade, preconditions: { uid } };
       const request = { ...options, body, beforeSend: this.#beforeWrite };
       await this.requests.json("DELETE", await this.#objectPath(ref), request);
       return true;

@@ -7,7 +7,6 @@ import { expect, onTestFinished, test } from "vitest";
 import { clusterVersionRef, kinds } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
 import { deploymentRef } from "../../src/cli/install/component.ts";
-import { overrideCommand } from "../../src/rollout/remedies.ts";
 import { startCommand } from "../integration/cli/running.ts";
 import { threeApiServers } from "../support/api-servers.ts";
 import { fieldOf } from "../support/fields.ts";
@@ -139,9 +138,15 @@ test("removing Keelson with kubectl leaves no finalizer on a running Job", async
   expect(await get(check)).toMatchObject({ status: { succeeded: 1 } });
   expect(await finalizers()).toEqual(["keelson.dev/job-outcome"]);
 
-  execSync(overrideCommand(deploymentRef, false));
-  const { generation } = (await get(clusterVersionRef)).metadata;
-  await expect.poll(() => get(clusterVersionRef)).toMatchObject({ status: { observedGeneration: generation } });
   execSync(`kubectl -n ${own} delete deployment keelson --cascade=foreground`);
   expect(await finalizers()).toBeUndefined();
+});
+
+test("Keelson can be installed again, and uninstall removes the Deployment that its release holds", async () => {
+  const [{ image }] = (await get(clusterVersionRef)).status.history;
+  await run("install", image, ...trustFlags, "--timeout=4m");
+  await expect.poll(async () => (await get(deploymentRef)).metadata.labels).toHaveProperty(["keelson.dev/managed"]);
+  await run("uninstall", "--timeout=2m");
+  expect([await get(deploymentRef), await pods()]).toEqual([undefined, []]);
+  expect((await get(settings("last"))).data.version).toBe("1.1.2");
 });

@@ -4,12 +4,19 @@ import { networkInterfaces } from "node:os";
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { loadPayload } from "../../bench/prepare.ts";
+import { kinds } from "../../src/api/kinds.ts";
+import { refOf } from "../../src/api/object.ts";
 import { upstreamDeployment } from "../../src/api/operator-refs.ts";
+import { restartName } from "../../src/api/restarts.ts";
+import { servingCertRef } from "../../src/cli/install/takeover/deployment.ts";
 import { managedLabel } from "../../src/desired/stamp.ts";
+import { deployment } from "../support/releases.ts";
+import { addToleration, home } from "../support/upstream.ts";
 import { slowly, startRealCluster } from "./takeover-cluster.ts";
 import { compare } from "./takeover-differences.ts";
 
 const upstream = process.env["UPSTREAM_OPERATOR"] ?? "";
+const drifted = deployment("openshift-dns-operator", "dns-operator");
 const payload = (name: string) =>
   loadPayload(fileURLToPath(new URL(`../../../shared/payloads/${name}`, import.meta.url)));
 
@@ -52,11 +59,16 @@ test("Keelson takes over from upstream, updates as upstream does, and hands back
     cluster.run("upstream", first).then(() => cluster.run("upstream", first)),
     control.run("upstream", first).then(() => control.run("upstream", next)),
   ]);
-  await Promise.all([cluster.stopOperator(), control.stopOperator()]);
+  await control.stopOperator();
   const [installed, { history, versionHash }] = [await cluster.objectsOf(first), await cluster.status()];
   const theirs = await control.objectsOf(first, next);
 
-  await cluster.run("keelson", first);
+  await cluster.admin.create({ ...kinds.secret, metadata: { namespace: home, name: servingCertRef.name } });
+  await addToleration(cluster.admin, drifted);
+  expect(await cluster.takeOver(first, `--allow-restart=${restartName(refOf(drifted))}`)).toMatchObject({
+    code: 0,
+    stderr: "",
+  });
   for (const { ref } of first.wanted.filter(({ createOnly }) => !createOnly))
     await expect
       .poll(async () => (await cluster.admin.get(ref))?.metadata.labels, slowly)
@@ -68,7 +80,6 @@ test("Keelson takes over from upstream, updates as upstream does, and hands back
   expect.soft(await cluster.status()).toMatchObject({ history, versionHash });
 
   await cluster.run("keelson", next);
-  await cluster.stopOperator();
   const updated = await cluster.objectsOf(first, next);
   const annotates = ({ wanted }: typeof first, { key, path }: Difference) =>
     path.replace("metadata.annotations.", "") in (wanted.find((one) => one.key === key)?.annotations ?? {});
@@ -80,7 +91,7 @@ test("Keelson takes over from upstream, updates as upstream does, and hands back
   expect.soft(status.history.slice(1)).toEqual(history);
   expect.soft(status.versionHash).toBe((await control.status()).versionHash);
 
-  await cluster.run("upstream", next);
+  expect(await cluster.handBack(next)).toMatchObject({ code: 0, stderr: "" });
   const handedBack = await cluster.objectsOf(first, next);
   expect.soft(compare(handedBack, updated).filter(({ path }) => path.startsWith("spec.template."))).toEqual([]);
   expect.soft(handedBack.get(upstreamDeployment).spec.replicas).toBe(1);
@@ -88,4 +99,9 @@ test("Keelson takes over from upstream, updates as upstream does, and hands back
   expect((await cluster.status()).conditions).toContainEqual(
     expect.objectContaining({ type: "Failing", status: "False" }),
   );
+
+  await addToleration(cluster.admin, drifted);
+  await cluster.run("keelson", next);
+  const heldBack = async () => (await cluster.command("allow-restart")).stdout.match(/(?<=allow-restart )\S+/g);
+  await expect.poll(heldBack, slowly).toEqual([restartName(refOf(drifted))]);
 });

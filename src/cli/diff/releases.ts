@@ -9,6 +9,7 @@ import { ReleaseSecrets } from "../../release/store/secrets.ts";
 import { configRef, parseConfig } from "../../release/sources/config.ts";
 import { readMetadata } from "../../release/format/metadata.ts";
 import type { Manifest, Release } from "../../release/format/release.ts";
+import type { RegistryOptions } from "../../release/registry/options.ts";
 import { isCompleted, isSameRelease } from "../../updates/history.ts";
 import { type RegistryFlags, registryOptions } from "../options/registry.ts";
 import { openSource, unpublishedImage } from "../release/source.ts";
@@ -27,8 +28,12 @@ export async function readContext(client: KubeClient, given: ReleaseFlags): Prom
   return { client, cluster, namespace: lease?.split("/")[0] || defaultNamespace, flags };
 }
 
-export async function openTarget({ cluster, flags }: Context, source: string): Promise<Target> {
-  const { files, image } = await openSource(source, flags);
+export async function openTarget(
+  { cluster, flags }: Context,
+  source: string,
+  registry?: RegistryOptions,
+): Promise<Target> {
+  const { files, image } = await openSource(source, flags, registry);
   const published = image !== unpublishedImage;
   // Files with a version that the cluster has had get that image's name. Otherwise every template that uses it would differ.
   const { version } = readMetadata(files, []);
@@ -56,6 +61,8 @@ export async function checkSignature(
   if (!published) return { state: "Unchecked", message: "only an image in a registry has a signature" };
   if (wasVerified(historyOf(cluster), image))
     return { state: "Verified", message: "the cluster has verified this image before" };
+  if (historyOf(cluster)[0]?.image === image)
+    return { state: "Unchecked", message: "the cluster has accepted this image already" };
   const readKey = async (path: string) => [path, await readFile(path, "utf8")] as const;
   const given = await Promise.all((flags.trustedKey ?? []).map(readKey));
   const ofOperator = cluster.status.operator?.trustedKeys.map(({ name, key }) => [name, key] as const) ?? [];

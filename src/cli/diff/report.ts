@@ -52,7 +52,9 @@ export async function buildReport(context: Context, source: string): Promise<Rep
   const { release } = target;
 
   const unchecked: string[] = [];
-  let runningRelease: Promise<Release | undefined> | undefined;
+  // Before a takeover the cluster stores no release, but then it is the one being previewed.
+  const isRunning = !cluster.status.stored && isSameRelease(historyOf(cluster)[0], release);
+  let runningRelease: Promise<Release | undefined> | undefined = isRunning ? Promise.resolve(release) : undefined;
   const running = (): Promise<Release | undefined> =>
     (runningRelease ??= readRunning(context).catch((error: unknown) => {
       unchecked.push(`the running release cannot be read, for its keys and capabilities: ${messageOf(error)}`);
@@ -98,6 +100,13 @@ export async function buildReport(context: Context, source: string): Promise<Rep
     unchanged: new Set(unchanged.map(({ key }) => key)).size,
     leftovers: leftoversOf(plan, listing, changes),
   };
+}
+
+/** Only what the cluster's own release would change. It reads no kind that the release does not have. */
+export function previewRelease(context: Context, release: Release): Promise<Preview> {
+  const { client, cluster } = context;
+  const desired = desiredOnceAccepted(cluster, selectRelease(cluster, release, undefined), true);
+  return previewPlan(client, planFor(desired), previewOptions(context, desired));
 }
 
 /** What the operator would give its rollout after accepting the release. */

@@ -11,6 +11,7 @@ import { isOverridden } from "../../release/format/select.ts";
 import { managedLabel } from "../../desired/stamp.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { deploymentRef } from "./component.ts";
+import { isTakeoverDeployment } from "./takeover/deployment.ts";
 
 /** Returns the image for `--release-image`. Throws if installing would harm the cluster, or would really be an update. */
 export async function checkCluster(client: KubeClient, { version, image }: Release): Promise<string> {
@@ -18,7 +19,11 @@ export async function checkCluster(client: KubeClient, { version, image }: Relea
     [clusterVersionRef, releaseStateRef, deploymentRef, upstreamDeploymentRef].map((ref) => client.get(ref)),
   );
   if (upstream && numberAt(upstream, "spec", "replicas") !== 0)
-    throw new Error(`another operator manages this cluster: ${objectKey(upstreamDeploymentRef)}; nothing was changed`);
+    throw new Error(
+      `another operator manages this cluster: ${objectKey(upstreamDeploymentRef)}; nothing was changed. To replace it, use --takeover`,
+    );
+  if (isTakeoverDeployment(deployment))
+    throw new Error("this cluster was taken over: use --takeover, which keeps the Deployment that OpenShift needs");
   const { spec, status } = clusterVersion ? parseClusterVersion(clusterVersion) : {};
   if (status?.conditions?.length && !state && !deployment)
     throw new Error("another operator has written this cluster's ClusterVersion; nothing was changed");

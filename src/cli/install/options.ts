@@ -5,6 +5,8 @@ export type InstallOptions = ClusterChoice &
   RegistryFlags & {
     image?: string;
     hostNetwork?: boolean;
+    takeover?: boolean;
+    allowRestart?: string[];
     trustedKey?: string[];
     signatureStore?: string[];
     pullSecret?: string;

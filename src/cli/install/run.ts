@@ -18,6 +18,7 @@ import { clusterVersionObject, configObjects, readPullSecret } from "./settings.
 import { readKeys, readSource } from "./source.ts";
 import { checkAddresses } from "./check-addresses.ts";
 import { checkCluster } from "./check-cluster.ts";
+import { runTakeover } from "./takeover/run.ts";
 import { writeObjects } from "./write.ts";
 
 function print(objects: KubeObject[]): void {
@@ -25,6 +26,8 @@ function print(objects: KubeObject[]): void {
 }
 
 export async function runInstall(source: string | undefined, options: InstallOptions): Promise<void> {
+  if (options.takeover) return runTakeover(source, options);
+  if (options.allowRestart) throw new Error("--allow-restart needs --takeover");
   if (options.printComponent) {
     if (source || !options.image) throw new Error("--print-component takes --image, and no release");
     return print(operatorObjects(options.image, ["--resume"], options));

@@ -1,45 +1,93 @@
+// `keelson uninstall`. Every step can be repeated, so running it again finishes an interrupted run.
 import { parseClusterVersion } from "../../api/cluster-version.ts";
 import { clusterVersionRef, kinds } from "../../api/kinds.ts";
 import { objectKey, refOf } from "../../api/object.ts";
-import { sleep } from "../../kube/backoff.ts";
+import { upstreamDeploymentRef } from "../../api/operator-refs.ts";
+import { messageOf } from "../../api/text.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { ClusterChoice } from "../../kube/credentials.ts";
+import { hasCode } from "../../kube/errors.ts";
 import { isOverridden } from "../../release/format/select.ts";
-import { managedLabel } from "../../desired/stamp.ts";
 import { listFinalized, removeFinalizer } from "../../rollout/jobs/finalizers.ts";
-import { overrideCommand } from "../../rollout/remedies.ts";
+import { editSpec } from "../../updates/edit-spec.ts";
 import { describeCluster, withClient } from "../cluster.ts";
+import { despiteOutage } from "../outage.ts";
 import { say } from "../output.ts";
 import { bindingRef, deploymentRef, operatorPods } from "./component.ts";
+import { checkHandBack, waitForUpstream } from "./takeover/hand-back.ts";
+import { isStopped, scaleUpstream } from "./takeover/upstream.ts";
+import { waitFor } from "./wait.ts";
 
-export function runUninstall(options: ClusterChoice): Promise<void> {
-  return withClient(options, async (client) => {
-    await refuseIfManaged(client);
-    say(`Removing Keelson from ${describeCluster(client)}`);
-    if (await client.delete(deploymentRef)) say(`  ${objectKey(deploymentRef)} deleted`);
-    await waitForPodsToStop(client);
-    for (const job of await listFinalized(client, [kinds.job, kinds.pod])) {
-      await removeFinalizer(client, job);
-      say(`  ${objectKey(refOf(job))} no longer has Keelson's finalizer`);
-    }
-    if (await client.delete(bindingRef)) say(`  ${objectKey(bindingRef)} deleted`);
-    say("What the release installed stays, and so do the history and the settings.");
+type UninstallOptions = { handBack: boolean; wait: boolean; timeout?: number };
+
+export function runUninstall(options: ClusterChoice & UninstallOptions): Promise<void> {
+  return withClient(options, (client) => uninstall(client, options), "keelson-install");
+}
+
+export async function uninstall(client: KubeClient, { handBack, wait, timeout }: UninstallOptions): Promise<void> {
+  const read = () => Promise.all([client.get(upstreamDeploymentRef), client.get(clusterVersionRef)]);
+  const [found, clusterVersion] = await despiteOutage(read, say);
+  const upstream = handBack ? found : undefined;
+  if (upstream) checkHandBack(upstream, clusterVersion);
+  say(`Removing Keelson from ${describeCluster(client)}${upstream ? ", and handing it back to upstream" : ""}`);
+  try {
+    await stopOperator(client, timeout);
+    // First, so that the cluster is without an operator for as short a time as possible.
+    if (upstream) await startUpstream(client);
+    await despiteOutage(() => cleanUp(client), say);
+    if (upstream && wait) await waitForUpstream(client, timeout);
+  } catch (error) {
+    const risk = upstream ? "The cluster may have no operator. " : "";
+    throw new Error(`${messageOf(error)}\n${risk}Run "keelson uninstall" again to finish.`, { cause: error });
+  }
+  if (upstream && wait) say("Upstream manages the cluster.");
+  say("What the release installed stays, and so do the history and the settings.");
+}
+
+/**
+ * If the release contains the Deployment, the operator would recreate it while it shuts down. It leaves a terminating
+ * object alone, so the Deployment is kept in that state until its pods have gone.
+ */
+async function stopOperator(client: KubeClient, timeoutMs: number | undefined): Promise<void> {
+  const existed = await despiteOutage(() => client.delete(deploymentRef, { foreground: true }), say);
+  await waitFor(client, timeoutMs, (watch) => {
+    const pods = watch(operatorPods);
+    return () => (pods.list().length > 0 ? ["Waiting for Keelson's pod to end"] : []);
   });
+  // This ends the deletion without waiting for the garbage collector, which a sandbox does not have.
+  await despiteOutage(() => client.delete(deploymentRef), say);
+  if (existed) say(`  ${objectKey(deploymentRef)} deleted`);
 }
 
-/** If the release contains the Deployment, the operator would recreate it while it shuts down. */
-async function refuseIfManaged(client: KubeClient): Promise<void> {
-  const [deployment, clusterVersion] = await Promise.all([client.get(deploymentRef), client.get(clusterVersionRef)]);
-  const overrides = clusterVersion && parseClusterVersion(clusterVersion).spec.overrides;
-  if (!deployment?.metadata.labels?.[managedLabel] || isOverridden(deploymentRef, overrides)) return;
-  const remedy = overrideCommand(deploymentRef, Boolean(overrides?.length));
-  throw new Error(`the release holds ${objectKey(deploymentRef)}, so Keelson would put it back. First run: ${remedy}`);
+async function startUpstream(client: KubeClient): Promise<void> {
+  if (!isStopped(await despiteOutage(() => client.get(upstreamDeploymentRef), say))) return;
+  await scaleUpstream(client, 1);
+  say(`  ${objectKey(upstreamDeploymentRef)} scaled to one`);
 }
 
-/** An operator that is still running could start another Job. */
-async function waitForPodsToStop(client: KubeClient): Promise<void> {
-  for (let tries = 0; (await client.list(operatorPods, { metadataOnly: true })).items.length > 0; tries++) {
-    if (tries === 0) say("Waiting for Keelson's pod to end");
-    await sleep(500);
+async function cleanUp(client: KubeClient): Promise<void> {
+  for (const job of await listFinalized(client, [kinds.job, kinds.pod])) {
+    await removeFinalizer(client, job);
+    say(`  ${objectKey(refOf(job))} no longer has Keelson's finalizer`);
+  }
+  await removeOverride(client);
+  // The next takeover asks again.
+  await editSpec(client, () => ({ allowedRestarts: undefined }));
+  if (await client.delete(bindingRef)) say(`  ${objectKey(bindingRef)} deleted`);
+}
+
+/** An override of Keelson's Deployment would block minor updates, and keep a later install from updating itself. */
+async function removeOverride(client: KubeClient): Promise<void> {
+  const live = await client.get(clusterVersionRef);
+  const { overrides = [] } = live ? parseClusterVersion(live).spec : {};
+  const others = overrides.filter((override) => !isOverridden(deploymentRef, [{ ...override, unmanaged: true }]));
+  if (!live || others.length === overrides.length) return;
+  const metadata = { resourceVersion: live.metadata.resourceVersion };
+  try {
+    await client.patch(clusterVersionRef, { metadata, spec: { overrides: others.length > 0 ? others : null } });
+    say(`  the override of ${objectKey(deploymentRef)} removed`);
+  } catch (error) {
+    if (!hasCode(error, 409)) throw error;
+    await removeOverride(client);
   }
 }

@@ -53,7 +53,7 @@ async function write(client: KubeClient, object: KubeObject, live: KubeObject | 
 }
 
 /** A new CRD takes a moment to be served. */
-async function whenServed<T>(attempt: () => Promise<T>): Promise<T> {
+export async function whenServed<T>(attempt: () => Promise<T>): Promise<T> {
   const { signal, release } = startDeadline(maxCrdWaitMs, undefined);
   return retry(attempt, signal, (error) => {
     if (!hasCode(error, 404)) throw error;

@@ -41,7 +41,7 @@ async function runPod() {
     spec: { ...spec, hostNetwork: true },
   });
   await cluster.admin.patch(refOf(pod), { status: runningContainer() }, { subresource: "status" });
-  platform.start(undefined, { image: "", args: [...args, "--listen="] });
+  return platform.start(undefined, { image: "", args: [...args, "--listen="] });
 }
 
 test("install sets up an empty cluster from a signed image, idempotently", async () => {
@@ -86,6 +86,38 @@ test("install works from a signed file whose release takes over Keelson's Deploy
     "Deployment.apps openshift-cluster-version/keelson left to the release",
   );
   expect(Object.values((await platform.get(config)).data)).toContain(product.key.publicKey);
+});
+
+test("uninstall removes a Deployment that the release holds, leaves no override, and can be followed by install", async () => {
+  const product = await createProduct(platform);
+  const component = loadAll((await install("--print-component", image)).stdout) as object[];
+  const dir = product.folder("1.0.0", { files: { "0000_00_keelson_00.yaml": component } });
+  async function installAndRun() {
+    expect((await install(dir, image, "--no-wait")).code).toBe(0);
+    const operator = await runPod();
+    await expect
+      .poll(async () => (await platform.get(workload)).metadata.labels)
+      .toHaveProperty(["keelson.dev/managed"]);
+    await platform.rollOut(workload);
+    await platform.expectCompleted("1.0.0");
+    return operator;
+  }
+  const operator = await installAndRun();
+  const { uid } = (await platform.get(workload)).metadata;
+  expect((await platform.run("uninstall", "--timeout=1s")).stderr).toContain('Run "keelson uninstall" again');
+  await product.expectRepair("late", "1.0.0");
+  expect((await platform.get(workload)).metadata).toMatchObject({ uid, deletionTimestamp: expect.any(String) });
+
+  await operator.stop();
+  await cluster.admin.delete(refOf(pod));
+  const override = (name: string) => ({ group: "apps", kind: "Deployment", namespace: own, name, unmanaged: true });
+  await platform.setSpec({ overrides: [override("keelson"), override("other")] });
+  await platform.succeed("uninstall");
+  expect([await platform.get(workload), await product.late()]).toEqual([undefined, "1.0.0"]);
+  expect((await platform.clusterVersion()).spec.overrides).toEqual([override("other")]);
+
+  await installAndRun();
+  await product.expectRepair("late", "1.0.0");
 });
 
 test("install refuses a cluster that another operator's Deployment manages", async () => {
