@@ -1,12 +1,14 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { get } from "node:https";
+import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { clusterVersionRef, kinds } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
 import { pushRelease } from "../../src/release/registry/push.ts";
 import { createAuthority } from "../../src/sandbox/authority.ts";
-import { keelson } from "../support/cli.ts";
+import { keelson, keelsonPath } from "../support/cli.ts";
 import { useNodes } from "../support/nodes.ts";
 import { deployment, namespace, writeRelease } from "../support/releases.ts";
 import { addToleration, home, installedByUpstream, monitoringToken } from "../support/upstream.ts";
@@ -82,7 +84,7 @@ async function succeed(...args: string[]) {
   return stdout;
 }
 
-test("a takeover is undone if its pod cannot start, is scraped through upstream's Service, and is handed back", async () => {
+test("a takeover is undone if its pod fails, survives an interruption, is scraped through upstream's Service, and is handed back", async () => {
   const { admin } = cluster;
   const { binding, upstream, service } = upstreamObjects((await admin.list(kinds.node)).items[0]!.metadata.name);
   const [drifted, intact] = ["drifted", "intact"].map((app): any => {
@@ -109,13 +111,24 @@ test("a takeover is undone if its pod cannot start, is scraped through upstream'
   const before = { upstream: await uids(`k8s-app=${name}`), intact: await uids("app=intact") };
   const { history } = (await read(clusterVersionRef)).status;
 
-  const takeover = ["install", "--takeover", "--plain-http", `--allow-restart=deployment/${home}/drifted`];
-  expect(await keelson([...takeover, `--image=${cluster.registry}/absent:1`, "--timeout=8s"])).toMatchObject({
+  const common = ["install", "--takeover", `--allow-restart=deployment/${home}/drifted`];
+  expect(await keelson([...common, dir, `--image=${cluster.registry}/absent:1`, "--timeout=5s"])).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("the takeover failed, and upstream manages the cluster"),
   });
   expect([await uids(`k8s-app=${name}`), await uids("app.kubernetes.io/name=keelson")]).toEqual([before.upstream, []]);
 
+  // Without --plain-http, the pod leads but cannot pull the release.
+  expect((await keelson([...common, dir, `--image=${cluster.image}`])).stderr).toContain(
+    "upstream manages the cluster: Keelson's pod cannot load the release",
+  );
+  expect([await holder(), await uids("app.kubernetes.io/name=keelson")]).toEqual(["upstream", []]);
+
+  const takeover = [...common, "--plain-http"];
+  const interrupted = spawn(process.execPath, [keelsonPath, ...takeover, `--image=${cluster.image}`]);
+  for await (const line of createInterface({ input: interrupted.stdout }))
+    if (line.endsWith("scaled to zero")) interrupted.kill();
+  expect(interrupted.killed).toBe(true);
   await succeed(...takeover, `--image=${cluster.image}`);
   expect(await succeed(...takeover, `--image=${cluster.image}`)).not.toMatch(/ (created|changed)$/m);
   expect((await keelson(["install", image, "--plain-http", `--image=${cluster.image}`])).stderr).toContain(

@@ -39,7 +39,7 @@ export async function runTakeover(source: string | undefined, options: InstallOp
   const pullSecret = options.pullSecret && (await readPullSecret(options.pullSecret));
   const registry = { ...(await registryOptions(options)), pullSecrets: pullSecret ? [pullSecret] : [] };
 
-  async function takeOver(client: KubeClient): Promise<void> {
+  const takeOver = async (client: KubeClient): Promise<void> => {
     const found = await despiteOutage(() => read(client), say);
     const { cluster, upstream } = found;
     const [head] = historyOf(cluster);
@@ -58,7 +58,7 @@ export async function runTakeover(source: string | undefined, options: InstallOp
       await despiteOutage(() => prepareState(found, allowed), say);
     }
 
-    const objects = takeoverObjects(image ?? "", upstream, options);
+    const objects = takeoverObjects(image, upstream, options);
     try {
       await writeObjects(client, [...objects.access, ...configObjects({ ...registry, keys }, pullSecret)]);
       await startStandby(client, objects, timeout);
@@ -73,7 +73,7 @@ export async function runTakeover(source: string | undefined, options: InstallOp
       throw new Error(`the takeover failed, and upstream manages the cluster: ${messageOf(error)}`, { cause: error });
     }
     say('Keelson manages the cluster. "keelson status" shows how it is, and "keelson uninstall" hands it back.');
-  }
+  };
   return withClient(options, takeOver, "keelson-install");
 }
 
@@ -118,6 +118,7 @@ async function isRolledOut(client: KubeClient, deployment: KubeObject): Promise<
 
 /** Stops upstream, and waits until Keelson's pod leads and has loaded the release. */
 async function switchOver(client: KubeClient, timeoutMs: number): Promise<void> {
+  const before = await despiteOutage(() => client.get(clusterVersionRef), say);
   await scaleUpstream(client, 0);
   say(`  ${objectKey(upstreamDeploymentRef)} scaled to zero`);
   let scaling: Promise<void> | undefined;
@@ -133,15 +134,19 @@ async function switchOver(client: KubeClient, timeoutMs: number): Promise<void> 
           .finally(() => (scaling = undefined));
       const operator = { deployment: deployments.get(deploymentRef), pods: pods.list(), lease: leases.get(leaseRef) };
       const waits = whyNotRunning(operator);
-      return waits.length > 0 ? waits : whyNotLoaded(versions.get(clusterVersionRef), states.get(releaseStateRef));
+      if (waits.length > 0 || parseReleaseState(states.get(releaseStateRef)).status.rollout) return waits;
+      return [whyNotLoaded(versions.get(clusterVersionRef), before)];
     };
   }).finally(() => scaling);
 }
 
-function whyNotLoaded(clusterVersion: KubeObject | undefined, state: KubeObject | undefined): string[] {
-  if (parseReleaseState(state).status.rollout) return [];
-  const failing = clusterVersion && findCondition(parseClusterVersion(clusterVersion).status.conditions, "Failing");
-  if (failing?.status === "True" && /^(Retrieve|Load)Payload$/.test(failing.reason ?? ""))
-    throw new Error(`Keelson's pod cannot load the release: ${failing.message}`);
-  return ["Waiting for Keelson to load the release"];
+/** A failure that was there `before` is that of an earlier attempt, whose cause may have been fixed. */
+function whyNotLoaded(clusterVersion: KubeObject | undefined, before: KubeObject | undefined): string {
+  const [failing, earlier] = [clusterVersion, before].map(
+    (object) => object && findCondition(parseClusterVersion(object).status.conditions, "Failing"),
+  );
+  if (failing?.status !== "True" || !/^(Retrieve|Load)Payload$/.test(failing.reason ?? ""))
+    return "Waiting for Keelson to load the release";
+  if (!sameJson(failing, earlier)) throw new Error(`Keelson's pod cannot load the release: ${failing.message}`);
+  return `Waiting for Keelson to load the release, which last failed with: ${failing.message}`;
 }
