@@ -1,3 +1,4 @@
+import { refusalIn } from "../../api/admission.ts";
 import { conditionOf, messageOrReason } from "../../api/conditions.ts";
 import { stringAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
@@ -27,7 +28,9 @@ export function whyNotRunning({ deployment, lease, ...objects }: OperatorObjects
 export function podProblemOf(object: KubeObject): string | undefined {
   if (!isKind(object, kinds.pod)) {
     const failure = conditionOf(object, "ReplicaFailure", "True");
-    return failure && `cannot be made: ${messageOrReason(failure)}`;
+    if (!failure) return undefined;
+    const message = messageOrReason(failure);
+    return `cannot be made: ${message}${refusalIn(message) ? '. For a way past it, run "keelson explain"' : ""}`;
   }
   const trouble = podTrouble(object);
   if (!trouble || trouble.symptom === "NotReady") return undefined;

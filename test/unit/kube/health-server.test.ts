@@ -1,5 +1,6 @@
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { get as httpGet } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -55,17 +56,18 @@ test("an address that is taken is named", async () => {
 const log = createLogger("silent");
 const newSocket = () => join(scratchFolder(), "probes");
 
+async function probe(socketPath, path) {
+  const [response] = await once(httpGet({ socketPath, path }), "response");
+  return [response.statusCode, await text(response)];
+}
+
 test("a probe socket answers for its own process, which takes the address once that is free", async () => {
   const [old, probeSocket] = [await serve({ metrics: async () => "old" }), newSocket()];
   const sources = { unhealthy: () => [], unready: () => ["starting"], metrics: async () => "new" };
   const server = await serveHealthWithProbeSocket({ address: new URL(old.url).host, probeSocket, log }, sources);
   onTestFinished(() => server.close());
-  const probe = async (path) => {
-    const [response] = await once(httpGet({ socketPath: probeSocket, path }), "response");
-    return [response.statusCode, await text(response)];
-  };
-  expect(await probe("/readyz")).toEqual([503, "starting\n"]);
-  expect(await probe("/metrics")).toEqual([200, ""]);
+  expect(await probe(probeSocket, "/readyz")).toEqual([503, "starting\n"]);
+  expect(await probe(probeSocket, "/metrics")).toEqual([200, ""]);
   expect(await old.get("/metrics")).toEqual([200, "old"]);
   await old.close();
   await expect.poll(() => old.get("/metrics")).toEqual([200, "new"]);
@@ -82,4 +84,14 @@ test("a file at the probe socket's path is left alone", async () => {
   const serving = serveHealthWithProbeSocket({ address: "127.0.0.1:0", probeSocket, log }, {});
   await expect(serving).rejects.toThrow(`cannot answer probes on ${probeSocket}`);
   expect(readFileSync(probeSocket, "utf8")).toBe("data");
+});
+
+test("the probe socket of a killed process is replaced", async () => {
+  const probeSocket = newSocket();
+  const program = "net.createServer().listen(process.argv[1], () => process.kill(process.pid, 'SIGKILL'))";
+  spawnSync(process.execPath, ["-e", program, probeSocket]);
+  expect(statSync(probeSocket).isSocket()).toBe(true);
+  const server = await serveHealthWithProbeSocket({ address: "127.0.0.1:0", probeSocket, log }, { unready: () => [] });
+  onTestFinished(() => server.close());
+  expect(await probe(probeSocket, "/readyz")).toEqual([200, "ok\n"]);
 });
