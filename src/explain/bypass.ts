@@ -32,7 +32,9 @@ export function skipWebhook(webhook: Webhook, namespaces: string[]): Bypass {
 export function onlyWarn(binding: KubeObject): Bypass {
   const validationActions = valueAt(binding, "spec", "validationActions");
   const on = { spec: { validationActions: ["Warn", "Audit"] } };
-  return bypass(binding, "spec.validationActions", { on, off: { spec: { validationActions } } });
+  const { start, end } = bypass(binding, "spec.validationActions", { on, off: { spec: { validationActions } } });
+  // An API server reloads policies once a second. Pods that are tried sooner would be denied again.
+  return { start: [...start, "sleep 2"], end };
 }
 
 function webhookBypass(webhook: Webhook, field: string, { on, off }: Patches): Bypass {

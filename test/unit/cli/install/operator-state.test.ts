@@ -71,3 +71,8 @@ test("install says why the operator's pod cannot be made", () => {
     "cannot be made: exceeded quota",
   );
 });
+
+test("install points to explain when a webhook rejects the operator's pod", () => {
+  const conditions = [{ type: "ReplicaFailure", status: "True", message: 'failed calling webhook "a.b.c": EOF' }];
+  expect(podProblemOf({ ...kinds.deployment, metadata, status: { conditions } })).toContain('run "keelson explain"');
+});
