@@ -111,8 +111,8 @@ test("the manual's commands get a release past the broken webhook that it mends,
   await expect.poll(webhooks).toEqual(before);
   await expectEnforced();
   await expectNothingLeft();
-  const { status }: any = await cluster.admin.get(releaseStateRef);
-  expect(status.stored).toContainEqual(expect.objectContaining({ version: "1.0.2" }));
+  const stored = async () => ((await cluster.admin.get(releaseStateRef)) as any).status.stored;
+  await expect.poll(stored).toContainEqual(expect.objectContaining({ version: "1.0.2" }));
   const replicaSets = await cluster.admin.list({ apiVersion: "apps/v1", kind: "ReplicaSet" });
   expect(JSON.stringify(replicaSets)).not.toContain("keelson-retry");
 });
