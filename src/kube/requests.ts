@@ -70,13 +70,16 @@ export class Requests {
 
   async json(method: string, path: string, options: RequestOptions = {}): Promise<Json> {
     const changesNothing = method === "GET" || Boolean(options.query?.dryRun);
+    const { closed } = this.#transport;
     for (let tries = 1; ; tries++) {
       try {
         return await this.#jsonOnce(method, path, options);
       } catch (error) {
         const mayTryAgain = this.#likeKubectl && tries < maxTries && !options.via && !options.signal?.aborted;
         if (!mayTryAgain || !canResend(error, { changesNothing })) throw error;
-        await sleep(retryDelay(tries, error), options.signal);
+        await sleep(retryDelay(tries, error), options.signal ?? closed);
+        // `close` cuts connections too, and the request must then end.
+        if (closed.aborted) throw error;
       }
     }
   }

@@ -67,6 +67,11 @@ export class Transport implements ConnectionPool {
     return this.#http1 ? [this.#http1Connection] : [...this.#connections];
   }
 
+  /** Aborts at the next `close`. */
+  get closed(): AbortSignal {
+    return this.#closed.signal;
+  }
+
   drop(given: Connection, error: Error): void {
     const connection = this.connections.find((one) => one === given);
     if (!connection) return;
@@ -76,13 +81,15 @@ export class Transport implements ConnectionPool {
 
   /** Sends the request again, on a new connection, if the server says that it has not acted on it. */
   async send(outgoing: TransportRequest): Promise<TransportResponse> {
+    const { closed } = this;
     for (let resends = 0; ; resends++) {
       // A connection that is opened after `close` would keep the process alive until the server drops it.
       outgoing.signal.throwIfAborted();
       try {
         return await (this.#http1 ? this.#sendHttp1(outgoing) : this.#sendHttp2(outgoing));
       } catch (error) {
-        if (!(error instanceof NotProcessedError) || outgoing.via || resends === maxResends) throw error;
+        if (!(error instanceof NotProcessedError) || outgoing.via || closed.aborted || resends === maxResends)
+          throw error;
         // Under load, a server that sends GOAWAY at random refuses a request several times in a row.
         if (resends >= 3) await sleep(retryDelay(resends - 2), outgoing.signal);
       }

@@ -33,3 +33,12 @@ test("a command's request waits for a login that takes longer than any timeout",
   expect(await Promise.all([first, ...others])).toEqual([{}, {}]);
   expect(logins).toHaveLength(2);
 });
+
+test("a read that is cut by closing the client is not sent again", async () => {
+  let received = 0;
+  const { url } = await serve((_, response) => (++received === 1 ? requests.close() : response.end("{}")));
+  const identify = async () => ({ headers: {}, tls: {} });
+  const requests = new Requests({ server: new URL(url), identify }, "test", { likeKubectl: true });
+  await expect(requests.json("GET", "/")).rejects.toMatchObject({ code: 0 });
+  expect(received).toBe(1);
+});
