@@ -1,5 +1,4 @@
 import { execFileSync } from "node:child_process";
-import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { scratchFolder } from "./releases.ts";
@@ -7,12 +6,12 @@ import { scratchFolder } from "./releases.ts";
 const releasedCommit = "ec00e4c";
 const root = fileURLToPath(new URL("../..", import.meta.url));
 
-/** Builds the released Keelson from this repository's history, and returns the path of its command. */
+/** Builds the released Keelson from this repository's history and its own dependencies, and returns the path of its command. */
 export function buildReleased(): string {
   const dir = scratchFolder();
   const archive = execFileSync("git", ["archive", releasedCommit], { cwd: root, maxBuffer: 2 ** 28 });
   execFileSync("tar", ["-x"], { cwd: dir, input: archive });
-  symlinkSync(join(root, "node_modules"), join(dir, "node_modules"));
+  execFileSync("npm", ["ci", "--ignore-scripts", "--prefer-offline", "--no-audit", "--silent"], { cwd: dir });
   execFileSync(process.execPath, ["scripts/build.js"], { cwd: dir });
   return join(dir, "dist/keelson.js");
 }
