@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../../api/text.ts";
 import { parseWith } from "../../api/validation.ts";
+import { decodeText } from "../../yaml/decode.ts";
 import { parseYamlDocuments } from "../../yaml/parse.ts";
 
 const unitMs: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
@@ -44,7 +45,8 @@ export type ProviderConfig = z.infer<typeof providerSchema> & { program: string 
 
 /** Also checks that each plugin is in `binDir`, as the kubelet does when it starts. */
 export async function readProviderConfig(path: string, binDir: string): Promise<ProviderConfig[]> {
-  const [document] = await readFile(path, "utf8")
+  const [document] = await readFile(path)
+    .then(decodeText)
     .then(parseYamlDocuments)
     .catch((error: unknown) => {
       throw new Error(`cannot read ${path}: ${messageOf(error)}`, { cause: error });
