@@ -64,6 +64,7 @@ export async function previewRestarts(
   const { release } = await openTarget(context, source ?? image, {
     ...registry,
     ca: [registry.ca, ofCluster.ca].filter(Boolean).join("\n") || undefined,
+    hostCas: ofCluster.hostCas,
     pullSecrets: [registry.pullSecrets ?? [], ofCluster.pullSecrets ?? []].flat(),
     mirrors: [registry.mirrors ?? [], ofCluster.mirrors ?? []].flat(),
   });
