@@ -88,6 +88,8 @@ export async function kubeconfigCredentials(paths: string[], chosenContext?: str
     // Like kubectl, this sends no credentials in the clear.
     const authorization =
       server.protocol === "https:" && (token ? `Bearer ${token}` : issued?.authorization || basicAuth);
+    if (authorization && /[^ -~]/.test(authorization))
+      throw new Error("the token has a line break, or another character that an HTTP header cannot hold");
     return {
       headers: { ...(authorization && { authorization }), ...impersonation(user) },
       tls: checkedTls({

@@ -80,7 +80,8 @@ async function refresh(config: Refresh): Promise<OidcConfig> {
   // Only the error's code is shown: some providers quote the token in its description.
   const codes = answers.flatMap((answer) => /^\w+$/.exec(stringAt(answer.body, "error") ?? "") ?? []);
   const code = codes.find((one) => one === "invalid_grant") ?? codes[0] ?? `status ${status}`;
-  const advice = code === "invalid_client" ? "check client-id and client-secret" : "log in again";
+  const fix = code === "invalid_client" ? "check client-id and client-secret" : "log in again";
+  const advice = status === 429 || status >= 500 ? "try again later" : fix;
   throw new Error(`the OIDC provider at ${endpoint.origin} did not renew the token (${truncate(code, 40)}); ${advice}`);
 }
 

@@ -16,7 +16,7 @@ export function trusting(bundles: string[]): Pick<SecureContextOptions, "ca" | "
   );
   // One entry each, because Node ignores the rest of a bundle after a certificate that it cannot read.
   const ca = [...new Set(bodies)].map((body) => `-----BEGIN CERTIFICATE-----\n${body}\n-----END CERTIFICATE-----\n`);
-  return { ca, allowPartialTrustChain: true };
+  return { ca: ca.filter((pem) => !isOutdatedIntermediate(pem)), allowPartialTrustChain: true };
 }
 
 /** Node's roots, the machine's, and those that the environment names. As in Go, a missing file is not an error. */
@@ -31,6 +31,16 @@ export function defaultRoots(env: NodeJS.ProcessEnv = process.env): string[] {
 export function checkServerName(host: string, certificate: PeerCertificate): Error | undefined {
   if (isIPv6(host) && new X509Certificate(certificate.raw).checkIP(host)) return undefined;
   return checkServerIdentity(host, certificate);
+}
+
+/** OpenSSL would prefer it to a renewed one that the server sends, and would then try no other chain. */
+function isOutdatedIntermediate(pem: string): boolean {
+  try {
+    const { ca, subject, issuer, validFrom, validTo } = new X509Certificate(pem);
+    return ca && subject !== issuer && !(Date.parse(validFrom) <= Date.now() && Date.now() <= Date.parse(validTo));
+  } catch {
+    return false;
+  }
 }
 
 function orNone(read: () => string[]): string[] {

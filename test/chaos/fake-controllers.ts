@@ -5,6 +5,7 @@ import { ObjectCache } from "../../src/kube/cache.ts";
 import { createLogger } from "../../src/kube/log.ts";
 import { type Fixture, contentMark, type Entry, newVersion, oldVersion } from "./releases.ts";
 import { type Environment, until } from "./environment.ts";
+import { jobSucceeded } from "../support/kubernetes.ts";
 
 type Report = { version: string; degraded?: boolean };
 const time = "2026-01-01T00:00:00Z";
@@ -80,8 +81,12 @@ export class FakeControllers {
       }
       const running = this.#live(job);
       if (this.jobSucceeds && running && !running.status.succeeded) {
-        const conditions = ["SuccessCriteriaMet", "Complete"].map((type) => ({ type, status: "True" }));
-        await this.#setStatus(running, { succeeded: 1, startTime: time, completionTime: time, conditions });
+        await this.#setStatus(running, {
+          succeeded: 1,
+          startTime: time,
+          completionTime: time,
+          conditions: jobSucceeded,
+        });
       }
     }
   }

@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { messageOf } from "../../api/text.ts";
 import { defaultNamespace } from "../../api/operator-refs.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { ApiError } from "../../kube/errors.ts";
 import { wasVerified } from "../../updates/requested-release.ts";
 import { type ClusterState, historyOf, readClusterState } from "../../updates/cluster-state.ts";
 import { parseInWorker } from "../../release/store/worker.ts";
@@ -16,7 +17,7 @@ import { openSource, unpublishedImage } from "../release/source.ts";
 
 export type ReleaseFlags = RegistryFlags & { trustedKey?: string[]; profile?: string; exclude?: string };
 export type Target = { release: Release; published: boolean };
-export type Signature = { state: "Verified" | "Refused" | "Unchecked"; message: string };
+export type Signature = { state: "Verified" | "Refused" | "Unknown" | "Unchecked"; message: string };
 
 /** `namespace` is the operator's. The profile and exclusion in `flags` default to the operator's too. */
 export type Context = { client: KubeClient; cluster: ClusterState; namespace: string; flags: ReleaseFlags };
@@ -67,6 +68,7 @@ export async function checkSignature(
   const given = await Promise.all((flags.trustedKey ?? []).map(readKey));
   const ofOperator = cluster.status.operator?.trustedKeys.map(({ name, key }) => [name, key] as const) ?? [];
   const { verifyInCluster } = await import("../../release/sources/verify.ts");
+  const { SignatureUnknownError } = await import("../../release/signatures/verify.ts");
   try {
     const keys = {
       ...parseConfig(await client.get(configRef(namespace))).keys,
@@ -84,6 +86,7 @@ export async function checkSignature(
     });
     return { state: "Verified", message: `signed by ${signedBy.join(", ")}` };
   } catch (error) {
-    return { state: "Refused", message: messageOf(error) };
+    const isUnknown = error instanceof SignatureUnknownError || error instanceof ApiError;
+    return { state: isUnknown ? "Unknown" : "Refused", message: messageOf(error) };
   }
 }

@@ -9,7 +9,8 @@ type DiffOptions = ClusterOptions & ReleaseFlags & { fields?: boolean };
 export async function runDiff(source: string, options: DiffOptions): Promise<void> {
   return withClient(options, async (client) => {
     const report = await buildReport(await readContext(client, options), source);
-    process.exitCode = report.blockers.length > 0 ? 1 : 0;
+    const undecided = report.signature.state === "Unknown" ? 2 : 0;
+    process.exitCode = report.blockers.length > 0 ? 1 : undecided;
     await printResult(options.output, report, () => reportText(report, options.fields === true));
   });
 }

@@ -102,7 +102,7 @@ function describe({ path, before, after }: Difference): string {
   return to ? `${path}: ${show(from)} -> ${show(to)}` : `${path}: removed ${show(from)}`;
 }
 
-function summary({ mode, changes, unchanged, blockers, unchecked }: Report): string {
+function summary({ mode, changes, unchanged, blockers, unchecked, signature }: Report): string {
   const keysOf = (...actions: Change["action"][]): string[] =>
     changes.filter(({ action }) => actions.includes(action)).map(({ object }) => objectKey(object));
   const taken = changes.flatMap(({ takesWithIt }) => takesWithIt.map(objectKey));
@@ -112,5 +112,6 @@ function summary({ mode, changes, unchanged, blockers, unchecked }: Report): str
   const counts = `${created} to create, ${changed} to change, ${deleted} to delete, ${unchanged} unchanged.`;
   const what = modeText[mode].noun;
   if (blockers.length > 0) return `${counts} ${paint("red", `The ${what} is blocked.`)}`;
+  if (signature.state === "Unknown") return `${counts} ${paint("yellow", `The signature may block the ${what}.`)}`;
   return `${counts} ${paint("green", `Nothing ${unchecked.length > 0 ? "that was checked " : ""}blocks the ${what}.`)}`;
 }

@@ -50,7 +50,7 @@ export async function* credentialsFor(
   { pullSecrets = [], authFile, credentialProviders = [], signal }: RegistryOptions,
   problems: string[] = [],
 ): AsyncGenerator<Credential> {
-  async function* orProblem(credentials: AsyncIterable<Credential>): AsyncGenerator<Credential> {
+  async function* orProblem(credentials: AsyncIterable<Credential> | Iterable<Credential>): AsyncGenerator<Credential> {
     try {
       yield* credentials;
     } catch (error) {
@@ -58,11 +58,7 @@ export async function* credentialsFor(
       problems.push(messageOf(error));
     }
   }
-  // A Secret never chooses a program to run, so its credential helpers are ignored.
-  for (const text of pullSecrets) {
-    const { auths } = parseDocument(configSchema, text, "a pull secret");
-    yield* matchingCredentials(auths ?? parseDocument(authsSchema, text, "a pull secret"), image);
-  }
+  for (const text of pullSecrets) yield* orProblem(inPullSecret(text, image));
   if (authFile) {
     const { auths, credHelpers, credsStore } = await readAuthFile(authFile);
     const own = Object.entries(credHelpers ?? {}).find(([key]) => scopeOf(key).host === image.registry);
@@ -71,6 +67,13 @@ export async function* credentialsFor(
     yield* matchingCredentials(auths ?? {}, image);
   }
   for (const provider of credentialProviders) yield* orProblem(provider.loginsFor(image, signal));
+}
+
+/** A Secret never chooses a program to run, so its credential helpers are ignored. */
+function* inPullSecret(text: string, image: ImageReference): Generator<Credential> {
+  const what = "keelson-pull-secret or OpenShift's pull-secret";
+  const { auths } = parseDocument(configSchema, text, what);
+  yield* matchingCredentials(auths ?? parseDocument(authsSchema, text, what), image);
 }
 
 async function readAuthFile(path: string): Promise<z.infer<typeof configSchema>> {

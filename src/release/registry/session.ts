@@ -29,6 +29,7 @@ export function openSession(image: ImageReference, actions: Actions, options: Re
   const accepted = new Map<string, string>();
   let base = new URL(`https://${host}/v2/${image.repository}/`);
   let speaksTls = false;
+  let rootAnswer: Promise<HttpResponse> | undefined;
 
   async function sendOnce(target: string | URL, request: HttpOptions, logins: Logins): Promise<HttpResponse> {
     const url = new URL(target, base);
@@ -88,10 +89,30 @@ export function openSession(image: ImageReference, actions: Actions, options: Re
     throw loginError(location ?? { ...image, registry: url.host }, actions, hasLogin, problems);
   }
 
+  /** Some registries challenge only at `/v2/`, and elsewhere hide a private repository behind a 403 or a 404. */
+  async function logInUnasked(hidden: HttpResponse, attempt: Attempt): Promise<HttpResponse> {
+    rootAnswer ??= sendOnce("/v2/", {}, new Map()).then((response) => (response.discard(), response));
+    const root = await rootAnswer.catch(() => undefined);
+    if (root?.status !== 401 || root.url.origin !== base.origin) return hidden;
+    try {
+      const response = await logIn(root, attempt);
+      hidden.discard();
+      return response;
+    } catch (error) {
+      // In a public repository, a 404 is true whatever the login.
+      if (error instanceof LoginError && hidden.status === 404) return hidden;
+      hidden.discard();
+      throw error;
+    }
+  }
+
   return async (target, request = {}) => {
     const attempt: Attempt = (logins) => sendOnce(target, request, logins);
     const challengers = new Set<string>();
+    const isAnonymous = !accepted.has(base.origin);
     let response = await attempt(accepted);
+    const mayBeHidden = [403, 404].includes(response.status) && response.url.origin === base.origin;
+    if (isAnonymous && mayBeHidden && hasLogins(options)) response = await logInUnasked(response, attempt);
     // Each host of a chain of redirects may ask once.
     while (response.status === 401 && !challengers.has(response.url.origin) && challengers.size < maxChallengers) {
       challengers.add(response.url.origin);
@@ -99,6 +120,10 @@ export function openSession(image: ImageReference, actions: Actions, options: Re
     }
     return response;
   };
+}
+
+function hasLogins({ pullSecrets = [], authFile, credentialProviders = [] }: RegistryOptions): boolean {
+  return Boolean(authFile) || pullSecrets.length + credentialProviders.length > 0;
 }
 
 function loginError(image: ImageReference, actions: Actions, hasLogin: boolean, problems: string[]): LoginError {

@@ -34,6 +34,9 @@ export interface Verified {
   signatures: Buffer[];
 }
 
+/** A place that may have the signature could not be read. */
+export class SignatureUnknownError extends Error {}
+
 type Signatures = AsyncIterable<Buffer> | Iterable<Buffer>;
 
 /**
@@ -96,7 +99,8 @@ export async function verifyRelease(image: string, options: VerifyOptions): Prom
   const keys = satisfied()?.keys;
   if (!keys) {
     const outcome = { missing: missingKeys(), rejected, unreachable, isAnyAnswered: answered.includes(true) };
-    throw new Error(failureMessage(options.file?.name ?? image, outcome));
+    const message = failureMessage(options.file?.name ?? image, outcome);
+    throw unreachable.size > 0 ? new SignatureUnknownError(message) : new Error(message);
   }
   const signatures = [...new Set(keys.flatMap((key) => valid.get(key) ?? []))];
   return { digest, signedBy: keys.map(({ name }) => name), signatures };

@@ -162,6 +162,12 @@ test("diff reports every blocker at once", async () => {
   expect(report.changes[1]).toMatchObject({ action: "Recreate", fields: [{ before: "one", after: "two" }] });
   await key.sign(image);
   expect((await diff(image)).signature).toEqual({ state: "Verified", message: "signed by verifier-public-key-team" });
+
+  const sound = writeRelease({ version: "1.0.1", files: { "a.yaml": [trust] } });
+  const next = await pushRelease(sound, `${registry.host}/release:1.0.1`);
+  registry.intercept = ({ url }, response) =>
+    /referrers|sha256-/.test(url) && response.writeHead(503, { "retry-after": "3600" }).end();
+  expect(await diff(next.image)).toMatchObject({ code: 2, blockers: [], signature: { state: "Unknown" } });
 });
 
 test("with read-only rights, diff computes the differences and lists the dry runs that it could not make", async () => {

@@ -8,6 +8,7 @@ import { serveRegistry } from "../../support/registry.ts";
 import { configMap, deployment, job, namespace, writeRelease } from "../../support/releases.ts";
 import { addToleration, asUpstream, home, installedByUpstream, ownedBy } from "../../support/upstream.ts";
 import { startCommand } from "./running.ts";
+import { jobSucceeded } from "../../support/kubernetes.ts";
 
 const platform = usePlatform();
 const { cluster, get } = platform;
@@ -34,8 +35,11 @@ async function prepare(...notInstalled: object[]) {
   const { image } = await pushRelease(dir, `${(await serveRegistry()).host}/release`);
   await installedByUpstream(cluster.admin, image, [...installed, certificate]);
   await addToleration(cluster.admin, web);
-  const conditions = ["SuccessCriteriaMet", "Complete"].map((type) => ({ type, status: "True" }));
-  const status = { conditions, startTime: "2026-01-01T00:00:00Z", completionTime: "2026-01-01T00:01:00Z" };
+  const status = {
+    conditions: jobSucceeded,
+    startTime: "2026-01-01T00:00:00Z",
+    completionTime: "2026-01-01T00:01:00Z",
+  };
   await cluster.admin.patch(refOf(kept), { status }, { subresource: "status" });
   return { dir, options: { image, args: ["--takeover"] } };
 }

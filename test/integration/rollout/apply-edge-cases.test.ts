@@ -4,6 +4,7 @@ import { auditMark } from "../../support/audit.ts";
 import { annotated, configMap, crd, job } from "../../support/releases.ts";
 import { applyHelpers, release, web } from "../../support/applying.ts";
 import { usePlatform } from "../../support/operator.ts";
+import { jobSucceeded } from "../../support/kubernetes.ts";
 
 const platform = usePlatform();
 const { cluster, get } = platform;
@@ -60,8 +61,7 @@ test("a Job that is not awaited does not run again once it is cleaned up", async
   const [task, canary] = [job("default", "unawaited"), configMap("default", "unawaited-canary")];
   await platform.install(release("1.0.0", task, canary));
   const time = "2026-01-01T00:00:00Z";
-  const conditions = ["SuccessCriteriaMet", "Complete"].map((type) => ({ type, status: "True" }));
-  const status = { succeeded: 1, startTime: time, completionTime: time, conditions };
+  const status = { succeeded: 1, startTime: time, completionTime: time, conditions: jobSucceeded };
   await cluster.admin.patch(refOf(task), { status }, { subresource: "status" });
   await cluster.admin.delete(refOf(task));
   await expect.poll(() => get(task)).toBeUndefined();

@@ -14,6 +14,7 @@ import {
   namespace,
   writeRelease,
 } from "../../support/releases.ts";
+import { jobSucceeded } from "../../support/kubernetes.ts";
 
 const platform = usePlatform();
 const { cluster, get } = platform;
@@ -177,10 +178,9 @@ test("a Job runs once, as a barrier", async () => {
   await expectWaitingOn("migration", "JobRunning");
   expect(await get(configMap("default", "after-job"))).toBeUndefined();
   const time = "2026-01-01T00:00:00Z";
-  const conditions = ["SuccessCriteriaMet", "Complete"].map((type) => ({ type, status: "True" }));
   await cluster.admin.patch(
     refOf(migration),
-    { status: { succeeded: 1, startTime: time, completionTime: time, conditions } },
+    { status: { succeeded: 1, startTime: time, completionTime: time, conditions: jobSucceeded } },
     { subresource: "status" },
   );
   await cluster.admin.delete(refOf(migration));

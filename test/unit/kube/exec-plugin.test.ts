@@ -16,6 +16,7 @@ test.each([
     withUser({ exec: { apiVersion: "v1", command: "sh", interactiveMode: "Always" } }),
     /standard input is not a terminal/,
   ],
+  [script(String.raw`printf '{"status":{"token":"%s\\n"}}' $0`), /the token has a line break/],
   [script("cat; echo $0"), /the ExecCredential from sh is not valid/],
   [script(`echo '{"status":{}}'`), /neither a token nor a certificate/],
 ])("a bad kubeconfig is refused with $1, and no secret in the message", (content, cause) =>

@@ -31,15 +31,19 @@ describe.each([
     ["the root", chain.root],
     ["the intermediate", chain.intermediate],
     ["its own certificate", chain.leaf],
+    ["the root beside an expired copy of the intermediate", chain.root + chain.expiredIntermediate],
     ["a root after a damaged certificate", stranger.replace(/\n.{64}\n/, "\n") + chain.root],
     ["a root that Windows saved", `\uFEFF${chain.root.replaceAll("\n", "\r\n")}`],
   ])("is trusted by %s", async (_, ca) => {
     expect(await ask(await start(), ca)).toEqual({});
   });
 
-  test.each([stranger, "no certificate", undefined])("is not trusted by anything else", async (ca) => {
-    await expect(ask(await start(), ca)).rejects.toThrow("certificate");
-  });
+  test.each([stranger, chain.expiredIntermediate, "no certificate", undefined])(
+    "is not trusted by anything else",
+    async (ca) => {
+      await expect(ask(await start(), ca)).rejects.toThrow("certificate");
+    },
+  );
 
   test.each(["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"])("is trusted through %s", async (name) => {
     const { dir, write } = scratchFolder();

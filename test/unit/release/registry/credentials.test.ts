@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { credentialsFor } from "../../../../src/release/registry/credentials.ts";
 import { pullRelease } from "../../../../src/release/registry/pull.ts";
 import { parseImageReference } from "../../../../src/release/registry/reference.ts";
-import { login } from "../../../support/registry.ts";
+import { login, pullSecret } from "../../../support/registry.ts";
 import { scratchFolder, writeFiles } from "../../../support/releases.ts";
 import { basic, guarded } from "./fixtures.ts";
 
@@ -51,9 +51,10 @@ test("a pull secret's credential helper is ignored", async () => {
   await expect(pullRelease(image, { pullSecrets: [config] })).rejects.toThrow(/none is configured/);
 });
 
-test("an invalid pull secret is not quoted in the error", async () => {
-  const { image } = await guarded(basic, "Basic");
-  await expect(pullRelease(image, { pullSecrets: ["hunter2"] })).rejects.toThrow(/: a pull secret is not JSON$/);
+test("an invalid pull secret is not quoted in the error, and does not stop other logins", async () => {
+  const { image, registry, digest } = await guarded(basic, "Basic");
+  await expect(pullRelease(image, { pullSecrets: ["hunter2"] })).rejects.toThrow(/, and [\w' -]+secret is not JSON$/);
+  expect(await pullRelease(image, { pullSecrets: ["hunter2", pullSecret(registry.host)] })).toMatchObject({ digest });
 });
 
 test("matching logins are listed with the most specific first", async () => {

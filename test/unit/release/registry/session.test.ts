@@ -118,3 +118,17 @@ test("a redirect to a host that is down causes no fallback to plain HTTP", async
   const { host } = await serve((_, out) => out.writeHead(307, { location: "https://127.0.0.1:1/" }).end(), identity);
   await expect(pullRelease(`${host}/release:1`, { ca: authority.cert })).rejects.toThrow(/:1 cannot be reached/);
 });
+
+test.each([403, 404])(
+  "a registry that challenges only at /v2/, and otherwise answers %i, gets the login",
+  async (status) => {
+    const { registry, image, digest } = await guarded(basic, "Basic");
+    registry.intercept = ({ headers, url }, response) =>
+      headers.authorization !== basic &&
+      (url === "/v2/" ? response.writeHead(401, { "www-authenticate": "Basic" }) : response.writeHead(status)).end();
+    expect(await pullRelease(image, { pullSecrets: [pullSecret(registry.host)] })).toMatchObject({ digest });
+    await expect(pullRelease(image, { pullSecrets: [pullSecret(registry.host, wrongLogin)] })).rejects.toThrow(
+      status === 403 ? "refused the login" : "not found",
+    );
+  },
+);
