@@ -6,6 +6,11 @@ export function containerStatuses(pod: KubeObject): JsonObject[] {
   return [...objectsAt(pod, "status", "initContainerStatuses"), ...objectsAt(pod, "status", "containerStatuses")];
 }
 
+/** Whether no container of the pod runs, or will run again. */
+export function hasEnded(pod: KubeObject): boolean {
+  return ["Succeeded", "Failed"].includes(stringAt(pod, "status", "phase") ?? "");
+}
+
 /** Whether a workload's selector matches a pod. An empty selector matches none. */
 export function selectorMatches(workload: KubeObject, pod: KubeObject): boolean {
   const matches = requirementsMet(valueAt(workload, "spec", "selector"), valueAt(pod, "metadata", "labels"));

@@ -131,6 +131,10 @@ test("a takeover is undone if its pod fails, survives an interruption, is scrape
   expect(interrupted.killed).toBe(true);
   await succeed(...takeover, `--image=${cluster.image}`);
   expect(await succeed(...takeover, `--image=${cluster.image}`)).not.toMatch(/ (created|changed)$/m);
+  const template = async () => (await read({ ...kinds.deployment, namespace: home, name: "keelson" })).spec.template;
+  const working = await template();
+  const late = await keelson([...takeover, `--image=${cluster.registry}/absent:1`, "--timeout=1s"]);
+  expect([late.stderr, await template()]).toEqual([expect.stringContaining("is as it was before"), working]);
   expect((await keelson(["install", image, "--plain-http", `--image=${cluster.image}`])).stderr).toContain(
     "was taken over",
   );

@@ -1,15 +1,21 @@
+import { releaseStateCrd } from "../../api/crds.ts";
 import { exemptedKind, withExemption, withoutExemption } from "../../api/exemptions.ts";
+import { kinds, releaseStateRef } from "../../api/kinds.ts";
 import { qualifiedName } from "../../api/object.ts";
+import { upstreamDeploymentRef } from "../../api/operator-refs.ts";
 import type { Exemption } from "../../api/release-state.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { whenServed } from "../install/write.ts";
 import { printResult, table } from "../output.ts";
 import { editSpec } from "../../updates/edit-spec.ts";
-import { type ClusterOptions, withKeelson } from "../cluster.ts";
+import { type ClusterOptions, withClient, withKeelson } from "../cluster.ts";
 
 type Word = string | undefined;
 type Flags = ClusterOptions & { remove?: boolean; keep?: boolean };
 
 export async function runExempt(kind: Word, name: Word, fields: string[], flags: Flags): Promise<void> {
   const given = kind !== undefined || flags.remove || flags.keep ? exemptionOf(kind, name, fields, flags) : undefined;
+  if (given && !flags.remove) await withClient(flags, prepareForTakeover, "keelson-install");
   await withKeelson(flags, async (client) => {
     const isCore = given && !given.group && !flags.remove;
     if (isCore && !(await client.discovery.resolve({ apiVersion: "v1", kind: given.kind })))
@@ -23,6 +29,13 @@ export async function runExempt(kind: Word, name: Word, fields: string[], flags:
     });
     await printResult(flags.output, { exemptions }, () => describe(exemptions));
   });
+}
+
+/** On upstream's cluster, exemptions are made before the takeover, so that it need not restart anything. */
+async function prepareForTakeover(client: KubeClient): Promise<void> {
+  if ((await client.discovery.resolve(releaseStateRef)) || !(await client.get(upstreamDeploymentRef))) return;
+  await client.apply(releaseStateCrd());
+  await whenServed(() => client.list(kinds.releaseState));
 }
 
 function describe(exemptions: Exemption[]): string {

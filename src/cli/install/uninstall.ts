@@ -1,15 +1,18 @@
 // `keelson uninstall`. Every step can be repeated, so running it again finishes an interrupted run.
 import { parseClusterVersion } from "../../api/cluster-version.ts";
+import { stringAt } from "../../api/json.ts";
 import { clusterVersionRef, kinds } from "../../api/kinds.ts";
-import { objectKey, refOf } from "../../api/object.ts";
-import { upstreamDeploymentRef } from "../../api/operator-refs.ts";
-import { messageOf } from "../../api/text.ts";
+import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
+import { defaultNamespace, upstreamDeploymentRef } from "../../api/operator-refs.ts";
+import { hasEnded } from "../../api/pods.ts";
+import { messageOf, shellWord } from "../../api/text.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { ClusterChoice } from "../../kube/credentials.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { isOverridden } from "../../release/format/select.ts";
 import { listFinalized, removeFinalizer } from "../../rollout/jobs/finalizers.ts";
 import { editSpec } from "../../updates/edit-spec.ts";
+import { isCompleted } from "../../updates/history.ts";
 import { describeCluster, withClient } from "../cluster.ts";
 import { despiteOutage } from "../outage.ts";
 import { say } from "../output.ts";
@@ -41,6 +44,9 @@ export async function uninstall(client: KubeClient, { handBack, wait, timeout }:
     throw new Error(`${messageOf(error)}\n${risk}Run "keelson uninstall" again to finish.`, { cause: error });
   }
   if (upstream && wait) say("Upstream manages the cluster.");
+  const [head] = (clusterVersion && parseClusterVersion(clusterVersion).status.history) ?? [];
+  if (head && !isCompleted(head) && !upstream)
+    say(`${head.version} was only partly applied. To finish it, run "keelson install" with ${head.image}`);
   say("What the release installed stays, and so do the history and the settings.");
 }
 
@@ -52,11 +58,17 @@ async function stopOperator(client: KubeClient, timeoutMs: number | undefined): 
   const existed = await despiteOutage(() => client.delete(deploymentRef, { foreground: true }), say);
   await waitFor(client, timeoutMs, (watch) => {
     const pods = watch(operatorPods);
-    return () => (pods.list().length > 0 ? ["Waiting for Keelson's pod to end"] : []);
+    return () => pods.list().flatMap((pod) => (hasEnded(pod) ? [] : waitText(pod)));
   });
   // This ends the deletion without waiting for the garbage collector, which a sandbox does not have.
   await despiteOutage(() => client.delete(deploymentRef), say);
   if (existed) say(`  ${objectKey(deploymentRef)} deleted`);
+}
+
+function waitText(pod: KubeObject): string {
+  const [name, node] = [pod.metadata.name, stringAt(pod, "spec", "nodeName")];
+  const force = `kubectl delete pod ${shellWord(name)} --namespace=${defaultNamespace} --force`;
+  return `Waiting for Keelson's pod ${name} to end${node ? `. If the node ${node} is down, run: ${force}` : ""}`;
 }
 
 async function startUpstream(client: KubeClient): Promise<void> {

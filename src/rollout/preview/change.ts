@@ -1,4 +1,5 @@
 import { numberAt, stringAt, valueAt } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import { isWorkload } from "../../api/readiness.ts";
 import type { Deletion } from "../data-loss/cascade.ts";
@@ -48,6 +49,8 @@ export function changeOf({ manifest, hook }: Step, action: Change["action"]): Ch
 }
 
 export function restartsPods(live: KubeObject, after: KubeObject, fields: Difference[], deletion?: Deletion): boolean {
+  if (isKind(live, kinds.pod))
+    return deletion !== undefined || fields.some(({ path }) => /^spec\..*\.image$/.test(path));
   const replicas = numberAt(after, "spec", "replicas");
   if (!isWorkload(live) || replicas === 0) return false;
   if (deletion && !deletion.orphans) return true;

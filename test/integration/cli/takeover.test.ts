@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { releaseStateCrd } from "../../../src/api/crds.ts";
 import { clusterVersionRef, kinds, releaseStateRef } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
 import { pushRelease } from "../../../src/release/registry/push.ts";
@@ -56,6 +57,58 @@ async function expectRefusal(text: string, ...args: string[]) {
   expect(writesBy(cluster.sandbox, "admin", mark).filter(({ uri }) => !uri.includes("dryRun=All"))).toEqual([]);
   return result;
 }
+
+test("a field can be exempted before Keelson has run, and the takeover then keeps it", async () => {
+  await prepare();
+  await cluster.admin.delete(refOf(releaseStateCrd()));
+  await expect.poll(async () => (await platform.run("exempt")).stderr).toContain("has no ReleaseState API");
+  await platform.succeed("exempt", "Deployment.apps", `${home}/web`, "spec.template.spec.tolerations");
+  await expectRefusal(`or with: ${consent[1]}\n`);
+});
+
+test("a takeover after an uninstall asks again", async () => {
+  const { dir, options } = await prepare();
+  const operator = platform.start(dir, options);
+  await expect.poll(held).toEqual(remedies(webName, jobName));
+  await operator.stop();
+  await platform.succeed("uninstall", "--no-hand-back");
+  await expectRefusal("that needs your consent");
+});
+
+test("a bare Pod whose image differs is listed, and held back", async () => {
+  const spec = { automountServiceAccountToken: false, containers: [{ name: "a", image: "127.0.0.1:1/a:1" }] };
+  const pod = { ...kinds.pod, metadata: { namespace: home, name: "bare" }, spec };
+  const { dir, options } = await prepare(pod);
+  await cluster.admin.apply({
+    apiVersion: "v1",
+    kind: "ServiceAccount",
+    metadata: { namespace: home, name: "default" },
+  });
+  await cluster.admin.create(
+    { ...pod, spec: { ...spec, containers: [{ name: "a", image: "127.0.0.1:1/a:2" }] } },
+    asUpstream,
+  );
+  await expectRefusal(`--allow-restart=pod/${home}/bare`, ...consent);
+  platform.start(dir, options);
+  await expect.poll(held).toEqual(remedies(webName, jobName, `pod/${home}/bare`));
+  expect(await platform.field(pod, "spec.containers")).toMatchObject([{ image: "127.0.0.1:1/a:2" }]);
+});
+
+test("uninstall hands back although Keelson's ended pod has not been removed", async () => {
+  await prepare();
+  await cluster.admin.patch(refOf(upstream), { spec: { replicas: 0 } });
+  await cluster.admin.apply({
+    apiVersion: "v1",
+    kind: "ServiceAccount",
+    metadata: { namespace: home, name: "default" },
+  });
+  const metadata = { namespace: home, name: "keelson-1", labels: { "app.kubernetes.io/name": "keelson" } };
+  const pod = await cluster.admin.create({ ...kinds.pod, metadata, spec: { containers: [{ name: "a", image: "a" }] } });
+  const command = startCommand("uninstall", "--no-wait", `--kubeconfig=${cluster.sandbox.kubeconfig}`);
+  await command.expectWaiting("Waiting for Keelson's pod keelson-1 to end");
+  await cluster.admin.patch(refOf(pod), { status: { phase: "Succeeded" } }, { subresource: "status" });
+  await expect.poll(() => platform.field(upstream, "spec.replicas")).toBe(1);
+});
 
 test("start --takeover holds back each restart until it is allowed, and repairs as usual afterwards", async () => {
   const { dir, options } = await prepare();

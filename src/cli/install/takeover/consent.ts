@@ -14,6 +14,7 @@ export async function getConsent(restarts: Restart[], allowed: string[]): Promis
     say(`  ${restartName(object)}: ${isKind(object, kinds.job) ? "runs again" : oneLine(changed)}`);
   }
   if (names.every((name) => allowed.includes(name))) return names;
+  say('To keep a field as it is, and so avoid the restart, first run "keelson exempt".');
   if (!process.stdin.isTTY || !process.stdout.isTTY) {
     const flags = names.map((name) => shellWord(`--allow-restart=${name}`)).join(" ");
     throw refusal(`that needs your consent. Run this on a terminal, or with: ${flags}`);

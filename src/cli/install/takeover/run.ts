@@ -6,6 +6,7 @@ import { sameJson, valueAt } from "../../../api/json.ts";
 import { clusterVersionRef, releaseStateRef } from "../../../api/kinds.ts";
 import { type KubeObject, objectKey } from "../../../api/object.ts";
 import { upstreamDeploymentRef } from "../../../api/operator-refs.ts";
+import { hasEnded } from "../../../api/pods.ts";
 import { rolloutOf } from "../../../api/readiness.ts";
 import { parseReleaseState } from "../../../api/release-state.ts";
 import { messageOf } from "../../../api/text.ts";
@@ -28,7 +29,7 @@ import { whenServed, writeObjects } from "../write.ts";
 import { getConsent } from "./consent.ts";
 import { type TakeoverObjects, takeoverObjects } from "./deployment.ts";
 import { checkTakeover, type Found, previewRestarts, refusal } from "./preview.ts";
-import { isStopped, scaleUpstream } from "./upstream.ts";
+import { isStopped, scaleUpstream, upstreamPods } from "./upstream.ts";
 
 const defaultTimeoutMs = 10 * 60_000;
 
@@ -43,11 +44,15 @@ export async function runTakeover(source: string | undefined, options: InstallOp
     const found = await despiteOutage(() => read(client), say);
     const { cluster, upstream } = found;
     const [head] = historyOf(cluster);
-    const isTakenOver = isStopped(upstream) && head !== undefined && cluster.status.rollout?.image === head.image;
+    const running = await despiteOutage(() => client.get(deploymentRef), say);
+    // The status alone may be left from before an uninstall.
+    const hasReported = head !== undefined && cluster.status.rollout?.image === head.image;
+    const isTakenOver =
+      isStopped(upstream) && hasReported && running !== undefined && !running.metadata.deletionTimestamp;
     say(`Taking over ${describeCluster(client)}, which is at ${head?.version ?? "no release"}`);
     if (isTakenOver) {
-      const allowedRestarts = [...new Set([...(cluster.spec.allowedRestarts ?? []), ...allowRestart])];
-      if (allowRestart.length > 0) await despiteOutage(() => editSpec(client, () => ({ allowedRestarts })), say);
+      if (allowRestart.some((name) => !cluster.spec.allowedRestarts?.includes(name)))
+        say('The cluster is taken over already, so --allow-restart is ignored. Use "keelson allow-restart".');
     } else {
       await despiteOutage(() => checkTakeover(found), say);
       // Its dry runs must have the operator's field manager.
@@ -67,7 +72,11 @@ export async function runTakeover(source: string | undefined, options: InstallOp
       await writeObjects(client, [objects.deployment], timeout);
       await switchOver(client, timeout);
     } catch (error) {
-      if (isTakenOver) throw error;
+      if (isTakenOver) {
+        // Otherwise a standby that starts late would replace the pod that is scraped.
+        await writeObjects(client, [{ ...objects.deployment, spec: running["spec"] }], timeout);
+        throw new Error(`Keelson's Deployment is as it was before: ${messageOf(error)}`, { cause: error });
+      }
       say(`Undoing the takeover, which has failed: ${messageOf(error)}`);
       await uninstall(client, { handBack: true, wait: true, timeout });
       throw new Error(`the takeover failed, and upstream manages the cluster: ${messageOf(error)}`, { cause: error });
@@ -126,6 +135,7 @@ async function switchOver(client: KubeClient, timeoutMs: number): Promise<void> 
     const leaseRef = leaseRefOf(undefined);
     const [deployments, upstreams, leases] = [watch(deploymentRef), watch(upstreamDeploymentRef), watch(leaseRef)];
     const [pods, versions, states] = [watch(operatorPods), watch(clusterVersionRef), watch(releaseStateRef)];
+    const theirPods = watch(upstreamPods);
     return () => {
       // Upstream repairs its own Deployment, and may have done so just before it stopped.
       if (!isStopped(upstreams.get(upstreamDeploymentRef)))
@@ -134,6 +144,9 @@ async function switchOver(client: KubeClient, timeoutMs: number): Promise<void> 
           .finally(() => (scaling = undefined));
       const operator = { deployment: deployments.get(deploymentRef), pods: pods.list(), lease: leases.get(leaseRef) };
       const waits = whyNotRunning(operator);
+      // That pod holds the lease and the node's port.
+      if (waits.length > 0 && theirPods.list().some((pod) => !hasEnded(pod)))
+        return ["Waiting for upstream's pod to end"];
       if (waits.length > 0 || parseReleaseState(states.get(releaseStateRef)).status.rollout) return waits;
       return [whyNotLoaded(versions.get(clusterVersionRef), before)];
     };
