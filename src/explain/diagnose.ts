@@ -5,6 +5,7 @@ import type { ClusterFacts } from "./state.ts";
 import { admissionFindings } from "./findings/admission.ts";
 import { clusterFindings } from "./findings/cluster.ts";
 import { conditionFindings } from "./findings/conditions.ts";
+import { exemptionFindings } from "./findings/exemptions.ts";
 import { podFindings } from "./findings/pods.ts";
 import { verdictFindings } from "./findings/verdicts.ts";
 import { overviewOf } from "./overview/overview.ts";
@@ -19,7 +20,7 @@ const rootCauses: Cause[] = ["MissingKind", "MissingNamespace", "WriteFailed", "
 export function diagnose(cluster: ClusterFacts): Diagnosis {
   const reported = reportedFindings(cluster);
   const all = [...reported, ...admissionFindings(cluster, reported)];
-  const findings = (all.length > 0 ? all : podFindings(cluster))
+  const findings = [...(all.length > 0 ? all : podFindings(cluster)), ...exemptionFindings(cluster)]
     .toSorted((a, b) => rank(a) - rank(b))
     .map((finding) => ({ ...finding, title: titleWithSymptom(finding), seen: truncate(finding.seen, 1500) }));
   const has = (severity: Finding["severity"]): boolean => findings.some((finding) => finding.severity === severity);
@@ -34,7 +35,7 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
     source: cluster.snapshot.source,
     takenAt: new Date(cluster.snapshot.takenAt).toISOString(),
     state,
-    summary: summaryOf(cluster, state),
+    summary: summaryOf(cluster, state, findings),
     findings,
     gaps: [...cluster.gaps, ...overflow],
   };
@@ -71,7 +72,9 @@ const stateText: Record<Diagnosis["state"], string> = {
   Unknown: "nothing is wrong in what could be read",
 };
 
-function summaryOf(cluster: ClusterFacts, state: Diagnosis["state"]): string {
+function summaryOf(cluster: ClusterFacts, state: Diagnosis["state"], findings: Finding[]): string {
+  const mayBeBypassed = state === "Healthy" && findings.some(({ cause }) => cause === "AdmissionExempt");
+  const text = mayBeBypassed ? "nothing is failing, but an admission check may be bypassed" : stateText[state];
   const overview = overviewOf(cluster);
-  return `${[headline(overview), progressText(overview)].filter(Boolean).join(", ")}: ${stateText[state]}`;
+  return `${[headline(overview), progressText(overview)].filter(Boolean).join(", ")}: ${text}`;
 }

@@ -14,6 +14,7 @@ export type Cause =
   | "WriteFailed"
   | "WebhookFailed"
   | "AdmissionDenied"
+  | "AdmissionExempt"
   | "Terminating"
   | "Contested"
   | "DataLoss"

@@ -4,6 +4,7 @@ import { objectKey } from "../../api/object.ts";
 import type { DriftRecord, LevelReport, Mode, ReportedVerdict } from "../../api/release-state.ts";
 import { isFailing, shortGraceMs } from "../../rollout/readiness/verdict.ts";
 import { isCompleted } from "../../updates/history.ts";
+import { admissionExemptions, bypassText } from "../admission-exemptions.ts";
 import { secondsLeft } from "./estimate.ts";
 import type { ClusterFacts } from "../state.ts";
 import { type OperatorView, operatorView } from "./operators.ts";
@@ -68,6 +69,9 @@ export function overviewOf(cluster: ClusterFacts): Overview {
       windowWaitOf(cluster) ?? [],
       conditionWarnings(cluster),
       cluster.gaps,
+      admissionExemptions(releaseState?.spec ?? {}).map(
+        (exemption) => `${bypassText(exemption)}, under an exemption: see "keelson explain"`,
+      ),
       report?.warnings ?? [],
     ].flat(),
   };
