@@ -6,7 +6,7 @@ import {
   webhookConfigurationKinds,
   webhooksOf,
 } from "../../api/admission.ts";
-import { objectsAt, valueAt } from "../../api/json.ts";
+import { objectsAt, stringAt, valueAt } from "../../api/json.ts";
 import { kinds } from "../../api/kinds.ts";
 import { type KindRef, type KubeObject, qualifiedName } from "../../api/object.ts";
 import { labelsMatch } from "../../api/pods.ts";
@@ -21,6 +21,21 @@ export const serviceKinds: KindRef[] = [kinds.service, endpointSlices];
 
 export function webhooksIn(snapshot: Snapshot): Webhook[] {
   return objectsOf(snapshot, ...webhookConfigurationKinds).flatMap(webhooksOf);
+}
+
+/** The webhooks that an error with this name may be about. */
+export function failingWebhooks(snapshot: Snapshot, name: string): Webhook[] {
+  const named = webhooksIn(snapshot).filter((webhook) => webhook.name === name);
+  // Several configurations may use one name. Do not open a webhook that works because its namesake is down.
+  const down = named.filter((webhook) => serviceStateOf(snapshot, webhook)?.isDown);
+  return down.length > 0 ? down : named;
+}
+
+/** Equal for webhooks that share a Service, or the host and port of a URL. */
+export function serverOf(webhook: Webhook): string {
+  const service = serviceOf(webhook);
+  if (service) return `Service ${qualifiedName(service)}`;
+  return URL.parse(stringAt(webhook.spec, "clientConfig", "url") ?? "")?.origin ?? webhook.name;
 }
 
 /** Whether an object that was looked for, and is not in the snapshot, does not exist. */

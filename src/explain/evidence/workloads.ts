@@ -7,16 +7,15 @@ import { jobState, rolloutOf } from "../../api/readiness.ts";
 import { truncate } from "../../api/text.ts";
 import { kubectl } from "../kubectl.ts";
 import type { Evidence } from "../diagnosis.ts";
+import { eventsOf, newerPodRefusal } from "./events.ts";
 import { podTrouble } from "./pods.ts";
 import { objectsOf, type Snapshot } from "../snapshot.ts";
-import { timeOf } from "../time.ts";
 import { counted } from "../text.ts";
 
 /** `under` and `next` are the fields of a finding. */
 export type Inspection = { under: Evidence[]; next: string[]; healthy: boolean };
 
 const maxWorkloads = 4;
-const maxEvents = 2;
 
 const nameOf = ({ kind, metadata }: KubeObject): string => `${kind} ${qualifiedName(metadata)}`;
 
@@ -42,7 +41,11 @@ function inspectWorkload(snapshot: Snapshot, workload: KubeObject): Inspection {
   const healthy = done && !scaledDown && inPods.healthy;
   const [pod] = relevant;
   const under: Evidence[] = [
-    { depth: 0, object: nameOf(workload), text: scaledDown ? "is scaled to 0" : message },
+    {
+      depth: 0,
+      object: nameOf(workload),
+      text: scaledDown ? "is scaled to 0" : (newerPodRefusal(snapshot, workload) ?? message),
+    },
     ...(done ? [] : eventsOf(snapshot, workload, 1, pods)),
     ...(healthy && pod ? [{ depth: 1, object: nameOf(pod), text: "is running and ready" }] : inPods.under),
   ];
@@ -66,29 +69,4 @@ export function inspectPods(snapshot: Snapshot, pods: KubeObject[], depth: numbe
     ];
   });
   return { under, next: groups.map(([{ next }]) => next), healthy: groups.length === 0 };
-}
-
-/** Leaves out a failure to create a pod if one of `pods` was created after it. */
-function eventsOf(snapshot: Snapshot, subject: KubeObject, depth: number, pods: KubeObject[] = []): Evidence[] {
-  const lastSeen = (event: KubeObject): number =>
-    timeOf(stringAt(event, "lastTimestamp") ?? stringAt(event, "eventTime")) ?? 0;
-  const isAbout = (event: KubeObject): boolean =>
-    event["type"] === "Warning" &&
-    event.metadata.namespace === subject.metadata.namespace &&
-    stringAt(event, "involvedObject", "kind") === subject.kind &&
-    stringAt(event, "involvedObject", "name") === subject.metadata.name;
-  const isOutdated = (event: KubeObject): boolean =>
-    event["reason"] === "FailedCreate" &&
-    pods.some(({ metadata }) => (timeOf(metadata.creationTimestamp) ?? 0) > lastSeen(event));
-  const newestFirst = objectsOf(snapshot, kinds.event)
-    .filter((event) => isAbout(event) && !isOutdated(event))
-    .toSorted((a, b) => lastSeen(b) - lastSeen(a));
-  // The kubelet reports a failed pull in several events, and the longest message has the registry's answer.
-  return groupBy(newestFirst, (event) => event["reason"])
-    .slice(0, maxEvents)
-    .map((events) => {
-      const messages = events.map((event) => stringAt(event, "message") ?? "");
-      const longest = messages.reduce((a, b) => (b.length > a.length ? b : a));
-      return { depth, object: `Event ${stringAt(events[0], "reason") ?? ""}:`, text: truncate(longest, 600) };
-    });
 }

@@ -1,21 +1,22 @@
-// One finding for each webhook or admission policy that other findings name, with the commands that get past it.
-import { failsClosed, policyBindingKind } from "../../api/admission.ts";
+// One finding for each webhook server that fails, and each webhook or policy that denies, with the commands that get past it.
+import { failsClosed, policyBindingKind, type Webhook } from "../../api/admission.ts";
 import { groupBy } from "../../api/group-by.ts";
 import { stringAt, valueAt } from "../../api/json.ts";
 import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import { type Bypass, ignoreFailures, onlyWarn, retryPodsCommands, skipWebhook } from "../bypass.ts";
 import type { Finding } from "../diagnosis.ts";
 import { type Blockage, blockagesOf } from "../evidence/blockages.ts";
-import { isComplete, serviceStateOf, webhooksIn } from "../evidence/webhooks.ts";
+import { failingWebhooks, isComplete, serverOf, serviceStateOf, webhooksIn } from "../evidence/webhooks.ts";
 import { inspectWorkloads } from "../evidence/workloads.ts";
 import { objectsOf, type Snapshot } from "../snapshot.ts";
 import type { ClusterFacts } from "../state.ts";
+import { listed } from "../text.ts";
 
 type Group = [Blockage, ...Blockage[]];
 type Description = Pick<Finding, "cause" | "title" | "objects" | "seen" | "under" | "next">;
 
 export function admissionFindings(cluster: ClusterFacts, found: Finding[]): Finding[] {
-  return groupBy(blockagesOf(cluster, found), ({ refusal }) => `${refusal.type} ${refusal.name}`).map((group) => {
+  return groupBy(blockagesOf(cluster, found), (blockage) => causeKey(cluster.snapshot, blockage)).map((group) => {
     const findings = [...new Set(group.map(({ finding }) => finding))];
     const severity = (["Failing", "Blocked"] as const).find((one) => findings.some((each) => each.severity === one));
     const describe = group[0].refusal.type === "WebhookFailed" ? describeFailing : describeDenial;
@@ -27,17 +28,25 @@ export function admissionFindings(cluster: ClusterFacts, found: Finding[]): Find
   });
 }
 
+function causeKey(snapshot: Snapshot, { refusal: { type, name } }: Blockage): string {
+  const servers = type === "WebhookFailed" ? failingWebhooks(snapshot, name).map(serverOf) : [];
+  return `${type} ${[...new Set(servers)].join() || name}`;
+}
+
 function describeFailing(snapshot: Snapshot, group: Group): Description {
-  const { name } = group[0].refusal;
-  const named = webhooksIn(snapshot).filter((webhook) => webhook.name === name);
-  // Several configurations may use one name. Do not open a webhook that works because its namesake is down.
-  const down = named.filter((webhook) => serviceStateOf(snapshot, webhook)?.isDown);
-  const webhooks = down.length > 0 ? down : named;
+  const reported = [...new Set(group.map(({ refusal }) => refusal.name))];
+  const named = reported.flatMap((name) => failingWebhooks(snapshot, name));
+  // An error names only the first webhook that failed. The others on its server would each reject the request in turn.
+  const servers = new Set(named.map(serverOf));
+  const closed = webhooksIn(snapshot).filter((webhook) => failsClosed(webhook) && servers.has(serverOf(webhook)));
+  const webhooks = closed.length > 0 ? closed : named;
   const states = webhooks.flatMap((webhook) => serviceStateOf(snapshot, webhook) ?? []);
   const workloads = [...new Set(states.flatMap((state) => state.workloads))];
   const backend = inspectWorkloads(snapshot, workloads);
-  const configurations = webhooks.map(({ configuration }) => configuration);
-  const subject = `Webhook ${name}${namesOf(configurations)}`;
+  const configurations = configurationsOf(webhooks);
+  const names = closed.length > 0 ? [...new Set(closed.map(({ name }) => name))] : reported;
+  const isOne = names.length === 1;
+  const subject = `${isOne ? "Webhook" : "Webhooks"} ${listed(names, 3)}${namesOf(configurations)}`;
   const reasons = [...new Set(states.map(({ text }) => text)), ...callErrors(group).slice(0, 1)];
   const shared = {
     cause: "WebhookFailed",
@@ -45,23 +54,25 @@ function describeFailing(snapshot: Snapshot, group: Group): Description {
     seen: reasons.join("\n") || "the API server cannot call it",
     under: backend.under,
   } as const;
-  const closed = webhooks.filter(failsClosed);
   const retry = retryCommands(group);
   if (closed.length === 0 && (webhooks.length > 0 || isComplete(snapshot))) {
     const next =
       retry.length > 0
         ? section("Have the controllers try their pods again:", retry)
         : ["Keelson tries again by itself"];
-    return { ...shared, title: `${subject} was failing, and no longer rejects requests`, next };
+    const outcome = isOne ? "was failing, and no longer rejects" : "were failing, and no longer reject";
+    return { ...shared, title: `${subject} ${outcome} requests`, next };
   }
   const retryOwn = workloads.flatMap(({ metadata }) => retryPodsCommands(metadata.namespace ?? ""));
   const offer = "If it blocks its own fix, let requests pass unchecked while it is down:";
   const next = [
     ...(backend.under.some(({ symptom }) => symptom) ? backend.next : []),
-    ...(down.length > 0 ? [] : section("If it has recovered, have the controllers try their pods again:", retry)),
-    ...steps(offer, closed.map(ignoreFailures), [...new Set([...retry, ...retryOwn])]),
+    ...(states.some(({ isDown }) => isDown)
+      ? []
+      : section("If it has recovered, have the controllers try their pods again:", retry)),
+    ...steps(offer, closed.length > 0 ? [ignoreFailures(closed)] : [], [...new Set([...retry, ...retryOwn])]),
   ];
-  return { ...shared, title: `${subject} is failing`, next };
+  return { ...shared, title: `${subject} ${isOne ? "is" : "are"} failing`, next };
 }
 
 function describeDenial(snapshot: Snapshot, group: Group): Description {
@@ -71,7 +82,7 @@ function describeDenial(snapshot: Snapshot, group: Group): Description {
   const skipped = namespaces.includes(undefined) ? [] : [...new Set(namespaces.flatMap((name) => name ?? []))];
   const webhooks = isPolicy ? [] : webhooksIn(snapshot).filter(({ name }) => name === refusal.name);
   const bindings = isPolicy ? denyingBindings(snapshot, group) : [];
-  const objects = [...webhooks.map(({ configuration }) => configuration), ...bindings];
+  const objects = [...configurationsOf(webhooks), ...bindings];
   const bypasses = [...webhooks.map((webhook) => skipWebhook(webhook, skipped)), ...bindings.map(onlyWarn)];
   const way = isPolicy
     ? "have it only warn"
@@ -98,6 +109,10 @@ function denyingBindings(snapshot: Snapshot, group: Group): KubeObject[] {
     return denies && isNamed && stringAt(binding, "spec", "policyName") === group[0].refusal.name;
   });
 }
+
+const configurationsOf = (webhooks: Webhook[]): KubeObject[] => [
+  ...new Set(webhooks.map(({ configuration }) => configuration)),
+];
 
 const namesOf = (objects: KubeObject[]): string =>
   objects.length > 0 ? ` (${objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`).join(", ")})` : "";

@@ -2,6 +2,7 @@ import { objectKey } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
 import { restartNotAllowed } from "../../api/restarts.ts";
 import { isWorkload } from "../../api/readiness.ts";
+import { newerPodRefusal } from "../evidence/events.ts";
 import { inspectWorkloads } from "../evidence/workloads.ts";
 import { kubectl } from "../kubectl.ts";
 import type { ClusterFacts, VerdictGroup } from "../state.ts";
@@ -79,8 +80,13 @@ function describeWorkload(snapshot: Snapshot, { object, reason, remedy }: Report
   const key = objectKey(object);
   const live = findObject(snapshot, object);
   const { under, next } = inspectWorkloads(snapshot, live ? [live] : []);
+  const refusal = live && newerPodRefusal(snapshot, live);
   // The first line is the workload itself, which the title names already.
-  const shared = { seen, under: under.slice(1).map((item) => ({ ...item, depth: item.depth - 1 })), next };
+  const shared = {
+    seen: refusal ? `it ${refusal}` : seen,
+    under: under.slice(1).map((item) => ({ ...item, depth: item.depth - 1 })),
+    next,
+  };
   const expected = "every pod updated and available";
   if (isWorkload(object)) return { ...shared, cause: "Workload", title: `${key} is not rolled out`, expected };
   const job = { ...shared, cause: "Job", expected: "it succeeds" } as const;

@@ -158,3 +158,87 @@ test("a denial follows the write that it stops, and is skipped no more widely th
   const clusterScoped = { ...kinds.volume, metadata: { name: "a" } };
   expect(nextOf(writeRefused(clusterScoped, denied), configuration())).toContain("skip it everywhere:");
 });
+
+/** `a.b.c` and `secrets.b.c` mutate, and `check.b.c` validates, all on one Service. */
+function oneServer(mutates = {}, validates = {}) {
+  const mutating = { ...configuration(mutates), ...kinds.mutatingWebhooks };
+  mutating.webhooks.push({ ...mutating.webhooks[0], name: "secrets.b.c" });
+  const validating = configuration(validates);
+  validating.webhooks[0].name = "check.b.c";
+  return [mutating, validating];
+}
+const failing = (...objects: any[]) => findingsOf(...objects).filter(({ cause }) => cause === "WebhookFailed");
+
+test.each([true, false])("every fail-closed webhook on the Service is offered at once (ready: %s)", (ready) => {
+  const [mutating, validating] = oneServer();
+  const elsewhere = configuration({ name: "other" });
+  elsewhere.webhooks[0].name = "other.b.c";
+  validating.webhooks.push({ ...validating.webhooks[0], name: "open.b.c", failurePolicy: "Ignore" });
+  const objects = [podsRefused(down), mutating, validating, elsewhere, service(ready)];
+  expect(failing(...objects)).toMatchObject([{ title: expect.stringMatching(/^Webhooks a.b.c, .* are failing$/) }]);
+  expect(nextOf(...objects).match(/[\w.]+(?=","failurePolicy":"Ignore")/g)).toEqual([
+    "a.b.c",
+    "secrets.b.c",
+    "check.b.c",
+  ]);
+});
+
+test("webhooks with URLs share a server if they share a host and port", () => {
+  const at = (url: string) => ({ clientConfig: { url } });
+  const offers = (url: string) => nextOf(podsRefused(down), oneServer(at("https://a.example/mutate"), at(url)));
+  expect(offers("https://a.example:443/validate")).toContain("check.b.c");
+  expect(offers("https://a.example:444/validate")).not.toContain("check.b.c");
+});
+
+test("old errors from webhooks that are open lead to the one that is still closed", () => {
+  const objects = podsRefused(down) as any[];
+  const state = objects.find(({ kind }) => kind === "ReleaseState");
+  state.status.problems = [{ reason: "StoreNotWritable", message: down.replace("a.b", "secrets.b"), since: ago(1) }];
+  expect(failing(objects, oneServer({ failurePolicy: "Ignore" }), service(true))).toMatchObject([
+    { title: "Webhook check.b.c (ValidatingWebhookConfiguration guard) is failing", behind: { length: 2 } },
+  ]);
+});
+
+test("each exemption waits until all the webhooks that reject it are patched", () => {
+  const rules = [{ apiGroups: ["*"], operations: ["*"], resources: ["*"] }];
+  const loops = nextOf(podsRefused(down), oneServer({ rules }, { rules })).match(/until .*/g);
+  const patchesBoth = expect.stringMatching(/; do kubectl patch mutating.*; kubectl patch validating.*; done$/);
+  expect(loops).toEqual([patchesBoth, patchesBoth]);
+});
+
+function refusedPod(kind: string, name: string, webhook: string, minutes: number, resourceVersion = "1") {
+  const event = warning("shop", name, "FailedCreate", `Error creating: ${down.replace("a.b.c", webhook)}`);
+  return {
+    ...event,
+    metadata: { ...event.metadata, resourceVersion },
+    involvedObject: { ...event.involvedObject, kind },
+    lastTimestamp: ago(minutes),
+  };
+}
+
+test.each([
+  ["a later event", "new", [refusedPod("ReplicaSet", "web-5d8f", "new", 2)]],
+  [
+    "the later event of one second",
+    "new",
+    ["old", "new"].map((id, i) => refusedPod("ReplicaSet", "web-5d8f", id, 2, `${9 + i}`)),
+  ],
+  ["an event from before the condition", "a.b.c", [refusedPod("ReplicaSet", "web-5d8f", "old", 9)]],
+  ["another Deployment's event", "a.b.c", [refusedPod("ReplicaSet", "web-api-5d8f", "other", 2)]],
+])("given %s, a Deployment's pods are refused by %s", (_, name, events) => {
+  const conditions = [{ ...condition("ReplicaFailure", "True", down), lastTransitionTime: ago(5) }];
+  expect(
+    diagnosisOf([...podsRefused(down), { ...web, status: { ...web.status, conditions } }, ...events]).findings,
+  ).toMatchObject([
+    { title: `Webhook ${name} is failing` },
+    { cause: "Workload", seen: `it cannot create pods: ${down.replace("a.b.c", name)}` },
+  ]);
+});
+
+test("a DaemonSet's newest refusal counts, and not its longest", () => {
+  const object = { ...web, ...kinds.daemonSet, status: { observedGeneration: 1, desiredNumberScheduled: 1 } };
+  const events = [refusedPod("DaemonSet", "web", "old-and-long", 3), refusedPod("DaemonSet", "web", "new", 2)];
+  expect(failing(stuckAt(object, "WorkloadRollingOut", "waits"), object, events)).toMatchObject([
+    { title: expect.stringContaining("Webhook new ") },
+  ]);
+});
