@@ -6,6 +6,7 @@ import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import { defaultNamespace, upstreamDeploymentRef } from "../../api/operator-refs.ts";
 import { hasEnded } from "../../api/pods.ts";
 import { messageOf, shellWord } from "../../api/text.ts";
+import { admissionExemptions, bypassText } from "../../explain/admission-exemptions.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { ClusterChoice } from "../../kube/credentials.ts";
 import { hasCode } from "../../kube/errors.ts";
@@ -84,7 +85,9 @@ async function cleanUp(client: KubeClient): Promise<void> {
   }
   await removeOverride(client);
   // The next takeover asks again.
-  await editSpec(client, () => ({ allowedRestarts: undefined }));
+  const { spec } = await editSpec(client, () => ({ allowedRestarts: undefined }));
+  for (const exemption of admissionExemptions(spec))
+    say(`  ${bypassText(exemption)}, and nothing restores it now: check ${exemption.fields.join(", ")}`);
   if (await client.delete(bindingRef)) say(`  ${objectKey(bindingRef)} deleted`);
 }
 

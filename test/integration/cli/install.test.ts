@@ -112,7 +112,9 @@ test("uninstall removes a Deployment that the release holds, leaves no override,
   await cluster.admin.delete(refOf(pod));
   const override = (name: string) => ({ group: "apps", kind: "Deployment", namespace: own, name, unmanaged: true });
   await platform.setSpec({ overrides: [override("keelson"), override("other")] });
-  await platform.succeed("uninstall");
+  const webhook = "ValidatingWebhookConfiguration.admissionregistration.k8s.io";
+  await platform.succeed("exempt", webhook, "guard", "webhooks[a].failurePolicy");
+  expect(await platform.succeed("uninstall")).toContain("guard may be bypassed, and nothing restores it now");
   expect([await platform.get(workload), await product.late()]).toEqual([undefined, "1.0.0"]);
   expect((await platform.clusterVersion()).spec.overrides).toEqual([override("other")]);
 
