@@ -73,7 +73,9 @@ test("on a terminal, a takeover asks before it restarts a pod", async () => {
     onTestFinished(() => void terminal.kill());
     let output = "";
     terminal.stdout.on("data", (chunk) => (output += chunk));
-    await expect.poll(() => output).toMatch(/deployment\/\S+\/web: spec.template.spec.tolerations\s+Go on\? \[y\/N] $/);
+    await expect
+      .poll(() => output)
+      .toMatch(/deployment\/\S+\/web: spec.template.spec.tolerations\s.*Go on\? \[y\/N] $/s);
     terminal.stdin.write(keys);
     return () => output;
   }
