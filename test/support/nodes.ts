@@ -19,6 +19,7 @@ const rbac = (kind: string) => ({ apiVersion: "rbac.authorization.k8s.io/v1", ki
 const removalOrder = [
   rbac("ClusterRoleBinding"),
   kinds.validatingWebhooks,
+  { ...kinds.validatingWebhooks, kind: "MutatingWebhookConfiguration" },
   { ...kinds.validatingWebhooks, kind: "ValidatingAdmissionPolicyBinding" },
   { ...kinds.validatingWebhooks, kind: "ValidatingAdmissionPolicy" },
   kinds.namespace,
