@@ -59,7 +59,9 @@ async function stopOperator(client: KubeClient, timeoutMs: number | undefined): 
   const existed = await despiteOutage(() => client.delete(deploymentRef, { foreground: true }), say);
   await waitFor(client, timeoutMs, (watch) => {
     const pods = watch(operatorPods);
-    return () => pods.list().flatMap((pod) => (hasEnded(pod) ? [] : waitText(pod)));
+    // A finalizer may keep a pod that has ended for ever.
+    const isHeld = (pod: KubeObject): boolean => hasEnded(pod) && Boolean(pod.metadata.finalizers?.length);
+    return () => pods.list().flatMap((pod) => (isHeld(pod) ? [] : waitText(pod)));
   });
   // This ends the deletion without waiting for the garbage collector, which a sandbox does not have.
   await despiteOutage(() => client.delete(deploymentRef), say);

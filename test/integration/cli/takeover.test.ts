@@ -102,7 +102,12 @@ test("uninstall hands back although Keelson's ended pod has not been removed", a
     kind: "ServiceAccount",
     metadata: { namespace: home, name: "default" },
   });
-  const metadata = { namespace: home, name: "keelson-1", labels: { "app.kubernetes.io/name": "keelson" } };
+  const metadata = {
+    namespace: home,
+    name: "keelson-1",
+    finalizers: ["example.com/hold"],
+    labels: { "app.kubernetes.io/name": "keelson" },
+  };
   const pod = await cluster.admin.create({ ...kinds.pod, metadata, spec: { containers: [{ name: "a", image: "a" }] } });
   const command = startCommand("uninstall", "--no-wait", `--kubeconfig=${cluster.sandbox.kubeconfig}`);
   await command.expectWaiting("Waiting for Keelson's pod keelson-1 to end");
