@@ -42,12 +42,13 @@ test("update --wait keeps waiting while the operator cannot reach what it needs"
   const command = update(image);
   await command.expectWaiting("etcdserver: leader changed");
   product.registry.intercept = (request) => request.socket.destroy();
-  away(/persistentvolumeclaims$/, "etcdserver: request timed out");
+  // In the order of the operator's reads, so that a check that is under way cannot slip between two faults.
+  away(/namespaces\/doomed$/, "etcdserver: no leader");
   await command.expectWaiting("the connection was cut");
   product.registry.intercept = () => false;
-  await command.expectWaiting("what the update would delete cannot be read");
-  away(/namespaces\/doomed$/, "etcdserver: no leader");
   await command.expectWaiting("Namespace doomed cannot be read");
+  away(/persistentvolumeclaims$/, "etcdserver: request timed out");
+  await command.expectWaiting("what the update would delete cannot be read: etcdserver: request timed out");
   proxy.setRule();
   expect(await command.ended).toEqual(completed());
 });
