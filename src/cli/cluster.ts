@@ -1,7 +1,12 @@
 import { releaseStateRef } from "../api/kinds.ts";
+import { retry } from "../kube/backoff.ts";
 import { connect, type KubeClient } from "../kube/client.ts";
 import type { ClusterChoice } from "../kube/credentials.ts";
+import { startDeadline } from "../kube/deadline.ts";
+import { hasCode } from "../kube/errors.ts";
 import type { OutputFormat } from "./output.ts";
+
+const maxCrdWaitMs = 60_000;
 
 /** The options of a command that reads a cluster and has `-o`. */
 export type ClusterOptions = ClusterChoice & { output?: OutputFormat };
@@ -21,10 +26,22 @@ export async function withClient<Result>(
 /** The same, for a cluster that must have the ReleaseState API. */
 export function withKeelson(choice: ClusterChoice, work: (client: KubeClient) => Promise<void>): Promise<void> {
   return withClient(choice, async (client) => {
-    if (!(await client.discovery.resolve(releaseStateRef)))
-      throw new Error(`${client.credentials.server.origin} has no ReleaseState API: Keelson has never run there`);
+    await requireKeelson(client);
     await work(client);
   });
+}
+
+export async function requireKeelson(client: KubeClient): Promise<void> {
+  if (!(await client.discovery.resolve(releaseStateRef)))
+    throw new Error(`${client.credentials.server.origin} has no ReleaseState API: Keelson has never run there`);
+}
+
+/** A new CRD takes a moment to be served. */
+export async function whenServed<T>(attempt: () => Promise<T>): Promise<T> {
+  const { signal, release } = startDeadline(maxCrdWaitMs, undefined);
+  return retry(attempt, signal, (error) => {
+    if (!hasCode(error, 404)) throw error;
+  }).finally(release);
 }
 
 /** Names the cluster, for a command to print before it changes anything. */

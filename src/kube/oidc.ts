@@ -70,15 +70,14 @@ async function refresh(config: Refresh): Promise<OidcConfig> {
   const grant = { grant_type: "refresh_token", refresh_token: token };
   // Providers differ in where they want the client's secret, so both places are tried.
   const authorization = basicAuthorization(encodeURIComponent(id), encodeURIComponent(secret));
-  const answers = [await ask(endpoint, ca, grant, { authorization })];
-  if (answers[0]?.status !== 200)
-    answers.unshift(await ask(endpoint, ca, { ...grant, client_id: id, ...(secret && { client_secret: secret }) }));
-  const [{ status, body } = { status: 0, body: undefined }] = answers;
+  const first = await ask(endpoint, ca, grant, { authorization });
+  const inForm = { ...grant, client_id: id, ...(secret && { client_secret: secret }) };
+  const { status, body } = first.status === 200 ? first : await ask(endpoint, ca, inForm);
   const [idToken, refreshToken] = [stringAt(body, "id_token"), stringAt(body, "refresh_token")];
   if (status === 200)
     return { ...(idToken && { "id-token": idToken }), ...(refreshToken && { "refresh-token": refreshToken }) };
   // Only the error's code is shown: some providers quote the token in its description.
-  const codes = answers.flatMap((answer) => /^\w+$/.exec(stringAt(answer.body, "error") ?? "") ?? []);
+  const codes = [body, first.body].flatMap((answer) => /^\w+$/.exec(stringAt(answer, "error") ?? "") ?? []);
   const code = codes.find((one) => one === "invalid_grant") ?? codes[0] ?? `status ${status}`;
   const fix = code === "invalid_client" ? "check client-id and client-secret" : "log in again";
   const advice = status === 429 || status >= 500 ? "try again later" : fix;

@@ -5,18 +5,18 @@ import { qualifiedName } from "../../api/object.ts";
 import { upstreamDeploymentRef } from "../../api/operator-refs.ts";
 import type { Exemption } from "../../api/release-state.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { whenServed } from "../install/write.ts";
 import { printResult, table } from "../output.ts";
 import { editSpec } from "../../updates/edit-spec.ts";
-import { type ClusterOptions, withClient, withKeelson } from "../cluster.ts";
+import { type ClusterOptions, requireKeelson, whenServed, withClient } from "../cluster.ts";
 
 type Word = string | undefined;
 type Flags = ClusterOptions & { remove?: boolean; keep?: boolean };
 
 export async function runExempt(kind: Word, name: Word, fields: string[], flags: Flags): Promise<void> {
   const given = kind !== undefined || flags.remove || flags.keep ? exemptionOf(kind, name, fields, flags) : undefined;
-  if (given && !flags.remove) await withClient(flags, prepareForTakeover, "keelson-install");
-  await withKeelson(flags, async (client) => {
+  await withClient(flags, async (client) => {
+    if (given && !flags.remove) await prepareForTakeover(client);
+    await requireKeelson(client);
     const isCore = given && !given.group && !flags.remove;
     if (isCore && !(await client.discovery.resolve({ apiVersion: "v1", kind: given.kind })))
       throw new Error(`${given.kind} is not a kind of the core group: add its group, as in Deployment.apps`);
@@ -34,7 +34,7 @@ export async function runExempt(kind: Word, name: Word, fields: string[], flags:
 /** On upstream's cluster, exemptions are made before the takeover, so that it need not restart anything. */
 async function prepareForTakeover(client: KubeClient): Promise<void> {
   if ((await client.discovery.resolve(releaseStateRef)) || !(await client.get(upstreamDeploymentRef))) return;
-  await client.apply(releaseStateCrd());
+  await client.apply(releaseStateCrd(), { fieldManager: "keelson-install" });
   await whenServed(() => client.list(kinds.releaseState));
 }
 

@@ -3,16 +3,12 @@ import { clusterVersionRef, isKind, kinds } from "../../api/kinds.ts";
 import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import { messageOf } from "../../api/text.ts";
 import { parseClusterVersion } from "../../api/cluster-version.ts";
-import { retry } from "../../kube/backoff.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { startDeadline } from "../../kube/deadline.ts";
-import { hasCode } from "../../kube/errors.ts";
 import { isOverridden } from "../../release/format/select.ts";
 import { managedLabel } from "../../desired/stamp.ts";
+import { whenServed } from "../cluster.ts";
 import { despiteOutage, writeDespiteOutage } from "../outage.ts";
 import { say } from "../output.ts";
-
-const maxCrdWaitMs = 60_000;
 
 /** Writes the objects in order. Skips those that the release manages, and keeps the config's existing entries. */
 export async function writeObjects(client: KubeClient, objects: KubeObject[], timeoutMs?: number): Promise<void> {
@@ -50,12 +46,4 @@ async function write(client: KubeClient, object: KubeObject, live: KubeObject | 
   if (isKind(object, kinds.clusterVersion) && isJsonObject(spec))
     return client.patch(refOf(object), { spec: { ...spec, clusterID: undefined } });
   return client.apply(object);
-}
-
-/** A new CRD takes a moment to be served. */
-export async function whenServed<T>(attempt: () => Promise<T>): Promise<T> {
-  const { signal, release } = startDeadline(maxCrdWaitMs, undefined);
-  return retry(attempt, signal, (error) => {
-    if (!hasCode(error, 404)) throw error;
-  }).finally(release);
 }
