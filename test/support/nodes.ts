@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, vi } from "vitest";
+import { policyBindingKind } from "../../src/api/admission.ts";
 import { clusterOperatorCrd, clusterVersionCrd, releaseStateCrd } from "../../src/api/crds.ts";
 import { kinds } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
@@ -19,8 +20,8 @@ const rbac = (kind: string) => ({ apiVersion: "rbac.authorization.k8s.io/v1", ki
 const removalOrder = [
   rbac("ClusterRoleBinding"),
   kinds.validatingWebhooks,
-  { ...kinds.validatingWebhooks, kind: "MutatingWebhookConfiguration" },
-  { ...kinds.validatingWebhooks, kind: "ValidatingAdmissionPolicyBinding" },
+  kinds.mutatingWebhooks,
+  policyBindingKind,
   { ...kinds.validatingWebhooks, kind: "ValidatingAdmissionPolicy" },
   kinds.namespace,
   rbac("ClusterRole"),

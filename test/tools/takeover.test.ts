@@ -75,7 +75,9 @@ test("on a terminal, a takeover asks before it restarts a pod", async () => {
     terminal.stdout.on("data", (chunk) => (output += chunk));
     await expect
       .poll(() => output)
-      .toMatch(/deployment\/\S+\/web: spec.template.spec.tolerations\s.*Go on\? \[y\/N] $/s);
+      .toMatch(
+        /deployment\/\S+\/web: spec.template.spec.tolerations\s+To keep a field .* "keelson exempt"\.\s+Go on\? \[y\/N] $/,
+      );
     terminal.stdin.write(keys);
     return () => output;
   }

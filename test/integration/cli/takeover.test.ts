@@ -13,6 +13,8 @@ import { jobSucceeded } from "../../support/kubernetes.ts";
 
 const platform = usePlatform();
 const { cluster, get } = platform;
+/** A pod needs it, and a sandbox has no controller that would create it. */
+const defaultAccount = { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: home, name: "default" } };
 const upstream = deployment(home, "cluster-version-operator");
 const [own, web, intact] = ["keelson", "web", "intact"].map((name) => deployment(home, name));
 const [cleanedUp, kept] = ["cleaned-up", "kept"].map((name) => job(home, name));
@@ -79,11 +81,7 @@ test("a bare Pod whose image differs is listed, and held back", async () => {
   const spec = { automountServiceAccountToken: false, containers: [{ name: "a", image: "127.0.0.1:1/a:1" }] };
   const pod = { ...kinds.pod, metadata: { namespace: home, name: "bare" }, spec };
   const { dir, options } = await prepare(pod);
-  await cluster.admin.apply({
-    apiVersion: "v1",
-    kind: "ServiceAccount",
-    metadata: { namespace: home, name: "default" },
-  });
+  await cluster.admin.apply(defaultAccount);
   await cluster.admin.create(
     { ...pod, spec: { ...spec, containers: [{ name: "a", image: "127.0.0.1:1/a:2" }] } },
     asUpstream,
@@ -97,11 +95,7 @@ test("a bare Pod whose image differs is listed, and held back", async () => {
 test("uninstall hands back although Keelson's ended pod has not been removed", async () => {
   await prepare();
   await cluster.admin.patch(refOf(upstream), { spec: { replicas: 0 } });
-  await cluster.admin.apply({
-    apiVersion: "v1",
-    kind: "ServiceAccount",
-    metadata: { namespace: home, name: "default" },
-  });
+  await cluster.admin.apply(defaultAccount);
   const metadata = {
     namespace: home,
     name: "keelson-1",
