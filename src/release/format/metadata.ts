@@ -15,6 +15,8 @@ export type MetadataOptions = {
   url?: string;
   /** Installs every run level at once. */
   flatInstall?: boolean;
+  /** An update to the release deletes the objects that it lacks. */
+  prunes?: boolean;
 };
 
 export const metadataKind = "cincinnati-metadata-v0";
@@ -65,8 +67,8 @@ export function readMetadata(files: ReleaseFiles, problems: Problem[]): ReleaseM
 
 /** Adds `release-metadata` and `image-references` to `files`. */
 export function writeMetadata(files: ReleaseFiles, options: MetadataOptions, images: Map<string, string>): void {
-  const { version, previous = [], channels, url, flatInstall = false } = options;
-  const details = { url, [channelsKey]: channels?.join(","), ...policyMetadata(flatInstall) };
+  const { version, previous = [], channels, url, flatInstall = false, prunes = false } = options;
+  const details = { url, [channelsKey]: channels?.join(","), ...policyMetadata(flatInstall, prunes) };
   const names = [...images.keys()].toSorted();
   const tags = names.map((name) => ({ name, from: { kind: "DockerImage", name: images.get(name) } }));
   const imageStream = { kind: "ImageStream", apiVersion: "image.openshift.io/v1" };

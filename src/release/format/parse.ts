@@ -1,6 +1,8 @@
 import { objectsAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { objectKey, refOf } from "../../api/object.ts";
+import { messageOf } from "../../api/text.ts";
+import { declarationsFile, readDeclarations } from "../values/declarations.ts";
 import { annotationKeys, fitsMajorVersion, neverIncludedBecause, profilePrefix } from "./annotations.ts";
 import { fileParser, readObjects, reasonToIgnore, type ParsedFile } from "./documents.ts";
 import { sizeGuard } from "./limits.ts";
@@ -30,13 +32,15 @@ export type ParseOptions = {
   bootstrapping?: boolean;
 };
 
+const descriptionFiles = [metadataFile, imageReferencesFile, declarationsFile];
+
 type FileEntry = [path: string, bytes: Uint8Array];
 
 /** The manifest files in upstream's order: folder by folder, and in each by the bytes of the name. */
 function manifestFiles(files: ReleaseFiles, folders: readonly string[], warnings: Problem[]): FileEntry[] {
   return folders.flatMap((folder) =>
     [...files]
-      .filter(([file]) => file.startsWith(`${folder}/`) && file !== metadataFile && file !== imageReferencesFile)
+      .filter(([file]) => file.startsWith(`${folder}/`) && !descriptionFiles.includes(file))
       .toSorted(([a], [b]) => compareNames(a, b))
       .filter(([file, bytes]) => {
         const name = file.slice(folder.length + 1);
@@ -74,6 +78,12 @@ export function parseRelease(files: ReleaseFiles, { image, profile, exclude, boo
   const warnings: Problem[] = [];
   const release: Release = { ...readMetadata(files, problems), image, gatesByFeatureSet: {}, manifests: [], warnings };
   const values = { image, profile: profile || defaultProfile, images: release.images };
+  const declared = files.get(declarationsFile);
+  try {
+    if (declared) release.declarations = readDeclarations(declared, values.profile);
+  } catch (error) {
+    problems.push({ file: declarationsFile, message: messageOf(error) });
+  }
   const folders = bootstrapping ? [...releaseFolders, "bootstrap"] : releaseFolders;
   const sources = manifestFiles(files, folders, warnings);
   for (const parsed of parseManifests(sources, values, bootstrapping ? problems : warnings)) {

@@ -6,20 +6,41 @@ export type Policy = {
   orderedInstall: boolean;
   /** A Job blocks everything after it, and not only its component and later run levels. */
   jobsAreBarriers: boolean;
+  /** A custom resource is done only once its status says so. */
+  awaitsCustomResources: boolean;
+  /** An update to this release deletes what earlier releases wrote and this one lacks. */
+  prunes: boolean;
 };
 
-export const upstreamPolicy: Policy = { orderedInstall: false, jobsAreBarriers: true };
+export const upstreamPolicy: Policy = {
+  orderedInstall: false,
+  jobsAreBarriers: true,
+  awaitsCustomResources: false,
+  prunes: false,
+};
 
 const versionKey = "keelson.dev/policy";
 const installKey = "keelson.dev/install";
+const readinessKey = "keelson.dev/readiness";
+const pruneKey = "keelson.dev/prune";
 
 /** What `release build` adds to the `metadata` of `release-metadata`. */
-export function policyMetadata(flatInstall: boolean): Record<string, string> {
-  return { [versionKey]: "1", [installKey]: flatInstall ? "flat" : "ordered" };
+export function policyMetadata(flatInstall: boolean, prunes: boolean): Record<string, string> {
+  return {
+    [versionKey]: "1",
+    [installKey]: flatInstall ? "flat" : "ordered",
+    [readinessKey]: "conditions",
+    ...(prunes && { [pruneKey]: "true" }),
+  };
 }
 
 /** A newer policy version is read as version 1, because the release may contain the Keelson that understands it. */
 export function parsePolicy(metadata: Json | undefined): Policy {
   if (stringAt(metadata, versionKey) === undefined) return upstreamPolicy;
-  return { orderedInstall: stringAt(metadata, installKey) !== "flat", jobsAreBarriers: false };
+  return {
+    orderedInstall: stringAt(metadata, installKey) !== "flat",
+    jobsAreBarriers: false,
+    awaitsCustomResources: stringAt(metadata, readinessKey) === "conditions",
+    prunes: stringAt(metadata, pruneKey) === "true",
+  };
 }

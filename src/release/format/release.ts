@@ -1,5 +1,6 @@
 import { parseJson } from "../../api/json.ts";
 import { isKubeObject, type KubeObject, type ObjectRef } from "../../api/object.ts";
+import type { Declarations } from "../values/declarations.ts";
 import type { Policy } from "./policy.ts";
 
 /** A release's files by path, such as `manifests/x.yaml` and `release-manifests/release-metadata`. */
@@ -54,6 +55,8 @@ export type Release = {
   /** The versions that can update to this one. */
   previous: string[];
   policy: Policy;
+  /** Undefined if the release declares no values. `${keelson.…}` is then plain text. */
+  declarations?: Declarations;
   /** Pull specs by tag. */
   images: Record<string, string>;
   /** The gates that each feature set enables, where the release lists them. A cluster's own FeatureGate overrides this. */

@@ -1,0 +1,40 @@
+// Checks the values that were given against a release's parameters.
+import { type Parameters, type ParameterValue, valueProblem } from "../../release/values/parameters.ts";
+import type { GivenValues, SecretKeyRef } from "./requested.ts";
+
+export type CheckedValues = {
+  /** With defaults. It is complete only if there is no problem. */
+  parameters: Record<string, ParameterValue>;
+  /** One for each parameter that is missing or invalid. None quotes a value. */
+  problems: string[];
+};
+
+/** The keys of other Secrets that the values of these parameters refer to. */
+export function secretRefsOf(parameters: Parameters, given: GivenValues): SecretKeyRef[] {
+  return Object.entries(given).flatMap(([name, value]) =>
+    typeof value === "object" && parameters[name]?.secret ? [value.secretKeyRef] : [],
+  );
+}
+
+/** A given name that is not a parameter is ignored. `readKey` gives undefined if the Secret or its key does not exist. */
+export function checkValues(
+  declared: Parameters,
+  given: GivenValues,
+  readKey: (ref: SecretKeyRef) => string | undefined,
+): CheckedValues {
+  const checked: CheckedValues = { parameters: {}, problems: [] };
+  for (const [name, parameter] of Object.entries(declared)) {
+    const report = (problem: string): number => checked.problems.push(`${name} ${problem}`);
+    const stated = Object.hasOwn(given, name) ? given[name] : parameter.default;
+    const ref = typeof stated === "object" ? stated.secretKeyRef : undefined;
+    const value = typeof stated === "object" ? readKey(stated.secretKeyRef) : stated;
+    const problem = value === undefined ? undefined : valueProblem(parameter, value);
+    if (ref && !parameter.secret) report("is not a secret parameter, so it cannot refer to a Secret");
+    else if (ref && value === undefined)
+      report(`refers to the key ${ref.key} of Secret ${ref.namespace}/${ref.name}, which does not exist`);
+    else if (value === undefined) report(`has no value${parameter.description ? ` (${parameter.description})` : ""}`);
+    else if (problem) report(problem);
+    else checked.parameters[name] = value;
+  }
+  return checked;
+}
