@@ -141,6 +141,16 @@ export const notObservedReason = "NotObserved";
 /** Something that is wrong with the operator itself. */
 const problemSchema = z.object({ reason: z.string(), message: z.string(), since: time });
 
+/** What became of the requested values. It holds names, and never a value. */
+const valuesSchema = z.object({
+  /** The resourceVersion of the Secret that was last accepted or refused. The history already shows the resulting rollout. */
+  observedVersion: text,
+  /** Why the requested values are not in force. */
+  refusal: text,
+  /** Newest first. `version` is that of the release. */
+  changes: z.array(z.object({ time, names: z.array(z.string()), version: z.string() })).optional(),
+});
+
 export const releaseStateStatusSchema = z.object({
   format: count,
   /** The Lease that the operator holds while it runs, as `namespace/name`. */
@@ -168,6 +178,8 @@ export const releaseStateStatusSchema = z.object({
   stored: z.array(storedReleaseSchema).optional(),
   /** The config, pull secret and saved signatures that the cluster has, so that their loss is noticed after a restart. */
   settings: z.array(objectRefSchema).optional(),
+  /** Absent if the release declares no values. */
+  values: valuesSchema.optional(),
   /** What preconditions need to know of the running release. */
   survey: z.object({ pendingDeletions: z.array(z.string()), shipsAdminGates: z.boolean() }).optional(),
   /** Newest first. */
@@ -189,6 +201,7 @@ export type ReportedVerdict = z.infer<typeof verdictSchema>;
 export type LevelReport = z.infer<typeof levelSchema>;
 export type DriftRecord = z.infer<typeof driftSchema>;
 export type StoredRelease = NonNullable<ReleaseStateStatus["stored"]>[number];
+export type ValuesStatus = z.infer<typeof valuesSchema>;
 export type Mode = RolloutReport["mode"];
 
 const releaseStateSchema = z.object({
