@@ -1,0 +1,34 @@
+// Names for fields in messages, and for definitions.
+import { createHash } from "node:crypto";
+import { canonicalJson } from "../../api/json.ts";
+import type { Definitions, DerivedDefinition } from "../values/definitions.ts";
+import { referenceTo, type Template } from "../values/references.ts";
+
+export type Path = Template["path"];
+
+export const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
+
+/** As in `spec.rules[0].host` and `data["app.ini"]`. */
+export function describePath(path: Path): string {
+  const steps = path.map((step) => (/^[A-Za-z_][\w-]*$/.test(String(step)) ? `.${step}` : `[${JSON.stringify(step)}]`));
+  return steps.join("").replace(/^\./, "");
+}
+
+/** Adds a derived definition, named by its content so that equal ones are stored once, and returns a reference to it. */
+export function derive(definitions: Definitions, type: DerivedDefinition["type"], of: string): string {
+  const name = `${type}.${sha256(canonicalJson({ type, of })).slice(0, 16)}`;
+  definitions[name] = { type, of };
+  return referenceTo(name);
+}
+
+/** Whether the field is a part of what identifies its object. */
+export function isIdentity(path: Path): boolean {
+  return ["apiVersion", "kind", "metadata.name", "metadata.namespace"].includes(describePath(path));
+}
+
+/** Replaces a value that exists. */
+export function setAt(root: unknown, [step, ...rest]: Path, value: string): void {
+  if (step === undefined || typeof root !== "object" || root === null) return;
+  if (rest.length === 0) Reflect.set(root, step, value);
+  else setAt(Reflect.get(root, step), rest, value);
+}
