@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createAuthority, generateSigningKey, type Identity } from "./authority.ts";
+import type { Identity } from "../desired/values/x509.ts";
+import { createAuthority, generateSigningKey } from "./authority.ts";
 
 export type SandboxUser = "admin" | "operator";
 export type SandboxCredential = "token" | "certificate";

@@ -1,6 +1,6 @@
 import { KeyObject } from "node:crypto";
 // This loads @peculiar/x509 with the stub that it needs.
-import "../../src/sandbox/authority.ts";
+import "../../src/desired/values/x509.ts";
 
 const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 
