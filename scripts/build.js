@@ -28,6 +28,18 @@ const programs = await build({
   banner: {
     js: 'import { createRequire as createBundleRequire } from "node:module"; const require = createBundleRequire(import.meta.url);',
   },
+  define: { bundledCel: '"../cel.cjs"' },
+  metafile: true,
+  logLevel: "warning",
+});
+// A chunk requires this file at the first expression. A dynamic import would make every check of readiness asynchronous.
+const cel = await build({
+  entryPoints: ["@marcbachmann/cel-js"],
+  outfile: "dist/cel.cjs",
+  bundle: true,
+  platform: "node",
+  target: "node20.19",
+  minifyWhitespace: true,
   metafile: true,
   logLevel: "warning",
 });
@@ -41,5 +53,5 @@ const page = await build({
   metafile: true,
   logLevel: "warning",
 });
-writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licencesOf([programs.metafile, page.metafile]));
+writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licencesOf([programs.metafile, cel.metafile, page.metafile]));
 chmodSync("dist/keelson.js", 0o755);

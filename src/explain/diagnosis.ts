@@ -19,6 +19,7 @@ export type Cause =
   | "Contested"
   | "DataLoss"
   | "Workload"
+  | "Resource"
   | "Job"
   | "Pod"
   | "Other";

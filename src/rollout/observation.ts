@@ -17,6 +17,8 @@ export interface ClusterView {
   get(ref: ObjectRef): Observation;
   /** An object, whoever created it. Needs an `Unmanaged` watch. */
   getUnmanaged(ref: ObjectRef): Observation;
+  /** The CRD that the object is or belongs to, without its schemas. Needs a `Definition` watch. */
+  getDefinition(ref: ObjectRef): Observation;
   /** Whether the server serves the kind. Undefined until it has been asked, which any watch of the kind does. */
   serves(kind: KindRef): boolean | undefined;
   /** The namespace in which the server stores the object, if any. */
@@ -24,4 +26,6 @@ export interface ClusterView {
 }
 
 /** Asks for what one of the reads of `ClusterView` needs. */
-export type WatchRequest = { type: "Managed" | "Unmanaged"; ref: ObjectRef } | { type: "Discovery"; ref: KindRef };
+export type WatchRequest =
+  | { type: "Managed" | "Unmanaged" | "Definition"; ref: ObjectRef }
+  | { type: "Discovery"; ref: KindRef };

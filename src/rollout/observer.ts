@@ -1,13 +1,16 @@
+import { isKind, kinds } from "../api/kinds.ts";
 import { type KindRef, type KubeObject, objectKey, type ObjectRef, refOf } from "../api/object.ts";
 import { managedLabel } from "../desired/stamp.ts";
 import { ObjectCache } from "../kube/cache.ts";
 import type { KubeClient, Selection } from "../kube/client.ts";
+import { crdName } from "../kube/crd-watch.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import type { Logger } from "../kube/log.ts";
 import { trimForCache, isWatchedWhole } from "./apply/fields/trim.ts";
 import type { ClusterView, Observation, WatchRequest } from "./observation.ts";
 import { mapParallel } from "./parallel.ts";
 import { kindKey } from "./plan/plan.ts";
+import { trimDefinition } from "./readiness/definition.ts";
 
 /** `topic` is an object's key, or a `kindKey`. `object` is the last state of that object, even if it is gone. */
 type Listener = (topic: string, object?: KubeObject) => void;
@@ -35,6 +38,7 @@ export class Observer implements ClusterView {
   readonly #listener: Listener;
   readonly #byKind = new Map<string, Watch>();
   readonly #byName = new Map<string, Watch>();
+  readonly #definitions = new Map<string, Watch>();
   readonly #subscriptions = new Map<string, Subscription>();
 
   constructor(client: KubeClient, log: Logger, listener: Listener) {
@@ -64,6 +68,11 @@ export class Observer implements ClusterView {
     return cache?.isFresh ? observation : { ...observation, ...freshnessOf(cache) };
   }
 
+  getDefinition(ref: ObjectRef): Observation {
+    const cache = this.#definitions.get(definitionTopic(ref))?.cache;
+    return { ...freshnessOf(cache), served: true, live: cache?.list()[0] };
+  }
+
   serves(kind: KindRef): boolean | undefined {
     if (this.#client.discovery.lookup(kind)) return true;
     return this.#subscriptions.get(kindKey(kind))?.isResolved ? false : undefined;
@@ -78,6 +87,7 @@ export class Observer implements ClusterView {
    * not there, so repeat an `Unmanaged` request whenever the listener is called for the object or its kind.
    */
   open(request: WatchRequest): void {
+    if (request.type === "Definition") return this.#watchDefinition(request.ref);
     if (request.type !== "Discovery") this.#watchKind(request.ref);
     this.#subscribe(request.ref);
     if (request.type === "Unmanaged" && needsNameWatch(this.get(request.ref)))
@@ -92,14 +102,15 @@ export class Observer implements ClusterView {
   }
 
   async listAgain(): Promise<void> {
-    const caches = [...this.#byKind.values(), ...this.#byName.values()].map(({ cache }) => cache);
+    const watches = [...this.#byKind.values(), ...this.#byName.values(), ...this.#definitions.values()];
+    const caches = watches.map(({ cache }) => cache);
     const served = caches.filter(({ selection, isFresh }) => isFresh && this.#client.discovery.lookup(selection));
     await mapParallel(served, undefined, (cache) => cache.check({}));
   }
 
   /** Closes the watches whose topics are not wanted. */
   retain(isWanted: (topic: string) => boolean): void {
-    for (const watches of [this.#byKind, this.#byName, this.#subscriptions])
+    for (const watches of [this.#byKind, this.#byName, this.#definitions, this.#subscriptions])
       for (const topic of watches.keys()) if (!isWanted(topic)) close(watches, topic);
   }
 
@@ -128,6 +139,17 @@ export class Observer implements ClusterView {
     return this.#watch(this.#byName, objectKey(ref), ref);
   }
 
+  #watchDefinition(ref: ObjectRef): void {
+    const [topic, resource] = [definitionTopic(ref), this.#client.discovery.lookup(ref)];
+    if (!resource || this.#definitions.has(topic)) return;
+    const name = isKind(ref, kinds.crd) ? ref.name : crdName(resource);
+    const controller = new AbortController();
+    const notify = (): void => this.#listener(topic);
+    const options = { log: this.#log, signal: controller.signal, onState: notify, onChange: notify };
+    const cache = new ObjectCache(this.#client, { ...kinds.crd, name }, { ...options, trim: trimDefinition });
+    this.#definitions.set(topic, { cache, stop: () => controller.abort() });
+  }
+
   #watch(watches: Map<string, Watch>, topic: string, selection: Selection, onPresent?: (key: string) => void): Watch {
     const existing = watches.get(topic);
     if (existing) return existing;
@@ -150,6 +172,11 @@ export class Observer implements ClusterView {
     watches.set(topic, watch);
     return watch;
   }
+}
+
+/** All objects of a kind share the watch of their CRD. */
+function definitionTopic(ref: ObjectRef): string {
+  return isKind(ref, kinds.crd) ? objectKey({ ...ref, namespace: undefined }) : kindKey(ref);
 }
 
 /** The object may exist without the label. */

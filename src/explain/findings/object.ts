@@ -2,6 +2,7 @@ import { objectKey } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
 import { restartNotAllowed } from "../../api/restarts.ts";
 import { isWorkload } from "../../api/readiness.ts";
+import { resourceReasons } from "../../rollout/readiness/conditions.ts";
 import { newerPodRefusal } from "../evidence/events.ts";
 import { inspectWorkloads } from "../evidence/workloads.ts";
 import { kubectl } from "../kubectl.ts";
@@ -42,6 +43,8 @@ export function describeObjects({ snapshot }: ClusterFacts, group: VerdictGroup)
   const seen = shortMessage(message, key);
   if (/^(Workload|Job)/.test(reason)) return describeWorkload(snapshot, first, seen);
   const inspect = kubectl("get", object, "--output=yaml");
+  const resource = describeResource(first, seen);
+  if (resource) return resource;
   if (reason === "ResourceContested") {
     const next = [
       `See who sets what: ${inspect} --show-managed-fields`,
@@ -62,6 +65,29 @@ export function describeObjects({ snapshot }: ClusterFacts, group: VerdictGroup)
     return { cause: "Terminating", title: `${key} is stuck in deletion`, seen, next };
   }
   return { cause: "Other", title: message, seen, next: [`Look at it: ${inspect}`] };
+}
+
+function describeResource({ object, reason }: ReportedVerdict, seen: string): Description | undefined {
+  const key = objectKey(object);
+  if (reason === resourceReasons.expression) {
+    const next = [
+      "Correct the expression in a new release, or set the object aside in ClusterVersion's spec.overrides",
+    ];
+    return { cause: "Resource", title: `The readiness of ${key} cannot be judged`, seen, next };
+  }
+  const hasFailed = reason === resourceReasons.failed;
+  if (!hasFailed && reason !== resourceReasons.notReady && reason !== resourceReasons.reconciling) return undefined;
+  return {
+    cause: "Resource",
+    title: `${key} ${hasFailed ? "has failed" : "is not ready"}`,
+    expected: "its status says that it is ready",
+    seen,
+    next: [
+      `Look at its status and events: ${kubectl("describe", object)}`,
+      "Check that its controller is running, and does not come at a later run level",
+      'If it need not be ready, annotate it keelson.dev/wait: "false" in a new release',
+    ],
+  };
 }
 
 function describeWrite(error: string, subject: string, reason: string): Description {

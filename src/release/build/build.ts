@@ -1,6 +1,7 @@
 import { objectKey, refOf } from "../../api/object.ts";
 import { parseVersion } from "../../api/versions.ts";
 import { profilePrefix } from "../format/annotations.ts";
+import { expressionProblems } from "../format/expressions.ts";
 import { compareNames } from "../format/manifest.ts";
 import { writeMetadata, type MetadataOptions } from "../format/metadata.ts";
 import { parseRelease } from "../format/parse.ts";
@@ -60,6 +61,9 @@ export async function buildRelease(options: BuildOptions): Promise<{ files: Rele
     problems.push({ file: "--namespace", message: `no component is named ${name}` });
   }
   fillInMetadata(sources, options, problems);
+  for (const { file, objects } of sources)
+    for (const { body, line } of objects)
+      problems.push(...expressionProblems(body.metadata).map((message) => ({ file, line, message })));
   if (problems.length > 0) throw new ReleaseError(problems);
 
   const images = await pinImages(sources, declared, options);

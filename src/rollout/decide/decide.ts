@@ -3,7 +3,7 @@ import { truncate } from "../../api/text.ts";
 import { deletedDrift } from "../apply/fields/drift.ts";
 import { mayRecreate } from "../apply/recreate.ts";
 import type { WatchRequest } from "../observation.ts";
-import { runsOnce } from "../plan/plan.ts";
+import { ownDefinition, runsOnce } from "../plan/plan.ts";
 import { done, isSettled, queued, waiting } from "../readiness/verdict.ts";
 import { afterComparison } from "./comparison.ts";
 import type { Decision, DriftQuery, StepFacts, StepInput } from "./input.ts";
@@ -46,6 +46,8 @@ export function watchesFor(facts: StepFacts): WatchRequest[] {
   if (target === "KeepEarlier" && typeof applied === "object") watches.push({ type: "Managed", ref: applied.ref });
   if (target === "Keep" && object.live)
     for (const ref of gate.awaitedKinds?.(manifest) ?? []) watches.push({ type: "Discovery", ref });
+  if (target === "Keep" && gate.readsDefinition && !ownDefinition(facts.plan, manifest.ref))
+    watches.push({ type: "Definition", ref: manifest.ref });
   return watches;
 }
 

@@ -26,6 +26,8 @@ export type StepFacts = {
   appliedObject: ObservedObject;
   /** For each kind that the step's gate awaits, whether it is served. */
   served: readonly (boolean | undefined)[];
+  /** The CRD that the gate reads, if it reads one. */
+  definition: Observation | undefined;
   /** Whether the order lets new content through to the step. */
   open: boolean;
   stageOpen: boolean;

@@ -3,6 +3,7 @@ import type { KubeObject } from "../../api/object.ts";
 import type { Manifest } from "../../release/format/release.ts";
 import { deletedDrift, type Drift } from "../apply/fields/drift.ts";
 import type { Observation } from "../observation.ts";
+import { isProvidedLater } from "../plan/plan.ts";
 import { noGate } from "../readiness/table.ts";
 import { done, queued, tolerated, type Verdict } from "../readiness/verdict.ts";
 import { exemptCommand, overrideCommand } from "../remedies.ts";
@@ -14,8 +15,10 @@ export function driftOf({ drift }: StepInput, { live }: Observation): Drift | un
   return !live || live.metadata.deletionTimestamp ? deletedDrift : drift;
 }
 
-export function gateVerdict({ plan, step, served }: StepInput, live: KubeObject): Verdict {
-  return step.gate.judge({ manifest: step.manifest, live, policy: plan.policy, served, steps: plan.steps });
+export function gateVerdict({ plan, step, served, definition, now }: StepInput, live: KubeObject): Verdict {
+  const { policy, steps } = plan;
+  const subject = { manifest: step.manifest, live, policy, served, steps, definition, now };
+  return step.gate.judge({ ...subject, isProvidedLater: isProvidedLater(plan, step) });
 }
 
 export function repair(input: StepInput, manifest: Manifest, object: ObservedObject, drift: Drift): Decision {
@@ -39,7 +42,7 @@ export function judgeReadiness(input: StepInput): Decision {
   const backoff = backoffOf(input.conflict);
   if (backoff && now < backoff.endsAt) return { verdict: contested(input, object), recheckAt: backoff.endsAt };
   const verdict = object.live ? gateVerdict(input, object.live) : done;
-  if (verdict.state === "Done" || input.started) return { verdict };
+  if (verdict.state === "Done" || input.started) return { verdict, recheckAt: verdict.retryAt };
   return { verdict: { ...queued, holds: verdict.holds === "Nothing" ? "LaterLevels" : verdict.holds } };
 }
 

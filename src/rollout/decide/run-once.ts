@@ -65,7 +65,8 @@ function decideJob(input: StepInput): Decision {
 
 function whileRunning(input: StepInput, job: KubeObject): Decision {
   const { step, object } = input;
-  const decision = { verdict: gateVerdict(input, job) };
+  const verdict = gateVerdict(input, job);
+  const decision = { verdict, recheckAt: verdict.retryAt };
   if (step.hook) return decision;
   const drift = driftOf(input, object);
   return drift ? repair(input, step.manifest, object, drift) : afterComparison(input, step.manifest, decision);

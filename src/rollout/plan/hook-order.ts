@@ -59,6 +59,12 @@ function isLasting({ manifest, hook: { phases, deletePolicies } }: HookManifest)
   return always && !runsToEnd(manifest.ref) && !deletePolicies.includes("hook-succeeded");
 }
 
+/** Any other hook is done once it is written. */
+export function isAwaitable(manifest: Manifest): boolean {
+  const hook = hookOf(manifest.annotations);
+  return !hook || runsToEnd(manifest.ref) || isLasting({ manifest, hook });
+}
+
 function byWeight(a: HookManifest, b: HookManifest): number {
   const compare = (x: string, y: string): number => Number(x > y) - Number(x < y);
   const rank = ({ kind }: KindRef): number => (kindOrder.includes(kind) ? kindOrder.indexOf(kind) : kindOrder.length);

@@ -4,12 +4,13 @@ import { objectKey, type KubeObject } from "../../api/object.ts";
 import type { Mode } from "../../api/release-state.ts";
 import { annotationKeys, capabilitiesOf, featureSets, parseSignedList } from "../../release/format/annotations.ts";
 import { containersOf } from "../../release/format/containers.ts";
+import { expressionProblems, hasExpressions } from "../../release/format/expressions.ts";
 import { hookKeys, hookOf } from "../../release/format/hooks.ts";
 import type { Policy } from "../../release/format/policy.ts";
 import { bodyOf, type Manifest, type Problem, type Release } from "../../release/format/release.ts";
 import { namespacedKindCheck } from "../../release/format/scopes.ts";
 import { selectManifests } from "../../release/format/select.ts";
-import { runsToEnd } from "./hook-order.ts";
+import { isAwaitable, runsToEnd } from "./hook-order.ts";
 import { webhookFaults } from "./lint-webhooks.ts";
 import { buildPlan, providersOf, type Step } from "./plan.ts";
 
@@ -113,6 +114,10 @@ function objectFaults(manifests: Manifest[]): Finding[] {
       lacksVersions && "has no status.versions, so it can never be done",
       isNamespaced(body) && !manifest.ref.namespace && "has no namespace",
       hookOf(manifest.annotations) && !manifest.component && "is a hook of no component",
+      ...expressionProblems(manifest).map((problem) => `cannot be judged: ${problem}`),
+      hasExpressions(manifest) &&
+        !isAwaitable(manifest) &&
+        "has a readiness expression, but is a hook that is not awaited",
     ];
     return [
       ...faults.flatMap((fault) => (fault ? findingOn(manifest, fault) : [])),

@@ -8,7 +8,8 @@ import type { DesiredState } from "../../desired/state.ts";
 import { hookKeys } from "../../release/format/hooks.ts";
 import { bodyOf, type Manifest, type Release } from "../../release/format/release.ts";
 import { isOverridden } from "../../release/format/select.ts";
-import { type Gate, gateFor } from "../readiness/table.ts";
+import type { Gate } from "../readiness/gate.ts";
+import { gateFor } from "../readiness/table.ts";
 import { kindsDefinedBy } from "./definitions.ts";
 import { type Entry, type HookUse, inHookOrder, runsToEnd } from "./hook-order.ts";
 import { type PlanPolicy, policyFor } from "./policy.ts";
@@ -67,8 +68,19 @@ export function providersOf({ providers }: Plan, ref: ObjectRef): Step[] {
   return [kindKey(ref), namespaceKey(ref.namespace ?? "")].flatMap((key) => providers.get(key) ?? []);
 }
 
+/** Whether the object's kind or namespace comes from a later stage. */
+export function isProvidedLater(plan: Plan, { manifest, chain }: Step): boolean {
+  return providersOf(plan, manifest.ref).some((provider) => provider.chain.stage > chain.stage);
+}
+
 export function providesKind({ providers }: Plan, kind: KindRef): boolean {
   return providers.has(kindKey(kind));
+}
+
+/** The release's CRD for a kind, unless the cluster may have another. */
+export function ownDefinition({ providers }: Plan, kind: KindRef): Manifest | undefined {
+  const manifest = providers.get(kindKey(kind))?.manifest;
+  return manifest?.createOnly ? undefined : manifest;
 }
 
 /** Whether the plan waits until the workload with this key has rolled out. */

@@ -18,11 +18,16 @@ export type PlanPolicy = {
   assumesNewComponents: boolean;
   /** A workload that has failed is reported, even if its rollout is not awaited. */
   checksWorkloadHealth: boolean;
+  /** A custom resource is done only once its status says so. */
+  awaitsCustomResources: boolean;
   /** Which of upstream's rules a ClusterOperator is judged by. */
   judgesOperatorsAs: Mode;
 };
 
-export function policyFor(mode: Mode, { orderedInstall, jobsAreBarriers }: Policy = upstreamPolicy): PlanPolicy {
+export function policyFor(
+  mode: Mode,
+  { orderedInstall, jobsAreBarriers, awaitsCustomResources }: Policy = upstreamPolicy,
+): PlanPolicy {
   const isUpdate = mode === "Updating";
   const isInstall = mode === "Installing";
   const byLevel = isUpdate || (isInstall && orderedInstall);
@@ -36,6 +41,7 @@ export function policyFor(mode: Mode, { orderedInstall, jobsAreBarriers }: Polic
     assumesNewComponents: isInstall,
     // When everything is installed at once, a workload may fail only because it needs something that comes later.
     checksWorkloadHealth: !isInstall || orderedInstall,
+    awaitsCustomResources,
     judgesOperatorsAs: byLevel ? "Updating" : mode,
   };
 }

@@ -1,15 +1,19 @@
 // Which objects a plan waits for, and how each is judged.
 import { operatorStatusOf } from "../../api/cluster-operator.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
-import type { KindRef, KubeObject } from "../../api/object.ts";
+import type { KindRef } from "../../api/object.ts";
 import { jobState, workloadKinds } from "../../api/readiness.ts";
+import { hasExpressions } from "../../release/format/expressions.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { kindsDefinedBy } from "../plan/definitions.ts";
 import type { PlanPolicy } from "../plan/policy.ts";
+import { isCustomKind } from "./definition.ts";
+import type { Gate } from "./gate.ts";
 import { definitionGate, jobGate, operatorGate, reportsOtherVersion, workloadGate } from "./gates.ts";
-import { done, type Hold, type Verdict } from "./verdict.ts";
+import { customResourceGate, withExpressions } from "./resource-gate.ts";
+import { done } from "./verdict.ts";
 
-/** `"false"` on a workload or Job: it is done once it is written. */
+/** `"false"` on an object: it is done once it is written. */
 const waitAnnotation = "keelson.dev/wait";
 
 /** A manifest, and its part in a plan. */
@@ -21,35 +25,6 @@ type Candidate = {
   /** Its component has a ClusterOperator. */
   hasOperator: boolean;
   policy: PlanPolicy;
-};
-
-/** An object that holds its content. `served` says, for each of the gate's `awaitedKinds`, whether the server serves it. */
-type Subject = {
-  manifest: Manifest;
-  live: KubeObject;
-  policy: PlanPolicy;
-  served: readonly (boolean | undefined)[];
-  /** Those of the whole plan. */
-  steps: readonly { manifest: Manifest }[];
-};
-
-/** What must be true of an object, beyond its content, for its step to be done. */
-export type Gate = {
-  judge: (subject: Subject) => Verdict;
-  /** What the step blocks while its object cannot be seen. With `Component`, it also blocks that during a repair. */
-  guards: Hold;
-  /** The kinds that the object makes the server serve. */
-  awaitedKinds?: (manifest: Manifest) => KindRef[];
-  /** Whether the object's status proves that it has never passed this gate with this manifest. */
-  wasNeverPassed?: (manifest: Manifest, live: KubeObject) => boolean;
-  /** Its component's operator writes its status, so it is created as soon as its stage opens. */
-  isComponentStatus?: true;
-  /** It passes once, when the object has run to its end. */
-  awaitsCompletion?: true;
-  /** It passes when every pod runs the new template. The component's post hooks wait for that. */
-  awaitsRollout?: true;
-  /** It depends on pods that can start. */
-  needsPods?: true;
 };
 
 type Row = Gate & { kinds: readonly KindRef[]; isAwaited: (candidate: Candidate) => boolean };
@@ -111,6 +86,16 @@ const table: readonly Row[] = [
 /** The default: an object is done once it is written. */
 export const noGate: Gate = { judge: () => done, guards: "Nothing" };
 
+function gateByKind(candidate: Candidate): Gate {
+  const { manifest, policy } = candidate;
+  const row = table.find(({ kinds, isAwaited }) => isKind(manifest.ref, ...kinds) && isAwaited(candidate));
+  const isAwaitedResource = policy.awaitsCustomResources && isOrdinary(candidate) && isCustomKind(manifest.ref);
+  return row ?? (isAwaitedResource ? customResourceGate : noGate);
+}
+
 export function gateFor(candidate: Candidate): Gate {
-  return table.find((row) => isKind(candidate.manifest.ref, ...row.kinds) && row.isAwaited(candidate)) ?? noGate;
+  const { manifest } = candidate;
+  const gate = gateByKind(candidate);
+  if (!hasExpressions(manifest) || manifest.delete || optsOut(manifest)) return gate;
+  return withExpressions(gate, isKind(manifest.ref, kinds.crd));
 }

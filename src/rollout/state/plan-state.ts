@@ -6,10 +6,11 @@ import { describeFailure } from "../apply/failures.ts";
 import { decide, driftQueryFor, watchesFor } from "../decide/decide.ts";
 import type { Action, Decision, DriftResult, ObservedObject, StepFacts } from "../decide/input.ts";
 import type { DriftDetector } from "../drift-detector.ts";
-import type { ClusterView, WatchRequest } from "../observation.ts";
+import type { ClusterView, Observation, WatchRequest } from "../observation.ts";
 import { pausedStage } from "../plan/pause.ts";
-import { isJob, kindKey, type Plan, runsOnce, type Step } from "../plan/plan.ts";
+import { isJob, isProvidedLater, kindKey, ownDefinition, type Plan, runsOnce, type Step } from "../plan/plan.ts";
 import { Progress, type ProgressReport } from "./progress.ts";
+import { definitionIn } from "../readiness/definition.ts";
 import { failed, isSettled } from "../readiness/verdict.ts";
 import { AppliedContent } from "./applied-content.ts";
 import { Order } from "./order.ts";
@@ -163,7 +164,10 @@ export class PlanState {
     if (action) this.#actions.set(step, action);
     else this.#actions.delete(step);
     this.#progress.record(step, decision, now);
-    const isReady = verdict.holds === "Nothing" && (!step.gate.awaitsRollout || isSettled(verdict));
+    // A post hook that waited for a custom resource whose kind a later level brings would keep that level closed.
+    const lacksProvider = verdict.need !== undefined && verdict.needProvider === undefined;
+    const comesLater = step.gate.readsDefinition && (lacksProvider || isProvidedLater(this.plan, step));
+    const isReady = verdict.holds === "Nothing" && (!step.gate.awaitsRollout || comesLater || isSettled(verdict));
     return [...this.#order.setHold(step, verdict.holds), ...this.#order.setReady(step, isReady)];
   }
 
@@ -186,6 +190,7 @@ export class PlanState {
       object,
       appliedObject: typeof applied === "object" && applied !== manifest ? this.#read(applied.ref, false) : object,
       served: step.gate.awaitedKinds?.(manifest).map((kind) => view.serves(kind)) ?? [],
+      definition: step.gate.readsDefinition && this.#definitionOf(step),
       open: this.#order.isOpen(step),
       stageOpen: chain.stage <= this.#order.openStage,
       started: this.#started.has(step),
@@ -203,6 +208,11 @@ export class PlanState {
       conflict: record.conflict,
       compareAt: record.comparisons?.nextAt,
     };
+  }
+
+  #definitionOf({ manifest: { ref } }: Step): Observation {
+    const own = ownDefinition(this.plan, ref);
+    return own ? { known: true, served: true, live: definitionIn(own) } : this.#sources.view.getDefinition(ref);
   }
 
   #read(ref: ObjectRef, mayBeUnmanaged: boolean): ObservedObject {

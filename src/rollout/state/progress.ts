@@ -6,6 +6,7 @@ import { truncate } from "../../api/text.ts";
 import { fromWallTime, toWallTime } from "../../kube/clock.ts";
 import { hookLabel, type Plan, type Step, stepId } from "../plan/plan.ts";
 import type { Decision } from "../decide/input.ts";
+import { resourceReasons } from "../readiness/conditions.ts";
 import { isSettled, type Verdict } from "../readiness/verdict.ts";
 
 /** `recheckAt` is the monotonic time at which the report will change even if no verdict does. */
@@ -21,6 +22,8 @@ type Problem = { step: Step; verdict: Verdict };
 const minReportedWaitMs = 1_000;
 /** In any install, hundreds of objects wait for a CRD or a namespace that is about to be created. */
 const routineWaitMs = 10_000;
+/** Between updates, controllers reconcile their objects again and again. */
+const routineReconcileMs = 60_000;
 const maxComponents = 60;
 const maxWorkloads = 5;
 const maxVersions = 20;
@@ -172,6 +175,7 @@ function workloadsOfComponent({ steps }: Plan, operator: Step): ReportedVerdict[
 /** How long a problem lasts before it is reported. */
 function quietMs({ policy }: Plan, { step, verdict }: Problem): number {
   if (verdict.state === "Failed") return 0;
+  if (!policy.inProgress && verdict.reason === resourceReasons.reconciling) return routineReconcileMs;
   const awaitsProvider = step.gate.awaitedKinds !== undefined || verdict.needProvider !== undefined;
   return policy.inProgress && awaitsProvider ? routineWaitMs : minReportedWaitMs;
 }

@@ -2,7 +2,7 @@
 import { isJsonObject, type Json } from "../../../api/json.ts";
 import { isKind, kinds } from "../../../api/kinds.ts";
 import type { KindRef, KubeObject } from "../../../api/object.ts";
-import { isWorkload } from "../../../api/readiness.ts";
+import { hasExpressions } from "../../../release/format/expressions.ts";
 import { nonStatusEntries } from "./managers.ts";
 import { shortHash } from "../../../api/hash.ts";
 
@@ -28,13 +28,15 @@ function withDigests(map: Json | undefined, maxLength: number): Record<string, s
 
 /** What drift detection and readiness need of an object. Never write it back: some values are only digests. */
 export function trimForCache(object: KubeObject): KubeObject {
-  const { apiVersion, kind, status, ...rest } = object;
-  const annotations = withDigests(object.metadata.annotations, maxKeptLength);
+  const { apiVersion, kind } = object;
+  const isSecret = isKind(object, kinds.secret);
+  // An expression may read any value, but never a Secret's.
+  const maxLength = hasExpressions(object.metadata) && !isSecret ? Infinity : maxKeptLength;
+  const annotations = withDigests(object.metadata.annotations, maxLength);
   const metadata = { ...object.metadata, annotations, managedFields: nonStatusEntries(object) };
   if (!isWatchedWhole(object)) return { apiVersion, kind, metadata };
-  const trimmed: KubeObject = { apiVersion, kind, ...rest, metadata };
-  if (isWorkload(object) || isKind(object, kinds.job, kinds.pod, kinds.clusterOperator)) trimmed["status"] = status;
-  for (const key of isKind(object, kinds.configMap, kinds.secret) ? ["data", "binaryData"] : [])
-    trimmed[key] = withDigests(object[key], isKind(object, kinds.secret) ? 0 : maxKeptLength);
+  const trimmed: KubeObject = { ...object, metadata };
+  for (const key of isSecret || isKind(object, kinds.configMap) ? ["data", "binaryData"] : [])
+    trimmed[key] = withDigests(object[key], isSecret ? 0 : maxLength);
   return trimmed;
 }

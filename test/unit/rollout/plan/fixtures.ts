@@ -1,5 +1,6 @@
 import type { Chain, Plan, Step } from "../../../../src/rollout/plan/plan.ts";
-import { type Gate, noGate } from "../../../../src/rollout/readiness/table.ts";
+import type { Gate } from "../../../../src/rollout/readiness/gate.ts";
+import { noGate } from "../../../../src/rollout/readiness/table.ts";
 
 function gateName(gate: Gate): string {
   if (gate.isComponentStatus) return "Operator";
