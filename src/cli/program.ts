@@ -14,6 +14,7 @@ import { addSandboxCommand } from "./sandbox/command.ts";
 import { addStartCommand } from "./start/command.ts";
 import { addStatusCommand } from "./status/command.ts";
 import { addUpdateCommand } from "./update/command.ts";
+import { addValuesCommands } from "./values/commands.ts";
 
 /** Each folder declares its commands in `command.ts`, and loads their work with `lazy`. */
 export function createProgram(): Command {
@@ -27,6 +28,7 @@ export function createProgram(): Command {
   addInstallCommand(program);
   addDiffCommand(program);
   addUpdateCommand(program);
+  addValuesCommands(program);
   addControlCommands(program);
   addStatusCommand(program);
   addExplainCommand(program);

@@ -4,6 +4,7 @@ import { withClusterOptions } from "../options/cluster.ts";
 import { profileOption } from "../options/profile.ts";
 import { withRegistryOptions } from "../options/registry.ts";
 import { commaList, milliseconds, repeated } from "../options/values.ts";
+import { addValueOptions } from "../values/options.ts";
 
 /** A takeover keeps ClusterVersion's spec, reads the cluster, and waits in order to undo a failure. */
 const notWithTakeover = [
@@ -15,6 +16,9 @@ const notWithTakeover = [
   "wait",
   "dryRun",
   "printComponent",
+  "set",
+  "values",
+  "fromSecret",
 ];
 
 export function addInstallCommand(program: Command): void {
@@ -40,7 +44,9 @@ export function addInstallCommand(program: Command): void {
     .option("--timeout <duration>", "follow for no longer than this, such as 90s or 1h30m", milliseconds)
     .option("--dry-run", "print the YAML, and contact no cluster")
     .option("--print-component", "print the manifests by which a release updates Keelson itself");
-  withRegistryOptions(withClusterOptions(command)).action(lazy(async () => (await import("./run.ts")).runInstall));
+  withRegistryOptions(withClusterOptions(addValueOptions(command))).action(
+    lazy(async () => (await import("./run.ts")).runInstall),
+  );
 
   withClusterOptions(program.command("uninstall"))
     .summary("Remove the operator")

@@ -1,8 +1,10 @@
 import type { ClusterChoice } from "../../kube/credentials.ts";
 import type { RegistryFlags } from "../options/registry.ts";
+import type { ValueFlags } from "../values/options.ts";
 
 export type InstallOptions = ClusterChoice &
-  RegistryFlags & {
+  RegistryFlags &
+  ValueFlags & {
     image?: string;
     hostNetwork?: boolean;
     takeover?: boolean;

@@ -11,6 +11,7 @@ import { describeCluster, withClient } from "../cluster.ts";
 import { registryOptions } from "../options/registry.ts";
 import { despiteOutage } from "../outage.ts";
 import { say } from "../output.ts";
+import { readValueFlags } from "../values/flags.ts";
 import { operatorObjects } from "./component.ts";
 import { followInstall } from "./follow.ts";
 import type { InstallOptions } from "./options.ts";
@@ -19,6 +20,7 @@ import { readKeys, readSource } from "./source.ts";
 import { checkAddresses } from "./check-addresses.ts";
 import { checkCluster } from "./check-cluster.ts";
 import { runTakeover } from "./takeover/run.ts";
+import { valuesToInstall, valuesToPrint } from "./values.ts";
 import { writeObjects } from "./write.ts";
 
 function print(objects: KubeObject[]): void {
@@ -34,6 +36,7 @@ export async function runInstall(source: string | undefined, options: InstallOpt
   }
   if (!source) throw new Error("name the release to install: an image, a file or a folder");
   const clusterVersion = clusterVersionObject(options);
+  const edit = await readValueFlags(options);
   const keys = await readKeys(options.trustedKey ?? []);
   const pullSecret = options.pullSecret && (await readPullSecret(options.pullSecret));
   const registry = { ...(await registryOptions(options)), pullSecrets: pullSecret ? [pullSecret] : [] };
@@ -41,7 +44,7 @@ export async function runInstall(source: string | undefined, options: InstallOpt
   const operatorImage = options.image ?? release.images["keelson"];
   if (!operatorImage) throw new Error('give Keelson\'s own image with --image: the release names no image "keelson"');
 
-  const objectsFor = (image: string): KubeObject[] => {
+  const objectsFor = (image: string, values: KubeObject[]): KubeObject[] => {
     const takeover = hasUpstreamOperator(release.manifests) ? ["--takeover"] : [];
     const operator = operatorObjects(operatorImage, [`--release-image=${image}`, ...takeover], options);
     // The Deployment comes last, so that the operator never starts without its keys.
@@ -49,20 +52,22 @@ export async function runInstall(source: string | undefined, options: InstallOpt
       ...[clusterVersionCrd, clusterOperatorCrd, releaseStateCrd].map((make) => make()),
       ...operator.slice(0, -1),
       ...configObjects({ ...registry, keys }, pullSecret),
+      ...values,
       ...(image === release.image ? seed : []),
       clusterVersion,
       ...operator.slice(-1),
     ];
   };
-  if (options.dryRun) return print(objectsFor(release.image));
+  if (options.dryRun) return print(objectsFor(release.image, valuesToPrint(release, edit)));
 
   async function install(client: KubeClient): Promise<void> {
     const image = await despiteOutage(() => checkCluster(client, release), say);
+    const values = await despiteOutage(() => valuesToInstall(client, release, edit), say);
     await despiteOutage(() => checkAddresses(client, image, options), say);
     say(`Installing ${release.version} in ${describeCluster(client)}`);
     say(signedBy.length > 0 ? `It is signed by ${signedBy.join(", ")}` : "Its signature was not checked");
     const exempt = await exemptFields(client);
-    await writeObjects(client, objectsFor(image), options.timeout);
+    await writeObjects(client, objectsFor(image, values), options.timeout);
     if (!options.wait) return;
     await followInstall(client, options.timeout);
     const kept = (await exemptFields(client)).filter((field) => !exempt.includes(field));

@@ -1,8 +1,10 @@
 import { type Command, Option } from "commander";
 import { lazy } from "../lazy.ts";
 import { withClusterOptions } from "../options/cluster.ts";
+import { withRegistryOptions } from "../options/registry.ts";
 import { milliseconds, repeated } from "../options/values.ts";
 import { outputOption } from "../output.ts";
+import { addValueOptions } from "../values/options.ts";
 
 export function addUpdateCommand(program: Command): void {
   const timeout = new Option("--timeout <duration>", "wait, but no longer than this").argParser(milliseconds);
@@ -12,7 +14,16 @@ export function addUpdateCommand(program: Command): void {
     .description("List the updates open to the cluster or, with options, request one")
     .option("--to <version>", "request a listed version, or one from the history")
     .option("--to-image <image>", "request a release image, by digest")
-    .addOption(new Option("--clear", "withdraw the request").conflicts(["to", "toImage", "acceptRisk"]))
+    .addOption(
+      new Option("--clear", "withdraw the request").conflicts([
+        "to",
+        "toImage",
+        "acceptRisk",
+        "set",
+        "values",
+        "fromSecret",
+      ]),
+    )
     .option("--channel <name>", 'set the update channel ("" unsets it)')
     .option("--accept-risk <name>", "accept a risk of conditional updates (repeatable)", repeated)
     .option("--allow-not-recommended", "request a conditional update whatever its risks")
@@ -21,5 +32,7 @@ export function addUpdateCommand(program: Command): void {
     .option("--wait", "follow the update to its end, and fail if it is refused")
     .addOption(timeout.implies({ wait: true }))
     .addOption(outputOption());
-  withClusterOptions(command).action(lazy(async () => (await import("./run.ts")).runUpdate));
+  withRegistryOptions(withClusterOptions(addValueOptions(command))).action(
+    lazy(async () => (await import("./run.ts")).runUpdate),
+  );
 }

@@ -6,19 +6,23 @@ import { requestUpdate } from "../../updates/client/request.ts";
 import { type UpdateRequest, validateRequest } from "../../updates/client/validate.ts";
 import { type ClusterOptions, describeCluster, notInstalled, withClient } from "../cluster.ts";
 import { ProgressLog, rolloutLines } from "../follow.ts";
+import type { RegistryFlags } from "../options/registry.ts";
 import { despiteOutage, retryText } from "../outage.ts";
 import { type Print, printResult, printToStderr, say } from "../output.ts";
+import { hasValueFlags, type ValueFlags } from "../values/options.ts";
 import { listingData, listingText } from "./listing.ts";
 import { failureText, progressLines, rejectionText, writtenLines } from "./text.ts";
 
 /** `timeout` is in milliseconds. */
-type UpdateOptions = ClusterOptions & UpdateRequest & { wait?: boolean; timeout?: number };
+type UpdateOptions = ClusterOptions & UpdateRequest & ValueFlags & RegistryFlags & { wait?: boolean; timeout?: number };
 type Run = { client: KubeClient; options: UpdateOptions; print: Print };
 
 export async function runUpdate(options: UpdateOptions): Promise<void> {
   const rejection = validateRequest(options);
   if (rejection) throw new Error(rejectionText(rejection));
   const { to, toImage, clear, channel, acceptRisk, output, wait } = options;
+  if (hasValueFlags(options) && !to && !toImage)
+    throw new Error('values go with --to or --to-image; "keelson values set" changes those of the running release');
   const isChange = [to, toImage, clear, channel, acceptRisk].some((option) => option !== undefined);
   const isListing = !isChange && !wait;
   // With `-o`, standard output holds only the result.
@@ -36,6 +40,9 @@ export async function runUpdate(options: UpdateOptions): Promise<void> {
 async function request({ client, options, print }: Run, before: ClusterVersion): Promise<ClusterVersion> {
   const result = await requestUpdate(client, before, options, {
     timeoutMs: options.timeout,
+    prepare: hasValueFlags(options)
+      ? async (image) => (await import("./values.ts")).prepareValues(client, image, options)
+      : undefined,
     onProgress: (state) => {
       if (state.progress === "Retrying") print(retryText(state.error));
       else if (state.progress === "Writing") print(`Changing ${describeCluster(client)}`);
@@ -43,6 +50,7 @@ async function request({ client, options, print }: Run, before: ClusterVersion):
     },
   });
   if ("rejected" in result) throw new Error(rejectionText(result));
+  if (options.clear) await despiteOutage(async () => (await import("./values.ts")).withdrawValues(client), print);
   return result;
 }
 

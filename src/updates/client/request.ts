@@ -18,6 +18,8 @@ export type RequestOptions = {
   /** How long to retry the write to ClusterVersion. Unlimited by default. */
   timeoutMs?: number;
   onProgress?: (progress: RequestProgress) => void;
+  /** Checks what goes with a request for this image, and returns the function that writes it ahead of the request. */
+  prepare?: (image: string) => Promise<() => Promise<unknown>>;
 };
 
 /** Writes a request and its waivers, and returns the new ClusterVersion. A rejected request writes nothing. */
@@ -25,7 +27,7 @@ export async function requestUpdate(
   client: KubeClient,
   before: ClusterVersion,
   request: UpdateRequest,
-  { timeoutMs, onProgress = () => {} }: RequestOptions = {},
+  { timeoutMs, onProgress = () => {}, prepare }: RequestOptions = {},
 ): Promise<ClusterVersion | Rejection> {
   const { channel, clear, waive, force = false, acceptRisk } = request;
   const onRetry = (error: unknown): void => onProgress({ progress: "Retrying", error });
@@ -49,7 +51,10 @@ export async function requestUpdate(
   const preview = await retryRequest(() => patch(spec, true), onRetry);
   if (acceptRisk && !target && !preview.spec.desiredUpdate?.acceptRisks) return { rejected: "RisksNotStored" };
 
+  const writeAhead = target && (await prepare?.(target.image));
+
   onProgress({ progress: "Writing" });
+  if (writeAhead) await retryRequest(writeAhead, onRetry);
   if (waive && digest) await retryRequest(() => addWaivers(client, waive, digest), onRetry);
   // A repeated request needs a new generation, or the answer to the last one would be taken for its answer.
   const isRepeated = preview.metadata.generation === before.metadata.generation;

@@ -1,0 +1,21 @@
+import { readContext, type Context } from "../diff/releases.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Parameters } from "../../release/values/parameters.ts";
+import { historyOf } from "../../updates/cluster-state.ts";
+import { notInstalled } from "../cluster.ts";
+import type { RegistryFlags } from "../options/registry.ts";
+import { readParameters } from "./parameters.ts";
+
+export type CurrentRelease = { context: Context; image: string; parameters: Parameters };
+
+/** The accepted release or, before there is one, the release that is to be installed. */
+export async function readCurrent(client: KubeClient, flags: RegistryFlags): Promise<CurrentRelease> {
+  const context = await readContext(client, flags);
+  const { inputs, clusterVersion } = context.cluster;
+  if (!inputs.clusterVersion && !inputs.state) throw notInstalled(client.credentials.server.origin);
+  const image =
+    historyOf(context.cluster)[0]?.image ??
+    (clusterVersion.spec.desiredUpdate?.image || clusterVersion.status.desired?.image);
+  if (!image) throw new Error('the operator has not started yet; give values to "keelson install" with --set');
+  return { context, image, parameters: await readParameters(context, image) };
+}

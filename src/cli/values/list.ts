@@ -1,0 +1,67 @@
+import { sameJson } from "../../api/json.ts";
+import { type GivenValues, givenFor, type SecretKeyRef } from "../../desired/values/requested.ts";
+import type { Parameter, Parameters, ParameterValue } from "../../release/values/parameters.ts";
+import { historyOf } from "../../updates/cluster-state.ts";
+import { type ClusterOptions, withClient } from "../cluster.ts";
+import type { RegistryFlags } from "../options/registry.ts";
+import { oneLine, printResult, table } from "../output.ts";
+import { readCurrent } from "./current.ts";
+import { readRequested } from "./requested.ts";
+
+type Listed = Pick<Parameter, "type" | "description"> & {
+  name: string;
+  secret: boolean;
+  source: "set" | "default" | "secretKeyRef" | "missing";
+  /** Absent for a secret parameter. */
+  value?: ParameterValue;
+  secretKeyRef?: SecretKeyRef;
+};
+
+function listParameters(parameters: Parameters, given: GivenValues): Listed[] {
+  return Object.entries(parameters).map(([name, { type, description, secret = false, default: fallback }]) => {
+    const stated = Object.hasOwn(given, name) ? given[name] : undefined;
+    const about = { name, type, description, secret };
+    if (typeof stated === "object") return { ...about, source: "secretKeyRef", ...stated };
+    const source = stated === undefined ? (fallback === undefined ? "missing" : "default") : "set";
+    return { ...about, source, value: secret ? undefined : (stated ?? fallback) };
+  });
+}
+
+function rowOf({ name, type, source, secret, value, secretKeyRef: ref, description = "" }: Listed): string[] {
+  const shown = source === "missing" ? "" : secret ? "********" : value === "" ? '""' : oneLine(String(value), 80);
+  return [
+    name,
+    type,
+    shown,
+    ref ? `Secret ${ref.namespace}/${ref.name}, key ${ref.key}` : source,
+    oneLine(description),
+  ];
+}
+
+export function runList(options: ClusterOptions & RegistryFlags): Promise<void> {
+  return withClient(options, async (client) => {
+    const { context, image, parameters } = await readCurrent(client, options);
+    const requested = await readRequested(client, context.namespace);
+    const given = givenFor(requested, image, historyOf(context.cluster));
+    const { forUpdate } = requested;
+    // Names only: another release may hold these to be secret.
+    const unused = Object.keys(given).filter((name) => !Object.hasOwn(parameters, name));
+    const pending = Object.entries(forUpdate?.values ?? {}).flatMap(([name, one]) =>
+      sameJson(one, given[name]) ? [] : name,
+    );
+    const { refusal, changes = [] } = context.cluster.status.values ?? {};
+    const listed = listParameters(parameters, given);
+    const update = forUpdate && pending.length > 0 ? { image: forUpdate.image, names: pending } : undefined;
+    await printResult(options.output, { parameters: listed, unused, forUpdate: update, refusal, changes }, () => {
+      const notes = [
+        refusal && `Not applied: ${refusal}`,
+        unused.length > 0 && `Kept for other releases: ${unused.join(", ")}`,
+        update && `Set for the update to ${update.image}: ${pending.join(", ")}`,
+        changes[0] && `Last changed at ${changes[0].time}: ${changes[0].names.join(", ")}`,
+      ].flatMap((note) => (note ? oneLine(note, 2000) : []));
+      const headers = ["name", "type", "value", "source", "description"];
+      const main = listed.length > 0 ? table(headers, listed.map(rowOf)) : "The release has no parameters.";
+      return [main, ...(notes.length > 0 ? ["", ...notes] : [])].join("\n");
+    });
+  });
+}

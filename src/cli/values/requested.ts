@@ -1,0 +1,57 @@
+// Checks and writes the values that an administrator asks for.
+import { sameJson, stringAt } from "../../api/json.ts";
+import { kinds } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { checkValues, secretRefsOf } from "../../desired/values/check.ts";
+import {
+  type GivenValues,
+  parseRequestedValues,
+  type RequestedValues,
+  requestedValuesRef,
+  requestedValuesSecret,
+  type SecretKeyRef,
+} from "../../desired/values/requested.ts";
+import { retry } from "../../kube/backoff.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { hasCode } from "../../kube/errors.ts";
+import type { Parameters } from "../../release/values/parameters.ts";
+
+export async function readRequested(client: KubeClient, namespace: string): Promise<RequestedValues> {
+  return parseRequestedValues(await client.get(requestedValuesRef(namespace)));
+}
+
+export function invalidValues(problems: readonly string[]): Error {
+  const lines = problems.map((problem) => `  ${problem}`);
+  return new Error(["the values do not fit the release's parameters; nothing was changed", ...lines].join("\n"));
+}
+
+/** Throws with every parameter whose value is missing or invalid. */
+export async function requireValid(client: KubeClient, parameters: Parameters, given: GivenValues): Promise<void> {
+  const read = async (ref: SecretKeyRef): Promise<[SecretKeyRef, string | undefined]> => {
+    const secret = await client.get({ ...kinds.secret, namespace: ref.namespace, name: ref.name });
+    const encoded = stringAt(secret, "data", ref.key);
+    return [ref, encoded && Buffer.from(encoded, "base64").toString()];
+  };
+  const keys = new Map(await Promise.all(secretRefsOf(parameters, given).map(read)));
+  const { problems } = checkValues(parameters, given, (ref) => keys.get(ref));
+  if (problems.length > 0) throw invalidValues(problems);
+}
+
+/** The write is guarded by the version that was read. Returns the Secret, if there is one afterwards. */
+export function editRequested(
+  client: KubeClient,
+  namespace: string,
+  edit: (requested: RequestedValues) => Promise<RequestedValues> | RequestedValues,
+): Promise<KubeObject | undefined> {
+  const attempt = async (): Promise<KubeObject | undefined> => {
+    const live = await client.get(requestedValuesRef(namespace));
+    const before = parseRequestedValues(live);
+    const after = await edit(before);
+    if (sameJson(before, after)) return live;
+    const secret = requestedValuesSecret(namespace, after);
+    return live ? client.replace({ ...live, data: secret["data"] }) : client.create(secret);
+  };
+  return retry(attempt, new AbortController().signal, (error) => {
+    if (!hasCode(error, 409)) throw error;
+  });
+}
