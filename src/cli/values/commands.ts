@@ -16,22 +16,27 @@ function withChangeOptions(command: Command): Command {
 }
 
 export function addValuesCommands(program: Command): void {
-  const values = program
-    .command("values")
-    .summary("Show or change this cluster's values")
+  // It has no option of its own: it would take `--context` away from its subcommands.
+  const values = program.command("values").description("Show or change this cluster's values");
+
+  const list = values
+    .command("list", { isDefault: true })
+    .summary("Show the values, as keelson values does")
     .description("Show the release's parameters and their values in this cluster. Secret ones are masked")
     .addOption(outputOption());
-  withRegistryOptions(withClusterOptions(values)).action(lazy(async () => (await import("./list.ts")).runList));
+  withRegistryOptions(withClusterOptions(list)).action(lazy(async () => (await import("./list.ts")).runList));
 
   const set = values
     .command("set")
+    .summary("Change values")
     .description("Change values. The change goes through the run levels, as an update does")
     .argument("[value...]", assignmentHelp);
   withChangeOptions(addValueSourceOptions(set)).action(lazy(async () => (await import("./set.ts")).runSet));
 
   const unset = values
     .command("unset")
+    .summary("Return parameters to their defaults")
     .description("Return parameters to their defaults, or remove values that the release has no parameter for")
-    .argument("<name...>");
+    .argument("<name...>", "of a parameter");
   withChangeOptions(unset).action(lazy(async () => (await import("./set.ts")).runUnset));
 }

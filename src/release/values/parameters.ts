@@ -29,7 +29,12 @@ const fieldsSchema = z.strictObject({
 
 export type Parameter = z.infer<typeof fieldsSchema>;
 
-const typeNames = { string: "a string", integer: "an integer", number: "a number", boolean: "true or false" };
+const typeNames = {
+  string: "a string; put it in quotes",
+  integer: "an integer",
+  number: "a number",
+  boolean: "true or false",
+};
 
 /** Why `value` is not allowed, as in "must be at least 2". It never quotes the value, which may be secret. */
 export function valueProblem(parameter: Parameter, value: ParameterValue): string | undefined {
