@@ -34,8 +34,6 @@ function changedNames(before: GivenValues, after: GivenValues): string[] {
 }
 
 async function change(edit: ValueEdit, options: ChangeOptions): Promise<void> {
-  if (options.dryRun)
-    return (await import("../diff/run.ts")).runDiff(undefined, { ...options, fields: true, values: edit });
   return withClient(options, async (client) => {
     const { context, image, parameters } = await readCurrent(client, options);
     let changed: string[] = [];
