@@ -8,6 +8,7 @@ import { addDemoCommand } from "./demo/command.ts";
 import { addDiffCommand } from "./diff/command.ts";
 import { addExplainCommand } from "./explain/command.ts";
 import { addGatherCommand } from "./gather/command.ts";
+import { addInitCommand } from "./init/command.ts";
 import { addInstallCommand } from "./install/command.ts";
 import { addReleaseCommands } from "./release/commands.ts";
 import { addSandboxCommand } from "./sandbox/command.ts";
@@ -24,6 +25,7 @@ export function createProgram(): Command {
     .showHelpAfterError("(see --help)");
   addDemoCommand(program);
   addSandboxCommand(program);
+  addInitCommand(program);
   addReleaseCommands(program);
   addInstallCommand(program);
   addDiffCommand(program);

@@ -2,6 +2,7 @@ import type { JsonObject } from "../../api/json.ts";
 import { kinds } from "../../api/kinds.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import { defaultNamespace as namespace, deploymentName as name } from "../../api/operator-refs.ts";
+import type { KeelsonSettings } from "../../release/platform/schema.ts";
 import { pullSecretRef } from "../../release/sources/config.ts";
 import type { InstallOptions } from "./options.ts";
 
@@ -15,8 +16,17 @@ export const bindingRef: ObjectRef = { apiVersion: `${rbac}/v1`, kind: "ClusterR
 const nameLabel = "app.kubernetes.io/name";
 export const operatorPods = { ...kinds.pod, namespace, labelSelector: `${nameLabel}=${name}` };
 
+type OperatorSettings = Pick<InstallOptions, "hostNetwork" | "profile" | "enableAutoUpdate"> & {
+  pullSecret?: string | boolean;
+};
+
+/** The objects by which a platform's release updates the operator. */
+export function ownComponent({ image, ...settings }: KeelsonSettings, profile: string | undefined): KubeObject[] {
+  return operatorObjects(image, ["--resume"], { ...settings, profile });
+}
+
 /** The objects that run the operator. `args` are added to `keelson start`. */
-export function operatorObjects(image: string, args: string[], options: InstallOptions): KubeObject[] {
+export function operatorObjects(image: string, args: string[], options: OperatorSettings): KubeObject[] {
   const security = { "pod-security.kubernetes.io/enforce": "privileged" };
   return [
     { ...kinds.namespace, metadata: { name: namespace, labels: options.hostNetwork ? security : undefined } },
@@ -33,7 +43,7 @@ export function operatorObjects(image: string, args: string[], options: InstallO
   ];
 }
 
-function deployment(image: string, args: string[], options: InstallOptions): KubeObject {
+function deployment(image: string, args: string[], options: OperatorSettings): KubeObject {
   const { hostNetwork, profile, enableAutoUpdate, pullSecret } = options;
   const labels = { [nameLabel]: name };
   const container = {

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { lazy } from "../lazy.ts";
 import { outputOption } from "../output.ts";
 import { profileOption } from "../options/profile.ts";
@@ -8,7 +8,7 @@ import { withExitCodes } from "../exit-codes.ts";
 
 const releaseArgument = "a folder, a file or an image";
 const componentHelp =
-  "a folder or file named [LEVEL-]NAME, a folder of those, or [LEVEL-]NAME=PATH (- reads standard input)";
+  "a platform file; or components, each a folder or file named [LEVEL-]NAME, a folder of those, or [LEVEL-]NAME=PATH (- reads standard input)";
 const gatesHelp = "the enabled gates (default: those the release lists for the feature set)";
 
 export function addReleaseCommands(program: Command): void {
@@ -16,13 +16,15 @@ export function addReleaseCommands(program: Command): void {
 
   release
     .command("build")
-    .description("Turn folders of manifests into a release")
-    .argument("<component...>", componentHelp)
+    .description("Turn a platform file, or folders of manifests, into a release")
+    .argument("<source...>", componentHelp)
     .requiredOption("--version <version>", "the release's version, which replaces 0.0.1-snapshot")
     .requiredOption("--output-dir <folder>", "a folder that is new or empty")
     .option("--force", "replace a release that is in the output folder")
     .option("--image <name=image>", "use this image for the one with that name or repository (repeatable)", commaList)
     .option("--no-pin", "leave images as they are written, and ask no registry")
+    .option("--update-lock", "download a platform's remote charts again, and pin what they are now")
+    .addOption(new Option("--locked", "refuse a remote chart that the lock file does not pin").conflicts("updateLock"))
     .option("--flat-install", "install every run level at once, for operators that need each other")
     .option("--namespace <[component=]name>", "for namespaced objects that name none (repeatable)", commaList)
     .option("--profile <names>", "for objects that name none (default: self-managed-high-availability)", commaList)

@@ -39,10 +39,14 @@ function fillInMetadata(sources: Source[], { profiles, namespaces = {} }: BuildO
   }
 }
 
+export function checkVersions({ version, previous = [] }: MetadataOptions): void {
+  const invalid = [version, ...previous].find((text) => !parseVersion(text));
+  if (invalid !== undefined) throw new Error(`"${invalid}" is not a semantic version such as 1.2.3`);
+}
+
 /** The same components give the same bytes. Throws a {@link ReleaseError} with every problem. */
 export async function buildRelease(options: BuildOptions): Promise<{ files: ReleaseFiles; warnings: Problem[] }> {
-  const invalid = [options.version, ...(options.previous ?? [])].find((version) => !parseVersion(version));
-  if (invalid !== undefined) throw new Error(`"${invalid}" is not a semantic version such as 1.2.3`);
+  checkVersions(options);
   const findings: Findings = { problems: [], warnings: [] };
   const { problems, warnings } = findings;
   const components = parseComponents(await readComponents(options.sources), options.version);

@@ -1,10 +1,12 @@
 // Translates Helm's annotations and conventions into Keelson's annotations.
 import { objectsAt, stringAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
+import { objectKey, refOf } from "../../api/object.ts";
 import { splitDocuments } from "../../yaml/split.ts";
 import { annotationKeys, hasHelmLabels } from "../format/annotations.ts";
 import type { ParsedFile, SourceObject } from "../format/documents.ts";
 import { deletePolicies, hookKeys, hookPhases, isWeight, commaList } from "../format/hooks.ts";
+import type { Problem } from "../format/release.ts";
 
 /** Helm 2's hook for applying a CRD first. Some rendered manifests still have it. */
 const crdHook = "crd-install";
@@ -18,6 +20,11 @@ function helmHooks({ body }: SourceObject): string[] {
 export function isUnsupportedHook(object: SourceObject): boolean {
   const hooks = helmHooks(object);
   return hooks.length > 0 && ![...hookPhases, crdHook].some((phase) => hooks.includes(phase));
+}
+
+export function unsupportedHookWarning(file: string, { body, line }: SourceObject): Problem {
+  const message = `${objectKey(refOf(body))} is left out: it is a Helm hook for neither install nor upgrade`;
+  return { file, line, message };
 }
 
 /** Maps a line to the chart file that it came from, using the `# Source:` comments of `helm template`. */

@@ -5,8 +5,9 @@ import { messageOf } from "../../api/text.ts";
 import { containersOf } from "../format/containers.ts";
 import { readDocuments } from "../format/documents.ts";
 import { imagesIn } from "../format/metadata.ts";
-import { formatImageReference, parseImageReference } from "../registry/reference.ts";
+import { digestPattern, formatImageReference, parseImageReference } from "../registry/reference.ts";
 import { ReleaseError, type Problem } from "../format/release.ts";
+import { mayHaveReferences } from "../values/references.ts";
 import { imageList, type ParsedComponent, type Source } from "./sources.ts";
 
 export type ImageOptions = {
@@ -14,16 +15,21 @@ export type ImageOptions = {
   images?: Record<string, string>;
   /** Gives the digest of a tagged image. Without it, images are left as they are written. */
   resolveDigest?: (image: string) => Promise<string>;
+  /** Whether `${keelson.…}` in an image is a reference. */
+  allowsReferences?: boolean;
 };
 
 type Use = { name?: string; file: string; line?: number };
-type DeclaredImage = { name: string; placeholder: string; file: string };
+export type DeclaredImage = { name: string; placeholder: string; file: string };
 type Images = Map<string, string>;
 
 const concurrentLookups = 8;
 
 /** The images that a component names in its own `image-references`. */
-export function declaredImages({ parsed, origin }: ParsedComponent, problems: Problem[]): DeclaredImage[] {
+export function declaredImages(
+  { parsed, origin }: Pick<ParsedComponent, "parsed" | "origin">,
+  problems: Problem[],
+): DeclaredImage[] {
   const list = parsed.get(imageList);
   const images = imagesIn(list && readDocuments(list, problems)[0]?.value);
   return Object.entries(images).map(([name, placeholder]) => ({ name, placeholder, file: join(origin, imageList) }));
@@ -48,7 +54,13 @@ function replaceInStrings(value: Json | undefined, replace: (text: string) => st
 const repositoryOf = (image: string): string => image.replace(/@.*/, "").replace(/:[^/:]*$/, "");
 const shortName = (image: string): string => repositoryOf(image).replace(/.*\//, "");
 
-async function pinned(image: string, { resolveDigest }: ImageOptions): Promise<string> {
+async function pinned(image: string, { resolveDigest, allowsReferences }: ImageOptions): Promise<string> {
+  if (allowsReferences && mayHaveReferences(image)) {
+    // A digest that is written out fixes the content, wherever a cluster pulls it from.
+    if (!resolveDigest || digestPattern.test(image.split("@").at(-1) ?? "")) return image;
+    const cause = `the image ${image} depends on a cluster's value, so the build cannot pin it`;
+    throw new Error(`${cause}. End it with @sha256:DIGEST, or build with --no-pin`);
+  }
   const { registry, repository, digest } = parseImageReference(image);
   if (!resolveDigest) return image;
   return formatImageReference({ registry, repository, digest: digest ?? (await resolveDigest(image)) });
@@ -81,7 +93,9 @@ async function resolveAll(uses: Map<string, Use>, options: ImageOptions): Promis
 /** Pins the images in `sources`, in place. Returns them by their name in the release. */
 export async function pinImages(sources: Source[], declared: DeclaredImage[], options: ImageOptions): Promise<Images> {
   const objects = sources.flatMap(({ file, objects }) => objects.map((object) => ({ file, ...object })));
-  const fields = objects.flatMap(({ body, ...place }) => imageFields(body).map((field) => ({ ...field, place })));
+  const fields = objects.flatMap(({ body, file, line }) =>
+    imageFields(body).map((field) => ({ ...field, place: { file, ...(line && { line }) } })),
+  );
   const uses = new Map<string, Use>(declared.map(({ placeholder, ...use }) => [placeholder, use]));
   for (const { image, place } of fields) if (!uses.has(image)) uses.set(image, place);
   const targets = await resolveAll(uses, options);
@@ -98,6 +112,8 @@ export async function pinImages(sources: Source[], declared: DeclaredImage[], op
   const wanted = [...declared, ...undeclared.map((image) => ({ name: shortName(image), placeholder: image }))];
   for (const { name, placeholder } of wanted) {
     const target = targets.get(placeholder) ?? placeholder;
+    // `image-references` lists what can be pulled, and this differs between clusters.
+    if (mayHaveReferences(target)) continue;
     let unique = name;
     for (let count = 2; (named.get(unique) ?? target) !== target; count++) unique = `${name}-${count}`;
     named.set(unique, target);

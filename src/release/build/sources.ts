@@ -1,10 +1,9 @@
 import { join, posix } from "node:path";
-import { objectKey, refOf } from "../../api/object.ts";
 import { fileParser, readObjects, reasonToIgnore, type ParsedFile, type SourceObject } from "../format/documents.ts";
 import { compareNames, parseFileName } from "../format/manifest.ts";
 import type { Findings } from "../format/release.ts";
 import type { Component } from "./components.ts";
-import { annotateFromHelm, chartFiles, isChartJob, isUnsupportedHook } from "./helm.ts";
+import { annotateFromHelm, chartFiles, isChartJob, isUnsupportedHook, unsupportedHookWarning } from "./helm.ts";
 
 /** One input file, and the name it gets in the release. */
 export type Source = { component: string; file: string; name: string; objects: SourceObject[] };
@@ -16,10 +15,19 @@ export type ParsedComponent = Omit<Component, "files"> & {
 };
 
 export const imageList = "image-references";
-const otherTools: [RegExp, string][] = [
-  [/^(kustomization\.ya?ml|Kustomization)$/, "kustomize build"],
-  [/^Chart\.yaml$/, "helm template"],
+const otherTools = [
+  { name: /^(kustomization\.ya?ml|Kustomization)$/, command: "kustomize build", field: "kustomize" },
+  { name: /^Chart\.yaml$/, command: "helm template", field: "chart" },
 ];
+
+/** The tool that these files are input for, and its field in a platform file. */
+export function otherToolFor(paths: string[]): { command: string; field: string } | undefined {
+  return otherTools.find(({ name }) => paths.some((path) => name.test(posix.basename(path))));
+}
+
+export function versionSetter(version: string): (text: string) => string {
+  return (text) => text.replaceAll("0.0.1-snapshot", version);
+}
 
 /** A file name that already has a run level is kept, as in `oc adm release new`. */
 function nameInRelease({ name, runLevel }: ParsedComponent, path: string): string {
@@ -33,7 +41,7 @@ function nameInRelease({ name, runLevel }: ParsedComponent, path: string): strin
 /** Replaces the version placeholder and parses the files. All components share the YAML limits. */
 export function parseComponents(components: Component[], version: string): ParsedComponent[] {
   const parse = fileParser();
-  const setVersion = (text: string): string => text.replaceAll("0.0.1-snapshot", version);
+  const setVersion = versionSetter(version);
   return components.map(({ files, ...component }) => {
     const [parsed, ignored] = [new Map<string, ParsedFile>(), new Map<string, string>()];
     for (const [path, bytes] of files) {
@@ -46,10 +54,12 @@ export function parseComponents(components: Component[], version: string): Parse
 }
 
 export function readSources(component: ParsedComponent, { problems, warnings }: Findings): Source[] {
-  const paths = [...component.parsed.keys(), ...component.ignored.keys()];
-  const [, tool] = otherTools.find(([name]) => paths.some((path) => name.test(posix.basename(path)))) ?? [];
+  const tool = otherToolFor([...component.parsed.keys(), ...component.ignored.keys()]);
   if (tool) {
-    problems.push({ file: component.origin, message: `this is input for \`${tool}\`; pass that command's output` });
+    problems.push({
+      file: component.origin,
+      message: `this is input for \`${tool.command}\`; pass that command's output, or use a platform file`,
+    });
     return [];
   }
   const before = problems.length;
@@ -59,10 +69,7 @@ export function readSources(component: ParsedComponent, { problems, warnings }: 
     if (path === imageList) return [];
     const { file } = parsed;
     const all = readObjects(parsed, problems);
-    for (const { body, line } of all.filter(isUnsupportedHook)) {
-      const key = objectKey(refOf(body));
-      warnings.push({ file, line, message: `${key} is left out: it is a Helm hook for neither install nor upgrade` });
-    }
+    for (const object of all.filter(isUnsupportedHook)) warnings.push(unsupportedHookWarning(file, object));
     const objects = all.filter((object) => !isUnsupportedHook(object));
     const chartFileAt = chartFiles(parsed);
     for (const object of objects) {

@@ -16,14 +16,35 @@ const namespacedKinds = {
   "resource.k8s.io": "ResourceClaim ResourceClaimTemplate",
 };
 
-/** Returns a check for namespaced kinds that needs no cluster. It knows the built-in kinds and the CRDs in `objects`. */
+const clusterKinds = {
+  "": "Namespace Node PersistentVolume",
+  "admissionregistration.k8s.io":
+    "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
+  "apiextensions.k8s.io": "CustomResourceDefinition",
+  "apiregistration.k8s.io": "APIService",
+  "certificates.k8s.io": "CertificateSigningRequest ClusterTrustBundle",
+  "config.openshift.io": "ClusterOperator",
+  "flowcontrol.apiserver.k8s.io": "FlowSchema PriorityLevelConfiguration",
+  "networking.k8s.io": "IngressClass IPAddress ServiceCIDR",
+  "node.k8s.io": "RuntimeClass",
+  "rbac.authorization.k8s.io": "ClusterRole ClusterRoleBinding",
+  "resource.k8s.io": "DeviceClass",
+  "scheduling.k8s.io": "PriorityClass",
+  "storage.k8s.io": "CSIDriver StorageClass VolumeAttributesClass",
+};
+
+/** Finds a kind's scope, `Namespaced` or `Cluster`, with no cluster. It knows the built-in kinds and the CRDs in `objects`. */
+export function scopeCheck(objects: KubeObject[]): (ref: KindRef) => string | undefined {
+  const scopes = new Map<string, string | undefined>();
+  for (const [scope, groups] of Object.entries({ Namespaced: namespacedKinds, Cluster: clusterKinds }))
+    for (const [group, names] of Object.entries(groups))
+      for (const kind of names.split(" ")) scopes.set(group ? `${kind}.${group}` : kind, scope);
+  for (const { spec } of objects.filter((object) => isKind(object, kinds.crd)))
+    scopes.set(`${stringAt(spec, "names", "kind")}.${stringAt(spec, "group")}`, stringAt(spec, "scope"));
+  return (ref) => scopes.get(groupKind(ref));
+}
+
 export function namespacedKindCheck(objects: KubeObject[]): (ref: KindRef) => boolean {
-  const builtIn = Object.entries(namespacedKinds).flatMap(([group, names]) =>
-    names.split(" ").map((kind) => (group ? `${kind}.${group}` : kind)),
-  );
-  const custom = objects
-    .filter((object) => isKind(object, kinds.crd) && stringAt(object, "spec", "scope") === "Namespaced")
-    .map((crd) => `${stringAt(crd, "spec", "names", "kind")}.${stringAt(crd, "spec", "group")}`);
-  const known = new Set([...builtIn, ...custom]);
-  return (ref) => known.has(groupKind(ref));
+  const scopeOf = scopeCheck(objects);
+  return (ref) => scopeOf(ref) === "Namespaced";
 }

@@ -1,0 +1,84 @@
+// A component that is a Helm chart.
+import { statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { JsonObject } from "../../api/json.ts";
+import { toYaml } from "../../yaml/parse.ts";
+import { chartFiles } from "../build/helm.ts";
+import { fileParser, type ParsedFile } from "../format/documents.ts";
+import type { Problem } from "../format/release.ts";
+import { templateChart } from "../templating/chart.ts";
+import { withDependencies } from "./dependencies.ts";
+import { parseOciChart } from "./download.ts";
+import type { FieldPath } from "./file.ts";
+import { objectsOf, type BuildContext, type InputObject, type Rendered } from "./objects.ts";
+import { patchComponent } from "./patches.ts";
+import { throwIfAny } from "./problems.ts";
+import type { ComponentSpec, RemoteChart } from "./schema.ts";
+import { replaceInValues, type Resolved } from "./settings.ts";
+
+/** `path` is for helm. `origin` is for messages, and is the chart's folder if `isFolder`. */
+export type Chart = { path: string; origin: string; isFolder: boolean };
+
+export async function openChart(context: BuildContext, chart: string | RemoteChart): Promise<Chart> {
+  if (typeof chart !== "string" || chart.startsWith("oci://")) {
+    const remote = typeof chart === "string" ? parseOciChart(chart) : chart;
+    return { path: await context.charts.archiveOf(remote), origin: remote.name, isFolder: false };
+  }
+  if (chart.includes("://")) throw new Error("name a chart in a repository as { repo, name, version }");
+  const origin = context.platform.locate(chart);
+  const isFolder = statSync(origin, { throwIfNoEntry: false })?.isDirectory();
+  if (isFolder === undefined)
+    throw new Error(`${origin} does not exist. For a chart in a repository, write { repo, name, version }`);
+  // Helm would take a relative path that it cannot open for the name of a chart in a repository.
+  return { path: resolve(isFolder ? await withDependencies(origin, context) : origin), origin, isFolder };
+}
+
+/** Places objects and problems at the chart's templates, since nobody sees the lines of Helm's output. */
+function readOutput(parsed: ParsedFile, { origin, isFolder }: Chart): InputObject[] {
+  const chartFileAt = chartFiles(parsed);
+  const fileOf = (source = origin): string =>
+    isFolder && source !== origin ? join(origin, source.replace(/^[^/]*\//, "")) : source;
+  const problems: Problem[] = [];
+  const objects = objectsOf(parsed, problems);
+  throwIfAny(problems.map(({ line = 0, message }) => ({ file: fileOf(chartFileAt(line)), message })));
+  return objects.map((object) => ({ ...object, file: fileOf(object.chartFile), line: 0 }));
+}
+
+export async function renderChart(
+  context: BuildContext,
+  chart: Chart,
+  { name, releaseName = name, namespace = "default" }: ComponentSpec,
+  field: FieldPath,
+  settings: Resolved,
+): Promise<Rendered> {
+  const { platform, tools, setVersion, warnings } = context;
+  const args = [
+    "template",
+    `--namespace=${namespace}`,
+    `--kube-version=${settings.kubeVersion}`,
+    `--api-versions=${settings.apiVersions.join(",")}`,
+    "--include-crds",
+    "--skip-tests",
+    "--values=-",
+    "--",
+    releaseName,
+    chart.path,
+  ];
+  let renders = 0;
+  const render = async (values: JsonObject, timeZone?: string): Promise<string> => {
+    const isFirst = renders++ === 0;
+    const { stdout, stderr } = await tools.run("helm", args, { input: toYaml(values), timeZone });
+    for (const line of isFirst ? stderr.split("\n").filter(Boolean) : [])
+      warnings.push(platform.problemAt([...field, "chart"], `helm says: ${line}`));
+    const text = setVersion(stdout);
+    if (settings.patches.length === 0) return text;
+    const objects = readOutput(fileParser()(chart.origin, Buffer.from(text)), chart);
+    const patched = await patchComponent(context, objects, settings.patches, isFirst);
+    return patched.map(({ body, chartFile }) => `---\n# Source: ${chartFile}\n${toYaml(body)}`).join("");
+  };
+  const values = replaceInValues(settings.values, setVersion);
+  const parameters = platform.spec.parameters ?? {};
+  const request = { component: name, file: chart.origin, namespace, values, parameters, render };
+  const { parsed, definitions } = await templateChart(request);
+  return { objects: readOutput(parsed, chart), definitions };
+}
