@@ -5,7 +5,7 @@ import { isKubeObject } from "../../api/object.ts";
 import { toManifest } from "../../release/format/manifest.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { type Declarations, isSecretValue, sourcesOf } from "../../release/values/declarations.ts";
-import { isDerived } from "../../release/values/definitions.ts";
+import { deriveText, isDerived } from "../../release/values/definitions.ts";
 import type { ParameterValue } from "../../release/values/parameters.ts";
 import { fill, fillText, mayHaveReferences } from "../../release/values/references.ts";
 
@@ -24,11 +24,7 @@ export function lookupIn({ definitions }: Declarations, values: Omit<ClusterValu
   const known = new Map<string, Json>([...Object.entries(values.parameters), ...Object.entries(values.generated)]);
   return function valueOf(name: string): Json {
     const definition = Object.hasOwn(definitions, name) ? definitions[name] : undefined;
-    if (definition && isDerived(definition)) {
-      const text = fillText(definition.of, valueOf);
-      if (definition.type === "base64") return Buffer.from(text).toString("base64");
-      return definition.type === "trimmed" ? text.trim() : text;
-    }
+    if (definition && isDerived(definition)) return deriveText(definition, fillText(definition.of, valueOf));
     const value = known.get(name);
     if (value === undefined) throw new Error(`${name} has no value`);
     return value;

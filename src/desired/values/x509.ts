@@ -1,7 +1,7 @@
 // Signs certificates. The library is large, so the operator imports this file only when it has one to sign.
 import { createPrivateKey, createPublicKey, type KeyObject } from "node:crypto";
 // This import must come before @peculiar/x509.
-import { removeReflectStub } from "./reflect-stub.ts";
+import { removeReflectStub } from "../../release/values/reflect-stub.ts";
 import * as x509 from "@peculiar/x509";
 
 removeReflectStub();

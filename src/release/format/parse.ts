@@ -80,7 +80,10 @@ export function parseRelease(files: ReleaseFiles, { image, profile, exclude, boo
   const values = { image, profile: profile || defaultProfile, images: release.images };
   const declared = files.get(declarationsFile);
   try {
-    if (declared) release.declarations = readDeclarations(declared, values.profile);
+    const declarations = declared && readDeclarations(declared, values.profile);
+    // A profile with no values keeps `${keelson.…}` as text, whatever other profiles generate.
+    if (declarations && Object.keys({ ...declarations.parameters, ...declarations.definitions }).length > 0)
+      release.declarations = declarations;
   } catch (error) {
     problems.push({ file: declarationsFile, message: messageOf(error) });
   }

@@ -23,7 +23,7 @@ function mustBeString(body: KubeObject, path: Path): boolean {
   return path[0] === "data" || path[0] === "stringData" || (body.kind === "Service" && parent === "selector");
 }
 
-function* keysWithReferences(value: Json | undefined, path: Path = []): Generator<Path> {
+export function* keysWithReferences(value: Json | undefined, path: Path = []): Generator<Path> {
   if (Array.isArray(value))
     for (const [index, item] of value.entries()) yield* keysWithReferences(item, [...path, index]);
   if (!isJsonObject(value)) return;
@@ -82,8 +82,8 @@ export function checkReferences(objects: ComponentObject[], declarations: Declar
   // Most objects have no reference, and this is much faster than walking them.
   const referring = objects.filter(({ body }) => JSON.stringify(body).includes("${keelson."));
   if (!hasParameters) {
-    for (const definition of Object.values(definitions))
-      if (isDerived(definition)) definition.of = keepLiteral(definition.of, definitions);
+    for (const [name, definition] of Object.entries(definitions))
+      if (isDerived(definition)) definitions[name] = { ...definition, of: keepLiteral(definition.of, definitions) };
     for (const { body } of referring)
       for (const { path, text } of templatesIn(body)) setAt(body, path, keepLiteral(text, definitions));
     return [];

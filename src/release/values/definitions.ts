@@ -1,5 +1,6 @@
 // What a release says about the values that a cluster makes or computes. No value that a chart generated is in here.
 import * as z from "zod";
+import { toYaml } from "../../yaml/parse.ts";
 
 /** Text in which references are replaced. */
 const template = z.string();
@@ -50,8 +51,9 @@ const checksumSchema = z.strictObject({
   objects: z.array(z.string()),
 });
 
-/** A template, always as a string: as it is, in base64, or without white space at its ends. */
-const derivedSchema = z.strictObject({ type: z.enum(["text", "base64", "trimmed"]), of: template });
+const derivedTypes = ["text", "base64", "trimmed", "escaped", "yaml"] as const;
+/** A template, always as a string. See {@link deriveText}. */
+const derivedSchema = z.strictObject({ type: z.enum(derivedTypes), of: template });
 
 export const definitionSchema = z.discriminatedUnion("type", [
   textSchema,
@@ -70,5 +72,18 @@ export const definitionName = /^[\w-]+(\.[\w-]+)+$/;
 
 /** Whether it is computed from other values alone. The rest are made in the cluster, and kept there. */
 export function isDerived(definition: Definition): definition is DerivedDefinition {
-  return definition.type === "text" || definition.type === "base64" || definition.type === "trimmed";
+  return derivedTypes.some((type) => type === definition.type);
 }
+
+const derivations: Record<DerivedDefinition["type"], (text: string) => string> = {
+  text: (text) => text,
+  base64: (text) => Buffer.from(text).toString("base64"),
+  trimmed: (text) => text.trim(),
+  // For a place between double quotes, in a JSON or YAML file that a field holds.
+  escaped: (text) => JSON.stringify(text).slice(1, -1),
+  // For a value of such a YAML file: in quotes only if it needs them.
+  yaml: (text) => (toYaml(text) === `${text}\n` ? text : JSON.stringify(text)),
+};
+
+/** The value of a derived definition, from its filled-in template. */
+export const deriveText = ({ type }: DerivedDefinition, text: string): string => derivations[type](text);
