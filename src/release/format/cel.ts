@@ -23,6 +23,13 @@ export const timeLimitMs = 200;
 const mapFields = ["metadata", "spec", "status", "data"];
 const variables = [...mapFields, "apiVersion", "kind", "self", "object"];
 
+const arithmetic: Record<string, (a: number, b: number) => number> = {
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => a / b,
+};
+
 let loaded: { environment: Cel.Environment; timed: Context } | undefined;
 
 /** Most releases have no expression, and never load the library. */
@@ -33,20 +40,27 @@ function load(): NonNullable<typeof loaded> {
   const { Environment }: typeof Cel = createRequire(import.meta.url)(path);
   const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false });
   for (const name of variables) environment.registerVariable(name, "dyn");
+  // A field that holds a fraction may also hold a whole number, which is then an int.
+  for (const [operator, apply] of Object.entries(arithmetic))
+    for (const signature of [`int ${operator} double: double`, `double ${operator} int: double`])
+      environment.registerOperator(signature, (a: unknown, b: unknown) => apply(Number(a), Number(b)));
   return (loaded = { environment, timed: createContext() });
 }
 
 /** Why the text is not a condition on an object, in words that follow its name. */
 export function celProblem(text: string): string | undefined {
   if (text.trim() === "") return "is empty";
-  const { type, error } = load().environment.check(text);
+  const { environment } = load();
+  const { type, error } = environment.check(text);
+  if (type === "dyn" && environment.parse(text).ast.op in arithmetic)
+    return "ends in arithmetic, and must give true or false";
   if (!error) return type === "bool" || type === "dyn" ? undefined : `gives ${type}, and must give true or false`;
   const place = error.range ? ` at character ${error.range.start + 1}` : "";
   const hint = error.code === "unknown_variable" ? `. The variables are ${variables.join(", ")}` : "";
   return `is not valid CEL${place}: ${error.summary}${hint}`;
 }
 
-/** JSON has one kind of number, and CEL does no arithmetic between an int and a double. */
+/** JSON has one kind of number, which the library would take for a double. */
 function withIntegers(value: Json | undefined): unknown {
   if (typeof value === "number") return Number.isInteger(value) ? BigInt(value) : value;
   if (Array.isArray(value)) return value.map(withIntegers);
@@ -61,11 +75,12 @@ export function evaluate(text: string, object: KubeObject): Evaluation {
   if (celProblem(text)) return { type: "Error", problem: 'it is not valid CEL; see "keelson release lint"' };
   const { environment, timed } = load();
   const [self, expression] = [withIntegers(object), environment.parse(text)];
-  const fields = mapFields.map((name) => [name, (self instanceof Map && self.get(name)) || new Map()]);
-  const { apiVersion, kind } = object;
-  timed["run"] = (): unknown => expression({ ...Object.fromEntries(fields), apiVersion, kind, self, object: self });
+  const scope: Record<string, unknown> = { apiVersion: object.apiVersion, kind: object.kind, self, object: self };
+  for (const name of mapFields) scope[name] = withIntegers(object[name] ?? {});
+  let value: unknown;
+  timed["run"] = (): void => void (value = expression(scope));
   try {
-    const value: unknown = runInContext("run()", timed, { timeout: timeLimitMs });
+    runInContext("run()", timed, { timeout: timeLimitMs });
     if (typeof value === "boolean") return { type: "Result", value };
     return { type: "Error", problem: "the result is neither true nor false" };
   } catch (error) {

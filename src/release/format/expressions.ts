@@ -16,10 +16,11 @@ export function expressionProblem(text: string): string | undefined {
   return celProblem(fillText(text, () => "dyn(0)"));
 }
 
-export function expressionProblems({ annotations }: Annotated): string[] {
+/** Without `hasValues`, the release fills in no reference. */
+export function expressionProblems({ annotations }: Annotated, hasValues = true): string[] {
   return Object.values(expressionKeys).flatMap((key) => {
     const text = annotations?.[key];
-    const problem = text === undefined ? undefined : expressionProblem(text ?? "");
+    const problem = text === undefined ? undefined : (hasValues ? expressionProblem : celProblem)(text ?? "");
     return problem ? `${key} ${problem}` : [];
   });
 }

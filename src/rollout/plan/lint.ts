@@ -101,7 +101,7 @@ function repeatedVariables(manifest: Manifest, body: KubeObject): Finding[] {
   });
 }
 
-function objectFaults(manifests: Manifest[]): Finding[] {
+function objectFaults({ manifests, declarations }: Release): Finding[] {
   const objects = manifests.map((manifest) => ({ manifest, body: bodyOf(manifest) }));
   const bodies = objects.map(({ body }) => body);
   const isNamespaced = namespacedKindCheck(bodies);
@@ -114,7 +114,7 @@ function objectFaults(manifests: Manifest[]): Finding[] {
       lacksVersions && "has no status.versions, so it can never be done",
       isNamespaced(body) && !manifest.ref.namespace && "has no namespace",
       hookOf(manifest.annotations) && !manifest.component && "is a hook of no component",
-      ...expressionProblems(manifest).map((problem) => `cannot be judged: ${problem}`),
+      ...expressionProblems(manifest, declarations !== undefined).map((problem) => `cannot be judged: ${problem}`),
       hasExpressions(manifest) &&
         !isAwaitable(manifest) &&
         "has a readiness expression, but is a hook that is not awaited",
@@ -134,7 +134,7 @@ export function lintRelease(release: Release): Finding[] {
       severity: harmless ? "warning" : "error",
       ...problem,
     })),
-    ...objectFaults(release.manifests),
+    ...objectFaults(release),
     ...selectionsOf(release).flatMap((selected) => [
       ...duplicates(selected),
       ...needsPastBarriers(selected, release.policy, "Updating"),

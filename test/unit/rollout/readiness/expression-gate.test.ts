@@ -19,6 +19,7 @@ const condition = (type: string, observedGeneration: number) => ({ type, status:
 test.each([
   "status.up + 1 == spec.size && status.up >= spec.size / 2 + 1 && status.up % 2 == 0",
   "status.load < 1 && status.load > 0.25 && status.up > 1.5 && status.up == 2.0",
+  "status.load * 100 == 50 && status.up * 0.5 == 1.0 && 1 - status.load == status.load",
   "self.status.up == object.status.up && kind == 'Widget' && metadata.generation == 2",
   "spec.constructor == 'x' && status.none == null && !has(status.other) && status.?other.orValue(true)",
   "status.up in [1, 2] && status.items.all(i, i.n > 0) && status.items[0].n == 1",
