@@ -138,8 +138,14 @@ export const storedReleaseSchema = z.object({
 /** The reason of a problem that means the rest of the status may be out of date. The cluster itself may be fine. */
 export const notObservedReason = "NotObserved";
 
+/** The reason of ReleaseAccepted when a value is missing or invalid. */
+export const invalidValuesReason = "InvalidValues";
+
 /** Something that is wrong with the operator itself. */
 const problemSchema = z.object({ reason: z.string(), message: z.string(), since: time });
+
+/** `version` is that of the release. */
+export const valuesChangeSchema = z.object({ time, names: z.array(z.string()), version: z.string() });
 
 /** What became of the requested values. It holds names, and never a value. */
 const valuesSchema = z.object({
@@ -147,8 +153,8 @@ const valuesSchema = z.object({
   observedVersion: text,
   /** Why the requested values are not in force. */
   refusal: text,
-  /** Newest first. `version` is that of the release. */
-  changes: z.array(z.object({ time, names: z.array(z.string()), version: z.string() })).optional(),
+  /** Newest first. */
+  changes: z.array(valuesChangeSchema).optional(),
 });
 
 export const releaseStateStatusSchema = z.object({

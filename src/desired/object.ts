@@ -31,9 +31,16 @@ export function isCustomResource(desired: DesiredObject): boolean {
   return desired.crdGeneration !== undefined;
 }
 
+/** For a hash of a manifest's content that others can read. With a secret value in it, it cannot be used to test a guess. */
+export function contentHash({ secret }: Manifest, content: unknown): string {
+  return shortHash(secret ? [secret.salt, content] : content);
+}
+
 /** The digest for the stamp. It omits a ClusterOperator's status, which changes with each version but is not written. */
 export function writtenDigest(manifest: Manifest): string {
-  return isKind(manifest.ref, kinds.clusterOperator) ? shortHash(writablePart(bodyOf(manifest))) : manifest.digest;
+  return isKind(manifest.ref, kinds.clusterOperator)
+    ? contentHash(manifest, writablePart(bodyOf(manifest)))
+    : manifest.digest;
 }
 
 export function desiredObjectOf(manifest: Manifest, inputs: ObjectInputs): DesiredObject {
@@ -51,7 +58,7 @@ export function desiredObjectOf(manifest: Manifest, inputs: ObjectInputs): Desir
   }
 
   const hashed = isInjected(manifest) || inputs.scaleToZero ? body : environment.owner;
-  const stamp = { digest: writtenDigest(manifest), inputs: hashed ? shortHash(hashed) : "", seal: "" };
+  const stamp = { digest: writtenDigest(manifest), inputs: hashed ? contentHash(manifest, hashed) : "", seal: "" };
   body.metadata.labels = { ...body.metadata.labels, [managedLabel]: "true" };
   body.metadata.annotations = { ...body.metadata.annotations, [stampAnnotation]: formatStamp(stamp) };
 

@@ -15,6 +15,8 @@ export type SelectedRelease = {
   versionHash: string;
   /** Whether a disabled capability excludes a manifest. If so, the selection depends on the previous release too. */
   omitsCapabilities: boolean;
+  /** Set once `manifests` have a cluster's values, which it identifies. Those of `release` never have them. */
+  valuesId?: string;
 };
 
 const selections = new WeakMap<Release, Map<string, SelectedRelease>>();

@@ -26,6 +26,8 @@ export type DesiredState = {
   rolloutId: string;
   /** The components that were installed before this rollout. Undefined if there is no record. */
   installed: readonly string[] | undefined;
+  /** In a change of values alone, the components that it alters. The others run no hooks. */
+  altered?: readonly string[];
   /** Newest first. The list grows as releases are loaded. */
   earlier: readonly EarlierRelease[];
   settings: Settings;
@@ -40,6 +42,8 @@ export function desiredStateOf(
   { mode, rolloutId }: Pick<DesiredState, "mode" | "rolloutId">,
   now: number,
 ): DesiredState {
+  if (selected.release.declarations && !selected.valuesId)
+    throw new Error(`the manifests of ${selected.release.version} have not been given their values`);
   return {
     selected,
     mode,
@@ -57,10 +61,10 @@ function isSameEarlier(a: readonly EarlierRelease[], b: readonly EarlierRelease[
 }
 
 /** Which components are already installed changes the plan only for those that have hooks. */
-function planInputs({ selected, mode, overrides, rolloutId, installed }: DesiredState): unknown[] {
+function planInputs({ selected, mode, overrides, rolloutId, installed, altered }: DesiredState): unknown[] {
   const withHooks = selected.manifests.filter(({ annotations }) => hookKeys.phases in annotations);
   const isNew = ({ component = "" }: Manifest) => (installed ? !installed.includes(component) : mode === "Installing");
-  return [mode, overrides, rolloutId, withHooks.map(isNew)];
+  return [mode, overrides, rolloutId, withHooks.map(isNew), altered];
 }
 
 type Changes = { plan: boolean; earlier: boolean; settings: boolean };

@@ -7,6 +7,7 @@ export type Cause =
   | "Keelson"
   | "InvalidSpec"
   | "ReleaseRefused"
+  | "ValuesRefused"
   | "RequestWaiting"
   | "Paused"
   | "MissingKind"

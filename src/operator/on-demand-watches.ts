@@ -7,7 +7,7 @@ import type { Logger } from "../kube/log.ts";
 /** `Added` includes what the first list finds. `Modified` includes a deletion. */
 type OnChange = (change: "Added" | "Modified") => unknown;
 
-type Options = { client: KubeClient; log: Logger; metadataOnly?: boolean };
+type Options = { client: KubeClient; log: Logger; metadataOnly?: boolean; onState?: () => void };
 type Watch = { stop: () => void; cache?: ObjectCache };
 
 /** Watches of objects and files that only some clusters need, or only for a while. */
@@ -35,7 +35,11 @@ export class OnDemandWatches {
 
   /** Undefined if the object does not exist, or has not been listed yet. */
   get(ref: ObjectRef): KubeObject | undefined {
-    return this.#watches.get(JSON.stringify(ref))?.cache?.get(ref);
+    return this.cacheOf(ref)?.get(ref);
+  }
+
+  cacheOf(ref: ObjectRef): ObjectCache | undefined {
+    return this.#watches.get(JSON.stringify(ref))?.cache;
   }
 
   /** Resolves when every current watch has its first list. */
@@ -48,11 +52,11 @@ export class OnDemandWatches {
   }
 
   #watchObjects(selection: Selection): Watch {
-    const { client, log, metadataOnly } = this.#options;
+    const { client, log, metadataOnly, onState } = this.#options;
     const onChange = (_object: unknown, previous: unknown): void =>
       void this.#options.onChange(previous ? "Modified" : "Added");
     const watching = new AbortController();
-    const cache = new ObjectCache(client, selection, { log, onChange, metadataOnly, signal: watching.signal });
+    const cache = new ObjectCache(client, selection, { log, onChange, onState, metadataOnly, signal: watching.signal });
     return { cache, stop: () => watching.abort() };
   }
 

@@ -1,6 +1,7 @@
 import { withExemption } from "../api/exemptions.ts";
 import { groupOf, type ObjectRef } from "../api/object.ts";
 import { parseReleaseState } from "../api/release-state.ts";
+import { appliedManifests } from "../desired/values/revisions.ts";
 import { Rollout } from "../rollout/rollout.ts";
 import { editSpec } from "../updates/edit-spec.ts";
 import { Preflight } from "./acceptance/preflight.ts";
@@ -12,6 +13,7 @@ import { StatusEvents } from "./status/events.ts";
 import { operatorSettings } from "./status/operator-settings.ts";
 import { StatusStore } from "./status/store.ts";
 import { StatusWriter } from "./status/writer.ts";
+import { Values } from "./values/values.ts";
 import { WriteGuard } from "./write-guard.ts";
 
 /** The stateful parts of the reconciler. Each owns its state, and calls `enqueue` when that changes. */
@@ -20,6 +22,7 @@ export type Parts = {
   guard: WriteGuard;
   releases: ReleaseResolver;
   preflight: Preflight;
+  values: Values;
   updates: AvailableUpdates;
   spec: SpecBackup;
   status: StatusStore;
@@ -34,7 +37,9 @@ export function createParts(context: OperatorContext): Parts {
   const events = new StatusEvents(log, context.events);
   const guard = new WriteGuard(inputs);
   const spec = new SpecBackup(context);
-  const releases = new ReleaseResolver(context, saved);
+  const releases: ReleaseResolver = new ReleaseResolver(context, saved, (one) =>
+    appliedManifests(values.accepted, one),
+  );
   const writer = new StatusWriter(client, inputs, () => spec.createReleaseState());
   const status: StatusStore = new StatusStore(writer, saved, () => ({
     ...rollout.saved,
@@ -65,6 +70,18 @@ export function createParts(context: OperatorContext): Parts {
       events.repaired(record, spec.current.exemptions ?? []);
     },
   });
-  const preflight = new Preflight(context, () => ({ saved: rollout.saved, findEarlier }));
-  return { rollout, guard, releases, preflight, updates: new AvailableUpdates(context), spec, status, writer, events };
+  const newCheck = (): Preflight => new Preflight(context, () => ({ saved: rollout.saved, findEarlier }));
+  const values: Values = new Values(context, events, newCheck());
+  return {
+    rollout,
+    guard,
+    releases,
+    preflight: newCheck(),
+    values,
+    updates: new AvailableUpdates(context),
+    spec,
+    status,
+    writer,
+    events,
+  };
 }

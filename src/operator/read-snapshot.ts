@@ -43,8 +43,12 @@ export function readSnapshot(context: OperatorContext, parts: Parts, carried: Ca
     rollout,
     reportChangesAt: toWallTime(rollout?.progress.recheckAt ?? Infinity),
     releases,
-    storage: { problems: [...releases.problems, ...spec.problems], isChecked: isStorageChecked },
+    storage: {
+      problems: [...releases.problems, ...spec.problems, ...parts.values.problems],
+      isChecked: isStorageChecked,
+    },
     preflight: parts.preflight.snapshot(),
+    values: parts.values.snapshot(),
     updates: parts.updates.snapshot(),
   };
   return [snapshot, typeof cluster === "string" ? carried : { clusterVersion, featureGate, isStorageChecked }];

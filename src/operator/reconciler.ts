@@ -45,15 +45,15 @@ export class ClusterVersionReconciler {
   }
 
   async stop(): Promise<void> {
-    const { rollout, releases, spec, updates, preflight, status } = this.parts;
+    const { rollout, releases, spec, updates, preflight, values, status } = this.parts;
     this.#isStopped = true;
     this.#unsubscribe();
-    await Promise.all([rollout, releases, spec, updates, preflight].map((part) => part.stop()));
+    await Promise.all([rollout, releases, spec, updates, preflight, values].map((part) => part.stop()));
     // Save finished Jobs and stored releases: they cannot be recomputed.
     if (this.#context.inputs.get("state")) await status.save();
   }
 
-  async #handOver(snapshot: Snapshot, { desired, releases, check, updateQuery }: Decision): Promise<void> {
+  async #handOver(snapshot: Snapshot, { desired, releases, check, values, updateQuery }: Decision): Promise<void> {
     const { parts } = this;
     if (desired) {
       if (changesBetween(snapshot.rollout?.desired, desired).plan) parts.events.planned(desired);
@@ -66,6 +66,7 @@ export class ClusterVersionReconciler {
       parts.releases.retain(releases);
       parts.preflight.setRequest(check);
     }
+    if (values) parts.values.retain(values);
     if (updateQuery) await parts.updates.setQuery(updateQuery);
   }
 }

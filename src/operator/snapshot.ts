@@ -5,6 +5,7 @@ import type { PreflightResult } from "./acceptance/preflight.ts";
 import type { UpdatesSnapshot } from "./available-updates.ts";
 import type { ReleasesSnapshot } from "./releases/resolver.ts";
 import type { NewProblem } from "./status/problems.ts";
+import type { ValuesSnapshot } from "./values/snapshot.ts";
 
 /** Everything that one reconcile decides on, at one instant. */
 export type Snapshot = {
@@ -26,6 +27,7 @@ export type Snapshot = {
   /** What is wrong with the stored releases, the config and the copy of the spec. */
   storage: { problems: readonly NewProblem[]; isChecked: boolean };
   preflight: PreflightResult | undefined;
+  values: ValuesSnapshot;
   updates: UpdatesSnapshot;
 };
 

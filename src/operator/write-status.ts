@@ -18,6 +18,7 @@ export async function writeStatus(context: Context, snapshot: Snapshot, decision
   const action = decision.status;
   const live = inputs.get("clusterVersion");
   if (snapshot.cluster !== "Unread") events.clusterVersionSeen(live !== undefined);
+  events.valuesAnswered(status.status.values, decision.remember?.values);
   status.remember(decision.remember);
   if (action.type === "Write") return write(context, snapshot, action);
   if (action.type === "Complete") await complete(context, action);

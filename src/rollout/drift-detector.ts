@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { shortHash } from "../api/hash.ts";
 import { canonicalJson } from "../api/json.ts";
 import type { KubeObject } from "../api/object.ts";
-import { type DesiredObject, desiredObjectOf, type ObjectInputs } from "../desired/object.ts";
+import { type DesiredObject, contentHash, desiredObjectOf, type ObjectInputs } from "../desired/object.ts";
 import { exemptOrIgnoredFields, type Settings } from "../desired/settings.ts";
 import { holdsOtherManifest, stampOf } from "../desired/stamp.ts";
 import type { KubeClient } from "../kube/client.ts";
@@ -142,7 +142,7 @@ export class DriftDetector {
     const { uid, generation } = live.metadata;
     const unread = !isWatchedWhole(live) && [generation, exemptOrIgnoredFields(this.#settings().exemptions, manifest)];
     if (!unread && mismatches.length === 0) return "";
-    return shortHash(canonicalJson([uid, stamp, crdGeneration, unread, mismatches]));
+    return contentHash(manifest, canonicalJson([uid, stamp, crdGeneration, unread, mismatches]));
   }
 
   #inputsFor(manifest: Manifest, autoscaled: boolean): ObjectInputs {

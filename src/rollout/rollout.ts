@@ -8,6 +8,7 @@ import { monotonicNow } from "../kube/clock.ts";
 import { crdName, type CrdWatch } from "../kube/crd-watch.ts";
 import { FailureLog } from "../kube/failure-log.ts";
 import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
+import { withhold } from "../release/values/withhold.ts";
 import type { ActionContext } from "./apply/context.ts";
 import { finishRepair, runAction } from "./apply/executor.ts";
 import { Barriers } from "./background/barriers.ts";
@@ -270,7 +271,7 @@ export class Rollout {
 
   #onFailure(id: string, { error, failures, failingKeys, retryAt }: QueueFailure): void {
     const step = this.plan?.stepsById.get(id);
-    const fields = { object: id, failures, error: messageOf(error) };
+    const fields = { object: id, failures, error: withhold(messageOf(error), step?.manifest.secret?.texts) };
     const isRoutine = failures <= maxQuietFailures && (failingKeys <= maxQuietKeys || isOutage(error));
     if (isRoutine) return this.#options.log.debug(fields, "write failed; retrying");
     this.#failureLog.record(fields, failingKeys);

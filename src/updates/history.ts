@@ -16,6 +16,11 @@ export function isSameRelease(a: ReleaseName | undefined, b: ReleaseName | undef
   return a !== undefined && a.image === b?.image && a.version === b.version;
 }
 
+/** A change of values adds an entry for the same release, in a later second. */
+export function isSameEntry(a: HistoryEntry | undefined, b: HistoryEntry | undefined): boolean {
+  return isSameRelease(a, b) && a?.startedTime === b?.startedTime;
+}
+
 export function isAmong(release: ReleaseName, others: readonly ReleaseName[]): boolean {
   return others.some((other) => isSameRelease(other, release));
 }
@@ -43,10 +48,37 @@ export function recordTarget(history: readonly HistoryEntry[], target: AcceptedT
     const updated = { ...head, version, verified: head.verified || verified, ...(risks && { acceptedRisks: risks }) };
     return [updated, ...older];
   }
+  return withEntry(history, target, now);
+}
+
+function withEntry([head, ...older]: readonly HistoryEntry[], target: AcceptedTarget, now: number): HistoryEntry[] {
+  const { version, image, verified, acceptedRisks } = target;
   const time = timestamp(now);
   const entry = { state: "Partial", startedTime: time, completionTime: null, version, image, verified };
   const ended = head ? [{ ...head, completionTime: head.completionTime ?? time }] : [];
   return prune([{ ...entry, ...(acceptedRisks && { acceptedRisks }) }, ...ended, ...older]);
+}
+
+/** The history once the accepted release has been given other values. A new entry makes that a rollout like any update. */
+export function recordValuesChange(history: readonly HistoryEntry[], now: number): HistoryEntry[] {
+  const { version = "", image = "", verified = false } = history[0] ?? {};
+  return withEntry(history, { version, image, verified }, now);
+}
+
+/** Whether the rollout under way changes only values: its release is the one that last completed. */
+export function isValuesChange(history: readonly HistoryEntry[]): boolean {
+  return modeOf(history) === "Updating" && isCompleted(byRelease(history)[0]);
+}
+
+/** Without the entries for changes of values. Of consecutive entries for one release, a completed one is preferred. */
+export function byRelease(history: readonly HistoryEntry[]): HistoryEntry[] {
+  const entries: HistoryEntry[] = [];
+  for (const entry of history) {
+    const newer = entries.at(-1);
+    if (!isSameRelease(entry, newer)) entries.push(entry);
+    else if (isCompleted(entry) && !isCompleted(newer)) entries.splice(-1, 1, entry);
+  }
+  return entries;
 }
 
 /** The history once its newest entry has completed. */
@@ -64,6 +96,9 @@ function prune(history: HistoryEntry[]): HistoryEntry[] {
 
 function weightOf(entry: HistoryEntry, index: number, history: HistoryEntry[]): number {
   if (index < newestKept || index === history.length - 1 || index === history.findIndex(isCompleted)) return 1000;
+  // A change of values goes first, unless it is what completed its release.
+  const before = history[index + 1];
+  if (isSameRelease(entry, before) && (isCompleted(before) || !isCompleted(entry))) return -1000;
   const newer = history.slice(0, index).findLast(isCompleted);
   const older = history.slice(index + 1).find(isCompleted);
   if (isCompleted(entry)) {

@@ -6,7 +6,7 @@ import { ApiError } from "../../kube/errors.ts";
 import { wasVerified } from "../../updates/requested-release.ts";
 import { type ClusterState, historyOf, readClusterState } from "../../updates/cluster-state.ts";
 import { parseInWorker } from "../../release/store/worker.ts";
-import { ReleaseSecrets } from "../../release/store/secrets.ts";
+import { ReleaseSecrets, seedDigest } from "../../release/store/secrets.ts";
 import { configRef, parseConfig } from "../../release/sources/config.ts";
 import { readMetadata } from "../../release/format/metadata.ts";
 import type { Manifest, Release } from "../../release/format/release.ts";
@@ -51,6 +51,14 @@ export async function readRunning({ client, cluster, namespace, flags }: Context
   if (!stored) throw new Error("Keelson has yet to store it in the cluster, which it does soon after accepting it");
   const packed = await new ReleaseSecrets(client, namespace).load(stored.digest);
   return parseInWorker(packed, { image: stored.image, profile: flags.profile, exclude: flags.exclude });
+}
+
+export async function openRunning(context: Context): Promise<Target> {
+  const release = await readRunning(context).catch((error: unknown) => {
+    throw new Error(`the running release cannot be read: ${messageOf(error)}`, { cause: error });
+  });
+  if (!release) throw new Error('the cluster has accepted no release yet: name one to "keelson diff"');
+  return { release, published: !seedDigest(release.image) };
 }
 
 /** `running` gives the manifests that may name trusted keys. Registries are reached with this machine's settings. */

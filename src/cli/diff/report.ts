@@ -5,16 +5,18 @@ import type { Mode } from "../../api/release-state.ts";
 import { messageOf } from "../../api/text.ts";
 import { nextOpening } from "../../api/windows.ts";
 import { enabledCapabilities } from "../../desired/cluster.ts";
-import { type SelectedRelease, selectRelease } from "../../desired/selection.ts";
+import { selectRelease } from "../../desired/selection.ts";
 import { activePause, hasUpstreamOperator } from "../../desired/settings.ts";
 import { type DesiredState, desiredStateOf, nextRolloutId } from "../../desired/state.ts";
+import { appliedManifests } from "../../desired/values/revisions.ts";
 import { modeTraits } from "../../explain/modes.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { defaultProfile, type Manifest, type Release } from "../../release/format/release.ts";
 import { selectManifests } from "../../release/format/select.ts";
 import { storedManifestFinder } from "../../release/store/read.ts";
 import { ReleaseSecrets } from "../../release/store/secrets.ts";
-import { describeLosses, type Loss } from "../../rollout/data-loss/loss.ts";
+import { withholdIn } from "../../release/values/withhold.ts";
+import { describeLosses, describeLossesOfValues, type Loss } from "../../rollout/data-loss/loss.ts";
 import { planFor } from "../../rollout/plan/plan.ts";
 import type { Change } from "../../rollout/preview/change.ts";
 import type { Blocker } from "../../rollout/preview/needs.ts";
@@ -24,7 +26,8 @@ import { checkUpdate } from "../../updates/check-update.ts";
 import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, modeOf, rolloutIdOf } from "../../updates/history.ts";
 import type { PreconditionResult } from "../../updates/preconditions.ts";
-import { checkSignature, type Context, openTarget, readRunning, type Signature } from "./releases.ts";
+import { checkSignature, type Context, openRunning, openTarget, readRunning, type Signature } from "./releases.ts";
+import { type ValuesOverride, withValues, type WithValues } from "./values.ts";
 
 /** What `-o` prints. */
 export type Report = {
@@ -33,7 +36,7 @@ export type Report = {
   /** `Reconciling` if the cluster is at this release already. */
   mode: Mode;
   signature: Signature;
-  blockers: (Omit<Blocker, "reason"> & { reason: Blocker["reason"] | "Precondition" | "Signature" })[];
+  blockers: (Omit<Blocker, "reason"> & { reason: Blocker["reason"] | "Precondition" | "Signature" | "Values" })[];
   /** The names that `keelson update --waive` takes, to clear the preconditions among the blockers. */
   waivable: string[];
   warnings: string[];
@@ -46,14 +49,22 @@ export type Report = {
   leftovers: ObjectRef[];
 };
 
-export async function buildReport(context: Context, source: string): Promise<Report> {
+/** With no `source`, it previews the accepted release. */
+export async function buildReport(
+  context: Context,
+  source: string | undefined,
+  override?: ValuesOverride,
+): Promise<Report> {
   const { client, cluster } = context;
-  const [target, listing] = await Promise.all([openTarget(context, source), listAllKinds(client)]);
+  const [target, listing] = await Promise.all([
+    source === undefined ? openRunning(context) : openTarget(context, source),
+    listAllKinds(client),
+  ]);
   const { release } = target;
 
   const unchecked: string[] = [];
   // Before a takeover the cluster stores no release, but then it is the one being previewed.
-  const isRunning = !cluster.status.stored && isSameRelease(historyOf(cluster)[0], release);
+  const isRunning = source === undefined || (!cluster.status.stored && isSameRelease(historyOf(cluster)[0], release));
   let runningRelease: Promise<Release | undefined> | undefined = isRunning ? Promise.resolve(release) : undefined;
   const running = (): Promise<Release | undefined> =>
     (runningRelease ??= readRunning(context).catch((error: unknown) => {
@@ -67,21 +78,29 @@ export async function buildReport(context: Context, source: string): Promise<Rep
   const runningManifests = async (): Promise<Manifest[]> =>
     selectManifests((await running()) ?? { manifests: [] }, { ...selected.features, capabilities: new Set(enabled) });
 
-  const desired = desiredOnceAccepted(cluster, selected, target.published);
+  const from = cluster.clusterVersion.status.desired;
+  const ends = {
+    from: { version: from?.version ?? "", image: from?.image ?? "" },
+    to: { version: release.version, image: target.published ? release.image : (source ?? release.image) },
+  };
+  const values = await withValues(context, selected, override);
+  if ("problem" in values) {
+    const signature = await checkSignature(context, target, runningManifests);
+    return { ...ends, mode: nextMode(cluster), signature, ...withoutValues(values.problem) };
+  }
+  const desired = desiredOnceAccepted(cluster, values, target.published);
   const plan = planFor(desired);
   const [preview, signature] = await Promise.all([
-    previewPlan(client, plan, { ...previewOptions(context, desired), listing }),
+    previewPlan(client, plan, { ...previewOptions(context, desired, values), listing }),
     checkSignature(context, target, runningManifests),
   ]);
   const { losses, changes } = preview;
-  const preconditions = preconditionsOf(cluster, desired, losses);
+  const preconditions = values.isChange ? lossesOfValues(losses) : preconditionsOf(cluster, desired, losses);
   const refused = signature.state === "Refused" ? [signature.message] : [];
   const changed = new Set(changes.map(({ object }) => objectKey(object)));
   const unchanged = plan.steps.filter(({ manifest, key }) => !manifest.delete && !changed.has(key));
-  const from = cluster.clusterVersion.status.desired;
-  return {
-    from: { version: from?.version ?? "", image: from?.image ?? "" },
-    to: { version: release.version, image: target.published ? release.image : source },
+  const report: Report = {
+    ...ends,
     mode: desired.mode,
     signature,
     blockers: [
@@ -90,7 +109,12 @@ export async function buildReport(context: Context, source: string): Promise<Rep
       ...preview.blockers,
     ],
     waivable: preconditions.blockingChecks,
-    warnings: [...delays(cluster), ...preconditions.acceptedRisks, ...lintHint(release), ...otherFlags(context)],
+    warnings: [
+      ...delays(cluster, values.isChange),
+      ...preconditions.acceptedRisks,
+      ...lintHint(release),
+      ...otherFlags(context),
+    ],
     unchecked: [...unchecked, ...preview.gaps],
     newCapabilities:
       historyOf(cluster).length > 0 ? selected.capabilities.enabled.filter((name) => !enabled.includes(name)) : [],
@@ -100,37 +124,73 @@ export async function buildReport(context: Context, source: string): Promise<Rep
     unchanged: new Set(unchanged.map(({ key }) => key)).size,
     leftovers: leftoversOf(plan, listing, changes),
   };
+  return withholdIn(report, values.withheld);
 }
 
+/** No object can be compared, since what it would hold is not known. */
+function withoutValues(message: string): Omit<Report, "from" | "to" | "mode" | "signature"> {
+  return {
+    blockers: [{ reason: "Values", message, objects: [] }],
+    unchecked: ["no object is compared until every parameter has a valid value"],
+    waivable: [],
+    warnings: [],
+    newCapabilities: [],
+    changes: [],
+    dataLoss: [],
+    exemptions: [],
+    unchanged: 0,
+    leftovers: [],
+  };
+}
+
+const nextMode = (cluster: ClusterState): Mode => (historyOf(cluster).some(isCompleted) ? "Updating" : "Installing");
+
 /** Only what the cluster's own release would change. It reads no kind that the release does not have. */
-export function previewRelease(context: Context, release: Release): Promise<Preview> {
+export async function previewRelease(context: Context, release: Release): Promise<Preview> {
   const { client, cluster } = context;
-  const desired = desiredOnceAccepted(cluster, selectRelease(cluster, release, undefined), true);
-  return previewPlan(client, planFor(desired), previewOptions(context, desired));
+  const values = await withValues(context, selectRelease(cluster, release, undefined));
+  if ("problem" in values) throw new Error(values.problem);
+  const desired = desiredOnceAccepted(cluster, values, true);
+  return withholdIn(
+    await previewPlan(client, planFor(desired), previewOptions(context, desired, values)),
+    values.withheld,
+  );
 }
 
 /** What the operator would give its rollout after accepting the release. */
-function desiredOnceAccepted(cluster: ClusterState, selected: SelectedRelease, published: boolean): DesiredState {
+function desiredOnceAccepted(cluster: ClusterState, values: WithValues, published: boolean): DesiredState {
+  const { selected, isChange, altered } = values;
   const { release } = selected;
   const history = historyOf(cluster);
   const isAccepted = isSameRelease(history[0], release);
-  const rollout = isAccepted
-    ? { mode: modeOf(history), rolloutId: rolloutIdOf(history) }
-    : ({ mode: history.some(isCompleted) ? "Updating" : "Installing", rolloutId: nextRolloutId } as const);
+  const rollout =
+    isAccepted && !isChange
+      ? { mode: modeOf(history), rolloutId: rolloutIdOf(history) }
+      : { mode: nextMode(cluster), rolloutId: nextRolloutId };
   // Until an operator has reported its flags, they are those that `keelson install` would give it.
   const flags = cluster.status.operator ?? { ...cluster.flags, takeover: hasUpstreamOperator(release.manifests) };
   // Files have no image that a waiver or a message could name.
   const image = published || isAccepted ? release.image : "";
-  return desiredStateOf({ ...cluster, flags }, { ...selected, release: { ...release, image } }, rollout, Date.now());
+  const named = { ...selected, release: { ...release, image } };
+  return { ...desiredStateOf({ ...cluster, flags }, named, rollout, Date.now()), altered };
 }
 
-function previewOptions({ client, cluster, namespace, flags }: Context, { settings }: DesiredState): PreviewOptions {
+function previewOptions(
+  { client, cluster, namespace, flags }: Context,
+  { settings }: DesiredState,
+  { accepted }: WithValues,
+): PreviewOptions {
   const { status } = cluster;
   return {
     settings,
     saved: status,
     hasNoRecords: status.history === undefined,
-    findEarlier: storedManifestFinder(new ReleaseSecrets(client, namespace), () => status.stored ?? [], flags),
+    findEarlier: storedManifestFinder(
+      new ReleaseSecrets(client, namespace),
+      () => status.stored ?? [],
+      flags,
+      (release) => appliedManifests(accepted, release),
+    ),
     provided: { kinds: [kinds.clusterOperator, kinds.clusterVersion], namespaces: [namespace] },
   };
 }
@@ -141,6 +201,11 @@ function preconditionsOf(cluster: ClusterState, { mode, selected }: DesiredState
   const blockers =
     losses.length > 0 ? [`Keelson would stop short of destroying data. ${describeLosses(losses, undefined)}`] : [];
   return { blockers, blockingChecks: [], acceptedRisks: [] };
+}
+
+/** A change of values has no other precondition. */
+function lossesOfValues(losses: Loss[]): PreconditionResult {
+  return { blockers: losses.length > 0 ? [describeLossesOfValues(losses)] : [], blockingChecks: [], acceptedRisks: [] };
 }
 
 function otherFlags({ cluster, flags: { profile, exclude } }: Context): string[] {
@@ -161,10 +226,11 @@ function lintHint({ warnings }: Release): string[] {
   return warnings.length > 0 ? [`"keelson release lint" has warnings about this release (${warnings.length})`] : [];
 }
 
-function delays({ spec }: ClusterState): string[] {
+/** A change of values waits for no maintenance window. */
+function delays({ spec }: ClusterState, isValuesChange: boolean): string[] {
   const now = Date.now();
   const pause = activePause(spec, now);
-  const opening = nextOpening(spec.windows, now);
+  const opening = isValuesChange ? now : nextOpening(spec.windows, now);
   const waits = opening === undefined ? "and none ever opens" : `so the update would start at ${timestamp(opening)}`;
   return [
     ...(pause ? [`Updates are paused${pause.until ? ` until ${pause.until}` : ""}: ${pause.reason}`] : []),

@@ -8,7 +8,7 @@ const loginInUrl = /(?<=:\/\/)[^\s/]+@/g;
 const dropped = new Set(["managedFields", "extension"]);
 
 /**
- * Secrets and ConfigMaps are never read. This takes out the places in other objects where their values get copied:
+ * No Secret or ConfigMap is gathered. This takes out the places in other objects where their values get copied:
  * annotations, literal environment values and headers, command lines, volume options, termination messages,
  * and the credentials in any URL, which errors quote.
  */

@@ -1,4 +1,6 @@
 // Checks the values that were given against a release's parameters.
+import { stringAt } from "../../api/json.ts";
+import type { KubeObject } from "../../api/object.ts";
 import { type Parameters, type ParameterValue, valueProblem } from "../../release/values/parameters.ts";
 import type { GivenValues, SecretKeyRef } from "./requested.ts";
 
@@ -32,9 +34,29 @@ export function checkValues(
     if (ref && !parameter.secret) report("is not a secret parameter, so it cannot refer to a Secret");
     else if (ref && value === undefined)
       report(`refers to the key ${ref.key} of Secret ${ref.namespace}/${ref.name}, which does not exist`);
+    else if (ref && String(value).includes("\uFFFD"))
+      report(`refers to the key ${ref.key} of Secret ${ref.namespace}/${ref.name}, which is not UTF-8 text`);
     else if (value === undefined) report(`has no value${parameter.description ? ` (${parameter.description})` : ""}`);
     else if (problem) report(problem);
     else checked.parameters[name] = value;
   }
   return checked;
+}
+
+/** The text that `ref` names in its Secret. */
+export function keyIn(secret: KubeObject | undefined, { key }: SecretKeyRef): string | undefined {
+  const encoded = stringAt(secret, "data", key);
+  return encoded === undefined ? undefined : Buffer.from(encoded, "base64").toString();
+}
+
+/** Every problem, and how to give those values. `remedy` gets a `NAME=…` for each. */
+export function describeProblems(
+  declared: Parameters,
+  checked: CheckedValues,
+  remedy: (assignments: string[]) => string,
+): string | undefined {
+  if (checked.problems.length === 0) return undefined;
+  const names = Object.keys(declared).filter((name) => !Object.hasOwn(checked.parameters, name));
+  const assignments = names.map((name) => `${name}=${declared[name]?.secret ? "@FILE" : "…"}`);
+  return `${checked.problems.join("; ")}. To give ${names.length > 1 ? "them" : "it"}: ${remedy(assignments)}`;
 }

@@ -9,12 +9,14 @@ import { parseDocument } from "../../api/validation.ts";
 const secretType = "keelson.dev/values.v1";
 const dataKey = "values.json";
 
+const objectName = z.string().regex(/^[a-z\d]([-.a-z\d]*[a-z\d])?$/, "this is not a Kubernetes name");
+
 export const secretKeyRefSchema = z.strictObject({
-  secretKeyRef: z.strictObject({ namespace: z.string().min(1), name: z.string().min(1), key: z.string().min(1) }),
+  secretKeyRef: z.strictObject({ namespace: objectName, name: objectName, key: z.string().min(1) }),
 });
 const givenSchema = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), secretKeyRefSchema]));
 
-const requestedSchema = z.strictObject({
+export const requestedSchema = z.strictObject({
   /** They may name parameters that only an earlier release has, so that going back to it finds them. */
   values: givenSchema,
   /**

@@ -1,13 +1,15 @@
 // Fills a cluster's values into a release's manifests.
 import { createHmac } from "node:crypto";
-import type { Json } from "../../api/json.ts";
+import { canonicalJson, type Json } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
 import { isKubeObject } from "../../api/object.ts";
 import { toManifest } from "../../release/format/manifest.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { type Declarations, isSecretValue, sourcesOf } from "../../release/values/declarations.ts";
 import { deriveText, isDerived } from "../../release/values/definitions.ts";
 import type { ParameterValue } from "../../release/values/parameters.ts";
-import { fill, fillText, mayHaveReferences } from "../../release/values/references.ts";
+import { fill, fillText, mayHaveReferences, namesIn, referenceTo } from "../../release/values/references.ts";
+import type { SelectedRelease } from "../selection.ts";
 
 /** Everything that one release's references stand for in one cluster. */
 export type ClusterValues = {
@@ -34,10 +36,65 @@ export function lookupIn({ definitions }: Declarations, values: Omit<ClusterValu
 /** The manifest as this cluster gets it. One with no reference is returned as it is. */
 export function resolveManifest(manifest: Manifest, declarations: Declarations, values: ClusterValues): Manifest {
   if (!mayHaveReferences(manifest.json)) return manifest;
-  const body = fill(bodyOf(manifest), lookupIn(declarations, values));
+  const [template, valueOf] = [bodyOf(manifest), lookupIn(declarations, values)];
+  const body = fill(template, valueOf);
   if (!isKubeObject(body)) throw new Error(`${manifest.key} is not an object once its values are filled in`);
-  const resolved = toManifest(manifest.file, { body, line: manifest.line });
-  if (!sourcesOf(declarations, manifest.json).some((name) => isSecretValue(declarations, name))) return resolved;
+  const resolved = { ...toManifest(manifest.file, { body, line: manifest.line }), template: manifest.json };
+  const secretsIn = (text: string): string[] =>
+    sourcesOf(declarations, text).filter((name) => isSecretValue(declarations, name));
+  if (secretsIn(manifest.json).length === 0) return resolved;
+
+  // Nothing shows the data of a Secret in any case. Elsewhere, a value may also appear encoded.
+  const shown = isKind(manifest.ref, kinds.secret) ? JSON.stringify(template.metadata) : manifest.json;
+  const holders = namesIn(shown).filter((name) => secretsIn(referenceTo(name)).length > 0);
+  const texts = [...new Set([...holders, ...secretsIn(shown)].map((name) => fillText(referenceTo(name), valueOf)))];
   // The digest goes into the stamp and the status, where a plain hash would let anyone test a guess.
-  return { ...resolved, digest: createHmac("sha256", values.salt).update(resolved.json).digest("hex").slice(0, 16) };
+  const { salt } = values;
+  return { ...resolved, digest: keyedHash(salt, resolved.json).slice(0, 16), secret: { salt, texts } };
+}
+
+const keyedHash = (salt: string, text: string): string => createHmac("sha256", salt).update(text).digest("hex");
+const idOf = ({ salt, parameters, generated }: ClusterValues): string =>
+  keyedHash(salt, canonicalJson([parameters, generated]));
+
+/** More than the revisions that a cluster keeps, with the candidates beside them. */
+const maxCached = 32;
+
+/** Keeps the results that were used last. */
+function cached<Key extends object, T>(cache: WeakMap<Key, Map<string, T>>, key: Key, id: string, make: () => T): T {
+  const results = cache.get(key) ?? new Map<string, T>();
+  const result = results.get(id) ?? make();
+  results.delete(id);
+  cache.set(key, results.set(id, result));
+  for (const old of [...results.keys()].slice(0, -maxCached)) results.delete(old);
+  return result;
+}
+
+const resolvedManifests = new WeakMap<Manifest, Map<string, Manifest>>();
+const resolvedSelections = new WeakMap<SelectedRelease, Map<string, SelectedRelease>>();
+
+/** The same values give the same objects, so callers compare by identity. */
+export function resolveManifests(
+  manifests: readonly Manifest[],
+  declarations: Declarations,
+  values: ClusterValues,
+): Manifest[] {
+  const id = idOf(values);
+  return manifests.map((one) => cached(resolvedManifests, one, id, () => resolveManifest(one, declarations, values)));
+}
+
+/** Only `manifests` change. So `versionHash` is the same in every cluster, and says nothing of any value. */
+export function resolveSelected(selected: SelectedRelease, values: ClusterValues): SelectedRelease {
+  const { declarations } = selected.release;
+  if (!declarations) return selected;
+  const valuesId = idOf(values);
+  return cached(resolvedSelections, selected, valuesId, () => ({
+    ...selected,
+    manifests: resolveManifests(selected.manifests, declarations, values),
+    valuesId,
+  }));
+}
+
+export function secretTextsIn(manifests: readonly Manifest[]): string[] {
+  return [...new Set(manifests.flatMap(({ secret }) => secret?.texts ?? []))];
 }

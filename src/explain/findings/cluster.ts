@@ -2,7 +2,7 @@
 import type { Condition } from "../../api/conditions.ts";
 import { clusterVersionRef, releaseStateRef } from "../../api/kinds.ts";
 import { objectKey, qualifiedName } from "../../api/object.ts";
-import { notObservedReason } from "../../api/release-state.ts";
+import { invalidValuesReason, notObservedReason } from "../../api/release-state.ts";
 import { kubectl } from "../kubectl.ts";
 import { inspectWorkloads } from "../evidence/workloads.ts";
 import { type ClusterFindingFields, clusterFinding, fromCondition, readClusterVersion } from "./cluster-finding.ts";
@@ -12,6 +12,7 @@ import type { NotRunning } from "../lease.ts";
 import { pauseOf, windowWaitOf } from "../pauses.ts";
 import { workloadsIn } from "../evidence/namespaces.ts";
 import { findObject } from "../snapshot.ts";
+import { valuesRefusalOf, valuesRemedy } from "../values.ts";
 import { pauseText } from "../overview/text.ts";
 
 export function clusterFindings(cluster: ClusterFacts): Finding[] {
@@ -23,6 +24,7 @@ export function clusterFindings(cluster: ClusterFacts): Finding[] {
   const request = clusterVersion?.spec.desiredUpdate;
   const requested = `The requested release ${request?.version || request?.image || "image"}`;
   const pause = pauseOf(cluster);
+  const [refusal, isFirst] = [valuesRefusalOf(cluster), cluster.history.length === 0];
   const missing = gaps.length === 0 && !findObject(snapshot, clusterVersionRef);
   const deleted = missing && releaseState && snapshot.origin !== "Saved";
   const neverCreated = missing && !releaseState && snapshot.origin === "Live";
@@ -48,7 +50,18 @@ export function clusterFindings(cluster: ClusterFacts): Finding[] {
       title: `${requested} is not accepted`,
       expected: "ReleaseAccepted=True",
       ...fromCondition(refused),
-      next: ["Remove the cause, and the update starts by itself", "Or withdraw the request: keelson update --clear"],
+      next: [
+        ...(refused.reason === invalidValuesReason ? valuesRemedy(refused.message) : []),
+        `Remove the cause, and the ${isFirst ? "install" : "update"} starts by itself`,
+        ...(isFirst ? [] : ["Or withdraw the request: keelson update --clear"]),
+      ],
+    },
+    refusal !== undefined && {
+      cause: "ValuesRefused",
+      title: "The requested values are not accepted, so the last good ones stay in force",
+      objects: [objectKey(releaseStateRef)],
+      seen: refusal,
+      next: [...valuesRemedy(refusal), "See what is requested: keelson values"],
     },
     pending && {
       severity: windowWait ? "Blocked" : "Note",
@@ -93,6 +106,7 @@ const problemTitles: Record<string, string | undefined> = {
   [notObservedReason]: `Keelson cannot see all of the cluster (${notObservedReason})`,
   StoreNotWritable: "Keelson cannot write what it needs after a restart",
   StoredReleaseLost: "A stored release is lost",
+  ValuesLost: "The release has no values",
   SettingsLost: "Some of Keelson's settings are lost",
 };
 

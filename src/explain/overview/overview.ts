@@ -9,6 +9,7 @@ import { secondsLeft } from "./estimate.ts";
 import type { ClusterFacts } from "../state.ts";
 import { type OperatorView, operatorView } from "./operators.ts";
 import { type PauseView, pauseOf, windowWaitOf } from "../pauses.ts";
+import { valuesRefusalOf } from "../values.ts";
 import { type Timeline, timelinesOf } from "./timeline.ts";
 
 export type LevelView = LevelReport & { state: "Done" | "Working" | "Waiting" | "Failing" | "Queued" };
@@ -42,6 +43,7 @@ export type Overview = {
 
 export function overviewOf(cluster: ClusterFacts): Overview {
   const { snapshot, report, releaseState, history, mode, problems } = cluster;
+  const refusal = valuesRefusalOf(cluster);
   const waits = cluster.verdicts.map((verdict): Wait => {
     const { object, runLevel, component, reason, message, since, need } = verdict;
     const failing = isFailing(verdict, snapshot.takenAt) && !isStarting(verdict, cluster);
@@ -67,6 +69,7 @@ export function overviewOf(cluster: ClusterFacts): Overview {
     warnings: [
       problems.map(({ reason, message }) => `${reason}: ${message}`),
       windowWaitOf(cluster) ?? [],
+      refusal ? `The requested values are not accepted: ${refusal}` : [],
       conditionWarnings(cluster),
       cluster.gaps,
       admissionExemptions(releaseState?.spec ?? {}).map(

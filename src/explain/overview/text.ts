@@ -16,6 +16,7 @@ export const operatorStates: Record<OperatorView["state"], string> = {
 };
 
 export function headline({ mode, version, previousVersion }: Overview): string {
+  if (version && version === previousVersion) return `Applying new values to ${version}`;
   return version ? `${modeText[mode].headline(previousVersion)} ${version}` : "No release is on record";
 }
 

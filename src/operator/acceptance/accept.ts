@@ -9,6 +9,9 @@ import { isCompleted, recordTarget } from "../../updates/history.ts";
 import { pendingRelease, releaseInSpec, type RequestedRelease, wasVerified } from "../../updates/requested-release.ts";
 import { acceptedRequest, loading, type LoadState, lookUp, type ReleaseRequest } from "../releases/lookup.ts";
 import type { ClusterSnapshot } from "../snapshot.ts";
+import { prepareTarget } from "../values/prepare.ts";
+import { storeFor } from "../values/record.ts";
+import type { ValuesNeeds } from "../values/snapshot.ts";
 import * as conditions from "./condition.ts";
 import { findingsFor, type PreflightRequest, preflightRequest } from "./preflight.ts";
 
@@ -22,6 +25,8 @@ export type Acceptance = {
   load: ReleaseRequest[];
   /** The check for data loss, if the requested release needs one. */
   check?: PreflightRequest;
+  /** Set if the requested release declares values. */
+  values?: { needs: ValuesNeeds; isPending: boolean; refusal?: string };
   /** When a maintenance window opens. */
   requeueAt?: number;
 };
@@ -51,26 +56,41 @@ export function accept(snapshot: ClusterSnapshot): Acceptance {
   if (name.version && name.version !== release.version)
     return notAccepted(conditions.wrongVersion(name, release.version));
 
+  // No flag gets past missing values, since the release could not be applied.
+  const prepared = prepareTarget(snapshot, release);
+  const values = prepared && { needs: prepared.needs, isPending: false };
+  const waiting = { ...pending, values: values && { ...values, isPending: true } };
+  if (prepared?.state === "Pending") return waiting;
+  if (prepared?.state === "Refused") {
+    const refused = notAccepted(conditions.invalidValues(release, prepared.message));
+    return { ...refused, values: { needs: prepared.needs, isPending: false, refusal: prepared.message } };
+  }
+
   const acceptWith = (risks: string[]): Acceptance => {
+    // The values are stored first, so that a release in the history always has some.
+    const store = prepared && storeFor(snapshot, prepared);
+    if (store) return { ...pending, values: { needs: { ...prepared.needs, store }, isPending: true } };
     const acceptedRisks = [risk ?? [], risks].flat().join("\n");
     const entry = { ...release, verified: verified !== undefined || wasVerified(history, image), acceptedRisks };
     const condition = conditions.loaded(release);
-    return { history: recordTarget(history, entry, now), accepted: result, condition, load };
+    return { history: recordTarget(history, entry, now), accepted: result, condition, load, values };
   };
   if (!isInstalled) return acceptWith([]);
 
   // An update must also pass the preconditions, and wait for a maintenance window.
-  const check = release.manifests.some(mayLoseData) ? preflightRequest("DataLoss", release, snapshot) : undefined;
+  const check = release.manifests.some(mayLoseData)
+    ? preflightRequest("DataLoss", release, snapshot, prepared?.resolved)
+    : undefined;
   const dataLoss = check ? findingsFor(snapshot.preflight, check) : { losses: [] };
   // After a restart, do not start loading the running release: the check is quicker, and may end in a new accepted release.
-  if (!dataLoss) return { ...pending, check, ...(current.result.state !== "Loaded" && { accepted: loading, load }) };
+  if (!dataLoss) return { ...waiting, check, ...(current.result.state !== "Loaded" && { accepted: loading, load }) };
   const { blockers, acceptedRisks } = checkUpdate(cluster, release, { force, dataLoss });
-  if (blockers.length > 0) return { ...notAccepted(conditions.blocked(release, blockers)), check };
+  if (blockers.length > 0) return { ...notAccepted(conditions.blocked(release, blockers)), check, values };
   const { windows = [] } = cluster.spec;
   const opensAt = nextOpening(windows, now);
   if (opensAt !== now)
-    return { ...notAccepted(conditions.outsideWindows(release, windows, opensAt)), check, requeueAt: opensAt };
-  if (!force && !snapshot.isFresh) return { ...notAccepted(conditions.notObserved(release)), check };
+    return { ...notAccepted(conditions.outsideWindows(release, windows, opensAt)), check, values, requeueAt: opensAt };
+  if (!force && !snapshot.isFresh) return { ...notAccepted(conditions.notObserved(release)), check, values };
   return { ...acceptWith(acceptedRisks), check };
 }
 

@@ -1,7 +1,7 @@
 // The ReleaseAccepted condition. Its reasons and messages are upstream's, where upstream has the same case.
 import type { ClusterVersion } from "../../api/cluster-version.ts";
 import { findCondition, type NewCondition, timestamp } from "../../api/conditions.ts";
-import { notObservedReason } from "../../api/release-state.ts";
+import { invalidValuesReason, notObservedReason } from "../../api/release-state.ts";
 import { truncate } from "../../api/text.ts";
 import { type MaintenanceWindow, windowProblem } from "../../api/windows.ts";
 import type { ReleaseName } from "../../updates/history.ts";
@@ -54,6 +54,10 @@ export function wrongVersion(name: ReleaseName, version: string): NewCondition {
 export function blocked(name: ReleaseName, blockers: string[]): NewCondition {
   const message = `Preconditions failed for payload loaded ${describe(name)}: ${blockers.join("\n")}`;
   return refusal("PreconditionChecks", message);
+}
+
+export function invalidValues(name: ReleaseName, problems: string): NewCondition {
+  return refusal(invalidValuesReason, `The values for ${describe(name)} are not accepted: ${problems}`);
 }
 
 export function deferred(name: ReleaseName): NewCondition {

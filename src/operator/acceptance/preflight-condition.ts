@@ -1,10 +1,13 @@
 // The PreflightPassed condition, for a request with `desiredUpdate.mode`. Pure.
 import type { NewCondition } from "../../api/conditions.ts";
+import { invalidValuesReason } from "../../api/release-state.ts";
 import { truncate } from "../../api/text.ts";
 import { checkUpdate } from "../../updates/check-update.ts";
 import { releaseInSpec } from "../../updates/requested-release.ts";
 import type { ReleaseRequest } from "../releases/lookup.ts";
 import type { ClusterSnapshot } from "../snapshot.ts";
+import { prepareTarget } from "../values/prepare.ts";
+import type { ValuesNeeds } from "../values/snapshot.ts";
 import { lookUpRequested } from "./accept.ts";
 import { type ConditionUpdate, describe, maxMessageLength, unlessAnswered } from "./condition.ts";
 import { findingsFor, type PreflightRequest, preflightRequest } from "./preflight.ts";
@@ -12,7 +15,12 @@ import { findingsFor, type PreflightRequest, preflightRequest } from "./prefligh
 export const preflightPassed = "PreflightPassed";
 
 /** There is no `condition` if no preflight is requested, which removes it from the status. */
-type PreflightDecision = { condition?: ConditionUpdate; load: ReleaseRequest[]; check?: PreflightRequest };
+type PreflightDecision = {
+  condition?: ConditionUpdate;
+  load: ReleaseRequest[];
+  check?: PreflightRequest;
+  values?: ValuesNeeds;
+};
 
 export function decidePreflight(snapshot: ClusterSnapshot): PreflightDecision {
   const { cluster, own } = snapshot;
@@ -35,9 +43,21 @@ export function decidePreflight(snapshot: ClusterSnapshot): PreflightDecision {
   }
 
   const { release, risk } = result.loaded;
-  const check = preflightRequest("Everything", release, snapshot);
+  const prepared = prepareTarget(snapshot, release);
+  const values = prepared?.needs;
+  if (prepared?.state === "Pending") return { condition: checking, load, values };
+  if (prepared?.state === "Refused") {
+    const condition = conditionOf(
+      "False",
+      invalidValuesReason,
+      `An update to ${name} would be refused:`,
+      prepared.message,
+    );
+    return { condition, load, values };
+  }
+  const check = preflightRequest("Everything", release, snapshot, prepared?.resolved);
   const findings = findingsFor(snapshot.preflight, check);
-  if (!findings) return { condition: checking, load, check };
+  if (!findings) return { condition: checking, load, check, values };
 
   const checked = checkUpdate(cluster, release, { force, dataLoss: findings });
   const mismatch = version && version !== release.version ? [`The release is version ${release.version}`] : [];
@@ -48,7 +68,7 @@ export function decidePreflight(snapshot: ClusterSnapshot): PreflightDecision {
     blockers.length > 0
       ? conditionOf("False", "Blocked", `An update to ${name} is blocked:`, ...blockers, ...gaps)
       : conditionOf("True", "AsExpected", `Nothing was found to block an update to ${name}`, ...warnings);
-  return { condition, load, check };
+  return { condition, load, check, values };
 }
 
 function cannotCheck(reason: string, message: string): PreflightDecision {

@@ -1,6 +1,6 @@
 import { sameJson } from "../../api/json.ts";
 import { messageOf } from "../../api/text.ts";
-import { selectRelease } from "../../desired/selection.ts";
+import { type SelectedRelease, selectRelease } from "../../desired/selection.ts";
 import { type DesiredState, desiredStateOf, nextRolloutId } from "../../desired/state.ts";
 import { WorkQueue } from "../../kube/queue.ts";
 import type { Release } from "../../release/format/release.ts";
@@ -25,13 +25,23 @@ export type PreflightResult = { request: PreflightRequest; findings?: Findings }
 const repeatMs = { Everything: 10 * 60_000, DataLoss: 30_000 };
 const failuresBeforeReport = 3;
 
+type Known = { cluster: ClusterState; releases: { cache: CachedReleases }; now: number };
+
+/** What the cluster would get of a release that it has not accepted yet. */
+export function selectTarget({ cluster, releases }: Known, target: Release): SelectedRelease {
+  const [head] = historyOf(cluster);
+  return selectRelease(cluster, target, head && findLoaded(releases.cache, head)?.release);
+}
+
+/** A target that declares values must come `resolved`. */
 export function preflightRequest(
   scope: Scope,
   target: Release,
-  { cluster, releases, now }: { cluster: ClusterState; releases: { cache: CachedReleases }; now: number },
+  known: Known,
+  resolved?: SelectedRelease,
 ): PreflightRequest {
-  const [head] = historyOf(cluster);
-  const selected = selectRelease(cluster, target, head && findLoaded(releases.cache, head)?.release);
+  const { cluster, now } = known;
+  const selected = resolved ?? selectTarget(known, target);
   const desired = desiredStateOf(cluster, selected, { mode: "Updating", rolloutId: nextRolloutId }, now);
   return { scope, desired, generation: cluster.clusterVersion.metadata.generation };
 }
@@ -41,6 +51,7 @@ function isSameRequest(a: PreflightRequest, b: PreflightRequest): boolean {
     a.scope === b.scope &&
     a.generation === b.generation &&
     a.desired.selected.release === b.desired.selected.release &&
+    a.desired.selected.valuesId === b.desired.selected.valuesId &&
     sameJson(a.desired.settings.exemptions, b.desired.settings.exemptions)
   );
 }

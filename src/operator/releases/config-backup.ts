@@ -4,6 +4,7 @@ import { ObjectCache } from "../../kube/cache.ts";
 import { hasCode } from "../../kube/errors.ts";
 import type { Verified } from "../../release/signatures/verify.ts";
 import { managedLabel } from "../../desired/stamp.ts";
+import { byRelease } from "../../updates/history.ts";
 import { BackgroundWrites, restoreDelayMs } from "../background-writes.ts";
 import type { OperatorContext } from "../context.ts";
 import { forgetCommand, isForgotten } from "../forgotten.ts";
@@ -71,7 +72,12 @@ export class ConfigBackup {
   retainSignatures(verified: Verified | undefined, history: readonly HistoryEntry[]): void {
     const isNew = verified !== undefined && verified !== this.#signatures?.verified;
     if (!isNew && (this.#signatures || !history.some((entry) => entry.verified))) return;
-    this.#signatures = { verified, images: history.slice(0, signaturesKept).map(({ image }) => image) };
+    this.#signatures = {
+      verified,
+      images: byRelease(history)
+        .slice(0, signaturesKept)
+        .map(({ image }) => image),
+    };
     this.#writes.add(signaturesKey);
   }
 

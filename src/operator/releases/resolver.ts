@@ -4,7 +4,7 @@ import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { ReleaseStateStatus, StoredRelease } from "../../api/release-state.ts";
 import type { SelectedRelease } from "../../desired/selection.ts";
-import type { Manifest } from "../../release/format/release.ts";
+import type { Manifest, Release } from "../../release/format/release.ts";
 import { configRef } from "../../release/sources/config.ts";
 import { allLocations } from "../../release/sources/locations.ts";
 import { readStored, storedManifestFinder } from "../../release/store/read.ts";
@@ -60,8 +60,8 @@ export class ReleaseResolver {
   /** The requests that passed the signature check in this process. */
   #verified: readonly ReleaseRequest[] = [];
 
-  /** `saved` is as the previous process left it. */
-  constructor(context: OperatorContext, saved: ReleaseStateStatus) {
+  /** `saved` is as the previous process left it. `asApplied` fills in the values that a release was applied with. */
+  constructor(context: OperatorContext, saved: ReleaseStateStatus, asApplied: (release: Release) => Manifest[]) {
     const { client, inputs, log, options, ownRelease, enqueue } = context;
     const onChange = (): void => enqueue("now");
     this.#context = context;
@@ -78,8 +78,12 @@ export class ReleaseResolver {
       },
     });
     this.#config = new ConfigBackup(context, saved.settings ?? []);
-    this.#abandoned = new AbandonedManifests({ log, onChange, read: (one) => readStored(this.#store, one, options) });
-    this.findStoredManifest = storedManifestFinder(this.#store, () => this.#store.available, options);
+    const read = async (stored: StoredRelease): Promise<Release | undefined> => {
+      const release = await readStored(this.#store, stored, options);
+      return release && { ...release, manifests: asApplied(release) };
+    };
+    this.#abandoned = new AbandonedManifests({ log, onChange, read });
+    this.findStoredManifest = storedManifestFinder(this.#store, () => this.#store.available, options, asApplied);
     const watching = { client, log, metadataOnly: true };
     this.#watches = {
       namespace: new OnDemandWatches(watching, (change) => change === "Modified" && this.#retryWrites()),

@@ -1,9 +1,10 @@
 // Which stored releases are still needed, given the history.
 import type { HistoryEntry } from "../../api/cluster-version.ts";
-import { isAmong, isCompleted, isSameRelease, type ReleaseName } from "../../updates/history.ts";
+import { byRelease, isAmong, isCompleted, isSameRelease, type ReleaseName } from "../../updates/history.ts";
 
 /** The earlier releases that are loaded in full: the previous one, and the last completed one. */
-export function earlierEntries(history: readonly HistoryEntry[]): HistoryEntry[] {
+export function earlierEntries(entries: readonly HistoryEntry[]): HistoryEntry[] {
+  const history = byRelease(entries);
   const completed = history.findIndex(isCompleted);
   return history.filter((_entry, index) => index === 1 || (index > 1 && index === completed));
 }
@@ -17,7 +18,8 @@ export function mainEntries(history: readonly HistoryEntry[]): HistoryEntry[] {
  * Until an update completes, an object may be from any release since the last completed one. A long history is pruned,
  * so a release that it does not list is kept.
  */
-export function isRetained(release: ReleaseName, history: readonly HistoryEntry[]): boolean {
+export function isRetained(release: ReleaseName, entries: readonly HistoryEntry[]): boolean {
+  const history = byRelease(entries);
   const completed = history.findIndex(isCompleted);
   if (completed === 0) return isAmong(release, mainEntries(history));
   return completed < 0 || history.findIndex((entry) => isSameRelease(entry, release)) <= completed;

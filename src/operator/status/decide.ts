@@ -13,6 +13,7 @@ import { autoUpdate } from "../acceptance/auto-update.ts";
 import type { ConditionUpdate } from "../acceptance/condition.ts";
 import { type UpdateQuery, updateQueryOf, updatesFor } from "../available-updates.ts";
 import type { ClusterSnapshot, Snapshot } from "../snapshot.ts";
+import type { ValuesDecision } from "../values/decide.ts";
 import { clusterVersionStatus } from "./cluster-version.ts";
 import { nextDeadline } from "./failures.ts";
 import { type NewProblem, stampProblems, withUnchecked } from "./problems.ts";
@@ -41,7 +42,7 @@ export type Completion = { type: "Complete"; entry: HistoryEntry | undefined; re
 export type StatusDecision = {
   status: StatusWrite | Completion | { type: "MarkNotObserved"; problem: NewProblem } | { type: "None" };
   /** Fields of ReleaseState's status that go with its next write, whatever causes that. */
-  remember?: Pick<ReleaseStateStatus, "survey" | "components" | "problems">;
+  remember?: Pick<ReleaseStateStatus, "survey" | "components" | "problems" | "values">;
   updateQuery?: UpdateQuery;
   /** When to reconcile again if no event comes first. */
   requeueAt?: number;
@@ -54,14 +55,15 @@ type Decided = {
   selected: SelectedRelease | undefined;
   unrecorded: Unrecorded;
   desired: DesiredState | undefined;
+  values: ValuesDecision;
 };
 
 export function decideStatus(snapshot: ClusterSnapshot, decided: Decided): StatusDecision {
   const decision = chooseAction(snapshot, decided);
   return {
     ...decision,
-    remember: { survey: snapshot.cluster.status.survey, ...decision.remember },
-    requeueAt: earliest(decision.requeueAt, decided.acceptance.requeueAt),
+    remember: { survey: snapshot.cluster.status.survey, values: decided.values.status, ...decision.remember },
+    requeueAt: earliest(decision.requeueAt, decided.acceptance.requeueAt, decided.values.requeueAt),
   };
 }
 
@@ -77,7 +79,8 @@ function chooseAction(snapshot: ClusterSnapshot, decided: Decided): StatusDecisi
 
   // Nothing can be applied. If that is only because the accepted release is still loading, the old status stays true.
   if (!desired) {
-    const isLoading = head && unrecorded === "Nothing" && acceptance.accepted.state !== "Failed";
+    const isLoading =
+      head && unrecorded === "Nothing" && acceptance.accepted.state !== "Failed" && !decided.values.problem;
     return isLoading ? keepStatus(snapshot) : newStatus(snapshot, decided, undefined);
   }
 
@@ -111,7 +114,7 @@ function newStatus(snapshot: ClusterSnapshot, decided: Decided, rollout: Rollout
   // A status with the new `observedGeneration` must not list the updates of an old channel or release.
   if (updates === "Outdated") return { status: { type: "None" }, updateQuery, requeueAt: now };
 
-  const problems = problemsOf(snapshot);
+  const problems = problemsOf(snapshot, decided.values.problem);
   const condition = acceptance.condition === "Unchanged" ? undefined : acceptance.condition;
   const status = clusterVersionStatus({
     clusterVersion: cluster.clusterVersion,
@@ -146,11 +149,14 @@ function newStatus(snapshot: ClusterSnapshot, decided: Decided, rollout: Rollout
   };
 }
 
-function problemsOf({ cluster, storage, notObserved, now }: ClusterSnapshot): ReleaseStateStatus["problems"] {
+function problemsOf(
+  { cluster, storage, notObserved, now }: ClusterSnapshot,
+  ofValues: NewProblem | undefined,
+): ReleaseStateStatus["problems"] {
   const before = cluster.status.problems;
   // What the previous process reported stays until this one has checked, so that a restart clears no problem.
   const ofStorage = storage.isChecked ? storage.problems : withUnchecked(before, storage.problems);
-  return stampProblems(before, notObserved ? [notObserved, ...ofStorage] : ofStorage, now);
+  return stampProblems(before, [notObserved ?? [], ofStorage, ofValues ?? []].flat(), now);
 }
 
 const earliest = (...times: (number | undefined)[]): number => Math.min(...times.map((time) => time ?? Infinity));

@@ -2,8 +2,9 @@ import type { ClusterVersion, DesiredUpdate } from "../../api/cluster-version.ts
 import { findCondition, type NewCondition } from "../../api/conditions.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { objectKey, type ObjectRef } from "../../api/object.ts";
-import type { DriftRecord, Exemption, RolloutReport } from "../../api/release-state.ts";
+import type { DriftRecord, Exemption, RolloutReport, ValuesStatus } from "../../api/release-state.ts";
 import type { DesiredState } from "../../desired/state.ts";
+import type { AcceptedValues } from "../../desired/values/accepted.ts";
 import type { Events } from "../../kube/events.ts";
 import type { Logger } from "../../kube/log.ts";
 import { exemptFields } from "../../desired/settings.ts";
@@ -65,6 +66,19 @@ export class StatusEvents {
     if (current.status === "False") this.#events.warning(`${current.reason}Failed`, current.message);
     else if (current.status === "Unknown" && current.reason !== "RetrievePayload")
       this.#events.normal(current.reason, current.message);
+  }
+
+  valuesStored(before: AcceptedValues, { changes: [change] }: AcceptedValues): void {
+    if (!change || change === before.changes[0]) return;
+    const { version, names } = change;
+    this.#log.info({ version, names }, "accepted values");
+    this.#events.normal("ValuesChanged", `Accepted new values of ${names.join(", ")} for ${version}`);
+  }
+
+  valuesAnswered(before: ValuesStatus | undefined, { refusal }: ValuesStatus = {}): void {
+    if (!refusal || refusal === before?.refusal) return;
+    this.#log.warn({ detail: refusal }, "values are not accepted");
+    this.#events.warning("ValuesRefused", refusal);
   }
 
   requested({ version, image }: DesiredUpdate): void {

@@ -1,10 +1,10 @@
-import { parseClusterVersion } from "../../api/cluster-version.ts";
+import { type HistoryEntry, parseClusterVersion } from "../../api/cluster-version.ts";
 import { sameJson } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { type DriftRecord, type ReleaseStateStatus, stateFormat } from "../../api/release-state.ts";
 import { knownComponents } from "../../desired/components.ts";
 import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
-import { isSameRelease, recordCompletion, type ReleaseName } from "../../updates/history.ts";
+import { isSameEntry, isSameRelease, recordCompletion } from "../../updates/history.ts";
 import type { Completion, StatusDecision, StatusWrite } from "./decide.ts";
 import { withNotObserved } from "./not-observed.ts";
 import { type NewProblem, stampProblems } from "./problems.ts";
@@ -19,7 +19,7 @@ export class StatusStore {
   readonly #collect: () => Partial<ReleaseStateStatus>;
   #status: ReleaseStateStatus;
   /** The history entry whose rollout has completed, until a written history says so. */
-  #completed: ReleaseName | undefined;
+  #completed: HistoryEntry | undefined;
   #publishedAt = 0;
   #writing: Promise<unknown> = Promise.resolve();
 
@@ -46,7 +46,7 @@ export class StatusStore {
 
   /** The cluster, with a completion that has not been written yet in its history. */
   withCompletion(cluster: ClusterState, now: number): ClusterState {
-    if (!isSameRelease(historyOf(cluster)[0], this.#completed)) return cluster;
+    if (!isSameEntry(historyOf(cluster)[0], this.#completed)) return cluster;
     const status = { ...cluster.clusterVersion.status, history: recordCompletion(historyOf(cluster), now) };
     return { ...cluster, clusterVersion: { ...cluster.clusterVersion, status } };
   }
@@ -71,12 +71,15 @@ export class StatusStore {
   }
 
   /** Writes ReleaseState's status, and then ClusterVersion's unless that is deleted. */
-  publish(live: KubeObject | undefined, { clusterVersion, report }: StatusWrite): Promise<void> {
+  publish(live: KubeObject | undefined, { clusterVersion, report, records }: StatusWrite): Promise<void> {
+    const [head, previous] = clusterVersion.history ?? [];
+    // A change of values starts from the first level, so it must not resume from a report on the same release.
+    const startsAgain = records === "Release" && isSameRelease(head, previous);
     return this.#serialized(async () => {
       const fields = {
         history: clusterVersion.history,
         enabledCapabilities: clusterVersion.capabilities?.enabledCapabilities ?? this.#status.enabledCapabilities,
-        rollout: report ?? this.#status.rollout,
+        rollout: startsAgain ? undefined : (report ?? this.#status.rollout),
       };
       await this.#writer.writeReleaseState({ ...this.#status, ...fields });
       if (live) await this.#writer.writeClusterVersion(live, clusterVersion);

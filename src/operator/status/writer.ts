@@ -3,6 +3,7 @@ import { canonicalJson, type Json, parseJson } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { ReleaseStateStatus } from "../../api/release-state.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { hasCode } from "../../kube/errors.ts";
 import { shortHash } from "../../api/hash.ts";
 import type { Inputs } from "../inputs.ts";
 
@@ -40,7 +41,15 @@ export class StatusWriter {
   }
 
   async writeReleaseState(status: ReleaseStateStatus): Promise<void> {
-    await this.#write("state", this.#inputs.get("state") ?? (await this.#create()), status);
+    const live = this.#inputs.get("state") ?? (await this.#create());
+    try {
+      await this.#write("state", live, status);
+    } catch (error) {
+      // The update that brings a CRD with this field must still be recorded. The field can be computed again.
+      if (!hasCode(error, 400) || !error.message.includes('unknown field "status.values"')) throw error;
+      await this.#write("state", live, { ...status, values: undefined });
+      this.#last.set("state", { sent: canonicalJson(status), stored: text(this.#inputs.get("state")?.["status"]) });
+    }
   }
 
   /** `live` is the object that the status was computed from, so the write conflicts if that has changed since. */

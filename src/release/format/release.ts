@@ -41,6 +41,10 @@ export type Manifest = {
   json: string;
   /** A short hash of the content, whatever its key order and formatting. */
   digest: string;
+  /** Set once a cluster's values have been filled in: the `json` from before that. */
+  template?: string;
+  /** Set if one of them is secret. `salt` must go into any hash of the content, and `texts` out of any message. */
+  secret?: { salt: string; texts: string[] };
 };
 
 /** Plain data, so it can cross to and from a worker thread. */

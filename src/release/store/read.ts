@@ -2,7 +2,7 @@ import type { StoredRelease } from "../../api/release-state.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { hasCode } from "../../kube/errors.ts";
 import type { ParseOptions } from "../format/parse.ts";
-import { bodyOf, type Release } from "../format/release.ts";
+import { bodyOf, type Manifest, type Release } from "../format/release.ts";
 import { CorruptReleaseError, type ReleaseSecrets } from "./secrets.ts";
 
 type Store = Pick<ReleaseSecrets, "load">;
@@ -20,11 +20,15 @@ export async function readStored(store: Store, stored: StoredRelease, flags: Fla
   }
 }
 
-/** Finds a manifest in the stored releases, oldest first. Few objects need this, so parsed releases are held only weakly. */
+/**
+ * Finds a manifest in the stored releases, oldest first. Few objects need this, so parsed releases are held only weakly.
+ * `asApplied` gives a release's manifests with the values that they were applied with.
+ */
 export function storedManifestFinder(
   store: Store,
   stored: () => readonly StoredRelease[],
   flags: Flags,
+  asApplied: (release: Release) => readonly Manifest[],
 ): (key: string, digest: string) => Promise<KubeObject | undefined> {
   const reading = new Map<string, WeakRef<Promise<Release | undefined>>>();
   return async (key, digest) => {
@@ -37,7 +41,11 @@ export function storedManifestFinder(
       } finally {
         if (!release) reading.delete(one.digest);
       }
-      const found = release?.manifests.find((manifest) => manifest.key === key && manifest.digest === digest);
+      const found =
+        release &&
+        asApplied({ ...release, manifests: release.manifests.filter((one) => one.key === key) }).find(
+          (one) => one.digest === digest,
+        );
       if (found) return bodyOf(found);
     }
     return undefined;

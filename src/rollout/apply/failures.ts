@@ -5,6 +5,7 @@ import { messageOf, truncate } from "../../api/text.ts";
 import { ApiError, hasCode } from "../../kube/errors.ts";
 import { annotationKeys } from "../../release/format/annotations.ts";
 import type { Manifest } from "../../release/format/release.ts";
+import { withhold } from "../../release/values/withhold.ts";
 import { includesAll } from "./fields/list-items.ts";
 import { DataLossError, describeLosses } from "../data-loss/loss.ts";
 import type { Plan, Step } from "../plan/plan.ts";
@@ -107,7 +108,9 @@ export function describeFailure(plan: Plan, step: Step, error: unknown): { reaso
   const cause =
     fields.length > 0
       ? `${fields.join(", ")} is immutable; ${immutableAdvice(manifest, immutablePaths(error))}`
-      : truncate(messageOf(error), 1000) + keepSize + admissionAdvice(messageOf(error), plan.steps);
+      : truncate(withhold(messageOf(error), manifest.secret?.texts), 1000) +
+        keepSize +
+        admissionAdvice(messageOf(error), plan.steps);
   const reason = error instanceof ApiError && reasonsByCode[cannotGrow(error) ? 422 : error.code];
   const place = `${index + 1} of ${plan.steps.length}`;
   return {

@@ -1,11 +1,12 @@
 // What counts as losing data. The preview checks before an update is accepted, and the rollout again just before it acts.
-import { isJsonObject, type Json } from "../../api/json.ts";
+import { isJsonObject, type Json, parseJson, stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
-import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
+import { isKubeObject, type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { annotationKeys, hasHelmLabels } from "../../release/format/annotations.ts";
 import { hookOf } from "../../release/format/hooks.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
+import { mayHaveReferences } from "../../release/values/references.ts";
 import { caBundlesOf, hasCaBundles } from "../apply/ca-bundles.ts";
 import { type ObjectUpdate, withManagedFieldsRestored } from "../apply/fields/restore-managed-fields.ts";
 import { replacementOf } from "../apply/fields/replacement.ts";
@@ -54,6 +55,14 @@ export function replacedValues(before: KubeObject, after: KubeObject): string[] 
     .map(([path]) => path);
 }
 
+/** Such a value is not made up by a render: it changes only when an administrator or a renewal changes it. */
+function isClusterValue({ template = "{}" }: Manifest, path: string): boolean {
+  const body = parseJson(template);
+  if (!isKubeObject(body)) return false;
+  const text = stringAt(body, "stringData", path.slice("data.".length)) ?? valuesOf(body).get(path);
+  return typeof text === "string" && mayHaveReferences(text);
+}
+
 export async function lossesOfWrite(manifest: Manifest, update: ObjectUpdate): Promise<Loss[]> {
   const { client, desired } = update;
   if (!writeMayLoseData(manifest)) return [];
@@ -62,7 +71,10 @@ export async function lossesOfWrite(manifest: Manifest, update: ObjectUpdate): P
   if (isKind(live, kinds.statefulSet))
     return lossesOfScaling(client, manifest, { before: live, after: replacementOf(desired, live, "All") });
   // Putting back the value of the same manifest is a repair.
-  const keys = holdsOtherManifest(live, desired.stamp.digest) ? replacedValues(live, replacementOf(desired, live)) : [];
+  const replaced = holdsOtherManifest(live, desired.stamp.digest)
+    ? replacedValues(live, replacementOf(desired, live))
+    : [];
+  const keys = replaced.filter((path) => !isClusterValue(manifest, path));
   if (keys.length === 0) return [];
   const message = `${manifest.key} would lose its value of ${keys.join(", ")}: a chart may make up a new one each time that it is rendered`;
   return [{ object: refOf(live), message, keep: exemptCommand(manifest.ref, keys) }];

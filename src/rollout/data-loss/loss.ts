@@ -34,17 +34,28 @@ const maxListed = 50;
 
 /** Lists the losses under the command that prevents each. Without `image`, no waiver is offered. */
 export function describeLosses(losses: readonly Loss[], image: string | undefined): string {
+  const opening =
+    image === undefined
+      ? "It goes on once you have run these commands, which need it to be installed:"
+      : `To go ahead: ${waiveCommand(image)}`;
+  return [opening, ...lossLines(losses)].join("\n");
+}
+
+/** A waiver names a release, so there is none for values. */
+export function describeLossesOfValues(losses: readonly Loss[]): string {
+  const opening =
+    "the values would destroy data. To give it up, run the command below, and then scale or delete by hand:";
+  return [opening, ...lossLines(losses)].join("\n");
+}
+
+function lossLines(losses: readonly Loss[]): string[] {
   const listed = losses.slice(0, maxListed);
   const lines = [...new Set(listed.map(({ keep }) => keep))].flatMap((command) => [
     ...listed.filter(({ keep }) => keep === command).map(({ message }) => `- ${message}`),
     `  To keep that: ${command}`,
   ]);
   const more = losses.length > maxListed ? [`- and ${losses.length - maxListed} more, which "keelson diff" lists`] : [];
-  const opening =
-    image === undefined
-      ? "It goes on once you have run these commands, which need it to be installed:"
-      : `To go ahead: ${waiveCommand(image)}`;
-  return [opening, ...lines, ...more].join("\n");
+  return [...lines, ...more];
 }
 
 /** A waiver holds for one digest. An empty `image` stands for a release that is not published yet. */

@@ -36,7 +36,7 @@ export type Chain = { stage: number; level: number; steps: Step[] };
 
 /** `image` is the release's pull spec, for messages. */
 type PlanOptions = Partial<
-  Pick<DesiredState, "overrides" | "rolloutId" | "installed"> & Pick<Release, "policy" | "image">
+  Pick<DesiredState, "overrides" | "rolloutId" | "installed" | "altered"> & Pick<Release, "policy" | "image">
 >;
 
 export type Plan = {
@@ -88,9 +88,9 @@ export function waitsForPods({ stepsById }: Plan, key: string): boolean {
   return stepsById.get(key)?.gate.awaitsRollout === true;
 }
 
-export function planFor({ selected, mode, overrides, rolloutId, installed }: DesiredState): Plan {
+export function planFor({ selected, mode, overrides, rolloutId, installed, altered }: DesiredState): Plan {
   const { policy, image } = selected.release;
-  return buildPlan(selected.manifests, mode, { policy, image, overrides, rolloutId, installed });
+  return buildPlan(selected.manifests, mode, { policy, image, overrides, rolloutId, installed, altered });
 }
 
 export function buildPlan(selected: readonly Manifest[], mode: Mode, options: PlanOptions = {}): Plan {
@@ -117,7 +117,8 @@ export function buildPlan(selected: readonly Manifest[], mode: Mode, options: Pl
   for (const group of byComponent(manifests.filter(({ ref }) => !isOverridden(ref, overrides)))) {
     const component = group[0]?.component;
     const isNew = installed && component ? !installed.includes(component) : policy.assumesNewComponents;
-    const event = isNew ? "install" : policy.inProgress ? "upgrade" : undefined;
+    const isAltered = policy.inProgress && (options.altered?.includes(component ?? "") ?? true);
+    const event = isNew ? "install" : isAltered ? "upgrade" : undefined;
     for (const entry of inHookOrder(group, event)) addStep(plan, entry, withOperator.has(component));
   }
   const planned = new Set(plan.steps.map(({ key }) => key));

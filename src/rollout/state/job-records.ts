@@ -4,6 +4,7 @@ import type { KubeObject } from "../../api/object.ts";
 import type { ReleaseStateStatus, Retry, StartedJob } from "../../api/release-state.ts";
 import { truncate } from "../../api/text.ts";
 import { stampOf } from "../../desired/stamp.ts";
+import { withhold } from "../../release/values/withhold.ts";
 import { isJob, type Plan, type Step, stepId } from "../plan/plan.ts";
 import { attemptOf, outcomeOf, wasStartedByKeelson } from "../jobs/marks.ts";
 
@@ -117,7 +118,10 @@ export class JobRecords {
     const { done, failure } = outcomeOf(live);
     if (done) return this.setFinished(step, true);
     if (!failure && !live.metadata.deletionTimestamp) return;
-    const message = truncate(failure?.message ?? "was deleted before it had finished", 500);
+    const message = truncate(
+      withhold(failure?.message ?? "was deleted before it had finished", step.manifest.secret?.texts),
+      500,
+    );
     this.#started.set(step.id, { ...current, state: "Failed", rollout: plan.rolloutId, message });
   }
 

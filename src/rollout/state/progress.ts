@@ -4,6 +4,7 @@ import type { LevelReport, ReportedVerdict, RolloutReport } from "../../api/rele
 import { isWorkload } from "../../api/readiness.ts";
 import { truncate } from "../../api/text.ts";
 import { fromWallTime, toWallTime } from "../../kube/clock.ts";
+import { withhold } from "../../release/values/withhold.ts";
 import { hookLabel, type Plan, type Step, stepId } from "../plan/plan.ts";
 import type { Decision } from "../decide/input.ts";
 import { resourceReasons } from "../readiness/conditions.ts";
@@ -190,7 +191,7 @@ function reported(plan: Plan, step: Step, verdict: Verdict, since: number): Repo
     component,
     state: state === "Failed" ? "Failed" : "Waiting",
     reason,
-    message: truncate(message, 1500),
+    message: truncate(withhold(message, step.manifest.secret?.texts), 1500),
     since: shownTime(since),
     failsAt: graceMs === undefined ? undefined : shownTime(since + graceMs),
     retryAt: retryAt === undefined ? undefined : shownTime(retryAt),

@@ -67,6 +67,15 @@ export function snapshotOf(cluster: Snapshot["cluster"], cache = cacheOf(), more
     releases: { cache, stored: [], abandonedManifests: [], problems: [], isChecked: true },
     storage: { problems: [], isChecked: true },
     preflight: undefined,
+    values: {
+      namespace: "keelson",
+      accepted: undefined,
+      error: undefined,
+      requested: undefined,
+      secrets: new Map(),
+      generations: [],
+      check: undefined,
+    },
     updates: { query: undefined, status: undefined },
     ...more,
   };

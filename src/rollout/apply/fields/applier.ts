@@ -6,6 +6,7 @@ import { hasCode } from "../../../kube/errors.ts";
 import { hasPath } from "../../../kube/fields.ts";
 import type { Logger } from "../../../kube/log.ts";
 import type { Manifest } from "../../../release/format/release.ts";
+import { withhold } from "../../../release/values/withhold.ts";
 import { replacementWithAdmissionFields } from "./admission-fields.ts";
 import { applyBodyFor } from "./apply-body.ts";
 import { type DesiredObject, isCustomResource } from "../../../desired/object.ts";
@@ -24,10 +25,10 @@ import { valueDriftOf } from "./value-drift.ts";
 const applyRefusalCodes = [400, 405, 415, 422, 500];
 
 /** Logs a warning from the server. An unknown field is usually a typo that nothing else would reveal. */
-export function logWarning(log: Logger, { key, file }: Manifest, warning: string): void {
+export function logWarning(log: Logger, { key, file, secret }: Manifest, warning: string): void {
   const fields = [...warning.matchAll(/unknown field "(.*?)"/g)].map(([, field]) => field);
   if (fields.length > 0) log.warn({ object: key, file, fields }, "the server dropped unknown fields");
-  else log.debug({ object: key, warning }, "the server warns");
+  else log.debug({ object: key, warning: withhold(warning, secret?.texts) }, "the server warns");
 }
 
 /** `onWritten` gets the object as the write left it, before anyone else can have changed it. */

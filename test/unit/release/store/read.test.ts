@@ -10,7 +10,13 @@ vi.mock("node:worker_threads", () => ({
 }));
 
 const stored = [{ version: "1.0.0", image: "1.0.0", digest: "sha256:0", fingerprint: "" }];
-const find = (load) => storedManifestFinder({ load }, () => stored, {})("key", "digest");
+const find = (load) =>
+  storedManifestFinder(
+    { load },
+    () => stored,
+    {},
+    ({ manifests }) => manifests,
+  )("key", "digest");
 
 test("a manifest is not found in a corrupt release", async () => {
   await expect(find(() => Promise.reject(new CorruptReleaseError("altered")))).resolves.toBe(undefined);

@@ -1,0 +1,80 @@
+// Gives a release the values that the operator would, and stores nothing.
+import { kinds } from "../../api/kinds.ts";
+import type { SelectedRelease } from "../../desired/selection.ts";
+import { type AcceptedValues, noAcceptedValues, withheldTexts } from "../../desired/values/accepted.ts";
+import { checkValues, describeProblems, keyIn, secretRefsOf } from "../../desired/values/check.ts";
+import {
+  givenFor,
+  type GivenValues,
+  parseRequestedValues,
+  requestedValuesRef,
+  type SecretKeyRef,
+} from "../../desired/values/requested.ts";
+import { resolveSelected, secretTextsIn } from "../../desired/values/resolve.ts";
+import { alteredComponents, alteredManifests, revisionsOf, valuesOf } from "../../desired/values/revisions.ts";
+import type { Parameters } from "../../release/values/parameters.ts";
+import { historyOf } from "../../updates/cluster-state.ts";
+import { isCompleted, isSameRelease, isValuesChange } from "../../updates/history.ts";
+import { readAccepted } from "../values/accepted.ts";
+import type { Context } from "./releases.ts";
+
+/** Gives the values to preview, in place of those that are requested. */
+export type ValuesOverride = (parameters: Parameters, current: GivenValues) => GivenValues;
+
+export type WithValues = {
+  /** With the values filled in. */
+  selected: SelectedRelease;
+  accepted: AcceptedValues | undefined;
+  /** Whether the values alter objects of the accepted release, and so start a rollout. */
+  isChange: boolean;
+  /** As in `DesiredState`. */
+  altered?: string[];
+  /** What the report must not show. */
+  withheld: string[];
+};
+
+/** `problem` says why the operator would refuse the values. */
+export async function withValues(
+  { client, cluster, namespace }: Context,
+  selected: SelectedRelease,
+  override: ValuesOverride = (_parameters, current) => current,
+): Promise<WithValues | { problem: string }> {
+  const { release, manifests } = selected;
+  const { declarations } = release;
+  const stored = declarations || cluster.status.values ? await readAccepted(client, namespace) : undefined;
+  const withheld = stored ? withheldTexts(stored) : [];
+  if (!declarations) {
+    // It refuses any name that it is given.
+    override({}, {});
+    return { selected, accepted: stored, isChange: false, withheld };
+  }
+
+  const history = historyOf(cluster);
+  const [head] = history;
+  const secret = await client.get(requestedValuesRef(namespace));
+  const requested = secret ? parseRequestedValues(secret) : (stored?.requested ?? { values: {} });
+  const given = override(declarations.parameters, givenFor(requested, release.image, history));
+  const read = async (ref: SecretKeyRef): Promise<[SecretKeyRef, string | undefined]> => [
+    ref,
+    keyIn(await client.get({ ...kinds.secret, namespace: ref.namespace, name: ref.name }), ref),
+  ];
+  const keys = new Map(await Promise.all(secretRefsOf(declarations.parameters, given).map(read)));
+  const checked = checkValues(declarations.parameters, given, (ref) => keys.get(ref));
+  const problem = describeProblems(declarations.parameters, checked, (words) => `add --set ${words.join(" --set ")}`);
+  if (problem) return { problem };
+
+  const accepted = stored ?? noAcceptedValues();
+  const [{ salt, state }, { parameters }] = [accepted, checked];
+  const { generateValues } = await import("../../desired/values/generate.ts");
+  const inputs = { declarations, manifests, parameters, salt, stored: state, now: Date.now() };
+  const { generated } = await generateValues({ ...inputs, readLive: (ref) => client.get(ref) });
+  const resolved = resolveSelected(selected, { salt, parameters, generated });
+  const found = { selected: resolved, accepted, withheld: [...withheld, ...secretTextsIn(resolved.manifests)] };
+  if (!isSameRelease(head, release)) return { ...found, isChange: false };
+
+  const [inForce] = revisionsOf(accepted, release);
+  const altered = alteredManifests(inForce && resolveSelected(selected, valuesOf(accepted, inForce)), resolved);
+  const isOnlyValues = isValuesChange(history) || (isCompleted(head) && altered.length > 0);
+  const components = isOnlyValues ? alteredComponents(inForce, altered, isCompleted(head)) : undefined;
+  return { ...found, isChange: altered.length > 0, altered: components };
+}
