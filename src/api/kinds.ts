@@ -28,7 +28,9 @@ export const kinds = {
   releaseState: { apiVersion: "keelson.dev/v1", kind: "ReleaseState" },
   secret: { apiVersion: "v1", kind: "Secret" },
   service: { apiVersion: "v1", kind: "Service" },
+  serviceAccount: { apiVersion: "v1", kind: "ServiceAccount" },
   statefulSet: { apiVersion: "apps/v1", kind: "StatefulSet" },
+  storageClass: { apiVersion: "storage.k8s.io/v1", kind: "StorageClass" },
   validatingWebhooks: { apiVersion: admission, kind: "ValidatingWebhookConfiguration" },
   volume: { apiVersion: "v1", kind: "PersistentVolume" },
 } as const satisfies Record<string, KindRef>;

@@ -23,6 +23,7 @@ export async function runOperator(
   options: OperatorOptions,
   ownRelease: Promise<Release> | undefined,
   shutdown: AbortSignal,
+  onLeading?: (controller: Controller) => void,
 ): Promise<void> {
   const { namespace, leaseName, releaseImage, releaseFolder } = options;
   // Optimising the WebAssembly of undici's HTTP parser takes 35 MiB on Node.js 20, and a few requests gain nothing from it.
@@ -56,6 +57,7 @@ export async function runOperator(
     cleanUpIfRemoved = prepareFinalizerCleanup(lease.client, namespace);
     const context = { options, crds, inputs, events, log, ownRelease: loaded, meter: server?.meter };
     controller = new Controller({ ...context, client: lease.client }, reportProblem);
+    onLeading?.(controller);
   });
 
   await ended;

@@ -21,6 +21,7 @@ import { DriftDetector } from "./drift-detector.ts";
 import { Observer } from "./observer.ts";
 import { kindKey, type Plan, planFor, type Step } from "./plan/plan.ts";
 import { prioritiesOf } from "./plan/priority.ts";
+import type { Verdict } from "./readiness/verdict.ts";
 import { type RolloutSnapshot, snapshotOf } from "./snapshot.ts";
 import { PlanState } from "./state/plan-state.ts";
 import { Records, type SavedRecords } from "./state/records.ts";
@@ -126,6 +127,17 @@ export class Rollout {
 
   get plan(): Plan | undefined {
     return this.#state?.plan;
+  }
+
+  get verdicts(): ReadonlyMap<Step, Verdict> {
+    return this.#state?.progress.verdicts ?? new Map();
+  }
+
+  /** Whether it is still at work, so that a verdict may change even if the cluster does not. */
+  get isWorking(): boolean {
+    const { queue } = this.#barriers;
+    const isPending = queue.depth + queue.running().length + this.#dirty.size > 0;
+    return isPending || [...this.verdicts.values()].some(({ state }) => state === "Working");
   }
 
   /** Undefined until `setDesired` has been called. */

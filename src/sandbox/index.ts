@@ -15,6 +15,8 @@ export interface SandboxOptions {
   kubernetesVersion?: string;
   /** Records every request at the Metadata level, in the file `auditLog`. */
   audit?: boolean;
+  /** Plays the controllers and the kubelet: workloads roll out, Jobs succeed and claims bind. No container runs. */
+  playWorkloads?: boolean;
   /** More flags for kube-apiserver, such as `--feature-gates=…`. They come after the sandbox's own. */
   apiServerArgs?: string[];
   /** Called at each step of the start. The first start on a machine may have to download the servers. */
@@ -95,6 +97,11 @@ async function startIn(workspace: Workspace, binaries: Binaries, options: Sandbo
     return path;
   }
 
+  const player = options.playWorkloads
+    ? await (await import("./player/player.ts")).startPlayer(kubeconfigFor("admin"))
+    : undefined;
+  player?.followReleaseState();
+
   return {
     kubeconfig: kubeconfigFor("admin"),
     server,
@@ -105,9 +112,10 @@ async function startIn(workspace: Workspace, binaries: Binaries, options: Sandbo
     stopApiServer: () => apiServer.stop(),
     startApiServer: () => apiServer.start(),
     restartEtcd: () => etcd.stop().then(() => etcd.start()),
-    stop() {
+    async stop() {
       stopped = true;
-      return workspace.close();
+      await player?.stop();
+      await workspace.close();
     },
   };
 }

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, vi } from "vitest";
 import { kinds } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
 import { ObjectCache } from "../../src/kube/cache.ts";
+import { podStatus } from "../../src/sandbox/player/statuses.ts";
 import { createWorkspace } from "../../src/sandbox/workspace.ts";
 import type { useCluster } from "./cluster.ts";
 
@@ -23,9 +24,7 @@ export function useControllers(cluster: ReturnType<typeof useCluster>) {
     seen.set(pod.metadata.uid, pod);
     const phase = outcomes.get(ownerOf(pod)) ?? (pod.spec.restartPolicy === "Always" ? "Running" : "Succeeded");
     if (phase === "Pending" || ["Succeeded", "Failed", phase].includes(pod.status.phase)) return;
-    const ready = { type: "Ready", status: phase === "Running" ? "True" : "False" };
-    const status = { phase, conditions: [{ ...ready, lastTransitionTime: "2026-01-01T00:00:00Z" }] };
-    const patch = { metadata: { uid: pod.metadata.uid }, status };
+    const patch = { metadata: { uid: pod.metadata.uid }, status: podStatus(phase, "2026-01-01T00:00:00Z") };
     cluster.admin.patch(refOf(pod), patch, { subresource: "status" }).catch(() => {});
   }
 

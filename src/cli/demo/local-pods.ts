@@ -7,6 +7,7 @@ import { ObjectCache } from "../../kube/cache.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { createLogger } from "../../kube/log.ts";
 import { WorkQueue } from "../../kube/queue.ts";
+import { playedStatus } from "../../sandbox/player/statuses.ts";
 import type { ChildProgram } from "../../sandbox/workspace.ts";
 import { distFolder, runLevels } from "./example.ts";
 
@@ -39,9 +40,7 @@ export function runDeploymentsLocally(client: KubeClient, run: RunNode, signal: 
         if (pod) running.set(key, { ...pod, child: run([pod.script], { RELEASE_VERSION: pod.version }) });
       }
       if (!pod || !deployment || rolloutOf(deployment).done) return;
-      const counts = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
-      const status = { observedGeneration: deployment.metadata.generation, ...counts };
-      await client.patch(refOf(deployment), { status }, { subresource: "status" });
+      await client.patch(refOf(deployment), { status: playedStatus(deployment) }, { subresource: "status" });
     },
     onFailure: () => {},
   });

@@ -4,6 +4,7 @@ import { outputOption } from "../output.ts";
 import { profileOption } from "../options/profile.ts";
 import { withRegistryOptions } from "../options/registry.ts";
 import { commaList } from "../options/values.ts";
+import { addTestCommand } from "../rehearsal/command.ts";
 import { withExitCodes } from "../exit-codes.ts";
 
 const releaseArgument = "a folder, a file or an image";
@@ -39,6 +40,8 @@ export function addReleaseCommands(program: Command): void {
     .addOption(outputOption())
     .addOption(profileOption())
     .action(lazy(async () => (await import("./lint.ts")).runLint));
+
+  addTestCommand(release, releaseArgument);
 
   release
     .command("info")

@@ -8,5 +8,6 @@ export function addSandboxCommand(program: Command): void {
     .description("Run a local etcd and kube-apiserver until Ctrl-C, and print the path of their kubeconfig")
     .option("--kubernetes-version <version>", "such as 1.31 (default: any that is installed, or 1.34)")
     .option("--audit", "record every request in an audit log")
+    .option("--play-workloads", "make workloads roll out, Jobs succeed and claims bind, without running a container")
     .action(lazy(async () => (await import("./run.ts")).runSandbox));
 }

@@ -1,4 +1,4 @@
-import { objectsAt, stringAt, valueAt, type Json } from "../../api/json.ts";
+import { objectsAt, stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { objectKey, type KubeObject } from "../../api/object.ts";
 import type { Mode } from "../../api/release-state.ts";
@@ -6,6 +6,7 @@ import { annotationKeys, capabilitiesOf, featureSets, parseSignedList } from "..
 import { containersOf } from "../../release/format/containers.ts";
 import { expressionProblems, hasExpressions } from "../../release/format/expressions.ts";
 import { hookKeys, hookOf } from "../../release/format/hooks.ts";
+import { podNeeds } from "../../release/format/pod-needs.ts";
 import type { Policy } from "../../release/format/policy.ts";
 import { bodyOf, type Manifest, type Problem, type Release } from "../../release/format/release.ts";
 import { namespacedKindCheck } from "../../release/format/scopes.ts";
@@ -51,28 +52,6 @@ function duplicates(selected: Manifest[]): Fault[] {
   });
 }
 
-/** The keys of the objects without which a workload's pods cannot start. */
-function podNeeds(workload: KubeObject): string[] {
-  const pod = valueAt(workload, "spec", "template", "spec");
-  const containers = containersOf(workload);
-  const under = (list: string, holders: (Json | undefined)[], ...path: string[]): (Json | undefined)[] =>
-    holders.flatMap((holder) => objectsAt(holder, list)).map((item) => valueAt(item, ...path));
-  const usesOf = (source: "configMap" | "secret"): (Json | undefined)[] => [
-    ...under("volumes", [pod], source),
-    ...under("envFrom", containers, `${source}Ref`),
-    ...under("env", containers, "valueFrom", `${source}KeyRef`),
-  ];
-  const account = { name: stringAt(pod, "serviceAccountName") };
-  const uses = { ServiceAccount: [account], ConfigMap: usesOf("configMap"), Secret: usesOf("secret") };
-  return Object.entries(uses).flatMap(([kind, references]) =>
-    references.flatMap((reference) => {
-      const name = stringAt(reference, "name") ?? stringAt(reference, "secretName");
-      if (!name || valueAt(reference, "optional") === true) return [];
-      return [objectKey({ apiVersion: "v1", kind, name, namespace: workload.metadata.namespace })];
-    }),
-  );
-}
-
 /** Finds deadlocks: steps that need an object of a later stage, which in turn waits for them. */
 function needsPastBarriers(selected: Manifest[], policy: Policy, mode: Mode): Fault[] {
   const plan = buildPlan(selected, mode, { policy });
@@ -81,7 +60,7 @@ function needsPastBarriers(selected: Manifest[], policy: Policy, mode: Mode): Fa
   const byKey = new Map(steps.toReversed().map((step) => [step.key, step]));
   const neededBy = ({ manifest, gate }: Step): (Step | undefined)[] => [
     ...providersOf(plan, manifest.ref),
-    ...(gate.needsPods ? podNeeds(bodyOf(manifest)).map((key) => byKey.get(key)) : []),
+    ...(gate.needsPods ? podNeeds(bodyOf(manifest)).map((ref) => byKey.get(objectKey(ref))) : []),
   ];
   return steps.flatMap((step) =>
     (step.manifest.delete ? [] : neededBy(step)).flatMap((needed) => {

@@ -36,6 +36,8 @@ const shownTime = (milliseconds: number): string => timestamp(toWallTime(millise
 
 /** Counts the verdicts of one plan as they change, and times those that wait or fail. `now` is monotonic. */
 export class Progress {
+  /** The latest of each step, including the waits that are too young for a report. */
+  readonly verdicts = new Map<Step, Verdict>();
   readonly #plan: Plan;
   readonly #levels: Level[] = [];
   readonly #settled = new Set<Step>();
@@ -104,6 +106,7 @@ export class Progress {
 
   record(step: Step, { verdict, action }: Decision, now: number): void {
     const { id, chain } = step;
+    this.verdicts.set(step, verdict);
     const waited = Math.round(now - (this.#clocks.get(id) ?? now));
     if (verdict.state !== "Working" || (action && !this.#clocks.has(id))) this.#unobserved.delete(step);
     if (verdict.state === "Waiting" || verdict.state === "Failed") {

@@ -1,0 +1,73 @@
+// Finds the fields that the server does not know, which it drops from the operator's writes, and checks what was not written.
+import { isJsonObject } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { messageOf } from "../../api/text.ts";
+import { desiredObjectOf } from "../../desired/object.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { hasCode } from "../../kube/errors.ts";
+import { bodyOf, type Manifest, type Release } from "../../release/format/release.ts";
+import { mayHaveReferences } from "../../release/values/references.ts";
+import { mapParallel } from "../../rollout/parallel.ts";
+import type { Plan } from "../../rollout/plan/plan.ts";
+import type { Remark } from "./findings.ts";
+import { refusal } from "./refusals.ts";
+import { serverFieldsOf } from "./servers.ts";
+
+const inputs = { environment: {}, crdGeneration: undefined, scaleToZero: false, autoscaled: false, exempt: [] };
+/** A manifest that was saved from a cluster has these, and a create would be refused for them. */
+const serverMetadata = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
+
+/** What the operator sends, plus what it leaves out: unknown metadata, and the fields that the rehearsal removed. */
+function bodyToCheck(manifest: Manifest, original: Release): KubeObject {
+  const { body } = desiredObjectOf(manifest, inputs);
+  const metadata = { ...bodyOf(manifest).metadata, ...body.metadata, ...serverMetadata };
+  const written =
+    isKind(body, kinds.crd, kinds.apiService) &&
+    original.manifests.find(({ file, key }) => file === manifest.file && key === manifest.key);
+  const removed = written ? serverFieldsOf(desiredObjectOf(written, inputs).body) : undefined;
+  const { spec } = body;
+  const restores = removed && isJsonObject(spec) && !mayHaveReferences(JSON.stringify(removed));
+  return { ...body, metadata, ...(restores && { spec: { ...spec, ...removed } }) };
+}
+
+/** The server's objection to creating the object. It checks the name last, so AlreadyExists is none. */
+async function objection(client: KubeClient, body: KubeObject, strict: boolean): Promise<string | undefined> {
+  try {
+    await client.create(body, { dryRun: true, metadataOnly: true, strict });
+    return undefined;
+  } catch (error) {
+    // A Service collides with itself. The rollout has reported a missing kind or namespace, and what admission forbids.
+    if (hasCode(error, 403, 404, 405, 409) || /already allocated/.test(messageOf(error))) return undefined;
+    if (hasCode(error, 400, 413, 422)) return error.message;
+    throw error;
+  }
+}
+
+type Checked = { plan: Plan; original: Release; reported: ReadonlySet<string>; signal: AbortSignal };
+
+/** Dry-runs every manifest, including hooks that were not due. `reported` are the keys of objects whose refusal is known. */
+export async function fieldFaults(
+  client: KubeClient,
+  { plan, original, reported, signal }: Checked,
+): Promise<Remark[]> {
+  const manifests = [...new Set([...plan.steps.map(({ manifest }) => manifest), ...plan.omitted])];
+  const faults = await mapParallel(
+    manifests.filter((one) => !one.delete),
+    signal,
+    async (manifest): Promise<Remark[]> => {
+      let body: KubeObject;
+      try {
+        body = bodyToCheck(manifest, original);
+      } catch (error) {
+        return reported.has(manifest.key) ? [] : [refusal(manifest, messageOf(error))];
+      }
+      const first = await objection(client, body, true);
+      const isUnknown = first?.includes("strict decoding error");
+      // An unknown field hides any other fault.
+      const other = reported.has(manifest.key) ? undefined : isUnknown ? await objection(client, body, false) : first;
+      return [isUnknown ? first : undefined, other].flatMap((cause) => (cause ? refusal(manifest, cause) : []));
+    },
+  );
+  return faults.flat();
+}

@@ -1,0 +1,151 @@
+// Follows one install or update to its end, past every obstacle.
+import type { Override } from "../../api/cluster-version.ts";
+import { conditionOf, messageOrReason } from "../../api/conditions.ts";
+import { clusterVersionRef, kinds } from "../../api/kinds.ts";
+import { groupOf, objectKey, type ObjectRef } from "../../api/object.ts";
+import { sleep } from "../../kube/backoff.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Plan } from "../../rollout/plan/plan.ts";
+import type { Rollout } from "../../rollout/rollout.ts";
+import type { Wait } from "../../sandbox/player/operators.ts";
+import type { Player } from "../../sandbox/player/player.ts";
+import type { Remark } from "./findings.ts";
+import type { RunningOperator } from "./operator.ts";
+import { type Facts, lateReporter, type Obstacle, obstaclesOf, problemsOf, workloadsBehind } from "./stuck.ts";
+
+const pollMs = 25;
+/** This only saves work: what decides is that a fresh read of the cluster changes nothing. */
+const quietMs = 250;
+/** What the API server does in the background takes seconds at most, even on a busy machine. */
+const serverMs = 60_000;
+
+type Context = { client: KubeClient; player: Player; signal: AbortSignal; report: (remark: Remark) => void };
+
+/** The operator's rollout, once that is of its own release. */
+export function rolloutOf(operator: RunningOperator): (Rollout & { plan: Plan }) | undefined {
+  const rollout = operator.parts()?.rollout;
+  return rollout && isPlanned(rollout) && rollout.plan.image === operator.release.image ? rollout : undefined;
+}
+
+const isPlanned = (rollout: Rollout): rollout is Rollout & { plan: Plan } => rollout.plan !== undefined;
+
+function waitsOf({ plan, verdicts }: Rollout & { plan: Plan }): Wait[] {
+  return problemsOf(verdicts)
+    .filter(({ step, verdict }) => !verdict.need && !lateReporter(plan, step))
+    .filter(({ step, verdict }) => !step.gate.needsPods || verdict.reason === "Terminating")
+    .map(({ step, verdict: { reason, awaitedVersions } }) => {
+      const workloads = workloadsBehind(plan, step).map(({ manifest }) => manifest.ref);
+      return { object: step.manifest.ref, reason, awaitedVersions, workloads };
+    });
+}
+
+const stateOf = ({ verdicts }: Rollout): string =>
+  [...verdicts.values()].map(({ state, reason }) => state + reason).join();
+
+export class Follower {
+  /** The keys of the objects that a fault keeps out of the plan. */
+  readonly omitted = new Set<string>();
+  readonly #context: Context;
+  #overrides: { override: Override; way: "Omit" | "Pass" }[] = [];
+  /** Pairs of a workload and what its pods may start without. */
+  readonly #waived = new Set<string>();
+  #operator: RunningOperator | undefined;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** Pods wait for what the release itself brings. Anything else may be the work of a controller or a hook. */
+  mustExist(need: ObjectRef, user: ObjectRef): boolean {
+    const key = objectKey(need);
+    const steps = (this.#operator && rolloutOf(this.#operator)?.plan.steps) ?? [];
+    return (
+      steps.some((step) => step.key === key && !step.manifest.delete) && !this.#waived.has(`${objectKey(user)} ${key}`)
+    );
+  }
+
+  /** Returns the plan once the release has completed, and the operator has nothing left to do. */
+  async untilAtRest(operator: RunningOperator): Promise<Plan> {
+    const { player, signal } = this.#context;
+    this.#operator = operator;
+    let last = { state: "", since: 0 };
+    for (; ; await sleep(pollMs, signal)) {
+      signal.throwIfAborted();
+      const rollout = rolloutOf(operator);
+      if (!rollout) continue;
+      const state = stateOf(rollout);
+      if (state !== last.state) for (const wait of waitsOf(rollout)) player.endWait(wait);
+      if (state !== last.state || rollout.isWorking || !this.#hasOverrides(rollout))
+        last = { state, since: performance.now() };
+      const quietFor = performance.now() - last.since;
+      const { plan } = rollout;
+      if (quietFor < quietMs || !(await this.#isSteady(rollout))) continue;
+      if (plan.policy.inProgress) await this.#getPast(obstaclesOf(await this.#factsOf(rollout), quietFor > serverMs));
+      else if (!this.#overrides.some(({ way }) => way === "Pass")) return plan;
+      else await this.#setOverrides(this.#overrides.filter(({ way }) => way !== "Pass"));
+      await sleep(quietMs, signal);
+    }
+  }
+
+  /** Call it while no operator runs. The next release gets its own chance at every object. */
+  clearOverrides(): Promise<void> {
+    return this.#setOverrides([]);
+  }
+
+  /** Whether the operator has taken in the latest overrides. */
+  #hasOverrides(rollout: Rollout): boolean {
+    return (rollout.snapshot()?.desired.overrides?.length ?? 0) === this.#overrides.length;
+  }
+
+  async #isSteady(rollout: Rollout & { plan: Plan }): Promise<boolean> {
+    const [{ plan }, state] = [rollout, stateOf(rollout)];
+    const wrote = await this.#context.player.catchUp(waitsOf(rollout)).catch(() => true);
+    const isFresh =
+      !wrote &&
+      (await rollout.listAgain().then(
+        () => true,
+        () => false,
+      ));
+    await sleep(pollMs);
+    return isFresh && !rollout.isWorking && rollout.plan === plan && stateOf(rollout) === state;
+  }
+
+  async #factsOf(rollout: Rollout & { plan: Plan }): Promise<Facts> {
+    const { client, player } = this.#context;
+    const [{ plan }, verdicts] = [rollout, new Map(rollout.verdicts)];
+    const [missing, nameConflicts] = [new Map<string, ObjectRef[]>(), new Map<string, string>()];
+    for (const { step, verdict } of problemsOf(verdicts)) {
+      for (const { key, manifest } of workloadsBehind(plan, step))
+        missing.set(key, await player.missingFor(manifest.ref));
+      const crd = verdict.reason === "DefinitionNotEstablished" ? await client.get(step.manifest.ref) : undefined;
+      const conflict = conditionOf(crd, "NamesAccepted", "False");
+      if (conflict) nameConflicts.set(step.key, messageOrReason(conflict));
+    }
+    const storageClasses = (await client.list(kinds.storageClass)).items.map(({ metadata }) => metadata.name);
+    return { plan, verdicts, missing, nameConflicts, storageClasses };
+  }
+
+  async #getPast(obstacles: Obstacle[]): Promise<void> {
+    const overrides = [...this.#overrides];
+    for (const obstacle of obstacles) {
+      const { key, manifest } = obstacle.step;
+      const { kind, namespace = "", name } = manifest.ref;
+      this.#context.report(obstacle.remark);
+      if (obstacle.way === "Omit") this.omitted.add(key);
+      if (obstacle.way === "Start") this.#waived.add(`${key} ${objectKey(obstacle.need)}`);
+      else
+        overrides.push({
+          way: obstacle.way,
+          override: { group: groupOf(manifest.ref), kind, namespace, name, unmanaged: true },
+        });
+    }
+    if (overrides.length > this.#overrides.length) await this.#setOverrides(overrides);
+  }
+
+  async #setOverrides(overrides: { override: Override; way: "Omit" | "Pass" }[]): Promise<void> {
+    this.#overrides = overrides;
+    await this.#context.client.patch(clusterVersionRef, {
+      spec: { overrides: overrides.map(({ override }) => override) },
+    });
+  }
+}
