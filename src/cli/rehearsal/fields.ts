@@ -44,30 +44,32 @@ async function objection(client: KubeClient, body: KubeObject, strict: boolean):
   }
 }
 
-type Checked = { plan: Plan; original: Release; reported: ReadonlySet<string>; signal: AbortSignal };
+/** `reported` are the keys of the objects that a fault has kept out of the plan. */
+export type Checked = { plan: Plan; original: Release; reported: ReadonlySet<string>; signal: AbortSignal };
 
-/** Dry-runs every manifest, including hooks that were not due. `reported` are the keys of objects whose refusal is known. */
+/** Every manifest that is not a deletion, whether or not it has a step. */
+export function manifestsOf({ steps, omitted }: Plan): Manifest[] {
+  return [...new Set([...steps.map(({ manifest }) => manifest), ...omitted])].filter((one) => !one.delete);
+}
+
+/** Dry-runs every manifest, including hooks that were not due. */
 export async function fieldFaults(
   client: KubeClient,
   { plan, original, reported, signal }: Checked,
 ): Promise<Remark[]> {
-  const manifests = [...new Set([...plan.steps.map(({ manifest }) => manifest), ...plan.omitted])];
-  const faults = await mapParallel(
-    manifests.filter((one) => !one.delete),
-    signal,
-    async (manifest): Promise<Remark[]> => {
-      let body: KubeObject;
-      try {
-        body = bodyToCheck(manifest, original);
-      } catch (error) {
-        return reported.has(manifest.key) ? [] : [refusal(manifest, messageOf(error))];
-      }
-      const first = await objection(client, body, true);
-      const isUnknown = first?.includes("strict decoding error");
-      // An unknown field hides any other fault.
-      const other = reported.has(manifest.key) ? undefined : isUnknown ? await objection(client, body, false) : first;
-      return [isUnknown ? first : undefined, other].flatMap((cause) => (cause ? refusal(manifest, cause) : []));
-    },
-  );
+  const manifests = manifestsOf(plan);
+  const faults = await mapParallel(manifests, signal, async (manifest): Promise<Remark[]> => {
+    let body: KubeObject;
+    try {
+      body = bodyToCheck(manifest, original);
+    } catch (error) {
+      return reported.has(manifest.key) ? [] : [refusal(manifest, messageOf(error))];
+    }
+    const first = await objection(client, body, true);
+    const isUnknown = first?.includes("strict decoding error");
+    // An unknown field hides any other fault.
+    const other = reported.has(manifest.key) ? undefined : isUnknown ? await objection(client, body, false) : first;
+    return [isUnknown ? first : undefined, other].flatMap((cause) => (cause ? refusal(manifest, cause) : []));
+  });
   return faults.flat();
 }

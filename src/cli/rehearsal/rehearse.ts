@@ -16,8 +16,9 @@ import { createExisting } from "./existing.ts";
 import { fieldFaults } from "./fields.ts";
 import type { Findings, Remark, Subject } from "./findings.ts";
 import { Follower, rolloutOf } from "./follow.ts";
+import { absentNeeds } from "./needs.ts";
 import { type RunningOperator, type Staged, startOperator } from "./operator.ts";
-import { absentNeeds, writesAtRest } from "./rest.ts";
+import { writesAtRest } from "./rest.ts";
 import { uncalledServers } from "./servers.ts";
 import { problemsOf } from "./stuck.ts";
 
@@ -72,7 +73,7 @@ export async function rehearse(rehearsal: Rehearsal): Promise<void> {
     const auditLog = sandbox.auditLog ?? "";
     const restsFrom = statSync(auditLog).size;
     const checked = { plan: done.plan, original: to.original, reported: done.follower.omitted, signal };
-    const faults = [...(await fieldFaults(client, checked)), ...(await absentNeeds(client, done.plan, from?.original))];
+    const faults = [...(await fieldFaults(client, checked)), ...(await absentNeeds(client, checked, from?.original))];
     for (const remark of [...faults, ...uncalledServers(to.original)]) findings.add(to, remark);
     const plan = await done.follower.untilAtRest(await restartWith(to));
     await operator?.stop();

@@ -63,7 +63,7 @@ export class PlanState {
     this.setPause(sources.settings().pause);
   }
 
-  get progress(): Pick<Progress, "isComplete" | "isObserved" | "isSettled" | "report"> {
+  get progress(): Pick<Progress, "isComplete" | "isObserved" | "isSettled" | "report" | "verdicts"> {
     return this.#progress;
   }
 
