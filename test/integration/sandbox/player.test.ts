@@ -51,19 +51,16 @@ async function startDatabase(name: string) {
   return { set, states, volumes: (await claims()).map(({ spec }) => spec.volumeName) };
 }
 
-test.concurrent.for(["Deployment", "DaemonSet", "StatefulSet"])(
-  "a %s rolls out, and again after a change",
-  async (kind) => {
-    const workload = (arg: string) => ({ ...deployment("default", "web", { args: [arg] }), kind });
-    for (const arg of ["one", "two"]) {
-      const written = await admin.apply(workload(arg));
-      expect(rolloutOf(written).done).toBe(false);
-      await expect.poll(async () => rolloutOf(await get(written)).done).toBe(true);
-    }
-  },
-);
+test.for(["Deployment", "DaemonSet", "StatefulSet"])("a %s rolls out, and again after a change", async (kind) => {
+  const workload = (arg: string) => ({ ...deployment("default", "web", { args: [arg] }), kind });
+  for (const arg of ["one", "two"]) {
+    const written = await admin.apply(workload(arg));
+    expect(rolloutOf(written).done).toBe(false);
+    await expect.poll(async () => rolloutOf(await get(written)).done).toBe(true);
+  }
+});
 
-test.concurrent("a Job and a pod succeed, and a suspended Job does not", async () => {
+test("a Job and a pod succeed, and a suspended Job does not", async () => {
   const { metadata, spec } = job("default", "held");
   const held = await admin.create({ ...kinds.job, metadata, spec: { ...spec, suspend: true } });
   const running = await admin.create(job("default", "run"));
@@ -75,7 +72,7 @@ test.concurrent("a Job and a pod succeed, and a suspended Job does not", async (
   expect((await get(held)).status).toEqual({});
 });
 
-test.concurrent("a StatefulSet's claims and volumes go as its retention policy says", async () => {
+test("a StatefulSet's claims and volumes go as its retention policy says", async () => {
   const { set, states, volumes } = await startDatabase("deleted");
   expect(await names(kinds.volume)).toEqual(expect.arrayContaining(volumes));
   await admin.patch(refOf(set), { spec: { replicas: 1 } });
@@ -85,7 +82,7 @@ test.concurrent("a StatefulSet's claims and volumes go as its retention policy s
   await expect.poll(async () => (await names(kinds.volume)).filter((name) => volumes.includes(name))).toEqual([]);
 });
 
-test.concurrent("orphaned claims stay", async () => {
+test("orphaned claims stay", async () => {
   const { set, states } = await startDatabase("orphaned");
   await admin.delete(refOf(set), { orphans: true });
   await expect.poll(() => names({ ...kinds.statefulSet, namespace: "orphaned" })).toEqual([]);
@@ -95,7 +92,7 @@ test.concurrent("orphaned claims stay", async () => {
   ]);
 });
 
-test.concurrent("a deleted namespace goes, with what it holds", async () => {
+test("a deleted namespace goes, with what it holds", async () => {
   await startDatabase("gone");
   await admin.create(configMap("gone", "settings"));
   await admin.delete(refOf(namespace("gone")));
@@ -106,7 +103,7 @@ test.concurrent("a deleted namespace goes, with what it holds", async () => {
   ]).toEqual([[], []]);
 });
 
-test.concurrent("a ClusterOperator that Keelson waits for reports the awaited version", async () => {
+test("a ClusterOperator that Keelson waits for reports the awaited version", async () => {
   await Promise.all([admin.apply(clusterOperatorCrd()), admin.apply(releaseStateCrd())]);
   const { status: expected, ...operator } = clusterOperator("shop", "1.1.0");
   for (const object of [operator, { ...kinds.releaseState, metadata: { name: "version" }, spec: {} }])
