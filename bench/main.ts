@@ -6,6 +6,7 @@ import { Command, Option } from "commander";
 import { table } from "../src/cli/output.ts";
 import { type Arena, inArena, type Releases } from "./arena.ts";
 import { floorSeconds, kubectlSeconds } from "./baselines.ts";
+import { benchBuild } from "./build.ts";
 import { benchCommands } from "./commands.ts";
 import { benchDiff } from "./diff.ts";
 import { generateRelease } from "./generate.ts";
@@ -27,9 +28,10 @@ type Flags = {
   idle: number;
   unrelated: number;
   only: string[];
+  platform: string;
 };
 
-const suites = ["engine", "commands", "updates", "sdk", "static-pods", "limits"];
+const suites = ["engine", "commands", "updates", "sdk", "static-pods", "limits", "build"];
 const flags = new Command("npm run bench --")
   .option("--release <dir>", "the release to install (default: a generated one)")
   .option("--target <dir>", "the release to update to")
@@ -39,6 +41,7 @@ const flags = new Command("npm run bench --")
   .option("--runs <count>", "how many runs to take the median of", Number, 1)
   .option("--idle <seconds>", "how long to watch an idle operator", Number, 60)
   .option("--unrelated <count>", "how many other ConfigMaps and Secrets the cluster holds", Number, 0)
+  .option("--platform <file>", "the platform file to build", "../shared/addons/a/keelson.yaml")
   .addOption(new Option("--only <suite...>", "what to measure").choices(suites).default(suites))
   .parse()
   .opts<Flags>();
@@ -104,6 +107,7 @@ try {
       record("keelson", await benchUpdates({ from: releases.from.dir, to: releases.to.dir }));
     if (flags.only.includes("sdk")) record("keelson", await benchSdk());
     if (flags.only.includes("static-pods")) record("keelson", await benchStaticPods());
+    if (flags.only.includes("build")) record("keelson", benchBuild(keelson, flags.platform, scratch));
     if (flags.only.includes("limits")) record("keelson", await benchLimits(releases.to.dir, scratch));
   }
   console.log(report());

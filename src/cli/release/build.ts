@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { resolve, sep } from "node:path";
+import { join, resolve, sep } from "node:path";
 import { buildRelease } from "../../release/build/build.ts";
 import { writeReleaseFolder } from "../../release/format/folder.ts";
 import { parseRelease } from "../../release/format/parse.ts";
@@ -67,6 +67,8 @@ function fromPlatform(platform: Platform, flags: BuildFlags, options: CommonOpti
 }
 
 export async function runBuild(sources: string[], flags: BuildFlags): Promise<void> {
+  const inFolder = sources.map((source) => join(source, "keelson.yaml")).find(readPlatform);
+  if (inFolder) throw new Error(`${inFolder} is a platform file: name it, and not its folder`);
   checkApart(flags.outputDir, sources);
   const platform = sources.map(readPlatform).find(Boolean);
   if (platform && sources.length > 1)

@@ -37,7 +37,7 @@ export function chartFiles(parsed: ParsedFile): (line: number) => string | undef
 }
 
 /** Whether the chart generated a CA bundle. The length tells a certificate from a placeholder. */
-function hasCaBundle({ body }: SourceObject): boolean {
+export function hasCaBundle({ body }: Pick<SourceObject, "body">): boolean {
   const holders = [
     body["spec"],
     valueAt(body, "spec", "conversion", "webhook", "clientConfig"),

@@ -94,7 +94,7 @@ async function resolveAll(uses: Map<string, Use>, options: ImageOptions): Promis
 export async function pinImages(sources: Source[], declared: DeclaredImage[], options: ImageOptions): Promise<Images> {
   const objects = sources.flatMap(({ file, objects }) => objects.map((object) => ({ file, ...object })));
   const fields = objects.flatMap(({ body, file, line }) =>
-    imageFields(body).map((field) => ({ ...field, place: { file, ...(line && { line }) } })),
+    imageFields(body).map((field) => ({ ...field, place: { file, line } })),
   );
   const uses = new Map<string, Use>(declared.map(({ placeholder, ...use }) => [placeholder, use]));
   for (const { image, place } of fields) if (!uses.has(image)) uses.set(image, place);

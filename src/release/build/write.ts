@@ -15,16 +15,19 @@ function bytesToWrite(value: Json | undefined, depth: number): number {
   return bytes;
 }
 
-/** The manifests as YAML files. Indentation can make small input huge, so the limits are checked while writing. */
+/** The manifests as YAML files, or as JSON where the name says so. Indentation can make small input huge, so the limits are checked while writing. */
 export function writeManifests(sources: Source[]): ReleaseFiles {
   const files: ReleaseFiles = new Map();
   const guard = sizeGuard();
   for (const { file, name, objects } of sources) {
     let size = 0;
-    const documents = objects.map(({ body, line }, index) => {
-      const refuse = (message: string): ReleaseError => new ReleaseError([{ file, line, message }]);
+    const documents = objects.map((object, index) => {
+      const { body, ...place } = { file, ...object };
+      const refuse = (message: string): ReleaseError =>
+        new ReleaseError([{ file: place.file, line: place.line, message }]);
       if (bytesToWrite(body, 0) > maxWriteBytes) throw refuse("the object is too large for how deeply it nests");
-      const bytes = Buffer.from((index > 0 ? "---\n" : "") + toYaml(body));
+      const text = name.endsWith(".json") ? `${JSON.stringify(body, undefined, 1)}\n` : toYaml(body);
+      const bytes = Buffer.from((index > 0 ? "---\n" : "") + text);
       const message = fileSizeProblem((size += bytes.length));
       if (message) throw refuse(`once written as YAML, ${message}`);
       return bytes;

@@ -16,7 +16,7 @@ import { lockFileOf } from "./lock.ts";
 import { keyOf, problemOf, type BuildContext } from "./objects.ts";
 import { originFinder } from "./origins.ts";
 import { allOrProblems, distinct, throwIfAny } from "./problems.ts";
-import { assembleProfile, isInProfile } from "./profile.ts";
+import { assembleProfile, isInProfile, type ProfileContent } from "./profile.ts";
 import { readinessProblems, unusedReadiness } from "./readiness.ts";
 import { Tools } from "./tools.ts";
 
@@ -52,6 +52,14 @@ function inNoProfile({ profiles }: Platform, { spec, byProfile }: RenderedCompon
     );
 }
 
+/** Without this file, `${keelson.…}` in a release is plain text. */
+function declareValues(files: ReleaseFiles, { spec }: Platform, profiles: ProfileContent[]): void {
+  const parameters = spec.parameters ?? {};
+  const definitions = Object.fromEntries(profiles.map((one) => [one.profile, one.definitions]));
+  if ([parameters, ...Object.values(definitions)].some((names) => Object.keys(names).length > 0))
+    files.set(declarationsFile, writeDeclarations(parameters, definitions));
+}
+
 /** The same input gives the same bytes. Throws a {@link ReleaseError} with the problems of all components. */
 export async function buildPlatform(platform: Platform, options: PlatformOptions): Promise<BuiltPlatform> {
   checkVersions(options);
@@ -73,17 +81,14 @@ export async function buildPlatform(platform: Platform, options: PlatformOptions
   const stored = sources.flatMap(({ objects }) => objects);
   warnings.push(...unusedReadiness(platform, stored));
 
-  const declared = components.flatMap(({ byProfile }) => [...byProfile.values()][0]?.images ?? []);
-  const images = await pinImages(sources, declared, { ...options, allowsReferences: true });
-  const files = writeManifests(sources);
-  writeMetadata(files, { ...options, prunes: true }, images);
-  const parameters = platform.spec.parameters ?? {};
-  const definitions = Object.fromEntries(profiles.map((one) => [one.profile, one.definitions]));
-  if ([parameters, ...Object.values(definitions)].some((names) => Object.keys(names).length > 0))
-    files.set(declarationsFile, writeDeclarations(parameters, definitions));
-
+  const files: ReleaseFiles = new Map();
   const atOrigin = originFinder(files, sources);
   try {
+    const declared = components.flatMap(({ byProfile }) => [...byProfile.values()][0]?.images ?? []);
+    const images = await pinImages(sources, declared, { ...options, allowsReferences: true });
+    for (const [name, bytes] of writeManifests(sources)) files.set(name, bytes);
+    writeMetadata(files, { ...options, prunes: true }, images);
+    declareValues(files, platform, profiles);
     for (const profile of platform.profiles) {
       // Fail now on anything that the operator would refuse.
       const release = parseRelease(files, { image: "", profile });

@@ -2,11 +2,15 @@
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { JsonObject } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
 import { toYaml } from "../../yaml/parse.ts";
-import { chartFiles } from "../build/helm.ts";
+import { chartFiles, hasCaBundle } from "../build/helm.ts";
+import { annotationKeys } from "../format/annotations.ts";
 import { fileParser, type ParsedFile } from "../format/documents.ts";
 import type { Problem } from "../format/release.ts";
 import { templateChart } from "../templating/chart.ts";
+import { sourcesOf, type Declarations } from "../values/declarations.ts";
 import { withDependencies } from "./dependencies.ts";
 import { parseOciChart } from "./download.ts";
 import type { FieldPath } from "./file.ts";
@@ -42,6 +46,14 @@ function readOutput(parsed: ParsedFile, { origin, isFolder }: Chart): InputObjec
   const objects = objectsOf(parsed, problems);
   throwIfAny(problems.map(({ line = 0, message }) => ({ file: fileOf(chartFileAt(line)), message })));
   return objects.map((object) => ({ ...object, file: fileOf(object.chartFile), line: 0 }));
+}
+
+/** An update may not replace what a chart made up. The renders have shown whether it made up anything in this object. */
+function allowChanges(body: KubeObject, declarations: Declarations): void {
+  if (!isKind(body, kinds.secret) && !hasCaBundle({ body })) return;
+  const types = sourcesOf(declarations, JSON.stringify(body)).map((name) => declarations.definitions[name]?.type);
+  if (types.some((type) => type === "random" || type === "key" || type === "certificate")) return;
+  body.metadata.annotations = { [annotationKeys.fromHelm]: "false", ...body.metadata.annotations };
 }
 
 export async function renderChart(
@@ -80,5 +92,7 @@ export async function renderChart(
   const parameters = platform.spec.parameters ?? {};
   const request = { component: name, file: chart.origin, namespace, values, parameters, render };
   const { parsed, definitions } = await templateChart(request);
-  return { objects: readOutput(parsed, chart), definitions };
+  const objects = readOutput(parsed, chart);
+  for (const { body } of objects) allowChanges(body, { parameters, definitions });
+  return { objects, definitions };
 }

@@ -34,7 +34,9 @@ async function open(
     return async ({ patches }, profile) => {
       const bodies = operatorObjects(keelson, profile === defaultProfile ? undefined : profile);
       const objects = bodies.map((body) => ({ body, file, line }));
-      return { objects: await patchComponent(context, objects, patches) };
+      // `keelson install` looks for an image of this name.
+      const images = [{ name: "keelson", placeholder: keelson.image, file }];
+      return { objects: await patchComponent(context, objects, patches), images };
     };
   }
   const read = await (kustomize ? readKustomization(context, kustomize) : readManifests(context, manifests));

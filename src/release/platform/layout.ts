@@ -43,11 +43,13 @@ export function layOut(component: ComponentSpec, profiles: ProfileContent[]): Pl
     const { metadata } = object.body;
     const included = Object.fromEntries(names.map((name) => [profilePrefix + name, "true"]));
     metadata.annotations = { ...metadata.annotations, ...included };
-    // A file may define an object only once, and CRDs are large enough to pass its size limit together.
-    if (rank !== current.rank || current.keys.has(key) || isKind(object.body, kinds.crd)) {
+    // CRDs are most of a release. Together they could pass a file's size limit, and JSON is several times faster.
+    const isCrd = isKind(object.body, kinds.crd);
+    // A file may define an object only once.
+    if (rank !== current.rank || current.keys.has(key) || isCrd) {
       current = { rank, part: rank === current.rank ? current.part + 1 : 1, keys: new Set() };
       const part = current.part > 1 ? `_${padded(current.part, 4)}` : "";
-      const name = `${filePrefix(component)}${padded(rank, 2)}_${label}${part}.yaml`;
+      const name = `${filePrefix(component)}${padded(rank, 2)}_${label}${part}.${isCrd ? "json" : "yaml"}`;
       sources.push({ component: component.name, file: object.file, name, objects: [] });
     }
     current.keys.add(key);

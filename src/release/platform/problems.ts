@@ -13,7 +13,7 @@ export async function atField<T>(platform: Platform, field: FieldPath, work: () 
 
 /** Line 0 stands for an object of rendered output, whose lines are in no file. */
 export function inComponent(component: string, { line, message, ...problem }: Problem): Problem {
-  const isNamed = message.includes(`component ${component}`);
+  const isNamed = message.startsWith(`component ${component}:`);
   return { ...problem, ...(line && { line }), message: isNamed ? message : `component ${component}: ${message}` };
 }
 

@@ -2,6 +2,7 @@
 import { sameJson } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { annotationKeys, profilePrefix } from "../format/annotations.ts";
+import { expressionProblems } from "../format/expressions.ts";
 import { definitionKey, hookKeys } from "../format/hooks.ts";
 import type { Problem } from "../format/release.ts";
 import { checkReferences } from "../templating/check.ts";
@@ -37,9 +38,8 @@ function withoutRepeats(objects: ComponentObject[], problems: Problem[]): Compon
     if (!first) firsts.set(identity, object);
     else if (annotations[hookKeys.phases] || !isAlike(first.body, object.body)) {
       const place = `component ${first.component} (${first.file}${first.line ? `:${first.line}` : ""})`;
-      const { file, line } = problemOf(object, "");
       const message = `component ${object.component}: ${keyOf(object)} is also in ${place}; remove one of the two`;
-      problems.push({ file, line, message });
+      problems.push(problemOf(object, message));
     }
     return !first;
   });
@@ -72,6 +72,9 @@ export function assembleProfile(
   }
   problems.push(...fillInNamespaces(all, users));
   const objects = provideNamespaces(withoutRepeats(all, problems), users);
+  for (const object of objects)
+    for (const message of expressionProblems(object.body.metadata))
+      problems.push(problemOf(object, `${keyOf(object)}: ${message}`));
   annotateReadiness(platform, objects);
   const found = checkReferences(objects, { parameters: platform.spec.parameters ?? {}, definitions });
   problems.push(...found.map(({ line, ...problem }) => ({ ...problem, ...(line && { line }) })));

@@ -72,7 +72,7 @@ const remoteChartSchema = z.strictObject({
 });
 
 const keelsonSchema = z.strictObject({
-  image: z.string().min(1),
+  image: z.string().regex(/[/:]/, "must be an image such as registry.example/keelson:1.0.0"),
   hostNetwork: z.boolean().optional(),
   enableAutoUpdate: z.boolean().optional(),
   pullSecret: z.boolean().optional().describe("Whether Keelson was installed with --pull-secret."),
