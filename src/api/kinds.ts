@@ -2,6 +2,7 @@ import { groupKind, type KindRef, type ObjectRef } from "./object.ts";
 
 const admission = "admissionregistration.k8s.io/v1";
 const config = "config.openshift.io/v1";
+const rbac = "rbac.authorization.k8s.io/v1";
 
 /** The kinds that Keelson itself reads or writes. */
 export const kinds = {
@@ -10,6 +11,8 @@ export const kinds = {
   autoscaler: { apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler" },
   claim: { apiVersion: "v1", kind: "PersistentVolumeClaim" },
   clusterOperator: { apiVersion: config, kind: "ClusterOperator" },
+  clusterRole: { apiVersion: rbac, kind: "ClusterRole" },
+  clusterRoleBinding: { apiVersion: rbac, kind: "ClusterRoleBinding" },
   clusterVersion: { apiVersion: config, kind: "ClusterVersion" },
   configMap: { apiVersion: "v1", kind: "ConfigMap" },
   crd: { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },

@@ -12,7 +12,12 @@ export const stateFormat = 1;
 const text = z.string().optional();
 const time = z.string().meta({ format: "date-time" });
 const count = z.number().meta({ type: "integer" });
-const objectRefSchema = z.object({ apiVersion: z.string(), kind: z.string(), namespace: text, name: z.string() });
+export const objectRefSchema = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: text,
+  name: z.string(),
+});
 
 const exemptionSchema = z.object({
   group: text,
@@ -101,7 +106,7 @@ const rolloutSchema = z.object({
   verdicts: z.array(verdictSchema),
   /** How many verdicts did not fit in the list. */
   omitted: count,
-  paused: z.object({ beforeRunLevel: text }).optional(),
+  paused: z.object({ beforeRunLevel: text, beforePruning: z.boolean().optional() }).optional(),
   warnings: z.array(z.string()),
 });
 
@@ -174,6 +179,10 @@ export const releaseStateStatusSchema = z.object({
   components: z.array(z.object({ name: z.string(), rollout: z.string(), object: text })).optional(),
   /** The objects of the plan that have existed, as ten hex digits of the hash of each key. */
   inventory: text,
+  /** The objects that releases have written, for pruning: gzipped JSON, in base64. */
+  written: text,
+  /** How many objects have left the release without being pruned. `keelson prune` lists them. */
+  leftovers: count.optional(),
   /** The objects that admission changed: for each, 16 hex digits of its key's hash, then 16 of its values' hash. */
   admitted: text,
   /** The CA bundles to restore when an object is recreated. */
@@ -209,6 +218,11 @@ export type DriftRecord = z.infer<typeof driftSchema>;
 export type StoredRelease = NonNullable<ReleaseStateStatus["stored"]>[number];
 export type ValuesStatus = z.infer<typeof valuesSchema>;
 export type Mode = RolloutReport["mode"];
+
+/** Where a pause holds an update, as words to follow "paused". Empty if that is not known. */
+export function pausePlace({ beforeRunLevel, beforePruning }: NonNullable<RolloutReport["paused"]>): string {
+  return beforePruning ? " before pruning" : beforeRunLevel ? ` before run level ${beforeRunLevel}` : "";
+}
 
 const releaseStateSchema = z.object({
   spec: releaseStateSpecSchema.default({}),

@@ -10,6 +10,7 @@ import { addExplainCommand } from "./explain/command.ts";
 import { addGatherCommand } from "./gather/command.ts";
 import { addInitCommand } from "./init/command.ts";
 import { addInstallCommand } from "./install/command.ts";
+import { addPruneCommand } from "./prune/command.ts";
 import { addReleaseCommands } from "./release/commands.ts";
 import { addSandboxCommand } from "./sandbox/command.ts";
 import { addStartCommand } from "./start/command.ts";
@@ -32,6 +33,7 @@ export function createProgram(): Command {
   addUpdateCommand(program);
   addValuesCommands(program);
   addControlCommands(program);
+  addPruneCommand(program);
   addStatusCommand(program);
   addExplainCommand(program);
   addGatherCommand(program);

@@ -66,18 +66,20 @@ type RolloutProgress = {
   manifests: readonly Manifest[];
   unfinishedComponents: ReadonlySet<string | undefined>;
   isComplete: boolean;
+  /** If the release prunes, the keys of its leftovers. A dropped component stays installed only if its object is one. */
+  remaining?: readonly string[];
 };
 
 /** A component is recorded as soon as all its steps are done, even if the rest of the release never completes. */
 export function updateComponents(recorded: Components | undefined, rollout: RolloutProgress): Components | undefined {
-  const { mode, rolloutId, manifests, unfinishedComponents, isComplete } = rollout;
+  const { mode, rolloutId, manifests, unfinishedComponents, isComplete, remaining } = rollout;
   const known = recorded ?? (mode === "Installing" ? [] : undefined);
   // Without a list, every component counts as already installed. A partial one would make the others count as new.
   if (!known && !isComplete) return undefined;
   const applied = manifests.filter((manifest) => !manifest.delete && !unfinishedComponents.has(manifest.component));
   const done = componentsOf(known ?? [], applied, known ? rolloutId : "");
   const others = isComplete
-    ? componentsOutside(known ?? [], manifests)
+    ? componentsOutside(known ?? [], manifests).filter(({ object = "" }) => remaining?.includes(object) ?? true)
     : (known ?? []).filter(({ name }) => !done.some((one) => one.name === name));
   return [...done, ...others].toSorted((a, b) => (a.name < b.name ? -1 : 1));
 }

@@ -7,6 +7,7 @@ import { clusterFindings } from "./findings/cluster.ts";
 import { conditionFindings } from "./findings/conditions.ts";
 import { exemptionFindings } from "./findings/exemptions.ts";
 import { podFindings } from "./findings/pods.ts";
+import { leftoverFindings } from "./findings/pruning.ts";
 import { verdictFindings } from "./findings/verdicts.ts";
 import { overviewOf } from "./overview/overview.ts";
 import { headline, progressText } from "./overview/text.ts";
@@ -20,7 +21,11 @@ const rootCauses: Cause[] = ["MissingKind", "MissingNamespace", "WriteFailed", "
 export function diagnose(cluster: ClusterFacts): Diagnosis {
   const reported = reportedFindings(cluster);
   const all = [...reported, ...admissionFindings(cluster, reported)];
-  const findings = [...(all.length > 0 ? all : podFindings(cluster)), ...exemptionFindings(cluster)]
+  const findings = [
+    ...(all.length > 0 ? all : podFindings(cluster)),
+    ...exemptionFindings(cluster),
+    ...leftoverFindings(cluster),
+  ]
     .toSorted((a, b) => rank(a) - rank(b))
     .map((finding) => ({ ...finding, title: titleWithSymptom(finding), seen: truncate(finding.seen, 1500) }));
   const has = (severity: Finding["severity"]): boolean => findings.some((finding) => finding.severity === severity);

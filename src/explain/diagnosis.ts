@@ -19,6 +19,8 @@ export type Cause =
   | "Terminating"
   | "Contested"
   | "DataLoss"
+  | "Pruning"
+  | "Leftovers"
   | "Workload"
   | "Resource"
   | "Job"

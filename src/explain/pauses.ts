@@ -3,7 +3,13 @@ import { findCondition } from "../api/conditions.ts";
 import type { ClusterFacts } from "./state.ts";
 
 /** `reached` is true once the rollout has stopped at its barrier. */
-export type PauseView = { reason?: string; until?: string; beforeRunLevel?: string; reached: boolean };
+export type PauseView = {
+  reason?: string;
+  until?: string;
+  beforeRunLevel?: string;
+  beforePruning?: boolean;
+  reached: boolean;
+};
 
 export function pauseOf({ releaseState, report, snapshot }: ClusterFacts): PauseView | undefined {
   const pause = releaseState?.spec.pause;

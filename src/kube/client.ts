@@ -24,7 +24,7 @@ export type WriteOptions = CallOptions & {
 export type ListOptions = CallOptions & Pick<RequestOptions, "via">;
 
 /** With `orphans`, the object's dependents are not deleted. With `foreground`, it stays until they have gone. */
-type DeleteOptions = CallOptions & { uid?: string; orphans?: boolean; foreground?: boolean };
+type DeleteOptions = CallOptions & { uid?: string; resourceVersion?: string; orphans?: boolean; foreground?: boolean };
 
 export type Selection = KindRef & { namespace?: string; name?: string; labelSelector?: string; fieldSelector?: string };
 
@@ -124,11 +124,12 @@ export class KubeClient {
     return this.#write("PATCH", await this.#objectPath(ref), ref, options, request);
   }
 
-  /** Deletes the object and its dependents. Returns whether it existed. If `uid` does not match, it throws a 409. */
-  async delete(ref: ObjectRef, { uid, orphans, foreground, ...options }: DeleteOptions = {}): Promise<boolean> {
+  /** Deletes the object and its dependents. Returns whether it existed. If a precondition fails, it throws a 409. */
+  async delete(ref: ObjectRef, given: DeleteOptions = {}): Promise<boolean> {
+    const { uid, resourceVersion, orphans, foreground, ...options } = given;
     try {
       const cascade = foreground ? "Foreground" : "Background";
-      const body = { propagationPolicy: orphans ? "Orphan" : cascade, preconditions: { uid } };
+      const body = { propagationPolicy: orphans ? "Orphan" : cascade, preconditions: { uid, resourceVersion } };
       const request = { ...options, body, beforeSend: this.#beforeWrite };
       await this.requests.json("DELETE", await this.#objectPath(ref), request);
       return true;

@@ -61,6 +61,7 @@ export function createParts(context: OperatorContext): Parts {
     save: () => status.save(),
     exempt,
     findEarlier,
+    readEarlier: () => releases.readEarlier(),
     confirmWatches: () => inputs.confirm(),
     mayWrite: () => guard.allowed,
     // The outcome of a Job cannot be recomputed, so it does not wait for the next regular write.

@@ -21,6 +21,9 @@ import { DriftDetector } from "./drift-detector.ts";
 import { Observer } from "./observer.ts";
 import { kindKey, type Plan, planFor, type Step } from "./plan/plan.ts";
 import { prioritiesOf } from "./plan/priority.ts";
+import { Pruner } from "./prune/pruner.ts";
+import type { ReadEarlier } from "./prune/recover.ts";
+import type { SavedWritten } from "./prune/store.ts";
 import type { Verdict } from "./readiness/verdict.ts";
 import { type RolloutSnapshot, snapshotOf } from "./snapshot.ts";
 import { PlanState } from "./state/plan-state.ts";
@@ -32,6 +35,7 @@ export type Meter = { repaired(record: DriftRecord): void; writeFailed(): void }
 export type RolloutOptions = Omit<ActionContext, "observer" | "detector" | "records" | "settings" | "mayAdvance"> & {
   crds: CrdWatch;
   saved: ReleaseStateStatus;
+  readEarlier: ReadEarlier;
   /** What may be written now. Call `resume` when it may have become more. */
   mayWrite: () => "Everything" | "Repairs" | "Nothing";
   /** Resolves when the watches have been found to work. */
@@ -51,6 +55,9 @@ const maxQuietKeys = 30;
 /** How long a write waits for the exemptions that it added to come back as settings. */
 const exemptionTimeoutMs = 1_000;
 
+const isRepair = (action: Action): boolean =>
+  action.type === "Compare" || (action.type === "Write" && action.repair !== undefined);
+
 /** Keeps the cluster at a plan. An event marks steps dirty, each dirty step is decided again, and workers run the actions. */
 export class Rollout {
   readonly #options: RolloutOptions;
@@ -59,6 +66,7 @@ export class Rollout {
   readonly #context: ActionContext;
   readonly #barriers: Barriers;
   readonly #lateWrites: LateWrites;
+  readonly #pruner: Pruner;
   readonly #tasks: BackgroundTask[];
   readonly #queue: WorkQueue;
   readonly #failureLog: FailureLog;
@@ -98,6 +106,12 @@ export class Rollout {
     this.#context = context;
     this.#barriers = new Barriers({ ...options, ...context, onOpened: (steps) => this.#markDirty(steps) });
     this.#lateWrites = new LateWrites(context);
+    this.#pruner = new Pruner({
+      ...options,
+      ...context,
+      areStepsDone: () => this.#state?.progress.isComplete === true,
+      confirmSteps: () => options.confirmWatches().then(() => this.listAgain()),
+    });
     const bundles = new BundleRecorder(context, () => options.onChange(false));
     this.#tasks = [new FinalizerRemover(context), bundles, this.#lateWrites];
     this.#failureLog = new FailureLog(log, "write failed; retrying", "more writes have failed; retrying");
@@ -116,8 +130,8 @@ export class Rollout {
   }
 
   /** What must be saved in ReleaseState, because it cannot be recomputed. */
-  get saved(): SavedRecords {
-    return this.#records.saved;
+  get saved(): SavedRecords & SavedWritten {
+    return { ...this.#records.saved, ...this.#pruner.store.saved };
   }
 
   /** The part of `saved` that is cheap enough to read on every change. */
@@ -145,7 +159,13 @@ export class Rollout {
     const [desired, state] = [this.#desired, this.#state];
     if (!desired || !state) return undefined;
     const isWriting = this.#queue.running().length > 0;
-    return snapshotOf(desired, { state, view: this.#observer, objects: this.#records.objects, isWriting });
+    return snapshotOf(desired, {
+      state,
+      view: this.#observer,
+      objects: this.#records.objects,
+      isWriting,
+      pruner: this.#pruner,
+    });
   }
 
   /** Takes in whatever has changed. Progress and clocks continue from `lastReport` if it is of the same release and mode. */
@@ -155,7 +175,7 @@ export class Rollout {
     this.#desired = desired;
     if (changes.settings) this.#setSettings(desired.settings);
     if (changes.plan) {
-      const completed = completedOf(before, desired, this.#state?.progress.isComplete === true)?.selected.release;
+      const completed = completedOf(before, desired, this.#isComplete)?.selected.release;
       if (completed) this.#records.jobs.retain(new Set(completed.manifests.map(({ key }) => key)));
       this.#startPlan(desired, lastReport);
     } else if (changes.earlier) this.#state?.setEarlier(desired.earlier);
@@ -173,15 +193,20 @@ export class Rollout {
     const due = [...this.#postponed].filter(([, action]) => this.#mayRun(action)).map(([step]) => step);
     if (due.length > 0) this.#markDirty(due);
     if (this.#state) this.#barriers.check(this.#state);
+    if (this.#dirty.size === 0) this.#pruner.check();
   }
 
   async stop(): Promise<void> {
     this.#unsubscribe();
     this.#failureLog.stop();
     const queues = [this.#queue, this.#barriers.queue, ...this.#tasks.map(({ queue }) => queue)];
-    await Promise.all(queues.map((queue) => queue.stop()));
+    await Promise.all([...queues, this.#pruner].map((part) => part.stop()));
     this.#state = undefined;
     this.#observer.retain(() => false);
+  }
+
+  get #isComplete(): boolean {
+    return this.#state?.progress.isComplete === true && this.#pruner.isDone;
   }
 
   #startPlan(desired: DesiredState, last: RolloutReport | undefined): void {
@@ -195,6 +220,7 @@ export class Rollout {
     this.#state = state;
     this.#priorities = prioritiesOf(plan);
     for (const task of this.#tasks) task.planChanged(plan);
+    this.#pruner.planChanged(plan, desired, saved?.verdicts);
     for (const work of [this.#dirty, this.#postponed, this.#inFlight]) work.clear();
     this.#observer.retain((topic) => state.stepsFor(topic).length > 0);
   }
@@ -202,6 +228,7 @@ export class Rollout {
   #setSettings(settings: Settings): void {
     this.#settings = settings;
     this.#state?.setPause(settings.pause);
+    this.#pruner.settingsChanged();
     // An exemption or a waiver may be what a refused write was waiting for.
     this.#inFlight.clear();
     this.#settingsChanged.abort();
@@ -258,11 +285,16 @@ export class Rollout {
     }
     state.advance(now);
     this.#barriers.check(state);
-    const { isObserved, isComplete } = state.progress;
-    this.#options.onChange(state.plan.policy.inProgress ? isComplete : isObserved && !wasObserved);
+    this.#pruner.check();
+    const { isObserved } = state.progress;
+    this.#options.onChange(state.plan.policy.inProgress ? this.#isComplete : isObserved && !wasObserved);
   }
 
   async #work(id: string): Promise<void> {
+    // An object is on record before it is written, or no later release could prune it. A repair never waits for that.
+    const queued = this.plan?.stepsById.get(id);
+    const due = queued && this.#state?.actionOf(queued);
+    if (due && !isRepair(due) && !this.#pruner.store.isStored) await this.#pruner.store.stored();
     const [state, step] = [this.#state, this.plan?.stepsById.get(id)];
     if (!state || !step) return;
     this.#inFlight.add(id);
@@ -271,6 +303,7 @@ export class Rollout {
     this.#decideDirty();
     const decided = state.actionOf(step);
     const action = decided && this.#mayRun(decided) ? decided : undefined;
+    if (action && !isRepair(action) && !this.#pruner.store.isStored) return this.#queue.add(id);
     if (action) await runAction(this.#context, state.plan, step, action);
     this.#records.objects.actionSucceeded(step);
     // A hook or Job is decided again on the event of its deletion. Before that, it would only be deleted twice.
@@ -295,8 +328,7 @@ export class Rollout {
 
   #mayRun(action: Action): boolean {
     const allowed = this.#options.mayWrite();
-    const isRepair = action.type === "Compare" || (action.type === "Write" && action.repair !== undefined);
-    return allowed === "Everything" || (allowed === "Repairs" && isRepair);
+    return allowed === "Everything" || (allowed === "Repairs" && isRepair(action));
   }
 
   #isDrifted(step: Step): boolean {

@@ -7,6 +7,7 @@ import { bodyOf } from "../release/format/release.ts";
 import { unmatchedFields } from "./apply/fields/exemption-paths.ts";
 import type { ClusterView } from "./observation.ts";
 import type { Plan } from "./plan/plan.ts";
+import type { Pruner } from "./prune/pruner.ts";
 import type { ProgressReport } from "./state/progress.ts";
 import type { ObjectRecords } from "./state/object-records.ts";
 import type { PlanState } from "./state/plan-state.ts";
@@ -23,7 +24,10 @@ export type RolloutSnapshot = {
   paused: RolloutReport["paused"];
   /** Whether every step has been observed. Until then, `progress` may say less than the status from before a restart. */
   isObserved: boolean;
+  /** Whether every step is done, and pruning too. */
   isComplete: boolean;
+  /** What has left the release without being pruned. Undefined if there is no record of that. */
+  leftovers: readonly ObjectRef[] | undefined;
   /** Whether steps are still being observed or written. */
   isBusy: boolean;
   /** The components that have a step which is not done. */
@@ -35,9 +39,12 @@ export type RolloutSnapshot = {
   applied: ReadonlyMap<string, string>;
 };
 
-type Sources = { state: PlanState; view: ClusterView; objects: ObjectRecords; isWriting: boolean };
+type Sources = { state: PlanState; view: ClusterView; objects: ObjectRecords; isWriting: boolean; pruner: Pruner };
 
-export function snapshotOf(desired: DesiredState, { state, view, objects, isWriting }: Sources): RolloutSnapshot {
+export function snapshotOf(
+  desired: DesiredState,
+  { state, view, objects, isWriting, pruner }: Sources,
+): RolloutSnapshot {
   const { plan, progress, paused } = state;
   const unfinished = plan.steps.filter((step) => !progress.isSettled(step));
   const applied = new Map<string, string>();
@@ -45,13 +52,15 @@ export function snapshotOf(desired: DesiredState, { state, view, objects, isWrit
     const digest = objects.get(step).applied;
     if (digest) applied.set(step.key, digest);
   }
+  const [report, pruning] = [progress.report(monotonicNow()), pruner.snapshot()];
   return {
     desired,
     plan,
-    progress: progress.report(monotonicNow()),
-    paused,
+    progress: { ...report, verdicts: [...report.verdicts, ...pruning.verdicts] },
+    paused: paused ?? (pruning.isPaused ? { beforePruning: true } : undefined),
     isObserved: progress.isObserved,
-    isComplete: progress.isComplete,
+    isComplete: progress.isComplete && pruner.isDone,
+    leftovers: pruning.leftovers,
     isBusy: !progress.isObserved || isWriting,
     unfinishedComponents: new Set(unfinished.map(({ manifest }) => manifest.component)),
     pendingDeletions: pendingDeletionsOf(plan, view),

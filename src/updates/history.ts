@@ -33,6 +33,12 @@ export function modeOf(history: readonly HistoryEntry[]): Mode {
   return isCompleted(history[0]) ? "Reconciling" : history.some(isCompleted) ? "Updating" : "Installing";
 }
 
+/** The entries whose objects a cluster may hold: those from the last completed one on. */
+export function sinceCompleted(history: readonly HistoryEntry[]): HistoryEntry[] {
+  const completed = history.findIndex(isCompleted);
+  return history.slice(0, completed < 0 ? undefined : completed + 1);
+}
+
 /** Identifies the newest entry, even among others for the same release. */
 export function rolloutIdOf(history: readonly HistoryEntry[]): string {
   return `${history[0]?.version} ${history[0]?.startedTime} ${history.length}`;

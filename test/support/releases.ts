@@ -6,7 +6,13 @@ import { createScratchRoot, scratchRootVariable } from "./scratch-root.ts";
 export const profileAnnotation = { "include.release.openshift.io/self-managed-high-availability": "true" };
 
 type Content = object[] | string | Uint8Array;
-type ReleaseSpec = { version: string; files: Record<string, Content>; images?: Record<string, string>; dir?: string };
+type ReleaseSpec = {
+  version: string;
+  files: Record<string, Content>;
+  images?: Record<string, string>;
+  dir?: string;
+  metadata?: Record<string, string>;
+};
 
 let root = process.env[scratchRootVariable];
 
@@ -39,7 +45,7 @@ function withProfile(object: any) {
 }
 
 /** A release in memory. Names without a folder go in `release-manifests/`; text and bytes are taken as they are. */
-export function releaseFiles({ version, files, images = {} }: ReleaseSpec): Map<string, Uint8Array> {
+export function releaseFiles({ version, files, images = {}, metadata }: ReleaseSpec): Map<string, Uint8Array> {
   const tags = Object.entries(images).map(([name, image]) => ({ name, from: { kind: "DockerImage", name: image } }));
   const references = {
     kind: "ImageStream",
@@ -48,7 +54,7 @@ export function releaseFiles({ version, files, images = {} }: ReleaseSpec): Map<
     spec: { tags },
   };
   const all: Record<string, Content> = {
-    "release-metadata": JSON.stringify({ kind: "cincinnati-metadata-v0", version }),
+    "release-metadata": JSON.stringify({ kind: "cincinnati-metadata-v0", version, metadata }),
     "image-references": JSON.stringify(references),
     ...files,
   };

@@ -5,6 +5,8 @@ import type { KubeClient } from "../../kube/client.ts";
 import { ApiError } from "../../kube/errors.ts";
 import { wasVerified } from "../../updates/requested-release.ts";
 import { type ClusterState, historyOf, readClusterState } from "../../updates/cluster-state.ts";
+import { earlierReleases } from "../../updates/earlier-releases.ts";
+import { readStored } from "../../release/store/read.ts";
 import { parseInWorker } from "../../release/store/worker.ts";
 import { ReleaseSecrets, seedDigest } from "../../release/store/secrets.ts";
 import { configRef, parseConfig } from "../../release/sources/config.ts";
@@ -59,6 +61,23 @@ export async function openRunning(context: Context): Promise<Target> {
   });
   if (!release) throw new Error('the cluster has accepted no release yet: name one to "keelson diff"');
   return { release, published: !seedDigest(release.image) };
+}
+
+/** The stored releases that `target` would replace. One that cannot be read is added to `gaps`. */
+export function readEarlierReleases(
+  { client, cluster, namespace, flags }: Context,
+  target: Release,
+  gaps: string[],
+): AsyncIterable<Manifest[]> {
+  return earlierReleases(target, {
+    history: historyOf(cluster),
+    stored: cluster.status.stored ?? [],
+    read: async (stored) => {
+      const release = await readStored(new ReleaseSecrets(client, namespace), stored, flags);
+      if (!release) gaps.push(`the stored copy of ${stored.version} cannot be read, so more of it may be pruned`);
+      return release;
+    },
+  });
 }
 
 /** `running` gives the manifests that may name trusted keys. Registries are reached with this machine's settings. */

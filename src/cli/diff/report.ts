@@ -1,6 +1,6 @@
 import { timestamp } from "../../api/conditions.ts";
 import { kinds } from "../../api/kinds.ts";
-import { objectKey, type ObjectRef } from "../../api/object.ts";
+import { objectKey } from "../../api/object.ts";
 import type { Mode } from "../../api/release-state.ts";
 import { messageOf } from "../../api/text.ts";
 import { nextOpening } from "../../api/windows.ts";
@@ -20,13 +20,22 @@ import { describeLosses, describeLossesOfValues, type Loss } from "../../rollout
 import { planFor } from "../../rollout/plan/plan.ts";
 import type { Change } from "../../rollout/preview/change.ts";
 import type { Blocker } from "../../rollout/preview/needs.ts";
-import { leftoversOf, type Preview, type PreviewOptions, previewPlan } from "../../rollout/preview/preview.ts";
+import { type Preview, type PreviewOptions, previewPlan } from "../../rollout/preview/preview.ts";
+import { previewPruning, type PrunePreview } from "../../rollout/preview/pruning.ts";
 import { ClusterListing } from "../../rollout/preview/cluster-listing.ts";
 import { checkUpdate } from "../../updates/check-update.ts";
 import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, modeOf, rolloutIdOf } from "../../updates/history.ts";
 import type { PreconditionResult } from "../../updates/preconditions.ts";
-import { checkSignature, type Context, openRunning, openTarget, readRunning, type Signature } from "./releases.ts";
+import {
+  checkSignature,
+  type Context,
+  openRunning,
+  openTarget,
+  readEarlierReleases,
+  readRunning,
+  type Signature,
+} from "./releases.ts";
 import { type ValuesOverride, withValues, type WithValues } from "./values.ts";
 
 /** What `-o` prints. */
@@ -46,7 +55,7 @@ export type Report = {
   dataLoss: Loss[];
   exemptions: Preview["exemptions"];
   unchanged: number;
-  leftovers: ObjectRef[];
+  leftovers: PrunePreview["leftovers"];
 };
 
 /** With no `source`, it previews the accepted release. */
@@ -95,6 +104,9 @@ export async function buildReport(
     checkSignature(context, target, runningManifests),
   ]);
   const { losses, changes } = preview;
+  const readEarlier = () => readEarlierReleases(context, release, unchecked);
+  const { written } = cluster.status;
+  const pruning = await previewPruning(client, plan, { ...context, desired, written, readEarlier, listing, changes });
   const preconditions = values.isChange ? lossesOfValues(losses) : preconditionsOf(cluster, desired, losses);
   const refused = signature.state === "Refused" ? [signature.message] : [];
   const changed = new Set(changes.map(({ object }) => objectKey(object)));
@@ -115,14 +127,14 @@ export async function buildReport(
       ...lintHint(release),
       ...otherFlags(context),
     ],
-    unchecked: [...unchecked, ...preview.gaps],
+    unchecked: [...unchecked, ...preview.gaps, ...pruning.gaps],
     newCapabilities:
       historyOf(cluster).length > 0 ? selected.capabilities.enabled.filter((name) => !enabled.includes(name)) : [],
-    changes,
+    changes: [...changes, ...pruning.pruned],
     dataLoss: losses,
     exemptions: preview.exemptions,
     unchanged: new Set(unchanged.map(({ key }) => key)).size,
-    leftovers: leftoversOf(plan, listing, changes),
+    leftovers: pruning.leftovers,
   };
   return withholdIn(report, values.withheld);
 }

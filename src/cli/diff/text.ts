@@ -3,6 +3,7 @@ import { printable, truncate } from "../../api/text.ts";
 import { modeText } from "../../explain/modes.ts";
 import type { Difference } from "../../rollout/preview/differences.ts";
 import type { Change } from "../../rollout/preview/change.ts";
+import { reasonText } from "../../rollout/prune/reasons.ts";
 import { type Colour, paint } from "../output.ts";
 import type { Report } from "./report.ts";
 
@@ -27,12 +28,16 @@ export function reportText(report: Report, everything: boolean): string {
   const exempt = report.exemptions.map(({ object, fields }) => `${objectKey(object)}: ${fields.join(", ")}`);
   return [
     printable(`${from.version ? `${from.version} to` : "No release is installed yet; to"} ${to.version} (${to.image})`),
-    ...levels(changes, everything),
+    ...levels(
+      changes.filter(({ pruned }) => !pruned),
+      everything,
+    ),
+    prunedText(changes.filter(({ pruned }) => pruned)),
     section("Workloads that restart", restarting),
     section("New permissions", granting),
     section("Values that are kept, and become exempt", exempt),
     section("New capabilities", report.newCapabilities),
-    section("Leftovers, which stay and are no longer repaired", report.leftovers.map(objectKey)),
+    section("Leftovers, which stay and are no longer repaired", report.leftovers.map(leftoverLine)),
     section("Warnings", report.warnings, "yellow"),
     section("Not checked", everything ? unchecked : firstOf(unchecked, maxUnchecked), "yellow"),
     signature.state === "Refused" ? "" : printable(`Signature ${signature.state.toLowerCase()}: ${signature.message}`),
@@ -46,6 +51,19 @@ export function reportText(report: Report, everything: boolean): string {
 function section(title: string, items: string[], colour: Colour = "bold"): string {
   const lines = items.map((item) => `  ${printable(item).replaceAll("\n", "\n    ")}`);
   return items.length > 0 ? [paint(colour, title), ...lines].join("\n") : "";
+}
+
+function prunedText(pruned: Change[]): string {
+  const lines = pruned.flatMap(({ object, takesWithIt }) => [
+    `  - ${objectKey(object)}`,
+    ...takesWithIt.map((ref) => `      - ${objectKey(ref)}`),
+  ]);
+  const title = paint("bold", "Pruned after the last run level, in this order");
+  return lines.length > 0 ? [title, ...lines.map((line) => paint("red", line))].join("\n") : "";
+}
+
+function leftoverLine({ reason, ...ref }: Report["leftovers"][number]): string {
+  return reason ? `${objectKey(ref)}: ${reasonText[reason]}` : objectKey(ref);
 }
 
 function firstOf(items: string[], count: number): string[] {

@@ -4,6 +4,7 @@ import { type LevelView, type Overview, waitsIn } from "../../explain/overview/o
 import { age, duration, timeOf } from "../../explain/time.ts";
 import {
   headline,
+  leftoversText,
   operatorStates,
   pauseText,
   progressText,
@@ -41,6 +42,7 @@ export function statusText(overview: Overview, brief = false): string {
     `${paint("bold", oneLine(headline(overview)))}${details && `: ${details}`}`,
     running || !version ? "" : paint("red", notRunningText),
     pause ? paint("yellow", oneLine(pauseText(pause))) : "",
+    overview.leftovers > 0 ? `${leftoversText(overview.leftovers)}: see "keelson prune"` : "",
     ...warningLines(overview.warnings, brief ? 1 : maxWarnings),
   ];
   const tables = [levelsText(overview, brief), waitsText(overview), operatorsText(overview, brief)];

@@ -3,6 +3,7 @@ import { createHmac } from "node:crypto";
 import { canonicalJson, type Json } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { isKubeObject } from "../../api/object.ts";
+import { annotationKeys } from "../../release/format/annotations.ts";
 import { toManifest } from "../../release/format/manifest.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { type Declarations, isSecretValue, sourcesOf } from "../../release/values/declarations.ts";
@@ -33,12 +34,22 @@ export function lookupIn({ definitions }: Declarations, values: Omit<ClusterValu
   };
 }
 
+function isGenerated({ definitions }: Declarations, name: string): boolean {
+  return ["random", "key", "certificate"].includes(definitions[name]?.type ?? "");
+}
+
 /** The manifest as this cluster gets it. One with no reference is returned as it is. */
 export function resolveManifest(manifest: Manifest, declarations: Declarations, values: ClusterValues): Manifest {
   if (!mayHaveReferences(manifest.json)) return manifest;
   const [template, valueOf] = [bodyOf(manifest), lookupIn(declarations, values)];
   const body = fill(template, valueOf);
   if (!isKubeObject(body)) throw new Error(`${manifest.key} is not an object once its values are filled in`);
+  // Pruning sees only the filled-in Secret, and must leave it: whatever uses the value may outlive the release.
+  if (
+    isKind(body, kinds.secret) &&
+    sourcesOf(declarations, manifest.json).some((name) => isGenerated(declarations, name))
+  )
+    body.metadata.annotations = { ...body.metadata.annotations, [annotationKeys.generated]: "true" };
   const resolved = { ...toManifest(manifest.file, { body, line: manifest.line }), template: manifest.json };
   const secretsIn = (text: string): string[] =>
     sourcesOf(declarations, text).filter((name) => isSecretValue(declarations, name));

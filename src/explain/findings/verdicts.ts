@@ -8,6 +8,7 @@ import type { ClusterFacts, VerdictGroup } from "../state.ts";
 import type { Finding } from "../diagnosis.ts";
 import { describeOperator } from "./operator.ts";
 import { describeObjects } from "./object.ts";
+import { describePruning } from "./pruning.ts";
 import { counted } from "../text.ts";
 import { parseWriteFailure } from "../parse-messages.ts";
 
@@ -26,7 +27,7 @@ export function verdictFindings(cluster: ClusterFacts): Finding[] {
       return {
         severity: severityOf(cluster, group),
         under: [],
-        ...(describeOperator(cluster, first) ?? describeObjects(cluster, group)),
+        ...(describeOperator(cluster, first) ?? describePruning(first) ?? describeObjects(cluster, group)),
         objects: group.map(({ object }) => objectKey(object)),
         file: (group.length === 1 && first.file) || undefined,
         since: group.map(({ since }) => since).toSorted()[0] || undefined,

@@ -36,6 +36,8 @@ export type Overview = {
   operators: OperatorView[];
   waits: Wait[];
   repairs: (Omit<DriftRecord, "object"> & { object: string })[];
+  /** How many objects have left the release without being pruned. */
+  leftovers: number;
   history: HistoryEntry[];
   timelines: Timeline[];
   warnings: string[];
@@ -64,6 +66,7 @@ export function overviewOf(cluster: ClusterFacts): Overview {
     operators: cluster.operators.map((operator) => operatorView(operator, cluster)),
     waits,
     repairs: (releaseState?.status.drift ?? []).map((record) => ({ ...record, object: objectKey(record.object) })),
+    leftovers: releaseState?.status.leftovers ?? 0,
     history,
     timelines: timelinesOf(cluster),
     warnings: [

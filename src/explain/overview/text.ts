@@ -1,4 +1,5 @@
 // The text of an overview that the terminal and the dashboard share.
+import { pausePlace } from "../../api/release-state.ts";
 import { modeText, modeTraits } from "../modes.ts";
 import { counted, listed } from "../text.ts";
 import type { OperatorView } from "./operators.ts";
@@ -38,9 +39,13 @@ export function timeText({ mode, history, timelines, takenAt, secondsLeft }: Ove
   return `started ${age(newest.startedTime, takenAt)} ago, time left: ${left}`;
 }
 
-export function pauseText({ reached, beforeRunLevel, until, reason }: PauseView): string {
-  const place = beforeRunLevel ? ` before run level ${beforeRunLevel}` : reached ? "" : " at the next barrier";
+export function pauseText({ reached, until, reason, ...where }: PauseView): string {
+  const place = pausePlace(where) || (reached ? "" : " at the next barrier");
   return `${reached ? "Paused" : "Updates pause"}${place}${until ? ` until ${until}` : ""}${reason ? `: ${reason}` : ""}`;
+}
+
+export function leftoversText(count: number): string {
+  return `${counted(count, "leftover")} of earlier releases`;
 }
 
 export function repairText({ change, fields, managers }: Overview["repairs"][number]): string {

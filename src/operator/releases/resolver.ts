@@ -8,6 +8,7 @@ import type { Manifest, Release } from "../../release/format/release.ts";
 import { configRef } from "../../release/sources/config.ts";
 import { allLocations } from "../../release/sources/locations.ts";
 import { readStored, storedManifestFinder } from "../../release/store/read.ts";
+import { earlierReleases } from "../../updates/earlier-releases.ts";
 import { isSameRelease, type ReleaseName } from "../../updates/history.ts";
 import type { OperatorContext } from "../context.ts";
 import { isForgotten } from "../forgotten.ts";
@@ -132,6 +133,14 @@ export class ReleaseResolver {
     }
     if (abandoned) this.#abandoned.retain(abandoned);
     this.#updateWatches(wanted, cache);
+  }
+
+  /** The manifests of each stored release that the accepted one replaces. */
+  async *readEarlier(): AsyncGenerator<Manifest[]> {
+    const stored = await this.#store.list();
+    const history = this.#clusterVersion?.status.history ?? [];
+    const read = (one: StoredRelease) => readStored(this.#store, one, this.#context.options);
+    yield* earlierReleases(history[0], { history, stored, read });
   }
 
   async stop(): Promise<void> {

@@ -1,6 +1,6 @@
 import type { HistoryEntry } from "../../api/cluster-version.ts";
 import type { NewCondition } from "../../api/conditions.ts";
-import { notObservedReason, type OperatorProblem, type RolloutReport } from "../../api/release-state.ts";
+import { notObservedReason, type OperatorProblem, pausePlace, type RolloutReport } from "../../api/release-state.ts";
 import { isCompleted } from "../../updates/history.ts";
 import type { LoadFailure } from "../releases/lookup.ts";
 import { type RolloutFailure, combineFailures, failureOf, type Wait, waitOf } from "./failures.ts";
@@ -65,7 +65,7 @@ function progressing(
     : undefined;
   const pause = report?.paused && {
     reason: "Paused",
-    text: `paused${report.paused.beforeRunLevel ? ` before run level ${report.paused.beforeRunLevel}` : ""}`,
+    text: `paused${pausePlace(report.paused)}`,
   };
   const cause = pause ?? wait;
   const details = [count, cause?.text].filter(Boolean).join(", ");

@@ -22,7 +22,8 @@ export function withSurvey(cluster: ClusterState, rollout: RolloutSnapshot | und
 }
 
 export function componentsAfter(status: ReleaseStateStatus, rollout: RolloutSnapshot): Components {
-  const { plan, desired, unfinishedComponents, isComplete } = rollout;
+  const { plan, desired, unfinishedComponents, isComplete, leftovers } = rollout;
   const manifests = [...plan.omitted, ...plan.steps.map(({ manifest }) => manifest)];
-  return updateComponents(status.components, { ...desired, manifests, unfinishedComponents, isComplete });
+  const remaining = desired.selected.release.policy.prunes ? leftovers?.map(objectKey) : undefined;
+  return updateComponents(status.components, { ...desired, manifests, unfinishedComponents, isComplete, remaining });
 }

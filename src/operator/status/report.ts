@@ -50,14 +50,17 @@ export function rolloutReport(rollout: RolloutSnapshot, cluster: Cluster): Rollo
 function warningsOf(rollout: RolloutSnapshot, { clusterVersion, spec }: Cluster): string[] {
   const { release } = rollout.desired.selected;
   const [{ overrides = [] }, { exemptions = [], windows = [] }] = [clusterVersion.spec, spec];
+  const { leftovers = [] } = rollout;
   const unmatched = (what: string, item: Override | Exemption): string =>
     `the ${what} of ${item.kind} ${qualifiedName(item)} in group "${item.group ?? ""}" matches no manifest of ${release.version}`;
   return [
     ...overrides
       .filter((override) => !release.manifests.some(({ ref }) => isOverridden(ref, [{ ...override, unmanaged: true }])))
+      .filter((override) => !leftovers.some((ref) => isOverridden(ref, [{ ...override, unmanaged: true }])))
       .map((override) => unmatched("override", override)),
     ...exemptions
       .filter((exemption) => !release.manifests.some(({ ref }) => exemptionMatches(exemption, ref)))
+      .filter((exemption) => !leftovers.some((ref) => exemptionMatches(exemption, ref)))
       .map((exemption) => unmatched("exemption", exemption)),
     ...rollout.unknownFields.map(
       ({ ref, field }) => `the exempt field ${field} names nothing in ${ref.kind} ${qualifiedName(ref)}`,

@@ -12,8 +12,12 @@ export const annotationKeys = {
   featureSet: "release.openshift.io/feature-set",
   /** On a Secret or CA bundle that came from a chart, whose values may be new random ones in each release. */
   fromHelm: "keelson.dev/from-helm",
+  /** On a Secret that holds a value which was generated in the cluster. */
+  generated: "keelson.dev/generated",
   ignoreFields: "keelson.dev/ignore-fields",
   majorVersion: "release.openshift.io/major-version",
+  /** `"false"`: the object stays when it leaves the release. */
+  prune: "keelson.dev/prune",
   /** `"true"`: when a release changes an immutable field, the object is deleted and recreated. */
   recreate: "keelson.dev/recreate",
 } as const;

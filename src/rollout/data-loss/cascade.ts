@@ -32,6 +32,22 @@ export class Cascade<Root extends Deletion> {
     return this.#throughOwners(object, [...visited, uid]);
   }
 
+  /** The UIDs of everything that owns one of the objects, directly or through other owners. */
+  async ownersOf(objects: readonly KubeObject[]): Promise<Set<string>> {
+    const uids = new Set<string>();
+    const owned = [...objects];
+    // The loop also visits the owners that it adds.
+    for (const { metadata } of owned) {
+      for (const { apiVersion, kind, name, uid } of metadata.ownerReferences ?? []) {
+        if (uids.has(uid)) continue;
+        uids.add(uid);
+        const owner = await this.#findOwner({ apiVersion, kind, name }, metadata.namespace);
+        if (owner?.metadata.uid === uid) owned.push(owner);
+      }
+    }
+    return uids;
+  }
+
   /** The garbage collector deletes an object when the last of its owners has gone. */
   async #throughOwners({ metadata }: KubeObject, visited: readonly unknown[]): Promise<Root | undefined> {
     let cause: Root | undefined;

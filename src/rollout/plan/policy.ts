@@ -13,6 +13,8 @@ export type PlanPolicy = {
   replacesRelease: boolean;
   /** Manifests that are marked for deletion are carried out. */
   deletesMarked: boolean;
+  /** Once every step is done, what earlier releases wrote and this one lacks is deleted. */
+  prunes: boolean;
   pausable: boolean;
   /** With no record of what is installed, every component counts as new. */
   assumesNewComponents: boolean;
@@ -26,7 +28,7 @@ export type PlanPolicy = {
 
 export function policyFor(
   mode: Mode,
-  { orderedInstall, jobsAreBarriers, awaitsCustomResources }: Policy = upstreamPolicy,
+  { orderedInstall, jobsAreBarriers, awaitsCustomResources, prunes }: Policy = upstreamPolicy,
 ): PlanPolicy {
   const isUpdate = mode === "Updating";
   const isInstall = mode === "Installing";
@@ -37,6 +39,7 @@ export function policyFor(
     jobsAreBarriers,
     replacesRelease: isUpdate,
     deletesMarked: isUpdate,
+    prunes: prunes && (isInstall || isUpdate),
     pausable: isUpdate,
     assumesNewComponents: isInstall,
     // When everything is installed at once, a workload may fail only because it needs something that comes later.

@@ -17,6 +17,8 @@ export type Change = {
   component?: string;
   /** The phase, if it is a hook's. */
   hook?: string;
+  /** Set if the object is deleted because the release lacks it. It then has no `file`. */
+  pruned?: true;
   fields: Difference[];
   /** Whether the pods of a workload are replaced. */
   restarts: boolean;

@@ -1,8 +1,7 @@
 import { isKind, kinds } from "../../api/kinds.ts";
 import { type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { Cascade } from "../data-loss/cascade.ts";
-import type { PlannedDeletion } from "../data-loss/check.ts";
+import { Cascade, type Deletion } from "../data-loss/cascade.ts";
 import type { JobRecords } from "../state/job-records.ts";
 import { isJob, type Plan, type Step } from "../plan/plan.ts";
 import { isKept, type Settings } from "../../desired/settings.ts";
@@ -42,12 +41,12 @@ export function previewRepeatedHook(context: PreviewContext, step: Step, before:
 }
 
 /** What else each deletion removes. It lists every kind, and `listing` must have covered them all. */
-export async function cascadeOf(
+export async function cascadeOf<Root extends Deletion>(
   client: KubeClient,
   listing: ClusterListing,
-  deletions: readonly PlannedDeletion[],
-): Promise<Map<PlannedDeletion, ObjectRef[]>> {
-  const taken = new Map(deletions.map((deletion): [PlannedDeletion, ObjectRef[]] => [deletion, []]));
+  deletions: readonly Root[],
+): Promise<Map<Root, ObjectRef[]>> {
+  const taken = new Map(deletions.map((deletion): [Root, ObjectRef[]] => [deletion, []]));
   const scopes = new Set(
     deletions.map(({ live }) => (isKind(live, kinds.namespace) ? undefined : live.metadata.namespace)),
   );

@@ -1,0 +1,63 @@
+import { timestamp } from "../../api/conditions.ts";
+import { objectKey, type ObjectRef } from "../../api/object.ts";
+import type { ReportedVerdict } from "../../api/release-state.ts";
+import { messageOf, truncate } from "../../api/text.ts";
+import { shortGraceMs } from "../readiness/verdict.ts";
+import { exemptCommand } from "../remedies.ts";
+import { type Entry, keyOf } from "./record.ts";
+
+export const pruneReasons = { failed: "PruneFailed", waiting: "PruneWaiting" } as const;
+
+/** Conflicts and brief outages are routine, so a deletion is reported only after more failures than this. */
+const maxQuietFailures = 2;
+
+/** Without `error`, the object is terminating. */
+type Problem = { ref: ObjectRef; since: number; failures: number; error?: unknown };
+
+/** The deletions that are refused or that hang, for the status. */
+export class PruneProblems {
+  readonly #problems = new Map<string, Problem>();
+  readonly #earlier: Map<string, number>;
+
+  /** Clocks continue from the verdicts that an earlier process reported. */
+  constructor(saved: readonly ReportedVerdict[] = []) {
+    const own = saved.filter(({ reason }) => reason === pruneReasons.failed || reason === pruneReasons.waiting);
+    this.#earlier = new Map(own.map(({ object, since }) => [objectKey(object), Date.parse(since)]));
+  }
+
+  get terminating(): ObjectRef[] {
+    return [...this.#problems.values()].filter(({ error }) => !error).map(({ ref }) => ref);
+  }
+
+  get verdicts(): ReportedVerdict[] {
+    const isShown = ({ ref, error, failures }: Problem): boolean =>
+      !error || failures > maxQuietFailures || this.#earlier.has(objectKey(ref));
+    return [...this.#problems.values()].filter(isShown).map(verdictOf);
+  }
+
+  add(entry: Entry, ref: ObjectRef, error?: unknown): void {
+    const key = keyOf(entry);
+    const { since = this.#earlier.get(objectKey(ref)) ?? Date.now(), failures = 0 } = this.#problems.get(key) ?? {};
+    this.#problems.set(key, { ref, since, error, failures: error ? failures + 1 : 0 });
+  }
+
+  remove(entry: Entry): void {
+    this.#problems.delete(keyOf(entry));
+  }
+}
+
+function verdictOf({ ref, since, error }: Problem): ReportedVerdict {
+  const remedy = exemptCommand(ref, ["--keep"]);
+  const problem = error ? `cannot be pruned: ${truncate(messageOf(error), 1000)}` : "is pruned, but has not gone yet";
+  return {
+    object: ref,
+    file: "",
+    state: error ? "Failed" : "Waiting",
+    reason: error ? pruneReasons.failed : pruneReasons.waiting,
+    message: `${objectKey(ref)} ${problem}. To finish the update without that: ${remedy}`,
+    since: timestamp(since),
+    failsAt: error ? undefined : timestamp(since + shortGraceMs),
+    remedy,
+    holds: "LaterLevels",
+  };
+}

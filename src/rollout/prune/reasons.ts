@@ -1,0 +1,114 @@
+// Why an object that has left the release is not pruned. Pure.
+import type { Override } from "../../api/cluster-version.ts";
+import { objectsAt, stringAt } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
+import { groupOf, type KindRef, type KubeObject, type ObjectRef, refOf } from "../../api/object.ts";
+import { defaultNamespace, deploymentName } from "../../api/operator-refs.ts";
+import { isKept, type Settings } from "../../desired/settings.ts";
+import { managedLabel, stampOf } from "../../desired/stamp.ts";
+import { annotationKeys, type Annotations, hasHelmLabels } from "../../release/format/annotations.ts";
+import { isOverridden } from "../../release/format/select.ts";
+import { fieldManager, preservingManager } from "../apply/fields/managers.ts";
+import { outcomeFinalizer } from "../jobs/marks.ts";
+
+/** These are stored, and `-o json` prints them. */
+export const leftoverReasons = [
+  "Namespace",
+  "CustomResourceDefinition",
+  "Storage",
+  "GeneratedSecret",
+  "Finalizer",
+  "OwnsData",
+  "Annotated",
+  "Exempt",
+  "Unmanaged",
+  "Keelson",
+  "Unrecorded",
+] as const;
+export type LeftoverReason = (typeof leftoverReasons)[number];
+
+export const reasonText: Record<LeftoverReason, string> = {
+  Namespace: "it is a namespace",
+  CustomResourceDefinition: "it is a CRD",
+  Storage: "it is a claim or a volume",
+  GeneratedSecret: "it holds generated values",
+  Finalizer: "it has a finalizer",
+  OwnsData: "it owns a claim, or other data",
+  Annotated: "it is annotated to be kept",
+  Exempt: "it is exempt from deletion",
+  Unmanaged: "an override makes it unmanaged",
+  Keelson: "Keelson itself needs it",
+  Unrecorded: "no record shows which release wrote it",
+};
+
+/** What the cluster says about pruning. `namespace` is the operator's. */
+export type PruneRules = { settings: Settings; overrides: readonly Override[] | undefined; namespace: string };
+
+export function hasMark(live: KubeObject): boolean {
+  return live.metadata.labels?.[managedLabel] === "true" && stampOf(live) !== undefined;
+}
+
+/** A copy that a person or a controller made has the mark too, but another field manager. */
+export function wasWrittenByKeelson({ metadata: { managedFields = [] } }: KubeObject): boolean {
+  return managedFields.some(({ manager }) => manager === fieldManager || manager === preservingManager);
+}
+
+/** For the annotations of a manifest, or of a live object. A misspelt value keeps the object. */
+export function annotatedReason(kind: KindRef, annotations: Annotations = {}): LeftoverReason | undefined {
+  const isGenerated = [annotationKeys.generated, annotationKeys.fromHelm].some(
+    (key) => (annotations[key] ?? "false") !== "false",
+  );
+  if (isKind(kind, kinds.secret) && isGenerated) return "GeneratedSecret";
+  const isHelmKept = annotations["helm.sh/resource-policy"]?.trim().toLowerCase() === "keep";
+  return isHelmKept || (annotations[annotationKeys.prune] ?? "true") !== "true" ? "Annotated" : undefined;
+}
+
+/** The reasons that hold even if the object cannot be read. */
+export function reasonByName(
+  ref: ObjectRef,
+  { settings, overrides, namespace }: PruneRules,
+): LeftoverReason | undefined {
+  if (isKeelsons(ref, namespace)) return "Keelson";
+  if (isKept(settings, ref)) return "Exempt";
+  if (isOverridden(ref, overrides)) return "Unmanaged";
+  if (isKind(ref, kinds.namespace)) return "Namespace";
+  if (isKind(ref, kinds.crd)) return "CustomResourceDefinition";
+  return isKind(ref, kinds.claim, kinds.volume) ? "Storage" : undefined;
+}
+
+/** The reasons that the object itself shows. */
+export function reasonByContent(live: KubeObject, rules: PruneRules): LeftoverReason | undefined {
+  const { annotations = {}, finalizers = [] } = live.metadata;
+  const reason = reasonByName(refOf(live), rules) ?? annotatedReason(live, annotations);
+  if (reason) return reason;
+  if (bindsKeelson(live, rules.namespace)) return "Keelson";
+  if (!wasWrittenByKeelson(live)) return "Unrecorded";
+  const isChartSecret = isKind(live, kinds.secret) && !(annotationKeys.fromHelm in annotations) && hasHelmLabels(live);
+  if (isChartSecret) return "GeneratedSecret";
+  if (finalizers.some((name) => name !== outcomeFinalizer)) return "Finalizer";
+  const makesClaims = isKind(live, kinds.statefulSet) && objectsAt(live, "spec", "volumeClaimTemplates").length > 0;
+  return makesClaims ? "OwnsData" : undefined;
+}
+
+/** Whether the object is a binding that gives the operator a role. */
+export function bindsKeelson(live: KubeObject, namespace: string): boolean {
+  const isOperator = (subject: Parameters<typeof stringAt>[0]): boolean =>
+    stringAt(subject, "kind") === "ServiceAccount" &&
+    isInKeelsonsNamespace(
+      { name: stringAt(subject, "name") ?? "", namespace: stringAt(subject, "namespace") ?? live.metadata.namespace },
+      namespace,
+    );
+  return groupOf(live) === groupOf(kinds.clusterRoleBinding) && objectsAt(live, "subjects").some(isOperator);
+}
+
+function isKeelsons(ref: ObjectRef, namespace: string): boolean {
+  const stateCrds = ["releasestates.keelson.dev", "clusterversions.config.openshift.io"];
+  if (isKind(ref, kinds.crd)) return stateCrds.includes(ref.name);
+  if (isKind(ref, kinds.namespace)) return ref.name === namespace;
+  return isKind(ref, kinds.clusterVersion, kinds.releaseState) || isInKeelsonsNamespace(ref, namespace);
+}
+
+/** Any namespace but the default one may be shared with others. */
+function isInKeelsonsNamespace(ref: Pick<ObjectRef, "name" | "namespace">, namespace: string): boolean {
+  return ref.namespace === namespace && (namespace === defaultNamespace || ref.name.startsWith(deploymentName));
+}

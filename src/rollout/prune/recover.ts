@@ -1,0 +1,51 @@
+// Completes a record that began late: after a release that does not prune, an older Keelson, or the loss of ReleaseState.
+import { groupKind, objectKey, refOf } from "../../api/object.ts";
+import { managedLabel } from "../../desired/stamp.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Manifest } from "../../release/format/release.ts";
+import { refusalOf } from "../apply/failures.ts";
+import { scopedRef } from "../observer.ts";
+import { mapParallel } from "../parallel.ts";
+import { servedKind } from "./find.ts";
+import { hasMark, wasWrittenByKeelson } from "./reasons.ts";
+import { type Entry, entryOf, keyOf, type WrittenRecord } from "./record.ts";
+
+/** Gives the manifests of each stored release since the last completed one, oldest first. */
+export type ReadEarlier = () => AsyncIterable<readonly Manifest[]>;
+
+/**
+ * Adds the objects of the stored releases, which may be pruned. Any other object of Keelson's that has one of the
+ * recorded kinds becomes a leftover, because nothing says whether someone has come to rely on it.
+ */
+export async function completed(client: KubeClient, record: WrittenRecord, read: ReadEarlier): Promise<WrittenRecord> {
+  if (record.isComplete) return record;
+  const byKey = new Map<string, Entry>();
+  const add = (entries: readonly Entry[]): void => {
+    for (const entry of entries) byKey.delete(keyOf(entry));
+    for (const entry of entries) byKey.set(keyOf(entry), entry);
+  };
+  for await (const manifests of read()) add(manifests.map(entryOf));
+  add(record.entries);
+  const entries = [...byKey.values()];
+  return { ...record, isComplete: true, entries: [...(await unrecorded(client, entries)), ...entries] };
+}
+
+async function unrecorded(client: KubeClient, entries: readonly Entry[]): Promise<Entry[]> {
+  const kinds = new Map(entries.map(({ ref }) => [groupKind(ref), ref]));
+  const lists = await mapParallel([...kinds.values()], undefined, async (recorded) => {
+    try {
+      const kind = await servedKind(client, recorded);
+      const labelSelector = `${managedLabel}=true`;
+      return kind ? (await client.list({ ...kind, labelSelector }, { metadataOnly: true })).items : [];
+    } catch (error) {
+      // These would only be counted, which is not worth holding up an update.
+      refusalOf(error);
+      return [];
+    }
+  });
+  const known = new Set(entries.flatMap(({ ref }) => [ref, scopedRef(client.discovery, ref)].map(objectKey)));
+  return lists
+    .flat()
+    .filter((live) => hasMark(live) && wasWrittenByKeelson(live) && !known.has(objectKey(refOf(live))))
+    .map((live) => ({ ref: refOf(live), leftover: "Unrecorded" }));
+}
