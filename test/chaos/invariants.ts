@@ -97,7 +97,7 @@ function* needlessWrites(evidence: Evidence) {
 }
 
 function* deletion(evidence: Evidence) {
-  const marked = evidence.fixture.entries.filter(({ change }) => change === "Marked");
+  const marked = evidence.fixture.entries.filter(({ change }) => change === "Marked" || change === "Pruned");
   const allowed = new Set(marked.flatMap((entry) => writesTo(evidence, entry)));
   for (const write of evidence.writes.filter((one) => one.verb === "delete" && !allowed.has(one)))
     if (!write.name.startsWith("keelson-release-")) yield `explicit deletion: ${show(write)}`;
@@ -164,7 +164,7 @@ function* backOff(evidence: Evidence) {
 }
 
 /** How the objects differ from the new release. */
-export function* differences({ fixture, final, disturbed }: Pick<Evidence, "fixture" | "final" | "disturbed">) {
+export function* differences({ fixture, final, disturbed, recordsLost }: Pick<Evidence, "fixture" | "final" | "disturbed" | "recordsLost">) {
   const payload = (object: any) =>
     JSON.stringify([
       object?.metadata.annotations?.[contentMark],
@@ -174,8 +174,10 @@ export function* differences({ fixture, final, disturbed }: Pick<Evidence, "fixt
   for (const [entry, live] of final) {
     const { change, at, ref } = entry;
     if (change === "CreateOnly" || entry === fixture.job || (change === "Dropped" && disturbed.has(entry))) continue;
+    // It may have lost its mark or its record, or a late repair may have brought it back.
+    if (change === "Pruned" && (disturbed.has(entry) || recordsLost)) continue;
     const version = change === "Same" || change === "Dropped" ? oldVersion : newVersion;
-    const wanted = change === "Marked" || change === "Overridden" ? undefined : at(version);
+    const wanted = ["Marked", "Pruned", "Overridden"].includes(change) ? undefined : at(version);
     if (payload(live) !== payload(wanted))
       yield `final state: ${ref.kind} ${ref.name} (${change}) holds ${payload(live)}, not ${payload(wanted)}`;
   }

@@ -7,7 +7,7 @@ export const [oldVersion, newVersion] = ["1.0.0", "1.0.1"];
 /** On every object: the version whose content it holds. */
 export const contentMark = "chaos.example/content";
 
-export type Change = "Same" | "Changed" | "Added" | "Dropped" | "Marked" | "CreateOnly" | "Overridden";
+export type Change = "Same" | "Changed" | "Added" | "Dropped" | "Pruned" | "Marked" | "CreateOnly" | "Overridden";
 /** What the update has to get past, in order. */
 export type Gate = "Accepted" | "Alpha" | "Beta" | "Job" | "Rollout";
 export type Entry = { file: string; change: Change; behind: Gate; at: (version: string) => any; ref: any };
@@ -17,7 +17,9 @@ export function fixtureOf(seed: number) {
   const random = seededRandom(`${seed}/release`);
   const [main, side, group] = [`main-${seed}`, `side-${seed}`, `s${seed}.chaos.example`];
   const entries: Entry[] = [];
-  function add(file: string, behind: Gate, change: Change, body: (version: string) => object): Entry {
+  const prunes = seed % 2 === 0;
+  function add(file: string, gate: Gate, given: Change, body: (version: string) => object): Entry {
+    const [change, behind]: [Change, Gate] = prunes && given === "Dropped" ? ["Pruned", "Rollout"] : [given, gate];
     const at = (version: string) => make.annotated(body(version), { [contentMark]: version });
     entries.push({ file: `0000_${file}.yaml`, change, behind, at, ref: refOf(at(oldVersion)) });
     return entries.at(-1)!;
@@ -56,6 +58,7 @@ export function fixtureOf(seed: number) {
   add("10_alpha_2", "Accepted", "Changed", app("alpha"));
   const alpha = add("10_alpha_3", "Accepted", "Same", operator("alpha"));
   scatter("10_alpha_4", "Alpha");
+  add("10_alpha_4", "Alpha", "Dropped", bodies.map(main, "dropped-early"));
   scatter("20_beta_1", "Alpha");
   const beta = add("20_beta_2", "Alpha", "Same", operator("beta"));
   scatter("20_gamma_1", "Alpha");
@@ -70,12 +73,12 @@ export function fixtureOf(seed: number) {
   const createOnly = add("50_last_2", "Rollout", "CreateOnly", bodies.map(main, "once"));
   const overridden = add("50_last_2", "Rollout", "Overridden", bodies.map(main, "overridden"));
   const named = { sideNamespace, definition, canary, contested, shared, alpha, beta, job, plain, createOnly, obsolete };
-  return { main, side, group, entries, overridden, ...named };
+  return { main, side, group, prunes, entries, overridden, ...named };
 }
 
 function manifestOf({ change, at, ref }: Entry, version: string): object | undefined {
   const isNew = version === newVersion;
-  if (change === (isNew ? "Dropped" : "Added")) return undefined;
+  if ((isNew ? ["Dropped", "Pruned"] : ["Added"]).includes(change)) return undefined;
   if (change === "Marked" && isNew) return make.annotated(at(version), { "release.openshift.io/delete": "true" });
   if (change === "CreateOnly") return make.annotated(at(version), { "release.openshift.io/create-only": "true" });
   if (ref.kind === "ClusterOperator") return { ...at(oldVersion), status: at(version).status };
@@ -83,11 +86,12 @@ function manifestOf({ change, at, ref }: Entry, version: string): object | undef
 }
 
 /** Writes the release of one version, and returns its folder. */
-export function releaseOf({ entries }: Fixture, version: string): string {
+export function releaseOf({ entries, prunes }: Fixture, version: string): string {
   const files: Record<string, object[]> = {};
   for (const entry of entries) {
     const manifest = manifestOf(entry, version);
     if (manifest) (files[entry.file] ??= []).push(manifest);
   }
-  return make.writeRelease({ version, files });
+  const policy = { "keelson.dev/policy": "1", "keelson.dev/install": "flat", "keelson.dev/prune": "true" };
+  return make.writeRelease({ version, files, metadata: prunes ? policy : undefined });
 }
