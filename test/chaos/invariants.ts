@@ -164,7 +164,12 @@ function* backOff(evidence: Evidence) {
 }
 
 /** How the objects differ from the new release. */
-export function* differences({ fixture, final, disturbed, recordsLost }: Pick<Evidence, "fixture" | "final" | "disturbed" | "recordsLost">) {
+export function* differences({
+  fixture,
+  final,
+  disturbed,
+  recordsLost,
+}: Pick<Evidence, "fixture" | "final" | "disturbed" | "recordsLost">) {
   const payload = (object: any) =>
     JSON.stringify([
       object?.metadata.annotations?.[contentMark],

@@ -15,7 +15,7 @@ import { type Entry, manifestsOf } from "./record.ts";
 export type Fate =
   /** `Gone` also if it has lost Keelson's mark. `Current` if the release has it under another key. */
   | { type: "Gone" | "Current" }
-  | { type: "Leftover"; reason: LeftoverReason; ref: ObjectRef }
+  | { type: "Leftover"; reason: LeftoverReason; ref: ObjectRef; live?: KubeObject }
   | { type: "Prune"; live: KubeObject }
   | { type: "Unreadable"; error: unknown };
 
@@ -38,7 +38,8 @@ export class Inspector {
 
   /** The fates of `dropped`, in the order of deleting. */
   async inspectAll(dropped: readonly Entry[]): Promise<Inspected[]> {
-    const all = await mapParallel(dropped, undefined, async (entry) => ({ entry, fate: await this.inspect(entry) }));
+    const alone = await mapParallel(dropped, undefined, async (entry) => ({ entry, fate: await this.inspect(entry) }));
+    const all = await this.#keepingOwners(alone);
     const pruned = new Set(all.flatMap(({ fate }) => (fate.type === "Prune" ? objectKey(refOf(fate.live)) : [])));
     // A webhook that outlived its server would refuse the deletions that remain.
     const losesServer = ({ fate }: Inspected): boolean =>
@@ -55,13 +56,27 @@ export class Inspector {
       if (await isNamedBy(this.#client, live, this.#current)) return { type: "Current" };
       const reason =
         entry.leftover ?? reasonByContent(live, this.#rules()) ?? entry.keep ?? (await this.#reasonByOthers(live));
-      return reason ? { type: "Leftover", reason, ref: refOf(live) } : { type: "Prune", live };
+      return reason ? { type: "Leftover", reason, ref: refOf(live), live } : { type: "Prune", live };
     } catch (thrown) {
       const error = refusalOf(thrown);
       // What stays anyway must not hold up an update by being unreadable.
       const reason = entry.leftover ?? reasonByName(entry.ref, this.#rules()) ?? entry.keep;
       return reason ? { type: "Leftover", reason, ref: entry.ref } : { type: "Unreadable", error };
     }
+  }
+
+  /** The garbage collector would delete a leftover along with its owner, so that stays too. */
+  async #keepingOwners(inspected: Inspected[]): Promise<Inspected[]> {
+    const left = inspected.flatMap(({ fate }) => (fate.type === "Leftover" && fate.live) || []);
+    const owners = await new Cascade(this.#client, []).ownersOf(left).catch((error: unknown) => {
+      refusalOf(error);
+      return new Set(left.flatMap(({ metadata }) => metadata.ownerReferences?.map(({ uid }) => uid) ?? []));
+    });
+    return inspected.map(({ entry, fate }) =>
+      fate.type === "Prune" && owners.has(fate.live.metadata.uid ?? "")
+        ? { entry, fate: { type: "Leftover", reason: "OwnsData", ref: refOf(fate.live) } }
+        : { entry, fate },
+    );
   }
 
   /** The reasons that only other objects show. */

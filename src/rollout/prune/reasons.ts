@@ -33,7 +33,7 @@ export const reasonText: Record<LeftoverReason, string> = {
   Storage: "it is a claim or a volume",
   GeneratedSecret: "it holds generated values",
   Finalizer: "it has a finalizer",
-  OwnsData: "it owns a claim, or other data",
+  OwnsData: "it owns a claim, or something else that must stay",
   Annotated: "it is annotated to be kept",
   Exempt: "it is exempt from deletion",
   Unmanaged: "an override makes it unmanaged",

@@ -70,12 +70,31 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     annotated(map("a-helm"), { "helm.sh/resource-policy": "keep" }),
     annotated({ ...map("a-secret"), kind: "Secret" }, { "keelson.dev/generated": "true" }),
   ];
+  const parent = map("a-parent");
+  const service = {
+    ...kinds.service,
+    metadata: { namespace: "default", name: "a-service" },
+    spec: { ports: [{ port: 443 }] },
+  };
+  // It has no rules, so it is never called.
+  const clientConfig = { service: service.metadata };
+  const webhooks = [{ name: "a.prune.example", admissionReviewVersions: ["v1"], sideEffects: "None", clientConfig }];
+  const webhook = { ...kinds.validatingWebhooks, metadata: { name: "a-webhook" }, webhooks };
   const inUse = configMap("a-used", "a-in-use");
   const keelson = await platform.install(
     release("1.0.0", {
-      "10_base": [definition, ...stays, first, second, moved, role({ namespace: "default" }), hook("a-not-due")],
+      "10_base": [
+        definition,
+        webhook,
+        ...stays,
+        first,
+        second,
+        moved,
+        role({ namespace: "default" }),
+        hook("a-not-due"),
+      ],
       "20_old": [hook("a-hook"), widget("a-widget", "v1"), widget("a-upgraded", "v1"), third, unmarked, inUse],
-      "30_kept": [held, owner, exempt, unmanaged, byHand],
+      "30_kept": [held, owner, exempt, unmanaged, byHand, service, parent],
     }),
   );
   const { admin } = cluster;
@@ -86,6 +105,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     metadata: { name: "a-between", ...ownedBy(await get(owner)) },
   });
   await admin.create(claim("default", "a-owned", ownedBy(between)));
+  await admin.patch(refOf(stays[4]), { metadata: ownedBy(await get(parent)) });
   await succeed("exempt", "ConfigMap", "default/a-exempt", "--keep");
   await platform.setSpec({
     overrides: [{ group: "", kind: "ConfigMap", namespace: "default", name: "a-unmanaged", unmanaged: true }],
@@ -98,7 +118,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     "40_new": [moved, inUse, widget("a-upgraded", "v2")],
   });
   const preview = JSON.parse((await run("diff", next, "-o", "json")).stdout);
-  const pruned = ["a-third", "a-widget", "a-hook", "a-second", "a-first"];
+  const pruned = ["a-webhook", "a-service", "a-third", "a-widget", "a-hook", "a-second", "a-first"];
   const left = {
     "a-old": "Namespace",
     "a-used": "Namespace",
@@ -108,6 +128,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     "a-secret": "GeneratedSecret",
     "a-held": "Finalizer",
     "a-owner": "OwnsData",
+    "a-parent": "OwnsData",
     "a-exempt": "Exempt",
     "a-unmanaged": "Unmanaged",
   };
@@ -121,7 +142,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
   const requests = requestsBy(cluster.sandbox, "operator", mark);
   expect(requests.filter(({ resource }) => resource === "poddisruptionbudgets")).toEqual([]);
   expect(reasons((await json("prune")).leftovers, "a-")).toEqual(left);
-  expect(await succeed("status")).toContain('10 leftovers of earlier releases: see "keelson prune"');
+  expect(await succeed("status")).toContain('11 leftovers of earlier releases: see "keelson prune"');
   expect(await state()).toMatchObject({
     components: [{ name: "base" }, { name: "kept" }, { name: "new" }],
     rollout: { warnings: [] },
@@ -145,7 +166,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
   expect(writesBy(cluster.sandbox, "admin", mark)).toEqual([]);
   await succeed("prune", "ConfigMap", "default/a-helm");
   await admin.delete(refOf(byHand!));
-  await expect.poll(async () => (await state()).leftovers).toBe(8);
+  await expect.poll(async () => (await state()).leftovers).toBe(9);
   expect(await existing(stays[3], stays[4])).toEqual(["a-secret"]);
 });
 

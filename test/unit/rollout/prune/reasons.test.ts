@@ -22,8 +22,16 @@ test.each([
   ["a plain Secret", live(kinds.secret), undefined],
   ["a chart's Secret", live(kinds.secret, { annotations: { "keelson.dev/from-helm": "true" } }), "GeneratedSecret"],
   ["a Secret with Helm's labels", live(kinds.secret, helmLabels), "GeneratedSecret"],
-  ["one known to be plain", live(kinds.secret, { ...helmLabels, annotations: { "keelson.dev/from-helm": "false" } }), undefined],
-  ["a chart's webhook", live(kinds.validatingWebhooks, { annotations: { "keelson.dev/from-helm": "true" } }), undefined],
+  [
+    "one known to be plain",
+    live(kinds.secret, { ...helmLabels, annotations: { "keelson.dev/from-helm": "false" } }),
+    undefined,
+  ],
+  [
+    "a chart's webhook",
+    live(kinds.validatingWebhooks, { annotations: { "keelson.dev/from-helm": "true" } }),
+    undefined,
+  ],
   ["Helm's keep, as typed", live(kinds.service, { annotations: { "helm.sh/resource-policy": " Keep" } }), "Annotated"],
   ["our annotation, misspelt", live(kinds.service, { annotations: { "keelson.dev/prune": "disabled" } }), "Annotated"],
   ["a Job with our finalizer", live(kinds.job, { finalizers: ["keelson.dev/job-outcome"] }), undefined],

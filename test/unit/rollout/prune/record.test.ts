@@ -12,18 +12,29 @@ const manifest = (name: string, annotations = {}) =>
   toManifest(`0000_${parseInt(name)}_app_a.yaml`, { body: annotated(configMap("shop", name), annotations), line: 1 });
 /** A name begins with its run level. */
 const plan = (names: string[], mode: any = "Updating", prunes = true) =>
-  buildPlan(names.map((name) => manifest(name)), mode, { policy: { ...upstreamPolicy, prunes } });
+  buildPlan(
+    names.map((name) => manifest(name)),
+    mode,
+    { policy: { ...upstreamPolicy, prunes } },
+  );
 const recordOf = (...plans: any[]) => plans.reduce((record, one) => withPlan(record, one, release), undefined);
 const names = (entries: any[]) => entries.map(({ ref }) => ref.name);
 
 test("what several abandoned updates wrote is dropped by run level, and then in reverse order", () => {
   const last = plan(["20-stays"]);
-  const record = recordOf(plan(["9-a", "20-stays", "30-b", "30-c"]), plan(["10-d", "20-stays"], "Updating", false), last);
+  const record = recordOf(
+    plan(["9-a", "20-stays", "30-b", "30-c"]),
+    plan(["10-d", "20-stays"], "Updating", false),
+    last,
+  );
   expect(names(droppedBy(last, record))).toEqual(["30-c", "30-b", "10-d", "9-a"]);
 });
 
 test("only a rollout that prunes begins a record", () => {
-  expect([recordOf(plan(["1-a"], "Updating", false)), recordOf(plan(["1-a"], "Reconciling"))]).toEqual([undefined, undefined]);
+  expect([recordOf(plan(["1-a"], "Updating", false)), recordOf(plan(["1-a"], "Reconciling"))]).toEqual([
+    undefined,
+    undefined,
+  ]);
 });
 
 test("a plan at rest changes the record only if it has new objects", () => {
@@ -51,7 +62,11 @@ test("a record is read back as it was, and one that is damaged or newer counts a
 });
 
 test("a record that is too large loses its oldest entries", () => {
-  const ref = (index: number) => ({ apiVersion: "v1", kind: "Secret", name: createHash("sha512").update(`${index}`).digest("hex") });
+  const ref = (index: number) => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    name: createHash("sha512").update(`${index}`).digest("hex"),
+  });
   const entries = Array.from({ length: 5000 }, (_, index) => ({ ref: ref(index) }));
   const text = encodeRecord({ format: 1, release, isComplete: true, entries });
   const decoded = decodeRecord(text)!;

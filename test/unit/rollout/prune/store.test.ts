@@ -1,7 +1,12 @@
 import { expect, test } from "vitest";
 import { RecordStore } from "../../../../src/rollout/prune/store.ts";
 
-const record = (version: string): any => ({ format: 1, release: { version, image: "" }, isComplete: true, entries: [] });
+const record = (version: string): any => ({
+  format: 1,
+  release: { version, image: "" },
+  isComplete: true,
+  entries: [],
+});
 
 test("a record that changes during a save is saved again, and a failed save does not count", async () => {
   const saves: { resolve: () => void; reject: (error: Error) => void }[] = [];
