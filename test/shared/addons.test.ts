@@ -109,6 +109,12 @@ test("eight real add-ons go through an install and an update with nothing lost",
   expect(await team.diff(first)).toMatchObject({ code: 0, mode: "Installing" });
 
   await team.begin(first);
+  // cert-manager's CRD shows a Ready condition, so the install waits for the issuer.
+  const unready = async () =>
+    (await team.state())?.rollout?.verdicts.find(({ reason }) => reason === "ResourceNotReady");
+  await expect.poll(unready, { timeout: 240_000 }).toMatchObject({ object: { kind: "ClusterIssuer" } });
+  const status = { conditions: [{ type: "Ready", status: "True" }] };
+  await cluster.admin.patch((await unready()).object, { status }, { subresource: "status" });
   expect(await team.run("update", "--timeout=4m")).toMatchObject({ code: 0 });
   expect(runs(...jobs)).toEqual([1, 1, 1, 0, 0]);
   const { items: deployments } = await cluster.admin.list(kinds.deployment);
