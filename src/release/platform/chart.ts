@@ -10,6 +10,7 @@ import { annotationKeys } from "../format/annotations.ts";
 import { fileParser, type ParsedFile } from "../format/documents.ts";
 import type { Problem } from "../format/release.ts";
 import { templateChart } from "../templating/chart.ts";
+import { hasShortRandomText } from "../templating/short-random.ts";
 import { sourcesOf, type Declarations } from "../values/declarations.ts";
 import { withDependencies } from "./dependencies.ts";
 import { parseOciChart } from "./download.ts";
@@ -91,7 +92,10 @@ export async function renderChart(
   const values = replaceInValues(settings.values, setVersion);
   const parameters = platform.spec.parameters ?? {};
   const request = { component: name, file: chart.origin, namespace, values, parameters, render };
-  const { parsed, definitions } = await templateChart(request);
+  const { parsed, definitions } = await templateChart({
+    ...request,
+    hasShortRandomText: await hasShortRandomText(chart.path),
+  });
   const objects = readOutput(parsed, chart);
   for (const { body } of objects) allowChanges(body, { parameters, definitions });
   return { objects, definitions };

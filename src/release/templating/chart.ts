@@ -8,6 +8,7 @@ import { fieldsWithTime } from "./clock.ts";
 import { defineValues } from "./define.ts";
 import { explainDifferences, reasons, type Refusal } from "./findings.ts";
 import { describePath, isIdentity } from "./names.ts";
+import { repeatsForRandomText } from "./random.ts";
 import { type ChartInput, type Render, Renderer } from "./renders.ts";
 
 /**
@@ -38,6 +39,7 @@ export async function templateChart(input: ChartInput): Promise<{ parsed: Parsed
 
   const times = fieldsWithTime(objects, started, Date.now(), JSON.stringify(input.values));
   refuse(times.map((place) => ({ ...place, reason: reasons.time })));
+  if (input.hasShortRandomText) repeats.push(...(await renderer.repeats(repeatsForRandomText - repeats.length)));
   const variants = await renderer.variants();
   let findings = explainDifferences([...repeats, ...variants], parameters);
   while (findings.moreRepeats > 0) {

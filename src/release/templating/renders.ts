@@ -16,6 +16,8 @@ export type ChartInput = {
   /** They hold references. */
   values: JsonObject;
   parameters: Parameters;
+  /** Whether the chart may make a random value that two renders show alike. */
+  hasShortRandomText?: boolean;
   /** Runs `helm template` and the component's patches. Helm must get `timeZone` as `TZ`. */
   render: (values: JsonObject, timeZone: string) => Promise<string>;
 };
@@ -42,14 +44,14 @@ export class Renderer {
     if (Object.keys(parameters).length === 0) return;
     const problems = Array.from(
       keysWithReferences(values),
-      (path) => `values.${describePath(path)}: a parameter cannot be used in a key; use a profile`,
+      (path) => `${describePath(["values", ...path])}: a parameter cannot be used in a key; use a profile`,
     );
     for (const { path, text } of templatesIn(values)) {
       for (const name of namesIn(text)) {
         const parameter = Object.hasOwn(parameters, name) ? parameters[name] : undefined;
         const paths = [...(this.#used.get(name)?.paths ?? []), `/${path.join("/")}'`, `${path.join(".")}:`];
         if (parameter) this.#used.set(name, { parameter, paths });
-        else problems.push(`values.${describePath(path)}: ${referenceTo(name)} is not a parameter`);
+        else problems.push(`${describePath(["values", ...path])}: ${referenceTo(name)} is not a parameter`);
       }
     }
     if (problems.length > 0) throw this.#error(...problems);
