@@ -162,6 +162,23 @@ const valuesSchema = z.object({
   changes: z.array(valuesChangeSchema).optional(),
 });
 
+/** Fields of an object's pod template that keep Helm's value, for as long as the release's template has this digest. */
+const keptFieldsSchema = z.object({
+  object: z.string(),
+  digest: z.string(),
+  fields: z.array(z.object({ path: z.array(z.string()), value: z.string() })),
+});
+
+/** A component that Helm had installed, as `release`, before the install or update `rollout` brought it. */
+const helmComponentSchema = z.object({
+  component: z.string(),
+  release: z.string(),
+  rollout: z.string(),
+  /** Helm had another version, or had not finished an upgrade. */
+  isUpgrade: z.boolean(),
+  kept: z.array(keptFieldsSchema),
+});
+
 export const releaseStateStatusSchema = z.object({
   format: count,
   /** The Lease that the operator holds while it runs, as `namespace/name`. */
@@ -177,6 +194,7 @@ export const releaseStateStatusSchema = z.object({
   startedJobs: z.array(startedJobSchema).optional(),
   /** The installed components, each with the install or update that added it, and one of its objects. */
   components: z.array(z.object({ name: z.string(), rollout: z.string(), object: text })).optional(),
+  fromHelm: z.array(helmComponentSchema).optional(),
   /** The objects of the plan that have existed, as ten hex digits of the hash of each key. */
   inventory: text,
   /** The objects that releases have written, for pruning: gzipped JSON, in base64. */
@@ -217,6 +235,8 @@ export type LevelReport = z.infer<typeof levelSchema>;
 export type DriftRecord = z.infer<typeof driftSchema>;
 export type StoredRelease = NonNullable<ReleaseStateStatus["stored"]>[number];
 export type ValuesStatus = z.infer<typeof valuesSchema>;
+export type HelmComponent = z.infer<typeof helmComponentSchema>;
+export type KeptFields = z.infer<typeof keptFieldsSchema>;
 export type Mode = RolloutReport["mode"];
 
 /** Where a pause holds an update, as words to follow "paused". Empty if that is not known. */

@@ -9,6 +9,7 @@ import { addDiffCommand } from "./diff/command.ts";
 import { addExplainCommand } from "./explain/command.ts";
 import { addGatherCommand } from "./gather/command.ts";
 import { addInitCommand } from "./init/command.ts";
+import { addHelmCommands } from "./helm/command.ts";
 import { addInstallCommand } from "./install/command.ts";
 import { addPruneCommand } from "./prune/command.ts";
 import { addReleaseCommands } from "./release/commands.ts";
@@ -29,6 +30,7 @@ export function createProgram(): Command {
   addInitCommand(program);
   addReleaseCommands(program);
   addInstallCommand(program);
+  addHelmCommands(program);
   addDiffCommand(program);
   addUpdateCommand(program);
   addValuesCommands(program);

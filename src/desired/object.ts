@@ -2,10 +2,12 @@
 import { isJsonObject, type Json, objectsAt, valueAt } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
 import type { KindRef, KubeObject } from "../api/object.ts";
+import type { KeptFields } from "../api/release-state.ts";
 import { type Environment, inject, isInjected } from "../release/format/inject.ts";
 import { bodyOf, type Manifest } from "../release/format/release.ts";
 import { completeRequiredFields } from "../release/format/required-fields.ts";
 import { type FieldRules, fieldRulesOf, type RuleInputs } from "./field-rules.ts";
+import { keepFields } from "./kept-fields.ts";
 import { formatStamp, managedLabel, type Stamp, stampAnnotation } from "./stamp.ts";
 import { shortHash } from "../api/hash.ts";
 
@@ -25,6 +27,7 @@ export type ObjectInputs = Pick<RuleInputs, "autoscaled" | "exempt"> & {
   crdGeneration: number | undefined;
   /** Keeps a workload at zero replicas. */
   scaleToZero: boolean;
+  kept?: KeptFields;
 };
 
 export function isCustomResource(desired: DesiredObject): boolean {
@@ -45,7 +48,9 @@ export function writtenDigest(manifest: Manifest): string {
 
 export function desiredObjectOf(manifest: Manifest, inputs: ObjectInputs): DesiredObject {
   const { environment, autoscaled } = inputs;
-  const body = inject(completeRequiredFields(writablePart(bodyOf(manifest))), environment);
+  const stated = bodyOf(manifest);
+  keepFields(stated, inputs.kept);
+  const body = inject(completeRequiredFields(writablePart(stated)), environment);
   encodeStringData(body);
   dropEmptyCaBundles(body);
 

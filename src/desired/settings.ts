@@ -1,6 +1,6 @@
 import { groupOf, type KubeObject, type ObjectRef } from "../api/object.ts";
 import { upstreamDeployment } from "../api/operator-refs.ts";
-import type { Exemption, ReleaseStateSpec, Retry } from "../api/release-state.ts";
+import type { Exemption, HelmComponent, KeptFields, ReleaseStateSpec, Retry } from "../api/release-state.ts";
 import { restartName } from "../api/restarts.ts";
 import { ignoredFields } from "../release/format/annotations.ts";
 import type { Environment } from "../release/format/inject.ts";
@@ -17,6 +17,7 @@ export type Settings = {
   /** With `--takeover`, what adoption may restart or run again. Undefined if it needs no consent. */
   allowedRestarts: readonly string[] | undefined;
   retries: readonly Retry[];
+  keptFields: readonly KeptFields[];
   /** Whether the update under way may destroy data. */
   dataLossWaived: boolean;
 };
@@ -28,6 +29,7 @@ export const noSettings: Settings = {
   scaleToZero: [],
   allowedRestarts: undefined,
   retries: [],
+  keptFields: [],
   dataLossWaived: false,
 };
 
@@ -35,7 +37,9 @@ export function activePause({ pause }: ReleaseStateSpec, now: number): ReleaseSt
   return Date.parse(pause?.until ?? "") <= now ? undefined : pause;
 }
 
-export function settingsOf({ inputs, spec, flags }: Cluster, now: number): Settings {
+export const keptFieldsIn = (fromHelm: readonly HelmComponent[]): KeptFields[] => fromHelm.flatMap(({ kept }) => kept);
+
+export function settingsOf({ inputs, spec, status, flags }: Cluster, now: number): Settings {
   const pause = activePause(spec, now);
   // An object whose owner has been deleted would be garbage collected as soon as it was repaired.
   const { uid, deletionTimestamp } = inputs.clusterVersion?.metadata ?? {};
@@ -54,6 +58,7 @@ export function settingsOf({ inputs, spec, flags }: Cluster, now: number): Setti
     scaleToZero: flags.takeover ? [upstreamDeployment] : [],
     allowedRestarts: flags.takeover ? (spec.allowedRestarts ?? []) : undefined,
     retries: spec.retries ?? [],
+    keptFields: keptFieldsIn(status.fromHelm ?? []),
     dataLossWaived: false,
   };
 }

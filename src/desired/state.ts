@@ -1,6 +1,6 @@
 import type { Override } from "../api/cluster-version.ts";
 import { sameJson } from "../api/json.ts";
-import type { Mode } from "../api/release-state.ts";
+import type { HelmComponent, Mode } from "../api/release-state.ts";
 import { hookKeys } from "../release/format/hooks.ts";
 import type { Manifest } from "../release/format/release.ts";
 import type { Cluster } from "./cluster.ts";
@@ -28,6 +28,8 @@ export type DesiredState = {
   installed: readonly string[] | undefined;
   /** In a change of values alone, the components that it alters. The others run no hooks. */
   altered?: readonly string[];
+  /** The components that were taken over from Helm, in this rollout or an earlier one. */
+  fromHelm: readonly HelmComponent[];
   /** Newest first. The list grows as releases are loaded. */
   earlier: readonly EarlierRelease[];
   settings: Settings;
@@ -50,6 +52,7 @@ export function desiredStateOf(
     rolloutId,
     overrides: cluster.clusterVersion.spec.overrides,
     installed: installedBefore(knownComponents(cluster.status), selected.manifests, mode, rolloutId),
+    fromHelm: cluster.status.fromHelm ?? [],
     earlier: [],
     settings: settingsOf(cluster, now),
   };
@@ -61,10 +64,10 @@ function isSameEarlier(a: readonly EarlierRelease[], b: readonly EarlierRelease[
 }
 
 /** Which components are already installed changes the plan only for those that have hooks. */
-function planInputs({ selected, mode, overrides, rolloutId, installed, altered }: DesiredState): unknown[] {
+function planInputs({ selected, mode, overrides, rolloutId, installed, altered, fromHelm }: DesiredState): unknown[] {
   const withHooks = selected.manifests.filter(({ annotations }) => hookKeys.phases in annotations);
   const isNew = ({ component = "" }: Manifest) => (installed ? !installed.includes(component) : mode === "Installing");
-  return [mode, overrides, rolloutId, withHooks.map(isNew), altered];
+  return [mode, overrides, rolloutId, withHooks.map(isNew), altered, fromHelm];
 }
 
 type Changes = { plan: boolean; earlier: boolean; settings: boolean };

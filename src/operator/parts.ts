@@ -7,6 +7,7 @@ import { editSpec } from "../updates/edit-spec.ts";
 import { Preflight } from "./acceptance/preflight.ts";
 import { AvailableUpdates } from "./available-updates.ts";
 import type { OperatorContext } from "./context.ts";
+import { HelmSurvey } from "./helm-survey.ts";
 import { ReleaseResolver } from "./releases/resolver.ts";
 import { SpecBackup } from "./spec-backup.ts";
 import { StatusEvents } from "./status/events.ts";
@@ -23,6 +24,7 @@ export type Parts = {
   releases: ReleaseResolver;
   preflight: Preflight;
   values: Values;
+  helm: HelmSurvey;
   updates: AvailableUpdates;
   spec: SpecBackup;
   status: StatusStore;
@@ -44,9 +46,11 @@ export function createParts(context: OperatorContext): Parts {
   const status: StatusStore = new StatusStore(writer, saved, () => ({
     ...rollout.saved,
     ...releases.saved,
+    ...helm.saved,
     lease: `${options.namespace}/${options.leaseName}`,
     operator: operatorSettings(options),
   }));
+  const helm: HelmSurvey = new HelmSurvey(context, saved.fromHelm ?? [], status);
   const exempt = async (ref: ObjectRef, fields: string[]): Promise<void> => {
     const { kind, namespace, name } = ref;
     const added = { group: groupOf(ref) || undefined, kind, namespace, name, fields };
@@ -79,6 +83,7 @@ export function createParts(context: OperatorContext): Parts {
     releases,
     preflight: newCheck(),
     values,
+    helm,
     updates: new AvailableUpdates(context),
     spec,
     status,

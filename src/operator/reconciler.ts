@@ -45,17 +45,17 @@ export class ClusterVersionReconciler {
   }
 
   async stop(): Promise<void> {
-    const { rollout, releases, spec, updates, preflight, values, status } = this.parts;
+    const { rollout, releases, spec, updates, preflight, values, helm, status } = this.parts;
     this.#isStopped = true;
     this.#unsubscribe();
-    await Promise.all([rollout, releases, spec, updates, preflight, values].map((part) => part.stop()));
+    await Promise.all([rollout, releases, spec, updates, preflight, values, helm].map((part) => part.stop()));
     // Save finished Jobs and stored releases: they cannot be recomputed.
     if (this.#context.inputs.get("state")) await status.save();
   }
 
   async #handOver(snapshot: Snapshot, { desired, releases, check, values, updateQuery }: Decision): Promise<void> {
     const { parts } = this;
-    if (desired) {
+    if (desired && parts.helm.allows(desired)) {
       if (changesBetween(snapshot.rollout?.desired, desired).plan) parts.events.planned(desired);
       this.#release = desired.selected.release;
       // First, because `setDesired` resumes the writes that the guard then allows.

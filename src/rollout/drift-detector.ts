@@ -109,7 +109,15 @@ export class DriftDetector {
     const inputs = this.#inputsFor(manifest, autoscaled);
     const { environment, exempt, crdGeneration, scaleToZero } = inputs;
     const injected = isInjected(manifest) ? environment : environment.owner?.uid;
-    const cacheKey = [autoscaled, foreignOnly, injected, exempt.join(), crdGeneration, scaleToZero];
+    const cacheKey = [
+      autoscaled,
+      foreignOnly,
+      injected,
+      exempt.join(),
+      crdGeneration,
+      scaleToZero,
+      inputs.kept?.digest,
+    ];
     const cached = this.#findings.get(manifest);
     if (cached?.cacheKey.every((part, index) => part === cacheKey[index]) && isSameButForStatus(cached.live, live)) {
       cached.live = live;
@@ -146,13 +154,14 @@ export class DriftDetector {
   }
 
   #inputsFor(manifest: Manifest, autoscaled: boolean): ObjectInputs {
-    const { environment, exemptions, scaleToZero } = this.#settings();
+    const { environment, exemptions, scaleToZero, keptFields } = this.#settings();
     return {
       environment,
       autoscaled,
       crdGeneration: this.definitionOf(manifest)?.generation,
       exempt: exemptOrIgnoredFields(exemptions, manifest),
       scaleToZero: scaleToZero.includes(manifest.key),
+      kept: keptFields.find(({ object }) => object === manifest.key),
     };
   }
 }

@@ -1,4 +1,6 @@
+import { execFile } from "node:child_process";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect } from "vitest";
 import { kinds } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
@@ -101,6 +103,11 @@ export function useTeam(options?: Parameters<typeof usePlatform>[0]) {
       const find = async () => (await verdicts()).find((one) => one.object.name === name && one.reason === reason);
       await expect.poll(async () => (await find()) ?? (await verdicts())).toMatchObject({ reason });
       return find();
+    },
+    /** Runs the real Helm, as the cluster's administrator. */
+    helm: async (...args: string[]): Promise<string> => {
+      const env = { PATH: process.env.PATH, HOME: scratchFolder(), KUBECONFIG: cluster.sandbox.kubeconfig };
+      return (await promisify(execFile)("helm", args, { env })).stdout;
     },
     /** Runs a command as a message gives it, in a shell. */
     paste: (command: string) => inShell("bash", ["-c", `KUBECONFIG=${cluster.sandbox.kubeconfig} ${command}`]),

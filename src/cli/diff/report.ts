@@ -5,6 +5,7 @@ import type { Mode } from "../../api/release-state.ts";
 import { messageOf } from "../../api/text.ts";
 import { nextOpening } from "../../api/windows.ts";
 import { enabledCapabilities } from "../../desired/cluster.ts";
+import { withHelm } from "../../desired/helm.ts";
 import { selectRelease } from "../../desired/selection.ts";
 import { activePause, hasUpstreamOperator } from "../../desired/settings.ts";
 import { type DesiredState, desiredStateOf, nextRolloutId } from "../../desired/state.ts";
@@ -17,6 +18,7 @@ import { storedManifestFinder } from "../../release/store/read.ts";
 import { ReleaseSecrets } from "../../release/store/secrets.ts";
 import { withholdIn } from "../../release/values/withhold.ts";
 import { describeLosses, describeLossesOfValues, type Loss } from "../../rollout/data-loss/loss.ts";
+import { surveyHelm } from "../../rollout/helm/survey.ts";
 import { planFor } from "../../rollout/plan/plan.ts";
 import type { Change } from "../../rollout/preview/change.ts";
 import type { Blocker } from "../../rollout/preview/needs.ts";
@@ -97,7 +99,8 @@ export async function buildReport(
     const signature = await checkSignature(context, target, runningManifests);
     return { ...ends, mode: nextMode(cluster), signature, ...withoutValues(values.problem) };
   }
-  const desired = desiredOnceAccepted(cluster, values, target.published);
+  const accepted = desiredOnceAccepted(cluster, values, target.published);
+  const desired = withHelm(accepted, await surveyHelm(client, accepted));
   const plan = planFor(desired);
   const [preview, signature] = await Promise.all([
     previewPlan(client, plan, { ...previewOptions(context, desired, values), listing }),

@@ -12,6 +12,7 @@ import { registryOptions } from "../options/registry.ts";
 import { despiteOutage } from "../outage.ts";
 import { say } from "../output.ts";
 import { readValueFlags } from "../values/flags.ts";
+import { retireHint } from "../helm/hint.ts";
 import { operatorObjects } from "./component.ts";
 import { followInstall } from "./follow.ts";
 import type { InstallOptions } from "./options.ts";
@@ -73,6 +74,7 @@ export async function runInstall(source: string | undefined, options: InstallOpt
     const kept = (await exemptFields(client)).filter((field) => !exempt.includes(field));
     if (kept.length > 0) say('These kept the value that they had, and are now exempt ("keelson exempt" lists them):');
     for (const field of kept) say(`  ${field}`);
+    for (const line of await despiteOutage(() => retireHint(client, release.manifests), say)) say(line);
   }
   return withClient(options, install, "keelson-install");
 }

@@ -1,4 +1,5 @@
 // Reads a generated value out of text that was filled in from a template, perhaps from another version of it.
+import { type Json, tryParseJson } from "../../api/json.ts";
 import { type Declarations, sourcesOf } from "../../release/values/declarations.ts";
 import { type Definition, isDerived } from "../../release/values/definitions.ts";
 import { referenceTo, splitReferences } from "../../release/values/references.ts";
@@ -50,7 +51,16 @@ function matchDerived(
     const isText = Buffer.from(bytes.toString()).toString("base64") === found;
     return isText ? matchValue(declarations, name, definition.of, bytes.toString()) : undefined;
   }
-  return matchValue(declarations, name, definition.of.trim(), found)?.replace(/-----$/, "-----\n");
+  if (definition.type === "trimmed")
+    return matchValue(declarations, name, definition.of.trim(), found)?.replace(/-----$/, "-----\n");
+  const text = unquoted(definition.type === "escaped" ? `"${found}"` : found);
+  return typeof text === "string" ? matchValue(declarations, name, definition.of, text) : undefined;
+}
+
+/** A string of a JSON or YAML file. */
+function unquoted(text: string): Json | undefined {
+  if (text.startsWith('"')) return tryParseJson(text);
+  return /^'.*'$/.test(text) ? text.slice(1, -1).replaceAll("''", "'") : text;
 }
 
 /** What each slot holds, if all of the template's plain text is there. */

@@ -1,5 +1,6 @@
 import { sameJson } from "../../api/json.ts";
 import { messageOf } from "../../api/text.ts";
+import { withHelm } from "../../desired/helm.ts";
 import { type SelectedRelease, selectRelease } from "../../desired/selection.ts";
 import { type DesiredState, desiredStateOf, nextRolloutId } from "../../desired/state.ts";
 import { WorkQueue } from "../../kube/queue.ts";
@@ -108,10 +109,12 @@ export class Preflight {
     const [check, { client, enqueue }] = [this.#check, this.#context];
     if (!check) return;
     const { previewLosses, previewPlan } = await import("../../rollout/preview/preview.ts");
-    const { scope, desired } = check.request;
+    const { surveyHelm } = await import("../../rollout/helm/survey.ts");
+    const { scope, desired: requested } = check.request;
     const { signal } = check.cancel;
     const preview = scope === "DataLoss" ? previewLosses : previewPlan;
     try {
+      const desired = withHelm(requested, await surveyHelm(client, requested));
       const options = { ...this.#baseline(), settings: desired.settings, signal };
       const { blockers, gaps, losses } = await preview(client, planFor(desired), options);
       check.findings = { blockers, gaps, losses };

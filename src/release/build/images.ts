@@ -1,7 +1,9 @@
 import { join } from "node:path";
-import { isJsonObject, objectsAt, stringAt, type Json, type JsonObject } from "../../api/json.ts";
+import { canonicalJson, isJsonObject, objectsAt, stringAt, type Json, type JsonObject } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { messageOf } from "../../api/text.ts";
+import { annotationKeys } from "../format/annotations.ts";
 import { containersOf } from "../format/containers.ts";
 import { readDocuments } from "../format/documents.ts";
 import { imagesIn } from "../format/metadata.ts";
@@ -15,6 +17,8 @@ export type ImageOptions = {
   images?: Record<string, string>;
   /** Gives the digest of a tagged image. Without it, images are left as they are written. */
   resolveDigest?: (image: string) => Promise<string>;
+  /** Whether Jobs too say which tags were pinned. One that an earlier build left without that would run again. */
+  notesJobs?: boolean;
   /** Whether `${keelson.…}` in an image is a reference. */
   allowsReferences?: boolean;
 };
@@ -66,17 +70,22 @@ async function pinned(image: string, { resolveDigest, allowsReferences }: ImageO
   return formatImageReference({ registry, repository, digest: digest ?? (await resolveDigest(image)) });
 }
 
-/** Maps each image as written to its final pull spec. */
-async function resolveAll(uses: Map<string, Use>, options: ImageOptions): Promise<Images> {
+/** Maps each image as written to its final pull spec. `pinnedOnly` leaves out those that were replaced by another. */
+async function resolveAll(
+  uses: Map<string, Use>,
+  options: ImageOptions,
+): Promise<{ targets: Images; pinnedOnly: Images }> {
   const problems: Problem[] = [];
   const replacements = new Map(Object.entries(options.images ?? {}));
   const unused = new Set(replacements.keys());
   const targets = new Map<string, string>();
+  const replaced = new Set<string>();
   const queue = uses.entries();
   const work = async (): Promise<void> => {
     for (const [image, { name = shortName(image), ...place }] of queue) {
       const key = [image, repositoryOf(image), name].find((candidate) => replacements.has(candidate)) ?? "";
       unused.delete(key);
+      if (replacements.has(key)) replaced.add(image);
       try {
         targets.set(image, await pinned(replacements.get(key) ?? image, options));
       } catch (error) {
@@ -87,7 +96,16 @@ async function resolveAll(uses: Map<string, Use>, options: ImageOptions): Promis
   await Promise.all(Array.from({ length: concurrentLookups }, work));
   for (const name of unused) problems.push({ file: "--image", message: `no manifest uses an image named ${name}` });
   if (problems.length > 0) throw new ReleaseError(problems);
-  return targets;
+  return { targets, pinnedOnly: new Map([...targets].filter(([image]) => !replaced.has(image))) };
+}
+
+/** A pinned image has no tag, so only this shows that pods which Helm started already run it. */
+function notePins(body: KubeObject, pinnedOnly: Images): void {
+  const images = imageFields(body).map(({ image }) => image);
+  const pins = [...pinnedOnly].filter(([image, target]) => images.includes(image) && target !== image);
+  if (pins.length === 0) return;
+  const note = canonicalJson(Object.fromEntries(pins));
+  body.metadata.annotations = { ...body.metadata.annotations, [annotationKeys.pinnedImages]: note };
 }
 
 /** Pins the images in `sources`, in place. Returns them by their name in the release. */
@@ -98,13 +116,14 @@ export async function pinImages(sources: Source[], declared: DeclaredImage[], op
   );
   const uses = new Map<string, Use>(declared.map(({ placeholder, ...use }) => [placeholder, use]));
   for (const { image, place } of fields) if (!uses.has(image)) uses.set(image, place);
-  const targets = await resolveAll(uses, options);
+  const { targets, pinnedOnly } = await resolveAll(uses, options);
 
   // A declared image is replaced wherever it appears as a whole word, including in arguments and embedded configuration.
   const placeholders = new Set(declared.map(({ placeholder }) => placeholder));
   const replace = (text: string): string =>
     text.replaceAll(/\w(?:[\w./:@-]*\w)?/g, (word) => (placeholders.has(word) && targets.get(word)) || word);
   if (placeholders.size > 0) for (const { body } of objects) replaceInStrings(body, replace);
+  for (const { body } of objects) if (options.notesJobs || !isKind(body, kinds.job)) notePins(body, pinnedOnly);
   for (const { holder, key, image } of fields) holder[key] = targets.get(image) ?? image;
 
   const named = new Map<string, string>();

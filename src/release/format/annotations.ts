@@ -16,6 +16,8 @@ export const annotationKeys = {
   generated: "keelson.dev/generated",
   ignoreFields: "keelson.dev/ignore-fields",
   majorVersion: "release.openshift.io/major-version",
+  /** JSON: for each image as the manifest had it, the pull spec that the build pinned it to. */
+  pinnedImages: "keelson.dev/pinned-images",
   /** `"false"`: the object stays when it leaves the release. */
   prune: "keelson.dev/prune",
   /** `"true"`: when a release changes an immutable field, the object is deleted and recreated. */

@@ -85,7 +85,7 @@ export async function buildPlatform(platform: Platform, options: PlatformOptions
   const atOrigin = originFinder(files, sources);
   try {
     const declared = components.flatMap(({ byProfile }) => [...byProfile.values()][0]?.images ?? []);
-    const images = await pinImages(sources, declared, { ...options, allowsReferences: true });
+    const images = await pinImages(sources, declared, { ...options, allowsReferences: true, notesJobs: true });
     for (const [name, bytes] of writeManifests(sources)) files.set(name, bytes);
     writeMetadata(files, { ...options, prunes: true }, images);
     declareValues(files, platform, profiles);

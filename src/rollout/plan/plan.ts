@@ -3,6 +3,7 @@ import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { type KindRef, type KubeObject, objectKey, type ObjectRef } from "../../api/object.ts";
 import type { Mode } from "../../api/release-state.ts";
+import { hooksOfNew } from "../../desired/helm.ts";
 import { writtenDigest } from "../../desired/object.ts";
 import type { DesiredState } from "../../desired/state.ts";
 import { hookKeys } from "../../release/format/hooks.ts";
@@ -36,7 +37,8 @@ export type Chain = { stage: number; level: number; steps: Step[] };
 
 /** `image` is the release's pull spec, for messages. */
 type PlanOptions = Partial<
-  Pick<DesiredState, "overrides" | "rolloutId" | "installed" | "altered"> & Pick<Release, "policy" | "image">
+  Pick<DesiredState, "overrides" | "rolloutId" | "installed" | "altered" | "fromHelm"> &
+    Pick<Release, "policy" | "image">
 >;
 
 export type Plan = {
@@ -88,9 +90,9 @@ export function waitsForPods({ stepsById }: Plan, key: string): boolean {
   return stepsById.get(key)?.gate.awaitsRollout === true;
 }
 
-export function planFor({ selected, mode, overrides, rolloutId, installed, altered }: DesiredState): Plan {
+export function planFor({ selected, mode, overrides, rolloutId, installed, altered, fromHelm }: DesiredState): Plan {
   const { policy, image } = selected.release;
-  return buildPlan(selected.manifests, mode, { policy, image, overrides, rolloutId, installed, altered });
+  return buildPlan(selected.manifests, mode, { policy, image, overrides, rolloutId, installed, altered, fromHelm });
 }
 
 export function buildPlan(selected: readonly Manifest[], mode: Mode, options: PlanOptions = {}): Plan {
@@ -118,7 +120,7 @@ export function buildPlan(selected: readonly Manifest[], mode: Mode, options: Pl
     const component = group[0]?.component;
     const isNew = installed && component ? !installed.includes(component) : policy.assumesNewComponents;
     const isAltered = policy.inProgress && (options.altered?.includes(component ?? "") ?? true);
-    const event = isNew ? "install" : isAltered ? "upgrade" : undefined;
+    const event = isNew ? hooksOfNew(component, options) : isAltered ? "upgrade" : undefined;
     for (const entry of inHookOrder(group, event)) addStep(plan, entry, withOperator.has(component));
   }
   const planned = new Set(plan.steps.map(({ key }) => key));

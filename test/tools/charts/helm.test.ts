@@ -1,6 +1,4 @@
 // The real Helm is the oracle: it and Keelson get the same chart, each in a namespace of its own.
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
 import { toYaml } from "../../../src/yaml/parse.ts";
@@ -10,12 +8,7 @@ import { canary, useTeam } from "../../support/team.ts";
 import { secret, task } from "./objects.ts";
 
 const team = useTeam();
-const { cluster } = team;
-
-async function helm(...args: string[]): Promise<string> {
-  const env = { PATH: process.env.PATH, HOME: scratchFolder(), KUBECONFIG: cluster.sandbox.kubeconfig };
-  return (await promisify(execFile)("helm", args, { env })).stdout;
-}
+const { cluster, helm } = team;
 
 const hook = (object: any, phases: string, weight?: string, policy?: string) =>
   annotated(object, {

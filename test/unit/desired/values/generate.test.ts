@@ -32,6 +32,8 @@ describe("a password", () => {
   const others = {
     "db.other": random,
     "db.encoded": { type: "base64", of: `admin:${pass}` },
+    "db.escaped": { type: "escaped", of: pass },
+    "db.yaml": { type: "yaml", of: pass },
     "db.url": { type: "text", of: `pg://${ref("user")}:${pass}@db` },
   };
   test.each([
@@ -39,6 +41,8 @@ describe("a password", () => {
     ["text", `pg://u:${pass}@db/x`, "pg://u:p@ss:W0rd@db/x", "p@ss:W0rd"],
     ["base64", `Basic ${ref("db.encoded")}`, `Basic ${base64("admin:hunter2")}`, "hunter2"],
     ["text with another parameter value", ref("db.url"), "pg://former:hunter2@db", "hunter2"],
+    ["JSON", `{"pass":"${ref("db.escaped")}"}`, String.raw`{"pass":"a\"\u003c"}`, 'a"<'],
+    ["YAML in quotes", `pass: ${ref("db.yaml")}\n`, "pass: '*it''s'\n", "*it's"],
     ["two values in a row", `${ref("db.other")}${pass}`, "aaaaaaaaaaaabbb", "bbb"],
     ["a file with other lines", `a=1\npass=${pass}\n`, "a=2\nold_pass=no\npass=hunter2\nb=3\n", "hunter2"],
     ["a file with a line more at its end", `pass=${pass}\n`, "pass=hunter2\nb=3\n", "hunter2"],

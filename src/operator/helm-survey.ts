@@ -1,0 +1,70 @@
+import { sameJson } from "../api/json.ts";
+import { type HelmComponent, notObservedReason } from "../api/release-state.ts";
+import { messageOf } from "../api/text.ts";
+import { unsurveyedManifests } from "../desired/helm.ts";
+import type { DesiredState } from "../desired/state.ts";
+import { WorkQueue } from "../kube/queue.ts";
+import type { OperatorContext } from "./context.ts";
+import type { StatusStore } from "./status/store.ts";
+
+const failuresBeforeReport = 3;
+
+const isSameRollout = (a: DesiredState, b: DesiredState): boolean =>
+  a.rolloutId === b.rolloutId && a.selected === b.selected;
+
+/** Before a rollout with new components starts, puts on record which of them Helm has installed. */
+export class HelmSurvey {
+  readonly #queue: WorkQueue;
+  #found: readonly HelmComponent[];
+  #wanted: DesiredState | undefined;
+  #surveyed: DesiredState | undefined;
+
+  constructor({ client, inputs, log, enqueue }: OperatorContext, saved: readonly HelmComponent[], status: StatusStore) {
+    this.#found = saved;
+    const run = async (): Promise<void> => {
+      const desired = this.#wanted;
+      if (!desired) return;
+      const { surveyHelm } = await import("../rollout/helm/survey.ts");
+      const before = this.#found;
+      this.#found = await surveyHelm(client, { ...desired, fromHelm: before });
+      for (const { component, release, isUpgrade } of this.#found.filter((one) => !before.includes(one)))
+        log.info({ component, helmRelease: release, isUpgrade }, "taking over from Helm");
+      if (this.#found.length > 0) await status.save();
+      this.#surveyed = desired;
+      enqueue("now");
+    };
+    this.#queue = new WorkQueue({
+      run,
+      budget: client.budget,
+      onFailure: (_key, { error, failures }) => {
+        log.warn({ error: messageOf(error) }, "cannot read Helm's records; retrying");
+        if (failures < failuresBeforeReport) return;
+        // No other status is written until the rollout has its plan.
+        const message = `The rollout cannot start until it is known what Helm has installed: ${messageOf(error)}`;
+        status.markNotObserved(inputs.objects.clusterVersion, { reason: notObservedReason, message }).catch(() => {});
+      },
+    });
+  }
+
+  get saved(): { fromHelm: HelmComponent[] | undefined } {
+    return { fromHelm: this.#found.length > 0 ? [...this.#found] : undefined };
+  }
+
+  /** Whether `desired` may be applied. If not, a reconcile follows when there is more to know. */
+  allows(desired: DesiredState): boolean {
+    const isWanted = this.#wanted !== undefined && isSameRollout(this.#wanted, desired);
+    if (!isWanted && unsurveyedManifests(desired).length === 0) {
+      // These hold a release in memory.
+      this.#wanted = this.#surveyed = undefined;
+      return true;
+    }
+    if (isWanted) return this.#surveyed === this.#wanted && sameJson(desired.fromHelm, this.#found);
+    this.#wanted = desired;
+    this.#queue.add("");
+    return false;
+  }
+
+  stop(): Promise<void> {
+    return this.#queue.stop();
+  }
+}

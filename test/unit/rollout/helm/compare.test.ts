@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import { keepFields } from "../../../../src/desired/kept-fields.ts";
+import { toManifest } from "../../../../src/release/format/manifest.ts";
+import { isOtherVersion, keptFieldsOf } from "../../../../src/rollout/helm/compare.ts";
+import { annotated, configMap, deployment } from "../../../support/releases.ts";
+
+const pinned = `registry.example/web@sha256:${"0".repeat(64)}`;
+const pair = (theirs, body) => ({ theirs, ours: toManifest("0000_50_web_all.yaml", { body, line: 1 }) });
+
+function web(image, annotations = {}, chart = "web-1.0.0") {
+  const object: any = deployment("shop", "web", { image });
+  object.metadata.labels = { "helm.sh/chart": chart };
+  object.spec.template.metadata.annotations = annotations;
+  return object;
+}
+const built = (annotations = {}) =>
+  annotated(web(pinned, annotations), { "keelson.dev/pinned-images": JSON.stringify({ "web:1": pinned }) });
+
+test.each([
+  ["the tag that was pinned", web("web:1"), false],
+  ["Flux's build metadata", web("web:1", {}, "web-1.0.0_abc123"), false],
+  ["another tag", web("web:0"), true],
+  ["another chart", web("web:1", {}, "web-0.9.0"), true],
+])("is it another version, if Helm has %s?", (_title, theirs, expected) => {
+  expect(isOtherVersion(pair(theirs, built()))).toBe(expected);
+});
+
+const [helms, ours] = [
+  { revision: "7", "checksum/config": "a".repeat(64) },
+  { revision: "1", "checksum/config": "b".repeat(64) },
+];
+function templateAfter(theirs, body, { config = "same", later = body } = {}) {
+  const configs = pair(configMap("shop", "web", { config: "same" }), configMap("shop", "web", { config }));
+  const copy = structuredClone(later);
+  keepFields(copy, keptFieldsOf([pair(theirs, body), configs], 7)[0]);
+  return copy.spec.template;
+}
+
+test("a pin, the revision and a checksum of the same content leave Helm's pod template as it is", () => {
+  expect(templateAfter(web("web:1", helms), built(ours))).toEqual(web("web:1", helms).spec.template);
+});
+
+test("another image, other content and other annotations are not held back", () => {
+  const body = built({ ...ours, revision: "2" });
+  expect(templateAfter(web("web:0", helms), body, { config: "other" })).toEqual(body.spec.template);
+});
+
+test("nothing is kept once the release's pod template has changed", () => {
+  const later = built({ ...ours, added: "yes" });
+  expect(templateAfter(web("web:1", helms), built(ours), { later })).toEqual(later.spec.template);
+});
