@@ -36,7 +36,7 @@ export type PruneSnapshot = {
 };
 
 /** The pruning of one plan. It is `Due` until it has been tried, and `Held` while a problem or a pause stops it. */
-type Run = { plan: Plan; state: "Due" | "Held" | "Paused" | "Done"; problems: PruneProblems };
+type Run = { plan: Plan; version: string; state: "Due" | "Held" | "Paused" | "Done"; problems: PruneProblems };
 
 const queueKey = "pruning";
 const refusedWatchRetryMs = 60_000;
@@ -77,7 +77,8 @@ export class Pruner {
   /** `verdicts` are those last reported for the same release and mode. */
   planChanged(plan: Plan, { selected, overrides }: DesiredState, verdicts: readonly ReportedVerdict[] = []): void {
     this.#overrides = overrides;
-    this.#run = { plan, state: plan.policy.prunes ? "Due" : "Done", problems: new PruneProblems(verdicts) };
+    const { version } = selected.release;
+    this.#run = { plan, version, state: plan.policy.prunes ? "Due" : "Done", problems: new PruneProblems(verdicts) };
     this.store.set(withPlan(this.store.record, plan, selected.release));
     if (this.store.record) this.queue.add(queueKey);
   }
@@ -132,8 +133,7 @@ export class Pruner {
     const record = await completed(client, begun, readEarlier);
     if (run !== this.#run) return;
     this.store.set(record);
-    const dropped = droppedBy(run.plan, record).filter(({ goneIn }) => goneIn !== run.plan.rolloutId);
-    const inspected = await this.#inspector(run).inspectAll(dropped);
+    const inspected = await this.#inspector(run).inspectAll(droppedBy(run.plan, record));
     if (inspected.some(({ fate }) => fate.type === "Prune" || fate.type === "Unreadable")) {
       await confirmSteps();
       if (!this.#mayDelete(run)) return;
@@ -179,7 +179,7 @@ export class Pruner {
     if (fate.type === "Leftover") this.store.replace(entry, { ...entry, ref: fate.ref, leftover: fate.reason });
     else if (fate.type === "Current" || entry.leftover || (surveyed.type === "Gone" && entry.goneIn !== undefined))
       this.store.replace(entry, undefined);
-    else this.store.replace(entry, { ...entry, goneIn: run.plan.rolloutId });
+    else this.store.replace(entry, { ...entry, goneIn: run.version });
     return true;
   }
 

@@ -16,7 +16,7 @@ const entrySchema = z.object({
   keep: z.enum(leftoverReasons).optional(),
   /** Set once an update has left it in place. From then on, only `keelson prune` deletes it. */
   leftover: z.enum(leftoverReasons).optional(),
-  /** The rollout that saw it gone. The next one looks again, since a late write may have brought it back. */
+  /** The version of the release that saw it gone. The next looks again, since a late write may have brought it back. */
   goneIn: z.string().optional(),
 });
 
@@ -98,10 +98,13 @@ export function leftoversIn(record: WrittenRecord | undefined): Entry[] {
   return record?.entries.filter(({ leftover }) => leftover) ?? [];
 }
 
-/** The entries that the plan lacks, in the reverse of the order in which they were applied. */
-export function droppedBy(plan: Plan, { entries }: WrittenRecord): Entry[] {
+/**
+ * The entries that the plan lacks, in the reverse of the order in which they were applied. A release prunes an object
+ * only once, so a change of values does not delete what someone has restored.
+ */
+export function droppedBy(plan: Plan, { entries, release }: WrittenRecord): Entry[] {
   const planned = new Set(manifestsOf(plan).map(({ key }) => key));
   const level = ({ runLevel }: Entry): number => Number(runLevel ?? Number.MAX_SAFE_INTEGER);
-  const dropped = entries.filter((entry) => !planned.has(keyOf(entry)));
+  const dropped = entries.filter((entry) => !planned.has(keyOf(entry)) && entry.goneIn !== release.version);
   return dropped.toSorted((a, b) => level(a) - level(b)).toReversed();
 }

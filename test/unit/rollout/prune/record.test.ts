@@ -49,6 +49,16 @@ test("a leftover that a rollback brings back is no longer one", () => {
   expect(names(leftoversIn(withPlan(record, plan(["1-a"]), release)))).toEqual(["1-b"]);
 });
 
+test("what a release has pruned is looked at again by the next release, and not by a change of values", () => {
+  const last = plan([]);
+  const record = recordOf(plan(["1-a"]), last);
+  record.entries[0].goneIn = release.version;
+  const dropped = ["1.0.0", "1.0.1"].map((version) =>
+    droppedBy(last, withPlan(record, last, { ...release, version })!),
+  );
+  expect(dropped.map(names)).toEqual([[], ["1-a"]]);
+});
+
 test("a manifest's wish to be kept is recorded, in case the object lacks the annotation", () => {
   const kept = buildPlan([manifest("1-a", { "helm.sh/resource-policy": "keep" })], "Updating");
   expect(recordOf(plan([]), kept).entries).toMatchObject([{ keep: "Annotated" }]);
