@@ -1,60 +1,42 @@
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { kinds } from "../../src/api/kinds.ts";
 import { objectKey } from "../../src/api/object.ts";
-import { toYaml } from "../../src/yaml/parse.ts";
 import { auditMark, writesBy } from "../support/audit.ts";
-import { namespace, scratchFolder, writeFiles } from "../support/releases.ts";
-import { canary, keepCommands, useTeam } from "../support/team.ts";
+import { scratchFolder } from "../support/releases.ts";
+import { useTeam } from "../support/team.ts";
 
 // None of the add-ons' programs runs here, so their webhooks could not answer.
-const team = useTeam({
+const options = {
   apiServerArgs: ["--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook"],
-});
+};
+const [team, other] = [useTeam(options), useTeam(options)];
 const { cluster, get } = team;
 
-const charts = [
-  { level: 10, name: "cert-manager", namespace: "cert-manager", values: ["crds.enabled=true"] },
-  { level: 20, name: "longhorn", namespace: "longhorn-system" },
-  { level: 30, name: "cloudnative-pg", namespace: "cnpg" },
-  { level: 30, name: "ingress-nginx", namespace: "ingress-nginx" },
-  { level: 30, name: "keda", namespace: "keda" },
-  {
-    level: 60,
-    name: "grafana",
-    namespace: "grafana",
-    values: ["persistence.enabled=true", "persistence.storageClassName=longhorn"],
-  },
-];
-const folders = ["05-prometheus-crds", "20-metallb", "40-site", "50-kube-prometheus"];
-
 async function build(set: string, version: string): Promise<string> {
-  const root = fileURLToPath(new URL(`../../../shared/addons/${set}`, import.meta.url));
-  const base = [canary, ...charts.map((chart) => namespace(chart.namespace))].map(toYaml).join("---\n");
-  const rendered = charts.map(({ level, name, namespace, values = [] }): [string, string] => {
-    const args = ["template", name, join(root, name), `--namespace=${namespace}`, "--include-crds"];
-    const options = { encoding: "utf8", maxBuffer: 2 ** 26, stdio: "pipe" } as const;
-    return [
-      `${level}-${name}/chart.yaml`,
-      execFileSync("helm", [...args, ...values.map((one) => `--set=${one}`)], options),
-    ];
-  });
+  const file = fileURLToPath(new URL(`../../../shared/addons/${set}/keelson.yaml`, import.meta.url));
   const dir = join(scratchFolder(), "release");
-  const built = await team.run(
-    "release",
-    "build",
-    writeFiles(scratchFolder(), [["00-base/all.yaml", base], ...rendered]),
-    ...folders.map((label) => `${label}=${join(root, label.slice(3))}`),
-    ...charts.map((chart) => `--namespace=${chart.name}=${chart.namespace}`),
-    `--version=${version}`,
-    `--output-dir=${dir}`,
-    "--no-pin",
-  );
+  const built = await team.run("release", "build", file, `--version=${version}`, `--output-dir=${dir}`, "--no-pin");
   expect(built).toMatchObject({ code: 0 });
   expect(await team.run("release", "lint", dir)).toMatchObject({ code: 0 });
-  return dir;
+  return team.push(dir);
+}
+
+const valueFlags = (domain: string) => [`--set=domain=${domain}`, `--set=dnsToken=token-of-${domain}`];
+
+async function install(on: typeof team, image: string, domain: string) {
+  await on.addVolume("dashboards", "longhorn");
+  const flags = ["--image=127.0.0.1:1/keelson", ...team.trustFlags, ...valueFlags(domain), "--no-wait"];
+  await on.succeed("install", image, ...flags);
+  const operator = on.start(undefined, { image });
+  // cert-manager's CRD shows a Ready condition, so the install waits for the issuer.
+  const unready = async () => (await on.verdicts()).find(({ reason }) => reason === "ResourceNotReady");
+  await expect.poll(unready, { timeout: 240_000 }).toMatchObject({ object: { kind: "ClusterIssuer" } });
+  const status = { conditions: [{ type: "Ready", status: "True" }] };
+  await on.cluster.admin.patch((await unready()).object, { status }, { subresource: "status" });
+  expect(await on.run("update", "--timeout=4m")).toMatchObject({ code: 0 });
+  return operator;
 }
 
 const named = (kind: object, namespace: string | undefined, name: string) => ({
@@ -95,9 +77,25 @@ async function whatOthersWrote() {
   };
 }
 
-test("eight real add-ons go through an install and an update with nothing lost", async () => {
-  const [first, second] = [await build("a", "1.0.0"), await team.push(await build("b", "1.1.0"))];
-  await team.addVolume("dashboards", "longhorn");
+const ingress = named({ apiVersion: "networking.k8s.io/v1", kind: "Ingress" }, "grafana", "grafana");
+const site = named(kinds.configMap, "default", "site");
+const dropped = named(kinds.configMap, "default", "dropped-later");
+
+async function valuesIn({ get }: typeof team) {
+  return {
+    password: atob((await get(login)).data["admin-password"]),
+    token: atob((await get(named(kinds.secret, "cert-manager", "dns-token"))).data.token),
+    host: (await get(ingress)).spec.rules[0].host,
+    site: (await get(site)).data,
+    replicas: (await get(named(kinds.deployment, "cert-manager", "cert-manager"))).spec.replicas,
+  };
+}
+
+/** Once a deleted object is back, the operator has dealt with what came before. */
+const catchUp = () => team.catchUp(site);
+
+test("one release of eight real add-ons is installed and updated on two clusters, with nothing lost", async () => {
+  const [first, second] = await Promise.all([build("a", "1.0.0"), build("b", "1.1.0")]);
   const runs = (...jobs: string[]) => jobs.map((job) => team.podsOf(job).length);
   const jobs = [
     "cert-manager-startupapicheck",
@@ -106,52 +104,53 @@ test("eight real add-ons go through an install and an update with nothing lost",
     "longhorn-pre-upgrade",
     "longhorn-post-upgrade",
   ];
-  expect(await team.diff(first)).toMatchObject({ code: 0, mode: "Installing" });
+  expect(await team.diff(first, ...valueFlags("one.example"))).toMatchObject({ code: 0, mode: "Installing" });
 
-  await team.begin(first);
-  // cert-manager's CRD shows a Ready condition, so the install waits for the issuer.
-  const unready = async () =>
-    (await team.state())?.rollout?.verdicts.find(({ reason }) => reason === "ResourceNotReady");
-  await expect.poll(unready, { timeout: 240_000 }).toMatchObject({ object: { kind: "ClusterIssuer" } });
-  const status = { conditions: [{ type: "Ready", status: "True" }] };
-  await cluster.admin.patch((await unready()).object, { status }, { subresource: "status" });
-  expect(await team.run("update", "--timeout=4m")).toMatchObject({ code: 0 });
+  const [operator] = await Promise.all([install(team, first, "one.example"), install(other, first, "two.example")]);
+  const values = await Promise.all([team, other].map(valuesIn));
+  expect(values).toEqual(
+    ["one.example", "two.example"].map((domain) => ({
+      password: expect.stringMatching(/^[A-Za-z\d]{40}$/),
+      token: `token-of-${domain}`,
+      host: `grafana.${domain}`,
+      site: { url: `https://${domain}/`, "start.sh": 'echo "${HOME} and ${domain} belong to the shell"' },
+      replicas: 2,
+    })),
+  );
+  expect(values[0]!.password).not.toBe(values[1]!.password);
   expect(runs(...jobs)).toEqual([1, 1, 1, 0, 0]);
   const { items: deployments } = await cluster.admin.list(kinds.deployment);
   expect(deployments.filter(({ status }: any) => !status.availableReplicas)).toEqual([]);
   await team.expectBound(claim);
-  const whileOthersWrite = team.watchWrites();
+  const whileOthersWrite = team.watchWrites(site);
   await playControllers();
-  await team.catchUp();
+  await catchUp();
   expect(whileOthersWrite()).toEqual([]);
   const before = await whatOthersWrote();
 
-  const refusal = await team.expectRefused(second);
-  const commands = keepCommands(refusal);
-  expect(commands).toEqual(["keelson exempt Secret grafana/grafana data.admin-password"]);
-  expect(refusal).not.toContain(before.password);
-  await team.run("update", "--clear");
-  await team.paste(commands[0]!);
   const preview = await team.diff(second);
   expect(preview).toMatchObject({ code: 0, dataLoss: [] });
-
   const duringUpdate = auditMark(cluster.sandbox);
-  await team.update(second);
+  await Promise.all([team.update(second), other.update(second)]);
+  expect(await Promise.all([team, other].map(valuesIn))).toEqual(values);
   expect(runs(...jobs)).toEqual([1, 2, 2, 1, 1]);
   expect(await whatOthersWrote()).toEqual(before);
+  expect([await get(dropped), await other.get(dropped)]).toEqual([undefined, undefined]);
   expect((await cluster.admin.list(kinds.job)).items).toEqual([]);
   const deleted = writesBy(cluster.sandbox, "operator", duringUpdate).filter(({ verb }) => verb === "delete");
-  const listed = preview.changes.filter(({ action }) => action === "Delete").map(({ object }) => object.name);
+  const listed = preview.changes
+    .filter(({ action }) => action === "Delete" || action === "Prune")
+    .map(({ object }) => object.name);
   // These Jobs have a TTL of zero, so the TTL controller may delete them before the operator does.
   const expiring = ["ingress-nginx-admission-create", "ingress-nginx-admission-patch"];
   const withoutExpiring = (names: string[]) => names.filter((name) => !expiring.includes(name)).toSorted();
-  expect(listed).toEqual(expect.arrayContaining(expiring));
+  expect(listed).toEqual(expect.arrayContaining([...expiring, "dropped-later"]));
   expect(withoutExpiring(deleted.map(({ name = "" }) => name))).toEqual(withoutExpiring(listed));
 
-  const atRest = team.watchWrites();
-  await team.catchUp();
-  await team.restartFrom(first, { args: team.trustFlags });
-  await team.catchUp();
+  const atRest = team.watchWrites(site);
+  await catchUp();
+  await team.restartFrom(undefined, { image: first });
+  await catchUp();
   const { changes, leftovers } = await team.diff(second);
   expect({ changes, leftovers: leftovers.map(objectKey) }).toEqual({
     changes: [],
@@ -159,5 +158,10 @@ test("eight real add-ons go through an install and an update with nothing lost",
   });
   expect(await team.run("explain")).toMatchObject({ code: 0 });
   expect(atRest()).toEqual([]);
-  expect((await team.state()).drift.filter(({ object }) => object.name !== "canary")).toEqual([]);
+  const state = await team.state();
+  expect(state.drift.filter(({ object }) => object.name !== "site")).toEqual([]);
+
+  const shown = JSON.stringify([operator.lines, preview, state, await team.succeed("values")]);
+  const secrets = [values[0]!.password, values[0]!.token].flatMap((secret) => [secret, btoa(secret)]);
+  expect(secrets.filter((secret) => shown.includes(secret))).toEqual([]);
 });

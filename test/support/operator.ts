@@ -158,7 +158,7 @@ export function usePlatform(options: Parameters<typeof useCluster>[0] = {}) {
       return keelson;
     },
     /** Stops the operator and starts it from another release, as a self-update does. It does not wait. */
-    async restartFrom(releaseDir: string, options: StartOptions = {}) {
+    async restartFrom(releaseDir: string | undefined, options: StartOptions = {}) {
       await Promise.all(running.splice(0).map((keelson) => keelson.stop()));
       return start(releaseDir, options);
     },

@@ -62,9 +62,9 @@ export function useTeam(options?: Parameters<typeof usePlatform>[0]) {
   }
 
   /** Once the canary has been repaired, the operator has dealt with what came before. */
-  async function catchUp(): Promise<void> {
-    await expect.poll(() => cluster.admin.delete(refOf(canary))).toBe(true);
-    await expect.poll(() => get(canary)).toBeDefined();
+  async function catchUp(object: any = canary): Promise<void> {
+    await expect.poll(() => cluster.admin.delete(refOf(object))).toBe(true);
+    await expect.poll(() => get(object)).toBeDefined();
   }
 
   const verdicts = async (): Promise<any[]> => (await platform.state())?.rollout?.verdicts ?? [];
@@ -94,8 +94,8 @@ export function useTeam(options?: Parameters<typeof usePlatform>[0]) {
       expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining('Precondition "DataLoss"') });
       return stderr;
     },
-    async diff(source: string) {
-      const { code, stdout, stderr } = await run("diff", source, "-o", "json");
+    async diff(source: string, ...flags: string[]) {
+      const { code, stdout, stderr } = await run("diff", source, ...flags, "-o", "json");
       expect(stderr).toBe("");
       return { code, ...JSON.parse(stdout) };
     },
@@ -123,14 +123,14 @@ export function useTeam(options?: Parameters<typeof usePlatform>[0]) {
       await expect.poll(attempt).toBeDefined();
     },
     /** Returns a function that lists the operator's writes to the release's objects from now on. */
-    watchWrites() {
+    watchWrites({ metadata }: any = canary) {
       const mark = auditMark(cluster.sandbox);
       const own = ["releasestates", "clusterversions", "events"];
       return () =>
         writesBy(cluster.sandbox, "operator", mark)
           .filter(
             ({ resource, name = "" }) =>
-              !own.includes(resource!) && !/^(canary|keelson-release-|signatures-)/.test(name),
+              !own.includes(resource!) && name !== metadata.name && !/^(keelson-release-|signatures-)/.test(name),
           )
           .filter(({ uri }) => !uri.includes("dryRun=All"))
           .map(({ verb, resource, name }) => `${verb} ${resource} ${name}`);

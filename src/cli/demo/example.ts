@@ -1,19 +1,21 @@
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { buildRelease } from "../../release/build/build.ts";
 import { writeReleaseFolder } from "../../release/format/folder.ts";
+import { buildPlatform } from "../../release/platform/build.ts";
+import { readPlatform } from "../../release/platform/file.ts";
+import { ownComponent } from "../install/component.ts";
 
 /** The package's `dist` folder, wherever it is installed. */
 export const distFolder = dirname(createRequire(import.meta.url).resolve("keelson/sandbox"));
 
-export const runLevels = { tokens: 10, mirror: 30, importer: 50 };
+export const exampleOperators = ["tokens", "mirror", "importer"];
+export const exampleFile = join(distFolder, "../examples/keelson.yaml");
 
-/** Builds the example operators' manifests into a release under `parent`, and returns its folder. */
+/** Builds the example platform into a release under `parent`, and returns its folder. */
 export async function buildExample(parent: string, version: string): Promise<string> {
-  const sources = Object.entries(runLevels).map(
-    ([name, level]) => `${level}-${name}=${join(distFolder, "../examples", name, "manifests")}`,
-  );
+  const platform = readPlatform(exampleFile);
+  if (!platform) throw new Error(`${exampleFile} is missing`);
   const dir = join(parent, version);
-  writeReleaseFolder(dir, (await buildRelease({ version, sources })).files);
+  writeReleaseFolder(dir, (await buildPlatform(platform, { version, operatorObjects: ownComponent })).files);
   return dir;
 }

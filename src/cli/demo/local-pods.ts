@@ -9,7 +9,7 @@ import { createLogger } from "../../kube/log.ts";
 import { WorkQueue } from "../../kube/queue.ts";
 import { playedStatus } from "../../sandbox/player/statuses.ts";
 import type { ChildProgram } from "../../sandbox/workspace.ts";
-import { distFolder, runLevels } from "./example.ts";
+import { distFolder, exampleOperators } from "./example.ts";
 
 export type RunNode = (args: string[], env: NodeJS.ProcessEnv) => ChildProgram;
 type Pod = { script: string; version: string };
@@ -21,7 +21,7 @@ function podOf(deployment: KubeObject | undefined): Pod | undefined {
   const name = Array.isArray(command) && typeof command[1] === "string" ? basename(command[1], ".js") : "";
   const variable = objectsAt(container, "env").find((one) => one["name"] === "RELEASE_VERSION");
   const version = stringAt(variable, "value");
-  if (!Object.hasOwn(runLevels, name) || !version) return undefined;
+  if (!exampleOperators.includes(name) || !version) return undefined;
   return { script: join(distFolder, "examples", `${name}.js`), version };
 }
 

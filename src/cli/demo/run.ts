@@ -1,5 +1,6 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { defaultNamespace } from "../../api/operator-refs.ts";
 import { clusterVersionCrd } from "../../api/crds.ts";
 import { shellWord } from "../../api/text.ts";
 import { retry } from "../../kube/backoff.ts";
@@ -11,9 +12,11 @@ import { startDashboard } from "../dashboard/start.ts";
 import { clusterVersionObject } from "../install/settings.ts";
 import { paint, say } from "../output.ts";
 import { followProgress } from "../status/follow.ts";
-import { buildExample, distFolder, runLevels } from "./example.ts";
+import { followValues } from "../values/follow.ts";
+import { buildExample, distFolder, exampleFile, exampleOperators } from "./example.ts";
 import { runDeploymentsLocally, type RunNode } from "./local-pods.ts";
 import { showRepair } from "./repair.ts";
+import { setDomain, showSite } from "./values.ts";
 
 type Demo = { sandbox: Sandbox; workspace: Workspace; client: KubeClient; stop: AbortController };
 
@@ -60,8 +63,7 @@ async function runSteps({ sandbox, workspace, client, stop }: Demo): Promise<voi
   };
 
   heading("Installing release 1.0.0");
-  const components = Object.entries(runLevels).map(([name, level]) => `${name} (run level ${level})`);
-  console.log(`It holds three operators: ${components.join(", ")}.`);
+  say(`It is built from ${exampleFile}, and holds three operators: ${exampleOperators.join(", ")}.`);
   console.log("The sandbox has no kubelet, so they run as local processes, not as pods.");
   await client.create(clusterVersionCrd());
   const clusterVersion = clusterVersionObject({});
@@ -70,15 +72,22 @@ async function runSteps({ sandbox, workspace, client, stop }: Demo): Promise<voi
     signal,
     () => {},
   );
+  await setDomain(client, "one.example");
   runDeploymentsLocally(client, run, signal);
   const first = await startKeelson("1.0.0");
   await follow("1.0.0", "Installed");
+  await showSite(client);
 
   heading("Updating to 1.1.0");
   console.log("Keelson restarts from the new release, as its pod would. Each run level waits for the one before.");
   await first.kill("SIGTERM");
   await startKeelson("1.1.0");
   await follow("1.1.0", "Updated");
+
+  heading("Changing a value");
+  await setDomain(client, "two.example");
+  await followValues(client, defaultNamespace, { signal });
+  await showSite(client);
 
   heading("Breaking something");
   await showRepair(client, signal);

@@ -5,6 +5,7 @@ import { outputOption } from "../output.ts";
 import { withRegistryOptions } from "../options/registry.ts";
 import { repeated } from "../options/values.ts";
 import { withExitCodes } from "../exit-codes.ts";
+import { addValueOptions } from "../values/options.ts";
 
 export function addDiffCommand(program: Command): void {
   const command = withExitCodes(program.command("diff"), "nothing blocks the update", "something does")
@@ -16,5 +17,7 @@ export function addDiffCommand(program: Command): void {
     .addOption(new Option("--profile <name>", "the cluster profile (default: the operator's)").env("CLUSTER_PROFILE"))
     .addOption(new Option("--exclude <id>", "the <id> to exclude (default: the operator's)").env("EXCLUDE_MANIFESTS"))
     .addOption(outputOption());
-  withRegistryOptions(withClusterOptions(command)).action(lazy(async () => (await import("./run.ts")).runDiff));
+  withRegistryOptions(withClusterOptions(addValueOptions(command))).action(
+    lazy(async () => (await import("./run.ts")).runDiff),
+  );
 }

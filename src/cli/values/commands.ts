@@ -9,6 +9,7 @@ import { addValueSourceOptions, assignmentHelp } from "./options.ts";
 function withChangeOptions(command: Command): Command {
   const timeout = new Option("--timeout <duration>", "wait, but no longer than this").argParser(milliseconds);
   command
+    .addOption(new Option("--dry-run", "preview the change as diff does").conflicts(["wait", "timeout"]))
     .option("--wait", "follow the change to its end, and fail if it is refused")
     .addOption(timeout.implies({ wait: true }));
   return withRegistryOptions(withClusterOptions(command));

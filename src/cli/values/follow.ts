@@ -9,7 +9,11 @@ import { disconnectedText, ProgressLog, rolloutLines } from "../follow.ts";
 import { say } from "../output.ts";
 
 /** Waits until the operator has taken the values in, and has applied them. Throws if it refuses them. */
-export async function followValues(client: KubeClient, namespace: string, timeoutMs?: number): Promise<void> {
+export async function followValues(
+  client: KubeClient,
+  namespace: string,
+  { timeoutMs, signal }: { timeoutMs?: number; signal?: AbortSignal },
+): Promise<void> {
   const log = new ProgressLog(say);
   const began = performance.now();
   const until = async (start: (watch: Watch) => () => boolean): Promise<void> => {
@@ -17,6 +21,7 @@ export async function followValues(client: KubeClient, namespace: string, timeou
       client,
       {
         timeoutMs: timeoutMs && Math.max(1, began + timeoutMs - performance.now()),
+        signal,
         onDisconnected: (state) => log.update([disconnectedText(state)]),
       },
       start,

@@ -34,6 +34,7 @@ function changedNames(before: GivenValues, after: GivenValues): string[] {
 }
 
 async function change(edit: ValueEdit, options: ChangeOptions): Promise<void> {
+  if (options.dryRun) return (await import("../diff/run.ts")).printDiff(undefined, { ...options, fields: true }, edit);
   return withClient(options, async (client) => {
     const { context, image, parameters } = await readCurrent(client, options);
     let changed: string[] = [];
@@ -51,6 +52,6 @@ async function change(edit: ValueEdit, options: ChangeOptions): Promise<void> {
     };
     await despiteOutage(() => editRequested(client, context.namespace, edited), say);
     say(changed.length > 0 ? `Changed ${changed.join(", ")} in ${describeCluster(client)}` : "No value has changed");
-    if (options.wait) await followValues(client, context.namespace, options.timeout);
+    if (options.wait) await followValues(client, context.namespace, { timeoutMs: options.timeout });
   });
 }

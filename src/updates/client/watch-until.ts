@@ -8,7 +8,7 @@ import { createLogger } from "../../kube/log.ts";
 export type Watch = (selection: Selection) => ObjectCache;
 /** The watches are down. `throttled` means that the server answers 429. */
 export type Disconnected = { progress: "Disconnected"; throttled: boolean; message: string };
-type Options = { timeoutMs?: number; onDisconnected: (state: Disconnected) => void };
+type Options = { timeoutMs?: number; signal?: AbortSignal; onDisconnected: (state: Disconnected) => void };
 
 const tickMs = 100;
 /** Shorter outages are not reported: a healthy server also fails a watch while it fills its cache of a new kind. */
@@ -24,7 +24,7 @@ const isDenial = (error: unknown): boolean => hasCode(error, 403, 404);
  */
 export async function watchUntil(
   client: KubeClient,
-  { timeoutMs, onDisconnected }: Options,
+  { timeoutMs, signal, onDisconnected }: Options,
   start: (watch: Watch) => () => boolean,
 ): Promise<"Met" | "TimedOut"> {
   const stop = new AbortController();
@@ -44,6 +44,7 @@ export async function watchUntil(
   let freshAt = began;
   try {
     for (; ; await sleep(tickMs)) {
+      signal?.throwIfAborted();
       stop.signal.throwIfAborted();
       const error = caches.find((cache) => cache.error)?.error;
       if (caches.every(({ isFresh }) => isFresh)) {

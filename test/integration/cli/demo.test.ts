@@ -14,6 +14,7 @@ test("the demo runs to its end with real operators", async () => {
   try {
     await expect.poll(() => output, { timeout: 110_000 }).toMatch(/export KUBECONFIG=.*\n/);
     expect(output).toMatch(/local processes[^]*Installed in [^]*Updated in [^]*2 Tokens were back after \d/);
+    expect(output).toMatch(/URL https:\/\/www.one.example\/[^]*Changing a value[^]*URL https:\/\/www.two.example\//);
     const view = await fetch(`${/^Dashboard: (.*)/m.exec(output)![1]}view.json`);
     expect(await view.json()).toMatchObject({ overview: { version: "1.1.0" } });
     const client = await connect({ kubeconfig: /KUBECONFIG=(.*)/.exec(output)![1] });
