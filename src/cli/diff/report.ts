@@ -29,6 +29,7 @@ import { checkUpdate } from "../../updates/check-update.ts";
 import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, modeOf, rolloutIdOf } from "../../updates/history.ts";
 import type { PreconditionResult } from "../../updates/preconditions.ts";
+import type { ValueEdit } from "../values/flags.ts";
 import {
   checkSignature,
   type Context,
@@ -38,7 +39,7 @@ import {
   readRunning,
   type Signature,
 } from "./releases.ts";
-import { type ValuesOverride, withValues, type WithValues } from "./values.ts";
+import { withValues, type WithValues } from "./values.ts";
 
 /** What `-o` prints. */
 export type Report = {
@@ -61,11 +62,7 @@ export type Report = {
 };
 
 /** With no `source`, it previews the accepted release. */
-export async function buildReport(
-  context: Context,
-  source: string | undefined,
-  override?: ValuesOverride,
-): Promise<Report> {
+export async function buildReport(context: Context, source: string | undefined, override?: ValueEdit): Promise<Report> {
   const { client, cluster } = context;
   const [target, listing] = await Promise.all([
     source === undefined ? openRunning(context) : openTarget(context, source),

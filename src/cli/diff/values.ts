@@ -1,25 +1,16 @@
 // Gives a release the values that the operator would, and stores nothing.
-import { kinds } from "../../api/kinds.ts";
 import type { SelectedRelease } from "../../desired/selection.ts";
 import { type AcceptedValues, noAcceptedValues, withheldTexts } from "../../desired/values/accepted.ts";
-import { checkValues, describeProblems, keyIn, secretRefsOf } from "../../desired/values/check.ts";
-import {
-  givenFor,
-  type GivenValues,
-  parseRequestedValues,
-  requestedValuesRef,
-  type SecretKeyRef,
-} from "../../desired/values/requested.ts";
+import { describeProblems } from "../../desired/values/check.ts";
+import { givenFor, parseRequestedValues, requestedValuesRef } from "../../desired/values/requested.ts";
 import { resolveSelected, secretTextsIn } from "../../desired/values/resolve.ts";
 import { alteredComponents, alteredManifests, revisionsOf, valuesOf } from "../../desired/values/revisions.ts";
-import type { Parameters } from "../../release/values/parameters.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, isValuesChange } from "../../updates/history.ts";
 import { readAccepted } from "../values/accepted.ts";
+import type { ValueEdit } from "../values/flags.ts";
+import { checkInCluster } from "../values/requested.ts";
 import type { Context } from "./releases.ts";
-
-/** Gives the values to preview, in place of those that are requested. */
-export type ValuesOverride = (parameters: Parameters, current: GivenValues) => GivenValues;
 
 export type WithValues = {
   /** With the values filled in. */
@@ -37,7 +28,7 @@ export type WithValues = {
 export async function withValues(
   { client, cluster, namespace }: Context,
   selected: SelectedRelease,
-  override: ValuesOverride = (_parameters, current) => current,
+  override: ValueEdit = (_parameters, current) => current,
 ): Promise<WithValues | { problem: string }> {
   const { release, manifests } = selected;
   const { declarations } = release;
@@ -54,12 +45,7 @@ export async function withValues(
   const secret = await client.get(requestedValuesRef(namespace));
   const requested = secret ? parseRequestedValues(secret) : (stored?.requested ?? { values: {} });
   const given = override(declarations.parameters, givenFor(requested, release.image, history));
-  const read = async (ref: SecretKeyRef): Promise<[SecretKeyRef, string | undefined]> => [
-    ref,
-    keyIn(await client.get({ ...kinds.secret, namespace: ref.namespace, name: ref.name }), ref),
-  ];
-  const keys = new Map(await Promise.all(secretRefsOf(declarations.parameters, given).map(read)));
-  const checked = checkValues(declarations.parameters, given, (ref) => keys.get(ref));
+  const checked = await checkInCluster(client, declarations.parameters, given);
   const problem = describeProblems(declarations.parameters, checked, (words) => `add --set ${words.join(" --set ")}`);
   if (problem) return { problem };
 

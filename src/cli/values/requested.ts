@@ -1,8 +1,8 @@
 // Checks and writes the values that an administrator asks for.
-import { sameJson, stringAt } from "../../api/json.ts";
+import { sameJson } from "../../api/json.ts";
 import { kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { checkValues, secretRefsOf } from "../../desired/values/check.ts";
+import { type CheckedValues, checkValues, keyIn, secretRefsOf } from "../../desired/values/check.ts";
 import {
   type GivenValues,
   parseRequestedValues,
@@ -25,15 +25,23 @@ export function invalidValues(problems: readonly string[]): Error {
   return new Error(["the values do not fit the release's parameters; nothing was changed", ...lines].join("\n"));
 }
 
+/** Checks the values, with the content of the Secrets that they refer to. */
+export async function checkInCluster(
+  client: KubeClient,
+  parameters: Parameters,
+  given: GivenValues,
+): Promise<CheckedValues> {
+  const read = async (ref: SecretKeyRef): Promise<[SecretKeyRef, string | undefined]> => [
+    ref,
+    keyIn(await client.get({ ...kinds.secret, namespace: ref.namespace, name: ref.name }), ref),
+  ];
+  const keys = new Map(await Promise.all(secretRefsOf(parameters, given).map(read)));
+  return checkValues(parameters, given, (ref) => keys.get(ref));
+}
+
 /** Throws with every parameter whose value is missing or invalid. */
 export async function requireValid(client: KubeClient, parameters: Parameters, given: GivenValues): Promise<void> {
-  const read = async (ref: SecretKeyRef): Promise<[SecretKeyRef, string | undefined]> => {
-    const secret = await client.get({ ...kinds.secret, namespace: ref.namespace, name: ref.name });
-    const encoded = stringAt(secret, "data", ref.key);
-    return [ref, encoded && Buffer.from(encoded, "base64").toString()];
-  };
-  const keys = new Map(await Promise.all(secretRefsOf(parameters, given).map(read)));
-  const { problems } = checkValues(parameters, given, (ref) => keys.get(ref));
+  const { problems } = await checkInCluster(client, parameters, given);
   if (problems.length > 0) throw invalidValues(problems);
 }
 
