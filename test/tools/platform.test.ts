@@ -106,6 +106,16 @@ test("Helm's message is passed on, with the component and the profile", async ()
   );
 });
 
+test("an unknown parameter in a chart's values is found on its line", async () => {
+  const spec = {
+    parameters: { domain: { type: "string" } },
+    components: [web({ values: { a: 1, b: "${keelson.typo}" } })],
+  };
+  await expect(buildFromPlatform(spec, chartFiles("web", template("web", "a: b")))).rejects.toThrow(
+    "keelson.yaml:13: component web: values.b: ${keelson.typo} is not a parameter",
+  );
+});
+
 test("patches apply to charts, kustomizations and manifests, and keep hooks, crds/ and scalars", async () => {
   const addKey = {
     target: { kind: "ConfigMap" },

@@ -8,7 +8,7 @@ import { toYaml } from "../../yaml/parse.ts";
 import { chartFiles, hasCaBundle } from "../build/helm.ts";
 import { annotationKeys } from "../format/annotations.ts";
 import { fileParser, type ParsedFile } from "../format/documents.ts";
-import type { Problem } from "../format/release.ts";
+import { ReleaseError, type Problem } from "../format/release.ts";
 import { templateChart } from "../templating/chart.ts";
 import { hasShortRandomText } from "../templating/short-random.ts";
 import { sourcesOf, type Declarations } from "../values/declarations.ts";
@@ -79,8 +79,8 @@ export async function renderChart(
   ];
   let renders = 0;
   const render = async (values: JsonObject, timeZone?: string): Promise<string> => {
-    const isFirst = renders++ === 0;
     const { stdout, stderr } = await tools.run("helm", args, { input: toYaml(values), timeZone });
+    const isFirst = renders++ === 0;
     for (const line of isFirst ? stderr.split("\n").filter(Boolean) : [])
       warnings.push(platform.problemAt([...field, "chart"], `helm says: ${line}`));
     const text = setVersion(stdout);
@@ -89,12 +89,20 @@ export async function renderChart(
     const patched = await patchComponent(context, objects, settings.patches, isFirst);
     return patched.map(({ body, chartFile }) => `---\n# Source: ${chartFile}\n${toYaml(body)}`).join("");
   };
+  // What is wrong with a chart as a whole is mended in the platform file.
+  const inPlatformFile = (problem: Problem): Problem => {
+    if (problem.file !== chart.origin) return problem;
+    const path = /^component \S+ (values\.[\w.-]+)/.exec(problem.message)?.[1]?.split(".") ?? ["chart"];
+    return { ...platform.problemAt([...field, ...path], ""), message: problem.message };
+  };
   const values = replaceInValues(settings.values, setVersion);
   const parameters = platform.spec.parameters ?? {};
   const request = { component: name, file: chart.origin, namespace, values, parameters, render };
   const { parsed, definitions } = await templateChart({
     ...request,
     hasShortRandomText: await hasShortRandomText(chart.path),
+  }).catch((error: unknown) => {
+    throw error instanceof ReleaseError ? new ReleaseError(error.problems.map(inPlatformFile)) : error;
   });
   const objects = readOutput(parsed, chart);
   for (const { body } of objects) allowChanges(body, { parameters, definitions });

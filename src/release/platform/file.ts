@@ -88,6 +88,7 @@ const typeNames: Record<string, string> = {
 
 function wording(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return "is missing";
+  if (issue.code === "invalid_value") return `must be ${issue.values.map(String).join(" or ")}`;
   if (issue.code !== "invalid_type") return undefined;
   const isScalar = !isJsonObject(issue.input) && !Array.isArray(issue.input) && issue.input !== null;
   const hint = issue.expected === "string" && isScalar ? "; put it in quotes" : "";
