@@ -1,7 +1,8 @@
 // Finds the fields that the server does not know, which it drops from the operator's writes, and checks what was not written.
-import { isJsonObject } from "../../api/json.ts";
+import { isJsonObject, objectsAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { workloadKinds } from "../../api/readiness.ts";
 import { messageOf } from "../../api/text.ts";
 import { desiredObjectOf } from "../../desired/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -44,6 +45,22 @@ async function objection(client: KubeClient, body: KubeObject, strict: boolean):
   }
 }
 
+/** The server takes a workload whose pods it will refuse. It is only a warning, since other admission may change the pods. */
+async function podSecurityFaults(client: KubeClient, manifest: Manifest, workload: KubeObject): Promise<Remark[]> {
+  const template = valueAt(workload, "spec", "template", "spec");
+  if (!isJsonObject(template) || !isKind(workload, ...workloadKinds, kinds.job)) return [];
+  const claims = objectsAt(workload, "spec", "volumeClaimTemplates").map((claim) => ({
+    name: valueAt(claim, "metadata", "name"),
+    emptyDir: {},
+  }));
+  const spec = { ...template, volumes: [...objectsAt(template, "volumes"), ...claims] };
+  const pod = { ...kinds.pod, metadata: { name: "rehearsal", namespace: workload.metadata.namespace }, spec };
+  const cause = await client.create(pod, { dryRun: true }).then(() => "", messageOf);
+  const [violation] = /violates PodSecurity .*/.exec(cause) ?? [];
+  const message = `${manifest.key} gets no pod unless admission changes it, since it ${violation}`;
+  return violation ? [{ reason: "Deadlock", manifest, message, isWarning: true }] : [];
+}
+
 /** `reported` are the keys of the objects that a fault has kept out of the plan. */
 export type Checked = { plan: Plan; original: Release; reported: ReadonlySet<string>; signal: AbortSignal };
 
@@ -69,7 +86,8 @@ export async function fieldFaults(
     const isUnknown = first?.includes("strict decoding error");
     // An unknown field hides any other fault.
     const other = reported.has(manifest.key) ? undefined : isUnknown ? await objection(client, body, false) : first;
-    return [isUnknown ? first : undefined, other].flatMap((cause) => (cause ? refusal(manifest, cause) : []));
+    const refusals = [isUnknown ? first : undefined, other].flatMap((cause) => (cause ? refusal(manifest, cause) : []));
+    return [...refusals, ...(await podSecurityFaults(client, manifest, body))];
   });
   return faults.flat();
 }

@@ -5,13 +5,15 @@ import { clusterVersionRef, kinds } from "../../api/kinds.ts";
 import { groupOf, objectKey, type ObjectRef } from "../../api/object.ts";
 import { sleep } from "../../kube/backoff.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import type { Manifest } from "../../release/format/release.ts";
 import type { Plan } from "../../rollout/plan/plan.ts";
 import type { Rollout } from "../../rollout/rollout.ts";
 import type { Wait } from "../../sandbox/player/operators.ts";
 import type { Player } from "../../sandbox/player/player.ts";
+import { lateController, workloadsBehind } from "./controllers.ts";
 import type { Remark } from "./findings.ts";
 import type { RunningOperator } from "./operator.ts";
-import { type Facts, lateReporter, type Obstacle, obstaclesOf, problemsOf, workloadsBehind } from "./stuck.ts";
+import { type Facts, type Obstacle, obstaclesOf, problemsOf } from "./stuck.ts";
 
 const pollMs = 25;
 /** This only saves work: what decides is that a fresh read of the cluster changes nothing. */
@@ -19,20 +21,30 @@ const quietMs = 250;
 /** What the API server does in the background takes seconds at most, even on a busy machine. */
 const serverMs = 60_000;
 
-type Context = { client: KubeClient; player: Player; signal: AbortSignal; report: (remark: Remark) => void };
+type PlannedRollout = Rollout & { plan: Plan };
+type Omission = { override: Override; way: "Omit" | "Pass" };
+type Context = Pick<Facts, "earlier"> & {
+  client: KubeClient;
+  player: Player;
+  signal: AbortSignal;
+  report: (remark: Remark) => void;
+};
 
 /** The operator's rollout, once that is of its own release. */
-export function rolloutOf(operator: RunningOperator): (Rollout & { plan: Plan }) | undefined {
+export function rolloutOf(operator: RunningOperator): PlannedRollout | undefined {
   const rollout = operator.parts()?.rollout;
   return rollout && isPlanned(rollout) && rollout.plan.image === operator.release.image ? rollout : undefined;
 }
 
-const isPlanned = (rollout: Rollout): rollout is Rollout & { plan: Plan } => rollout.plan !== undefined;
+const isPlanned = (rollout: Rollout): rollout is PlannedRollout => rollout.plan !== undefined;
 
-function waitsOf({ plan, verdicts }: Rollout & { plan: Plan }): Wait[] {
+function waitsOf({ plan, verdicts }: PlannedRollout, earlier: readonly Manifest[]): Wait[] {
   return problemsOf(verdicts)
-    .filter(({ step, verdict }) => !verdict.need && !lateReporter(plan, step))
-    .filter(({ step, verdict }) => !step.gate.needsPods || verdict.reason === "Terminating")
+    .filter(
+      ({ step, verdict }) =>
+        verdict.reason === "Terminating" ||
+        !(verdict.need || step.gate.needsPods || lateController(plan, step, earlier)),
+    )
     .map(({ step, verdict: { reason, awaitedVersions } }) => {
       const workloads = workloadsBehind(plan, step).map(({ manifest }) => manifest.ref);
       return { object: step.manifest.ref, reason, awaitedVersions, workloads };
@@ -46,7 +58,7 @@ export class Follower {
   /** The keys of the objects that a fault keeps out of the plan. */
   readonly omitted = new Set<string>();
   readonly #context: Context;
-  #overrides: { override: Override; way: "Omit" | "Pass" }[] = [];
+  #overrides: Omission[] = [];
   /** Pairs of a workload and what its pods may start without. */
   readonly #waived = new Set<string>();
   #operator: RunningOperator | undefined;
@@ -74,7 +86,7 @@ export class Follower {
       const rollout = rolloutOf(operator);
       if (!rollout) continue;
       const state = stateOf(rollout);
-      if (state !== last.state) for (const wait of waitsOf(rollout)) player.endWait(wait);
+      if (state !== last.state) for (const wait of waitsOf(rollout, this.#context.earlier)) player.endWait(wait);
       if (state !== last.state || rollout.isWorking || !this.#hasOverrides(rollout))
         last = { state, since: performance.now() };
       const quietFor = performance.now() - last.since;
@@ -97,9 +109,9 @@ export class Follower {
     return (rollout.snapshot()?.desired.overrides?.length ?? 0) === this.#overrides.length;
   }
 
-  async #isSteady(rollout: Rollout & { plan: Plan }): Promise<boolean> {
+  async #isSteady(rollout: PlannedRollout): Promise<boolean> {
     const [{ plan }, state] = [rollout, stateOf(rollout)];
-    const wrote = await this.#context.player.catchUp(waitsOf(rollout)).catch(() => true);
+    const wrote = await this.#context.player.catchUp(waitsOf(rollout, this.#context.earlier)).catch(() => true);
     const isFresh =
       !wrote &&
       (await rollout.listAgain().then(
@@ -110,8 +122,8 @@ export class Follower {
     return isFresh && !rollout.isWorking && rollout.plan === plan && stateOf(rollout) === state;
   }
 
-  async #factsOf(rollout: Rollout & { plan: Plan }): Promise<Facts> {
-    const { client, player } = this.#context;
+  async #factsOf(rollout: PlannedRollout): Promise<Facts> {
+    const { client, player, earlier } = this.#context;
     const [{ plan }, verdicts] = [rollout, new Map(rollout.verdicts)];
     const [missing, nameConflicts] = [new Map<string, ObjectRef[]>(), new Map<string, string>()];
     for (const { step, verdict } of problemsOf(verdicts)) {
@@ -122,7 +134,7 @@ export class Follower {
       if (conflict) nameConflicts.set(step.key, messageOrReason(conflict));
     }
     const storageClasses = (await client.list(kinds.storageClass)).items.map(({ metadata }) => metadata.name);
-    return { plan, verdicts, missing, nameConflicts, storageClasses };
+    return { plan, verdicts, earlier, missing, nameConflicts, storageClasses };
   }
 
   async #getPast(obstacles: Obstacle[]): Promise<void> {
@@ -142,7 +154,7 @@ export class Follower {
     if (overrides.length > this.#overrides.length) await this.#setOverrides(overrides);
   }
 
-  async #setOverrides(overrides: { override: Override; way: "Omit" | "Pass" }[]): Promise<void> {
+  async #setOverrides(overrides: Omission[]): Promise<void> {
     this.#overrides = overrides;
     await this.#context.client.patch(clusterVersionRef, {
       spec: { overrides: overrides.map(({ override }) => override) },

@@ -13,7 +13,7 @@ import { startPlayer } from "../../sandbox/player/player.ts";
 import { clusterVersionObject } from "../install/settings.ts";
 import { untilAccepted } from "./acceptance.ts";
 import { createExisting } from "./existing.ts";
-import { fieldFaults } from "./fields.ts";
+import { fieldFaults, manifestsOf } from "./fields.ts";
 import type { Findings, Remark, Subject } from "./findings.ts";
 import { Follower, rolloutOf } from "./follow.ts";
 import { absentNeeds } from "./needs.ts";
@@ -53,7 +53,13 @@ export async function rehearse(rehearsal: Rehearsal): Promise<void> {
   async function rollOut(candidate: Candidate): Promise<{ follower: Follower; operator: RunningOperator; plan: Plan }> {
     const report = (remark: Remark): void => findings.add(candidate, remark);
     await operator?.stop();
-    follower = new Follower({ client, player, signal, report });
+    follower = new Follower({
+      earlier: (candidate === to && from?.release.manifests) || [],
+      client,
+      player,
+      signal,
+      report,
+    });
     await follower.clearOverrides();
     const started = await restartWith(candidate);
     (await untilAccepted(client, started, signal)).forEach(report);
@@ -74,7 +80,7 @@ export async function rehearse(rehearsal: Rehearsal): Promise<void> {
     const restsFrom = statSync(auditLog).size;
     const checked = { plan: done.plan, original: to.original, reported: done.follower.omitted, signal };
     const faults = [...(await fieldFaults(client, checked)), ...(await absentNeeds(client, checked, from?.original))];
-    for (const remark of [...faults, ...uncalledServers(to.original)]) findings.add(to, remark);
+    for (const remark of [...faults, ...uncalledServers(to.original, manifestsOf(done.plan))]) findings.add(to, remark);
     const plan = await done.follower.untilAtRest(await restartWith(to));
     await operator?.stop();
     for (const remark of await writesAtRest(client, plan, auditLog, restsFrom)) findings.add(to, remark);

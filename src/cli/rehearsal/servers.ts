@@ -50,12 +50,13 @@ export function filesWithoutServers(files: ReleaseFiles, { manifests }: Release)
   return rewritten.length > 0 ? new Map([...files, ...rewritten]) : undefined;
 }
 
-export function uncalledServers({ manifests }: Release): Remark[] {
+/** `selected` are the manifests that the cluster got. */
+export function uncalledServers({ manifests }: Release, selected: Manifest[]): Remark[] {
   return manifests.flatMap((manifest) => {
     const { ref, key } = manifest;
     const note = (what: string): Remark => ({ reason: "NotChecked", manifest, message: `${key} ${what}` });
-    if (manifest.delete) return [];
     if (isLeftOut(manifest)) return note("was left out, since the rehearsal has its own");
+    if (!selected.some((one) => one.file === manifest.file && one.key === key)) return [];
     if (isKind(ref, kinds.mutatingWebhooks, kinds.validatingWebhooks))
       return note("has webhooks, which were not called");
     if (!mayNameServer(manifest) || !serverFieldsOf(bodyOf(manifest))) return [];

@@ -2,11 +2,11 @@
 import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { groupKind, groupOf, objectKey, type ObjectRef } from "../../api/object.ts";
-import { isWorkload } from "../../api/readiness.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { kindsDefinedBy } from "../../rollout/plan/definitions.ts";
 import { kindKey, namespaceKey, type Plan, type Step } from "../../rollout/plan/plan.ts";
 import type { Verdict } from "../../rollout/readiness/verdict.ts";
+import { lateController, waitsFor, workloadsBehind } from "./controllers.ts";
 import type { Remark } from "./findings.ts";
 import { refusal } from "./refusals.ts";
 
@@ -21,6 +21,8 @@ export type Obstacle = { remark: Remark; step: Step } & ({ way: "Omit" | "Pass" 
 export type Facts = {
   plan: Plan;
   verdicts: ReadonlyMap<Step, Verdict>;
+  /** The manifests of the release that is updated from. */
+  earlier: readonly Manifest[];
   /** By the key of a workload, Job or pod, what its pods wait for. */
   missing: ReadonlyMap<string, ObjectRef[]>;
   /** By the key of a CRD, why the server does not accept its names. */
@@ -33,25 +35,6 @@ export function problemsOf(verdicts: ReadonlyMap<Step, Verdict>): Problem[] {
   return [...verdicts].flatMap(([step, verdict]) =>
     ["Waiting", "Failed"].includes(verdict.state) ? { step, verdict } : [],
   );
-}
-
-/** For a ClusterOperator these are the workloads of its component, one of which reports it. */
-export function workloadsBehind({ steps }: Plan, step: Step): Step[] {
-  if (!step.gate.isComponentStatus) return [step];
-  const { component } = step.manifest;
-  return steps.filter(
-    ({ manifest }) => component && manifest.component === component && !manifest.delete && isWorkload(manifest.ref),
-  );
-}
-
-/** Whether `later` cannot be written until `step` is done. */
-const waitsFor = (later: Step, step: Step): boolean =>
-  later.chain.stage > step.chain.stage || (later.chain === step.chain && later.index > step.index);
-
-/** The first workload of a ClusterOperator's component, if all of them wait for that ClusterOperator. */
-export function lateReporter(plan: Plan, step: Step): Step | undefined {
-  const workloads = workloadsBehind(plan, step);
-  return plan.policy.inProgress && workloads.every((one) => waitsFor(one, step)) ? workloads[0] : undefined;
 }
 
 const isWriteFailure = ({ verdict }: Problem): boolean =>
@@ -130,11 +113,11 @@ function explainWait(facts: Facts, { step, verdict }: Problem): { obstacle: Obst
   }
   const conflict = nameConflicts.get(key);
   if (conflict) return { obstacle: omit("Refused", `${key} is never served: ${conflict}`) };
-  const reporter = lateReporter(plan, step);
-  if (reporter)
-    return {
-      obstacle: omit("Deadlock", `${key} comes before ${reporter.key}, so its operator is not there to report it`),
-    };
+  const controller = lateController(plan, step, facts.earlier);
+  if (controller) {
+    const message = `${key} cannot become ready without ${controller.key}, which ${controller.file} brings only afterwards`;
+    return { obstacle: { ...omit("Deadlock", message), way: "Pass" } };
+  }
   if (isKind(manifest.ref, kinds.pod) && (stringAt(bodyOf(manifest), "spec", "restartPolicy") ?? "Always") === "Always")
     return { obstacle: omit("Deadlock", `${key} is a hook that never ends, because its restartPolicy is Always`) };
   if (verdict.reason === "ClusterOperatorNoVersions") return { obstacle: omit("Deadlock", verdict.message) };

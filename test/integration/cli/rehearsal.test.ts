@@ -122,6 +122,7 @@ describe("an update with many faults", () => {
       ...sound("1.0.0", port),
       "20_db": [database(2)],
       "20_web": [relabelled("one")],
+      "20_dropped": [configMap("shop", "dropped")],
       "20_old": [{ ...configMap("shop", "old"), data: { number: 1 } }],
     });
     target = release("1.0.10", {
@@ -146,6 +147,14 @@ describe("an update with many faults", () => {
       "30_undue": [hook(withSpec(job("shop", "undue"), { backoffLimit: -1 }), "pre-upgrade")],
       "30_aggregated": [custom("metrics.example.com/v1", "Sample", "one")],
       "30_nowhere": [configMap("nowhere", "lost")],
+      "30_secure": [
+        {
+          ...namespace("secure"),
+          metadata: { name: "secure", labels: { "pod-security.kubernetes.io/enforce": "restricted" } },
+        },
+        deployment("secure", "root"),
+      ],
+      "30_pruned": [deployment("shop", "reader", uses("configMapRef", "dropped"))],
       "40_twin": [role("get"), role("list", "shop")],
     });
     const { code, stdout, stderr } = await keelson(
@@ -172,6 +181,8 @@ describe("an update with many faults", () => {
       "error UnknownField field",
       "error UnknownField label",
       "error Deadlock nowhere",
+      "error Deadlock pruned",
+      "warning Deadlock secure",
       "error Refused undue",
       "error WriteAtRest twin",
     ]);
