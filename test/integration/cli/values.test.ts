@@ -42,7 +42,7 @@ test("values are checked before anything is written, and then follow install, se
     return image;
   };
   const first = await publish(release("1.0.0"));
-  const second = await publish(release("1.1.0", { zones: { type: "integer" } }, { zones: "x${keelson.zones}" }));
+  const second = await publish(release("1.0.1", { zones: { type: "integer" } }, { zones: "x${keelson.zones}" }));
   const data = async () => (await get(site)).data;
   async function expectRefused(args: string[], message: RegExp) {
     const mark = auditMark(cluster.sandbox);
@@ -83,7 +83,7 @@ test("values are checked before anything is written, and then follow install, se
   expect(await data()).toEqual({ url: "one.example x2" });
   expect(await succeed("values")).toContain(`Set for the update to ${second}: domain, zones`);
   await cluster.admin.patch(clusterVersionRef, { spec: { overrides: null } });
-  await platform.expectCompleted("1.1.0");
+  await platform.expectCompleted("1.0.1");
   expect(await data()).toEqual({ url: "two.example x2", zones: "x3" });
 
   await succeed("update", "--to=1.0.0", "--wait");
