@@ -30,7 +30,7 @@ function terminal(script: string) {
 }
 
 test("the first guide works as it is written", async () => {
-  for (const tool of ["kubectl", "cosign"])
+  for (const tool of ["kubectl", "cosign", "helm"])
     if (spawnSync(tool, ["--help"]).error) throw new Error(`${tool} is not on the PATH`);
   const registry = await startRegistry();
   onTestFinished(registry.stop);
@@ -46,16 +46,20 @@ test("the first guide works as it is written", async () => {
   expect(await user.closed, user.text).toEqual([0, null]);
 
   const inOrder = [
-    "0 errors, 0 warnings",
     "It is signed by",
     "Cluster version is 1.0.0",
-    "configmap/settings condition met",
-    "ConfigMap shop/settings",
+    "configmap/site condition met",
+    "www.two.example",
+    "domain +string +two.example",
+    "password: (\\S{28})\n",
+    "0 errors, 0 warnings",
+    "ServiceAccount shop/web",
     "is not signed by",
     "The update is blocked",
     "the release was refused",
     "Cluster version is 1.0.1",
-    "version: 1.0.1",
+    "url: https://www.two.example/",
+    "password: \\1\n",
     "Cluster version is 1.0.0",
   ];
   expect(user.text).toMatch(new RegExp(inOrder.join("[^]*")));
