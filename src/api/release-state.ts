@@ -169,13 +169,13 @@ const keptFieldsSchema = z.object({
   fields: z.array(z.object({ path: z.array(z.string()), value: z.string() })),
 });
 
-/** A component that Helm had installed, as `release`, before the install or update `rollout` brought it. */
+/** A component that Helm had, as `release`, before the install or update `rollout` brought it. */
 const helmComponentSchema = z.object({
   component: z.string(),
   release: z.string(),
   rollout: z.string(),
-  /** Helm had another version, or had not finished an upgrade. */
-  isUpgrade: z.boolean(),
+  /** The hooks that are still due. There are none if Helm has deployed the same version. */
+  hooks: z.enum(["install", "upgrade"]).optional(),
   kept: z.array(keptFieldsSchema),
 });
 

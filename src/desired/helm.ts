@@ -31,5 +31,5 @@ export function hooksOfNew(
 ): "install" | "upgrade" | undefined {
   const found = fromHelm.filter((one) => one.component === component && one.rollout === rolloutId);
   if (found.length === 0) return "install";
-  return found.some(({ isUpgrade }) => isUpgrade) ? "upgrade" : undefined;
+  return (["install", "upgrade"] as const).find((event) => found.some(({ hooks }) => hooks === event));
 }

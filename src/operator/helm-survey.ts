@@ -27,8 +27,8 @@ export class HelmSurvey {
       const { surveyHelm } = await import("../rollout/helm/survey.ts");
       const before = this.#found;
       this.#found = await surveyHelm(client, { ...desired, fromHelm: before });
-      for (const { component, release, isUpgrade } of this.#found.filter((one) => !before.includes(one)))
-        log.info({ component, helmRelease: release, isUpgrade }, "taking over from Helm");
+      for (const { component, release, hooks } of this.#found.filter((one) => !before.includes(one)))
+        log.info({ component, helmRelease: release, hooks }, "taking over from Helm");
       if (this.#found.length > 0) await status.save();
       this.#surveyed = desired;
       enqueue("now");

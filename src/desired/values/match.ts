@@ -111,7 +111,8 @@ function expectedValue({ definition }: Slot, text: string, next: string): string
     value = /^-----BEGIN [^-]+-----[^-]+-----END [^-]+-----\n/.exec(text)?.[0];
   if (definition?.type === "random") {
     const start = text.slice(0, definition.length);
-    if (Array.from(start).every((character) => definition.alphabet.includes(character))) value = start;
+    const alphabet = definition.padding ? `${definition.alphabet}=` : definition.alphabet;
+    if (Array.from(start).every((character) => alphabet.includes(character))) value = start;
   }
   return value !== undefined && text.startsWith(next, value.length) ? value : undefined;
 }

@@ -38,3 +38,13 @@ export function hasNames(pem: string, names: { dnsNames: string[]; ipAddresses: 
     ...names.ipAddresses.map((address) => certificate.checkIP(address) !== undefined),
   ];
 }
+
+/** Whether `before` is only certificates, each of which has expired or has one for the same key in `after`. */
+export function supersedes(after: string, before: string, now: number): boolean {
+  const earlier = certificatesIn(before);
+  if (!isCertificate(before) || !isCertificate(after) || earlier.join("").trim() !== before.trim()) return false;
+  const keys = certificatesIn(after).map((one) => new X509Certificate(one).publicKey);
+  return earlier.every(
+    (one) => expiryOf(one) <= now || keys.some((key) => key.equals(new X509Certificate(one).publicKey)),
+  );
+}

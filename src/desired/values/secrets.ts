@@ -43,12 +43,9 @@ function isPrivateKey(pem: string): boolean {
 export async function makeSecret(definition: SecretDefinition): Promise<string> {
   if (definition.type === "key")
     return (await makeKey(definition)).export({ type: definition.encoding, format: "pem" }).toString();
-  const { shape, length } = definition;
+  const { shape, length, padding = 0 } = definition;
   if (shape === "uuid") return randomUUID();
-  if (shape === "base64-bytes")
-    return randomBytes(Math.floor((length * 3) / 4))
-      .toString("base64")
-      .slice(0, length);
+  if (shape === "base64-bytes") return randomBytes(Math.floor((length * 3) / 4) - padding).toString("base64");
   const alphabet = Array.from(definition.alphabet);
   return Array.from({ length }, () => alphabet[randomInt(alphabet.length)]).join("");
 }

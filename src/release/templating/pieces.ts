@@ -104,7 +104,7 @@ function matchRandom(texts: string[], start: number, samples: Sample[]): Match |
     tokens(texts, start, /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}/),
     tokens(texts, start, /^[A-Za-z\d+/]+={1,2}/),
   ];
-  const bytes = padded?.every(isBase64) && allSame(lengthsOf(padded)) ? padded[0]?.replace(/=+$/, "") : undefined;
+  const bytes = padded?.every(isBase64) && allSame(lengthsOf(padded)) ? padded[0] : undefined;
   let end = start + ((uuids?.[0] ?? bytes)?.length ?? 0);
   if (end === start) while (varies(end)) end++;
   if (texts.some(({ length }) => length < end)) return undefined;

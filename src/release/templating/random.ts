@@ -42,8 +42,12 @@ export type RandomKind = {
 
 export function classify({ texts, piece: { shape, before, after } }: RandomValue): RandomKind {
   const length = texts[0]?.length ?? 0;
+  const padding = shape && /=*$/.exec(texts[0] ?? "")?.[0].length;
   const answer = (alphabet: string | undefined, draws: number, form = shape, isEncoding = false): RandomKind => ({
-    definition: alphabet === undefined ? undefined : { type: "random", length, alphabet, ...(form && { shape: form }) },
+    definition:
+      alphabet === undefined
+        ? undefined
+        : { type: "random", length, alphabet, ...(form && { shape: form }), ...(padding ? { padding } : {}) },
     isEncoding,
     renders: Math.ceil(draws / length),
   });

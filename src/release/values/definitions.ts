@@ -12,6 +12,8 @@ const textSchema = z.strictObject({
   alphabet: z.string().min(2),
   /** How the length and alphabet are arranged, if the text is not just drawn from the alphabet. */
   shape: z.enum(["uuid", "base64-bytes"]).optional(),
+  /** How many of the characters of `base64-bytes` are `=`. As part of the value, they are never added to one that exists. */
+  padding: z.int().min(1).max(2).optional(),
 });
 
 /** A private key, in PEM. A CA's key may be used in no manifest. */

@@ -39,7 +39,7 @@ export function hasGeneratedValues(manifest: Manifest): boolean {
 }
 
 /** By path, the values that a chart may generate: a Secret's data, or another object's CA bundles. */
-function valuesOf(object: KubeObject): Map<string, Json | undefined> {
+export function valuesOf(object: KubeObject): Map<string, Json | undefined> {
   if (!isKind(object, kinds.secret)) return caBundlesOf(object);
   const data = isJsonObject(object["data"]) ? object["data"] : {};
   return new Map(Object.entries(data).map(([key, value]) => [`data.${key}`, value]));
@@ -56,7 +56,7 @@ export function replacedValues(before: KubeObject, after: KubeObject): string[] 
 }
 
 /** Such a value is not made up by a render: it changes only when an administrator or a renewal changes it. */
-function isClusterValue({ template = "{}" }: Manifest, path: string): boolean {
+export function isClusterValue({ template = "{}" }: Manifest, path: string): boolean {
   const body = parseJson(template);
   if (!isKubeObject(body)) return false;
   const text = stringAt(body, "stringData", path.slice("data.".length)) ?? valuesOf(body).get(path);

@@ -16,13 +16,14 @@ export async function surveyHelm(client: KubeClient, desired: DesiredState): Pro
   const found: HelmComponent[] = [];
   for (const release of manifests.length > 0 ? await listHelmReleases(client) : []) {
     const rendered = await readRendered(client, release);
-    if (!rendered || !isReplacedBy(release, rendered, manifests) || !isInstalled(release)) continue;
+    if (!rendered || !isReplacedBy(release, rendered, manifests)) continue;
     const [pairs, hooks] = [rendered.objects, rendered.hooks].map((objects) =>
       pairsOf(objects, rendered.namespace, manifests),
     );
     if (!pairs || !hooks || (pairs.length > 0 && !(await hasLiveObject(client, release, pairs)))) continue;
     const newest = release.revisions.at(-1);
     const isUpgrade = newest?.status !== "deployed" || pairs.some(isOtherVersion);
+    const due = isInstalled(release) ? isUpgrade && "upgrade" : "install";
     const kept = keptFieldsOf(pairs, newest?.number ?? 1);
     for (const [first, ...others] of groupBy(
       [...pairs, ...hooks].map(({ ours }) => ours),
@@ -34,7 +35,7 @@ export async function surveyHelm(client: KubeClient, desired: DesiredState): Pro
         component: first.component ?? "",
         release: qualifiedName(release),
         rollout: desired.rolloutId,
-        isUpgrade,
+        ...(due && { hooks: due }),
         kept: kept.filter(({ object }) => own.some(({ key }) => key === object)),
       });
     }

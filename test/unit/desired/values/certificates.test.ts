@@ -2,6 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { connect, createServer } from "node:tls";
 import { expect, test } from "vitest";
+import { supersedes } from "../../../../src/desired/values/pem.ts";
 import { object, ref, valuesCluster } from "../../../support/generated.ts";
 
 const day = 86_400_000;
@@ -157,4 +158,19 @@ test("Helm's certificate is not renewed by the install, even if it is due, unles
   expect(await step(due.cluster, release())).toEqual({ ...due.before, renewAt: due.cluster.now + day });
   const renewed = await step(expired.cluster, release());
   expect(await handshake(renewed, renewed)).toBe("trusted");
+});
+
+test("what a renewal changes supersedes what was there, so that adoption does not exempt it", async () => {
+  const { cluster, before } = await installedByHelm(release(), Date.now() - 400 * day);
+  const other = await step(valuesCluster(), release());
+  cluster.now = Date.now();
+  const renewed = await step(cluster, release());
+  const renamed = await step(cluster, release(), { domain: "two" });
+  const pairs = [
+    [renewed.ca, before.ca],
+    [renamed.cert, renewed.cert],
+    [other.cert, renewed.cert],
+    [renamed.cert, renewed.cert + renewed.key],
+  ];
+  expect(pairs.map(([after, old]) => supersedes(after, old, Date.now()))).toEqual([true, true, false, false]);
 });

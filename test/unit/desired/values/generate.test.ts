@@ -23,6 +23,7 @@ describe("a password", () => {
 
   test.each([
     [{ shape: "uuid", length: 36 }, /^[a-f\d]{8}-[a-f\d]{4}-4[a-f\d]{3}-[a-f\d]{4}-[a-f\d]{12}$/],
+    [{ shape: "base64-bytes", length: 44, padding: 1 }, /^[A-Za-z\d+/]{43}=$/],
     [{ shape: "base64-bytes", length: 32 }, /^[A-Za-z\d+/]{32}$/],
   ])("has its shape: %j", async (shape, pattern) => {
     const { generated } = await valuesCluster().run(withText(pass, { "db.pass": { ...random, ...shape } }));

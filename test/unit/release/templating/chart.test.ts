@@ -196,7 +196,7 @@ describe("generated values", () => {
   test.each([
     [randomUUID, { shape: "uuid", length: 36 }, "X"],
     [() => randomBytes(24).toString("base64"), { shape: "base64-bytes", length: 32 }, "X"],
-    [() => randomBytes(16).toString("base64"), { shape: "base64-bytes", length: 22 }, "X=="],
+    [() => randomBytes(16).toString("base64"), { shape: "base64-bytes", length: 24, padding: 2 }, "X"],
   ])("UUIDs and random bytes keep their form (%#)", async (make, expected, value) => {
     const { ofType, filled } = await analyse(() => secret({ a: make() }));
     const [[name, definition]] = ofType("random");
