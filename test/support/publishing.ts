@@ -27,7 +27,12 @@ export async function publish(registry: string, version: string, components: Rec
     `${name}/all.yaml`,
     objects.map((object: any) => toYaml(object)).join("---\n"),
   ]);
-  const [source, built] = [writeFiles(scratchFolder(), files), join(scratchFolder(), "release")];
+  return buildAndPublish(registry, version, writeFiles(scratchFolder(), files));
+}
+
+/** The same from a folder of components, or a platform file. */
+export async function buildAndPublish(registry: string, version: string, source: string) {
+  const built = join(scratchFolder(), "release");
   await run("release", "build", source, `--version=${version}`, `--output-dir=${built}`, "--plain-http");
   const image = await run("release", "push", built, `${registry}/platform`, "--plain-http");
   await key.sign(image, { plainHttp: true });

@@ -1,0 +1,3 @@
+image: ""
+edition: ""
+greeting: hello
