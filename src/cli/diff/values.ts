@@ -2,14 +2,14 @@
 import type { SelectedRelease } from "../../desired/selection.ts";
 import { type AcceptedValues, noAcceptedValues, withheldTexts } from "../../desired/values/accepted.ts";
 import { describeProblems } from "../../desired/values/check.ts";
-import { givenFor, parseRequestedValues, requestedValuesRef } from "../../desired/values/requested.ts";
+import { givenFor } from "../../desired/values/requested.ts";
 import { resolveSelected, secretTextsIn } from "../../desired/values/resolve.ts";
 import { alteredComponents, alteredManifests, revisionsOf, valuesOf } from "../../desired/values/revisions.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, isValuesChange } from "../../updates/history.ts";
 import { readAccepted } from "../values/accepted.ts";
 import type { ValueEdit } from "../values/flags.ts";
-import { checkInCluster } from "../values/requested.ts";
+import { checkInCluster, readRequested } from "../values/requested.ts";
 import type { Context } from "./releases.ts";
 
 export type WithValues = {
@@ -42,10 +42,8 @@ export async function withValues(
 
   const history = historyOf(cluster);
   const [head] = history;
-  const secret = await client.get(requestedValuesRef(namespace));
-  const requested = secret ? parseRequestedValues(secret) : (stored?.requested ?? { values: {} });
-  const given = override(declarations.parameters, givenFor(requested, release.image, history));
-  const checked = await checkInCluster(client, declarations.parameters, given);
+  const requested = givenFor(await readRequested(client, namespace), release.image, history);
+  const checked = await checkInCluster(client, declarations.parameters, override(declarations.parameters, requested));
   const problem = describeProblems(declarations.parameters, checked, (words) => `add --set ${words.join(" --set ")}`);
   if (problem) return { problem };
 

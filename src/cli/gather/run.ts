@@ -13,13 +13,12 @@ import type { ClusterChoice } from "../../kube/credentials.ts";
 import { gzip } from "../../release/archive/compression.ts";
 import { writeTar } from "../../release/archive/tar.ts";
 import { managedLabel } from "../../desired/stamp.ts";
-import { withheldTexts } from "../../desired/values/accepted.ts";
 import { withholdIn } from "../../release/values/withhold.ts";
 import { withClient } from "../cluster.ts";
 import { printToStderr, say } from "../output.ts";
 import { markerName, pathOf } from "../snapshot/dump-layout.ts";
 import { readAdmission, readNamespaces, readSelection, takeSnapshot, withPart } from "../snapshot/live.ts";
-import { readAccepted } from "../values/accepted.ts";
+import { readWithheld } from "../snapshot/withheld.ts";
 import { scrubbed } from "./scrub.ts";
 
 export async function runGather(file: string | undefined, choice: ClusterChoice): Promise<void> {
@@ -42,10 +41,15 @@ async function gather(client: KubeClient): Promise<Snapshot> {
   const snapshot = await takeSnapshot(client);
   const cluster = stateToExplain(snapshot);
   const managed = await readSelection(client, { ...kinds.namespace, labelSelector: managedLabel });
-  const own = leaseRefIn(snapshot).namespace ?? "default";
-  const withheld = cluster.releaseState?.status.values ? await readWithheld(client, own) : [];
+  let withheld: string[];
+  try {
+    withheld = await readWithheld(client, snapshot);
+  } catch (error) {
+    const gap = `workloads, pods and events, since the secret values to mask in them are not known: ${messageOf(error)}`;
+    return withPart(snapshot, { objects: [], gaps: [gap] });
+  }
   const namespaces = new Set([
-    own,
+    leaseRefIn(snapshot).namespace ?? "default",
     ...namespacesToRead(cluster),
     ...cluster.operators.flatMap(({ name }) => operatorNamespaces(cluster, name, false)),
     ...managed.objects.map(({ metadata }) => metadata.name),
@@ -53,14 +57,6 @@ async function gather(client: KubeClient): Promise<Snapshot> {
   const all = withPart(withPart(snapshot, managed), await readNamespaces(client, [...namespaces]));
   const { objects, ...rest } = withPart(all, await readAdmission(client, all, [...namespaces]));
   return { ...rest, objects: withholdIn(objects, withheld) };
-}
-
-/** A chart may put a generated password in any field, so only its text can find it. */
-async function readWithheld(client: KubeClient, namespace: string): Promise<string[]> {
-  const accepted = await readAccepted(client, namespace).catch((error: unknown) => {
-    throw new Error(`cannot read which secret values to leave out of the archive: ${messageOf(error)}`);
-  });
-  return accepted ? withheldTexts(accepted) : [];
 }
 
 function pack({ source, takenAt, objects, gaps }: Snapshot, folder: string): Promise<Buffer> {

@@ -10,7 +10,9 @@ import { mayBeRefused, webhookNamespaces } from "../../explain/evidence/blockage
 import { mergeParts, type Snapshot, type SnapshotPart } from "../../explain/snapshot.ts";
 import type { KubeClient, Selection } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
+import { withholdIn } from "../../release/values/withhold.ts";
 import { notInstalled } from "../cluster.ts";
+import { readWithheld } from "./withheld.ts";
 
 /** Short, because someone is waiting at a terminal. */
 const timeoutMs = 15_000;
@@ -58,7 +60,13 @@ export function withPart(snapshot: Snapshot, part: SnapshotPart): Snapshot {
 export async function readEvidence(client: KubeClient, snapshot: Snapshot): Promise<SnapshotPart> {
   const namespaces = namespacesToRead(stateToExplain(snapshot)).slice(0, maxNamespaces);
   const workloads = await readNamespaces(client, namespaces);
-  return mergeParts([workloads, await readAdmission(client, withPart(snapshot, workloads), namespaces)]);
+  const { objects, gaps } = mergeParts([
+    workloads,
+    await readAdmission(client, withPart(snapshot, workloads), namespaces),
+  ]);
+  // Whoever may not read Secrets still gets a diagnosis, since it quotes only objects that they can read themselves.
+  const withheld = objects.length > 0 ? await readWithheld(client, snapshot).catch(() => []) : [];
+  return { objects: withholdIn(objects, withheld), gaps };
 }
 
 /** Reads nothing unless a webhook or policy may be in the way. `snapshot` has the workloads of `namespaces` already. */

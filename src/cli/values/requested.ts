@@ -15,9 +15,19 @@ import { retry } from "../../kube/backoff.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import type { Parameters } from "../../release/values/parameters.ts";
+import { readAccepted } from "./accepted.ts";
+
+/** A deleted Secret stands for the operator's copy of it, or a change would put every other value back to its default. */
+async function requestedIn(
+  client: KubeClient,
+  namespace: string,
+  live: KubeObject | undefined,
+): Promise<RequestedValues> {
+  return (!live && (await readAccepted(client, namespace))?.requested) || parseRequestedValues(live);
+}
 
 export async function readRequested(client: KubeClient, namespace: string): Promise<RequestedValues> {
-  return parseRequestedValues(await client.get(requestedValuesRef(namespace)));
+  return requestedIn(client, namespace, await client.get(requestedValuesRef(namespace)));
 }
 
 export function invalidValues(problems: readonly string[]): Error {
@@ -53,7 +63,7 @@ export function editRequested(
 ): Promise<KubeObject | undefined> {
   const attempt = async (): Promise<KubeObject | undefined> => {
     const live = await client.get(requestedValuesRef(namespace));
-    const before = parseRequestedValues(live);
+    const before = await requestedIn(client, namespace, live);
     const after = await edit(before);
     if (sameJson(before, after)) return live;
     const secret = requestedValuesSecret(namespace, after);

@@ -20,8 +20,10 @@ export function withEarlierValues(
   const manifests = selectLike(selected, release);
   const revisions = revisionsOf(accepted, release);
   const completed = history.find(isCompleted);
+  // The newest values of the accepted release are those being applied, so they cannot stand in for the completed ones.
+  const unmarked = release === selected.release ? undefined : revisions[0];
   const baseline = isSameRelease(completed, release)
-    ? (revisions.find(({ completedIn }) => completedIn === completed?.startedTime) ?? revisions[0])
+    ? (revisions.find(({ completedIn }) => completedIn === completed?.startedTime) ?? unmarked)
     : undefined;
   return revisions.map((revision) => ({
     manifests: resolveManifests(manifests, declarations, valuesOf(accepted, revision)),

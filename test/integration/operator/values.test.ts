@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { beforeEach, expect, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
+import { readContext } from "../../../src/cli/diff/releases.ts";
+import { buildReport } from "../../../src/cli/diff/report.ts";
 import { acceptedValuesRef } from "../../../src/desired/values/accepted.ts";
 import { requestedValuesRef, requestedValuesSecret } from "../../../src/desired/values/requested.ts";
 import { auditMark, writesBy } from "../../support/audit.ts";
@@ -34,6 +36,18 @@ async function request(given, more = {}) {
   return values();
 }
 
+async function preview(source, given) {
+  const context = await readContext(cluster.admin, {});
+  const { changes, blockers } = await buildReport(context, source, (_parameters, current) => ({
+    ...current,
+    ...given,
+  }));
+  return [
+    ...changes.map(({ action, object }) => `${action} ${object.name}`),
+    ...blockers.map(({ message }) => message),
+  ];
+}
+
 /** `domain` is used at levels 20 and 80. A Secret has a generated password and the parameter `token`. */
 function filesOf(name, parameters = {}, more = {}) {
   const login = secret(name, "login", { password: ref("web.password"), token: ref("token") });
@@ -54,6 +68,9 @@ test("an install waits for its values, and a change of them goes level by level,
   const { name } = product;
   const [first, last, login] = [configMap(name, "first"), configMap(name, "last"), secret(name, "login")];
   const folder = product.folder("1.0.0", { files: filesOf(name, { unused: { type: "integer", default: 1 } }) });
+  expect(await preview(folder, { domain: "one.example", token: "first-token" })).toEqual(
+    [name, "early", "first", "login", "last", "late"].map((one) => `Create ${one}`),
+  );
   await platform.createClusterVersion();
   const keelson = platform.start(folder);
   await product.expectCondition("False", "InvalidValues", "keelson values set domain=… token=@FILE");
@@ -72,6 +89,8 @@ test("an install waits for its values, and a change of them goes level by level,
   expect((await platform.run("status")).stdout).toContain("The requested values are not accepted: domain");
   expect(await states()).toEqual(["1.0.0 Completed"]);
 
+  await product.expectStored("1.0.0");
+  expect(await preview(undefined, { domain: "two.example" })).toEqual(["Change first", "Change last"]);
   await product.setStateSpec({ pause: { reason: "test", beforeRunLevel: "80" } });
   expect(await request({ domain: "two.example", token: "second-token", unused: 2 })).toEqual({
     observedVersion: expect.any(String),
@@ -189,4 +208,34 @@ test("no log, status, event, diff or dump shows a secret value, even one that is
     expect(shown).not.toContain(text);
     expect(shown).not.toContain(Buffer.from(text).toString("base64"));
   }
+});
+
+test("values that would delete a claim are refused, and a lost record is rebuilt from the objects", async () => {
+  const product = await createProduct(platform);
+  const { name } = product;
+  const storage = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+  const database = { ...deployment(name, "db"), kind: "StatefulSet" };
+  Object.assign(database.spec, {
+    replicas: ref("replicas"),
+    serviceName: "db",
+    persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" },
+    volumeClaimTemplates: [{ metadata: { name: "data" }, spec: storage }],
+  });
+  const given = { domain: "one.example", token: "token" };
+  await cluster.admin.apply(requestedValuesSecret(own, { values: given }));
+  const files = filesOf(name, { replicas: { type: "integer", default: 2 } }, { "0000_90_db_00.yaml": [database] });
+  const keelson = await product.install({ files });
+  const claim = { ...kinds.claim, namespace: name, name: "data-db-1" };
+  await cluster.admin.create({ ...kinds.claim, metadata: { namespace: name, name: claim.name }, spec: storage });
+  await cluster.admin.patch(claim, { status: { phase: "Bound" } }, { subresource: "status" });
+  expect((await request({ ...given, replicas: 1 })).refusal).toContain(`${name}/data-db-1 is bound`);
+  expect(await platform.field(database, "spec.replicas")).toBe(2);
+  await request(given);
+
+  const before = await dataOf(secret(name, "login"));
+  await keelson.stop();
+  await cluster.admin.delete(acceptedValuesRef(own));
+  await keelson.restart();
+  await expect.poll(states).toEqual(["1.0.0 Completed", "1.0.0 Completed"]);
+  expect(await dataOf(secret(name, "login"))).toEqual(before);
 });

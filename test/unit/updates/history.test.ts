@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { HistoryEntry } from "../../../src/api/cluster-version.ts";
-import { recordCompletion, recordTarget } from "../../../src/updates/history.ts";
+import { isValuesChange, recordCompletion, recordTarget, recordValuesChange } from "../../../src/updates/history.ts";
 import { historyOf, release } from "./fixtures.ts";
 
 const now = Date.parse("2026-03-01T12:00:00Z");
@@ -64,4 +64,21 @@ test("100 entries remain, with the install, the newest five and the latest compl
     }),
     { numRuns: 20 },
   );
+});
+
+test("changes of values never push an earlier release out of the history", () => {
+  let history = historyOf("1.0.2", "1.0.1", "1.0.0");
+  for (let count = 0; count < 150; count++) history = recordCompletion(recordValuesChange(history, now), now);
+  expect(history).toHaveLength(100);
+  expect(history.slice(-3)).toEqual(historyOf("1.0.2", "1.0.1", "1.0.0"));
+});
+
+test.each([
+  [["~1.0.0", "1.0.0"], true],
+  [["~1.0.0", "~1.0.0", "1.0.0"], true],
+  [["~1.0.1", "~1.0.1", "1.0.0"], false],
+  [["~1.0.0", "~1.0.1", "1.0.0"], false],
+  [["~1.0.0", "~1.0.0"], false],
+])("whether the rollout of %j changes only values: %s", (versions, expected) => {
+  expect(isValuesChange(historyOf(...versions))).toBe(expected);
 });
