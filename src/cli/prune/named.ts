@@ -87,7 +87,10 @@ function checkNamed({ live, takesWithIt }: NamedDeletion, leftovers: Set<string>
     .filter((ref) => !automatic.includes(`${groupKind(ref)} ${ref.name}`))
     .filter((ref) => isContainer || isKind(ref, kinds.claim, kinds.namespace) || leftovers.has(objectKey(ref)))
     .map(objectKey);
-  const what = unnamed.length > 0 ? listed(unnamed, 10) : isContainer && gaps[0] && `what cannot be seen (${gaps[0]})`;
+  // A CRD holds only objects of its own group.
+  const group = isKind(live, kinds.crd) ? live.metadata.name.replace(/^[^.]*\./, "") : "";
+  const gap = isContainer && gaps.find((one) => one.includes(group));
+  const what = unnamed.length > 0 ? listed(unnamed, 10) : gap && `what cannot be seen (${gap})`;
   if (what)
     throw new Error(
       `nothing was deleted, because ${objectKey(refOf(live))} would take with it ${what}. ` +
