@@ -3,7 +3,14 @@ import type { Parameters } from "../values/parameters.ts";
 import { isChecksum } from "./checksums.ts";
 import { type ChangedValue, findDifferences, type Place } from "./differences.ts";
 import { allSame, inRepeats, leavesOf, type Piece, type RandomPiece, splitIntoPieces } from "./pieces.ts";
-import { classify, findRandomValues, type RandomValue, repeatsForRandomText } from "./random.ts";
+import {
+  mayHaveParts,
+  classify,
+  findRandomValues,
+  type RandomValue,
+  rendersForParts,
+  repeatsForRandomText,
+} from "./random.ts";
 import type { Render } from "./renders.ts";
 
 export type Field = ChangedValue & { pieces: Piece[] };
@@ -97,5 +104,8 @@ export function explainDifferences(renders: Render[], parameters: Parameters): F
     if (!randomIn(field).every((piece) => findings.randomValues.get(piece)?.every(isRandom)))
       refusals.push({ ...field, reason: reasons.generated });
   findings.moreRepeats = Math.max(0, ...Array.from(kinds.values(), (kind) => kind.renders - renders.length));
+  // Mostly a few more renders show that all places have the same alphabet.
+  if (findings.moreRepeats === 0 && refusals.length === 0 && pieces.some(mayHaveParts))
+    findings.moreRepeats = Math.min(Math.ceil(renders.length / 4), rendersForParts - renders.length);
   return findings;
 }

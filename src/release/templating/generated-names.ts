@@ -1,5 +1,5 @@
 // A generated value is named after the object and field that hold it, so that it has the same name in every release.
-import { type Json, stringAt } from "../../api/json.ts";
+import { type Json, stringAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { objectKey, refOf } from "../../api/object.ts";
 import type { Place } from "./differences.ts";
@@ -12,7 +12,7 @@ export type Use<T> = Place & { value: T; before: string; isWhole: boolean };
 function stablePath({ object, path }: Place): string[] {
   let current: Json | undefined = object.body;
   return path.map((step, depth) => {
-    current = Object.entries(current ?? {}).find(([key]) => key === String(step))?.[1];
+    current = Array.isArray(current) ? current[Number(step)] : valueAt(current, String(step));
     if (depth === 0 && step === "stringData") return "data";
     return typeof step === "number" ? (stringAt(current, "name") ?? "") : step;
   });

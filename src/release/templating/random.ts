@@ -30,6 +30,34 @@ const alphabets = [
 ];
 const drawsForBase64 = 660;
 
+/** With this many, a place in random text has shown each kind of character that it can have. */
+export const rendersForParts = 200;
+const maxParts = 4;
+const characterKinds = [/\d/, /[a-z]/, /[A-Z]/, /[^A-Za-z\d+/]/];
+
+const kindsIn = (texts: string[], start: number, end?: number): string =>
+  characterKinds.map((kind) => texts.some((text) => kind.test(text.slice(start, end)))).join();
+const offsetsIn = ([text = ""]: string[]): number[] => Array.from({ length: text.length }, (_, at) => at);
+
+/**
+ * Whether an end of the text, or four characters in a row, lack a kind of character that the rest has, as with
+ * `randAlpha 1` before `randAlphaNum 15`. To ask this of every character would take twice the renders for any password.
+ */
+export function mayHaveParts({ texts, shape }: RandomPiece): boolean {
+  const [all, offsets] = [kindsIn(texts, 0), offsetsIn(texts)];
+  const samples = [kindsIn(texts, 0, 1), kindsIn(texts, -1), ...offsets.map((at) => kindsIn(texts, at, at + 4))];
+  return !shape && samples.some((kinds) => kinds !== all);
+}
+
+/** The offsets at which the alphabet changes. */
+function partsOf(piece: RandomPiece): number[] {
+  const { texts } = piece;
+  if (texts.length < rendersForParts || !mayHaveParts(piece)) return [];
+  const changes = offsetsIn(texts).filter((at) => at > 0 && kindsIn(texts, at, at + 1) !== kindsIn(texts, at - 1, at));
+  // Many changes come from an encoding, not from joined texts.
+  return changes.length < maxParts ? changes : [];
+}
+
 /** One value that a cluster generates. `piece` is the first that holds it. */
 export type RandomValue = { texts: string[]; piece: RandomPiece };
 export type RandomKind = {
@@ -40,7 +68,8 @@ export type RandomKind = {
   renders: number;
 };
 
-export function classify({ texts, piece: { shape, before, after } }: RandomValue): RandomKind {
+export function classify({ texts, piece }: RandomValue): RandomKind {
+  const { shape, before, after } = piece;
   const length = texts[0]?.length ?? 0;
   const padding = shape && /=*$/.exec(texts[0] ?? "")?.[0].length;
   const answer = (alphabet: string | undefined, draws: number, form = shape, isEncoding = false): RandomKind => ({
@@ -66,7 +95,8 @@ export function classify({ texts, piece: { shape, before, after } }: RandomValue
   if (!known) return answer(undefined, 0);
   const { alphabet, draws, isEncoding } = known;
   // These are the last digits of a time, or a random number with a range.
-  if (alphabet === digits && (length < 4 || /\d$/.test(before) || /\d/.test(after))) return answer(undefined, draws);
+  if (alphabet === digits && ((piece.texts[0]?.length ?? 0) < 4 || /\d$/.test(before) || /\d/.test(after)))
+    return answer(undefined, draws);
   const signs = [...seen].filter((sign) => !base64.includes(sign)).length;
   const usesAlphabet = seen.size >= alphabet.length / 3 && (signs === 0 || signs > 5);
   const needed = alphabet === alphanumeric && mayBeBytes ? drawsForBase64 : draws;
@@ -90,6 +120,7 @@ export function findRandomValues(pieces: RandomPiece[]): Map<RandomPiece, Random
       return [value];
     }
     const values: RandomValue[] = [];
+    const changes = partsOf(piece);
     let open: RandomValue | undefined;
     for (let at = 0; at < lengthOf(piece);) {
       const column = texts.map((text) => text.charAt(at));
@@ -102,7 +133,7 @@ export function findRandomValues(pieces: RandomPiece[]): Map<RandomPiece, Random
         at += lengthOf(owner);
         continue;
       }
-      if (!open) values.push((open = { texts: texts.map(() => ""), piece }));
+      if (!open || changes.includes(at)) values.push((open = { texts: texts.map(() => ""), piece }));
       open.texts = open.texts.map((text, index) => text + (column[index] ?? ""));
       owners.set(id, open);
       at++;

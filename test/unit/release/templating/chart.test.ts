@@ -204,6 +204,15 @@ describe("generated values", () => {
     expect(filled({}, { [name]: "X" })[0].data).toEqual({ a: base64(value) });
   });
 
+  test("random texts with nothing between them keep their own alphabets", async () => {
+    const { ofType } = await analyse(() => secret({ a: random(1, upper) + random(9) + random(2, digits) }));
+    expect(ofType("random").map(([, { length, alphabet }]) => [length, alphabet])).toEqual([
+      [1, upper],
+      [9, alphanumeric],
+      [2, digits],
+    ]);
+  });
+
   const repeating = (one, two, host) =>
     configMap({ url: `db://me:${one}@${host}`, joined: `${two}${one}${host}` }, "a") +
     secret({ one, two, nested: `{"auth":"${base64(`me:${one}`)}"}` });
