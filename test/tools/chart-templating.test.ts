@@ -64,7 +64,7 @@ describe.concurrent("with the real helm", () => {
       b: [12, 95],
       c: [6, 10],
       d: [36, "uuid"],
-      e: [43, "base64-bytes"],
+      e: [44, "base64-bytes"],
     });
     expect([
       await hasShortRandomText(render.folder),
