@@ -116,6 +116,17 @@ test("an unknown parameter in a chart's values is found on its line", async () =
   );
 });
 
+test("a patch that kustomize refuses is the only problem, and no parameter is blamed", async () => {
+  const patches = [{ target: { kind: "ConfigMap" }, patch: "- { op: remove, path: /data/none }" }];
+  const spec = {
+    parameters: { domain: { type: "string" } },
+    components: [web({ patches, values: { a: "${keelson.domain}" } })],
+  };
+  await expect(buildFromPlatform(spec, chartFiles("web", template("web", "a: b")))).rejects.toThrow(
+    /has a problem:\n.*component web: patches\[0\]: kustomize failed: .*none/,
+  );
+});
+
 test("patches apply to charts, kustomizations and manifests, and keep hooks, crds/ and scalars", async () => {
   const addKey = {
     target: { kind: "ConfigMap" },

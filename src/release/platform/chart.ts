@@ -78,7 +78,10 @@ export async function renderChart(
     chart.path,
   ];
   let renders = 0;
+  // A failed render is tried again with other stand-ins, which cannot mend a patch.
+  let badPatch: unknown;
   const render = async (values: JsonObject, timeZone?: string): Promise<string> => {
+    if (badPatch) throw badPatch;
     const { stdout, stderr } = await tools.run("helm", args, { input: toYaml(values), timeZone });
     const isFirst = renders++ === 0;
     for (const line of isFirst ? stderr.split("\n").filter(Boolean) : [])
@@ -86,7 +89,10 @@ export async function renderChart(
     const text = setVersion(stdout);
     if (settings.patches.length === 0) return text;
     const objects = readOutput(fileParser()(chart.origin, Buffer.from(text)), chart);
-    const patched = await patchComponent(context, objects, settings.patches, isFirst);
+    const patched = await patchComponent(context, objects, settings.patches, isFirst).catch((error: unknown) => {
+      if (isFirst) badPatch = error;
+      throw error;
+    });
     return patched.map(({ body, chartFile }) => `---\n# Source: ${chartFile}\n${toYaml(body)}`).join("");
   };
   // What is wrong with a chart as a whole is mended in the platform file.
@@ -102,6 +108,7 @@ export async function renderChart(
     ...request,
     hasShortRandomText: await hasShortRandomText(chart.path),
   }).catch((error: unknown) => {
+    if (badPatch) throw badPatch;
     throw error instanceof ReleaseError ? new ReleaseError(error.problems.map(inPlatformFile)) : error;
   });
   const objects = readOutput(parsed, chart);
