@@ -8,7 +8,7 @@ import { parseYamlDocuments, toYaml } from "../../src/yaml/parse.ts";
 import { serve } from "../support/http.ts";
 import { buildFromPlatform, buildPlatformIn, writePlatform } from "../support/platform-file.ts";
 import { login, pullSecret, startRegistry } from "../support/registry.ts";
-import { configMap, deployment, scratchFolder, writeFiles } from "../support/releases.ts";
+import { configMap, crd, deployment, scratchFolder, writeFiles } from "../support/releases.ts";
 
 const helm = (...args: string[]) =>
   execFileSync("helm", args, {
@@ -171,6 +171,23 @@ test("patches apply to charts, kustomizations and manifests, and keep hooks, crd
   expect(built.warnings).toEqual([
     expect.stringContaining("component tuned: patches[1]: its target matches no object"),
   ]);
+});
+
+test("a chart's CRDs come through patches whole, and can be patched", async () => {
+  const crds = ["Basket", "Shelf"].map((kind) => crd("shop.example", kind));
+  const label = (target) => ({
+    patches: [{ target, patch: "- { op: add, path: /metadata/labels, value: { a: b } }" }],
+  });
+  const profiles = { maps: label({ kind: "ConfigMap" }), all: label({ kind: "C.*" }) };
+  const files = { ...chartFiles("web", template("web", "a: b")), "web/crds/all.yaml": crds };
+  const built = await buildFromPlatform({ components: [web({ profiles })] }, files);
+  const key = "CustomResourceDefinition.apiextensions.k8s.io shelfs.shop.example";
+  expect(built.body(key, "maps")).toEqual(built.body(key));
+  expect(built.body(key, "all").metadata).toMatchObject({
+    labels: { a: "b" },
+    annotations: { "keelson.dev/before-hooks": "true" },
+  });
+  expect(built.body("ConfigMap shop/web", "maps").metadata.labels).toEqual({ a: "b" });
 });
 
 test("the same input gives the same bytes from another folder, and only a made-up Secret is protected", async () => {

@@ -28,7 +28,7 @@ export function unsupportedHookWarning(file: string, { body, line }: SourceObjec
 }
 
 /** Maps a line to the chart file that it came from, using the `# Source:` comments of `helm template`. */
-export function chartFiles(parsed: ParsedFile): (line: number) => string | undefined {
+export function chartFiles(parsed: Pick<ParsedFile, "text">): (line: number) => string | undefined {
   const comments = [...splitDocuments(parsed.text)].flatMap(({ text, line }) => {
     const file = /^# Source: (\S+\/.*\S)/m.exec(text)?.[1];
     return file ? [{ line, file }] : [];

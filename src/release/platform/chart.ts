@@ -5,6 +5,7 @@ import type { JsonObject } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { toYaml } from "../../yaml/parse.ts";
+import { splitDocuments } from "../../yaml/split.ts";
 import { chartFiles, hasCaBundle } from "../build/helm.ts";
 import { annotationKeys } from "../format/annotations.ts";
 import { fileParser, type ParsedFile } from "../format/documents.ts";
@@ -16,10 +17,10 @@ import { withDependencies } from "./dependencies.ts";
 import { parseOciChart } from "./download.ts";
 import type { FieldPath } from "./file.ts";
 import { objectsOf, type BuildContext, type InputObject, type Rendered } from "./objects.ts";
-import { patchComponent } from "./patches.ts";
+import { mayMatchKind, patchComponent } from "./patches.ts";
 import { throwIfAny } from "./problems.ts";
 import type { ComponentSpec, RemoteChart } from "./schema.ts";
-import { replaceInValues, type Resolved } from "./settings.ts";
+import { replaceInValues, type LoadedPatch, type Resolved } from "./settings.ts";
 
 /** `path` is for helm. `origin` is for messages, and is the chart's folder if `isFolder`. */
 export type Chart = { path: string; origin: string; isFolder: boolean };
@@ -47,6 +48,28 @@ function readOutput(parsed: ParsedFile, { origin, isFolder }: Chart): InputObjec
   const objects = objectsOf(parsed, problems);
   throwIfAny(problems.map(({ line = 0, message }) => ({ file: fileOf(chartFileAt(line)), message })));
   return objects.map((object) => ({ ...object, file: fileOf(object.chartFile), line: 0 }));
+}
+
+/** Patches Helm's output. CRDs are most of its bytes, so those that no patch can change are passed on as text. */
+async function patchOutput(
+  context: BuildContext,
+  chart: Chart,
+  output: string,
+  patches: LoadedPatch[],
+  warns: boolean,
+): Promise<string> {
+  const chartFileAt = chartFiles({ text: output });
+  const withSource = (source: string | undefined, text: string): string => `---\n# Source: ${source}\n${text}\n`;
+  const sparesCrds = !patches.some((patch) => mayMatchKind(patch, kinds.crd.kind));
+  const parts = { kept: "", patched: "" };
+  for (const { text, line } of splitDocuments(output)) {
+    // A conversion webhook names a Service, which a patch may rename.
+    const isKept = sparesCrds && /^kind: CustomResourceDefinition$/m.test(text) && !/^ +conversion:/m.test(text);
+    parts[isKept ? "kept" : "patched"] += withSource(chartFileAt(line), text.replace(/\n$/, ""));
+  }
+  const objects = readOutput(fileParser()(chart.origin, Buffer.from(parts.patched)), chart);
+  const patched = await patchComponent(context, objects, patches, warns);
+  return parts.kept + patched.map(({ body, chartFile }) => withSource(chartFile, toYaml(body).slice(0, -1))).join("");
 }
 
 /** An update may not replace what a chart made up. The renders have shown whether it made up anything in this object. */
@@ -88,12 +111,10 @@ export async function renderChart(
       warnings.push(platform.problemAt([...field, "chart"], `helm says: ${line}`));
     const text = setVersion(stdout);
     if (settings.patches.length === 0) return text;
-    const objects = readOutput(fileParser()(chart.origin, Buffer.from(text)), chart);
-    const patched = await patchComponent(context, objects, settings.patches, isFirst).catch((error: unknown) => {
+    return patchOutput(context, chart, text, settings.patches, isFirst).catch((error: unknown) => {
       if (isFirst) badPatch = error;
       throw error;
     });
-    return patched.map(({ body, chartFile }) => `---\n# Source: ${chartFile}\n${toYaml(body)}`).join("");
   };
   // What is wrong with a chart as a whole is mended in the platform file.
   const inPlatformFile = (problem: Problem): Problem => {

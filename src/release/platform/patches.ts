@@ -14,6 +14,12 @@ const matchField = (patch: number): string => `keelsonMatch${patch}`;
 
 type Patched = { objects: InputObject[]; unmatched: LoadedPatch[] };
 
+/** A target's kind may be a regular expression. Without a target, the patch itself names its object. */
+export function mayMatchKind({ target, patch = "" }: LoadedPatch, kind: string): boolean {
+  if (!target) return patch.includes(kind);
+  return target["kind"] === kind || !/^\w+$/.test(target["kind"] ?? "");
+}
+
 async function kustomize(tools: Tools, bodies: KubeObject[], patches: LoadedPatch[]): Promise<KubeObject[]> {
   const folder = tools.newFolder();
   // Kustomize says nothing of a target that matches no object, so a second patch marks those that it does match.
@@ -32,7 +38,7 @@ async function kustomize(tools: Tools, bodies: KubeObject[], patches: LoadedPatc
 }
 
 async function applyPatches(tools: Tools, objects: InputObject[], patches: LoadedPatch[]): Promise<Patched> {
-  if (patches.length === 0 || objects.length === 0) return { objects, unmatched: [] };
+  if (patches.length === 0) return { objects, unmatched: [] };
   // Kustomize refuses two objects of one name, such as a hook and its ordinary twin. Each then gets a run of its own.
   const twins = new Map<string, KubeObject[]>();
   const keyOf = (body: KubeObject): string => objectKey(refOf(body));
