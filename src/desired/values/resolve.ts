@@ -50,7 +50,10 @@ export function resolveManifest(manifest: Manifest, declarations: Declarations, 
     sourcesOf(declarations, manifest.json).some((name) => isGenerated(declarations, name))
   )
     body.metadata.annotations = { ...body.metadata.annotations, [annotationKeys.generated]: "true" };
-  const resolved = { ...toManifest(manifest.file, { body, line: manifest.line }), template: manifest.json };
+  const isRenewed = sourcesOf(declarations, manifest.json).some(
+    (name) => declarations.definitions[name]?.type === "certificate",
+  );
+  const resolved = { ...toManifest(manifest.file, { body, line: manifest.line }), template: manifest.json, isRenewed };
   const secretsIn = (text: string): string[] =>
     sourcesOf(declarations, text).filter((name) => isSecretValue(declarations, name));
   if (secretsIn(manifest.json).length === 0) return resolved;

@@ -43,6 +43,8 @@ export type Manifest = {
   digest: string;
   /** Set once a cluster's values have been filled in: the `json` from before that. */
   template?: string;
+  /** Set if one of them is a certificate that the cluster renews. */
+  isRenewed?: boolean;
   /** Set if one of them is secret. `salt` must go into any hash of the content, and `texts` out of any message. */
   secret?: { salt: string; texts: string[] };
 };

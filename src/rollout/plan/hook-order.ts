@@ -32,7 +32,7 @@ export function runsToEnd(kind: KindRef): boolean {
 export function inHookOrder(manifests: readonly Manifest[], event: "install" | "upgrade" | undefined): Entry[] {
   const hooks = manifests.flatMap((manifest): HookManifest[] => {
     const hook = hookOf(manifest.annotations);
-    return hook ? [{ manifest, hook }] : [];
+    return hook ? [{ manifest, hook: withRenewals(manifest, hook) }] : [];
   });
   const ordinary = manifests.filter(({ annotations }) => !hookOf(annotations));
   const ordinaryByKey = new Map(ordinary.map((manifest) => [manifest.key, manifest]));
@@ -49,6 +49,15 @@ export function inHookOrder(manifests: readonly Manifest[], event: "install" | "
     before.some((entry) => entry.hook?.lasting && entry.manifest.key === manifest.key);
   const remaining = sorted.filter((one) => !isLastingPreHook(one));
   return [...first, ...before, ...rest, ...phaseOf(remaining, `post-${event}`, ordinaryByKey)];
+}
+
+/** Charts make certificates in install hooks so that upgrades keep them. A cluster keeps them anyway, and must renew them. */
+function withRenewals({ isRenewed, ref }: Manifest, hook: Hook): Hook {
+  if (!isRenewed || runsToEnd(ref) || hook.deletePolicies.includes("hook-succeeded")) return hook;
+  const upgrade = hook.phases.includes("pre-install") ? "pre-upgrade" : "post-upgrade";
+  return hook.phases.every((phase) => phase.endsWith("install"))
+    ? { ...hook, phases: [...hook.phases, upgrade] }
+    : hook;
 }
 
 const isFromCrdsFolder = ({ annotations }: Manifest): boolean => annotations[hookKeys.first] === "true";

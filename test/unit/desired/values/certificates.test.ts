@@ -3,6 +3,10 @@ import { once } from "node:events";
 import { connect, createServer } from "node:tls";
 import { expect, test } from "vitest";
 import { supersedes } from "../../../../src/desired/values/pem.ts";
+import { resolveManifest } from "../../../../src/desired/values/resolve.ts";
+import { toManifest } from "../../../../src/release/format/manifest.ts";
+import { inHookOrder } from "../../../../src/rollout/plan/hook-order.ts";
+import { annotated } from "../../../support/releases.ts";
 import { object, ref, valuesCluster } from "../../../support/generated.ts";
 
 const day = 86_400_000;
@@ -173,4 +177,20 @@ test("what a renewal changes supersedes what was there, so that adoption does no
     [renamed.cert, renewed.cert + renewed.key],
   ];
   expect(pairs.map(([after, old]) => supersedes(after, old, Date.now()))).toEqual([true, true, false, false]);
+});
+
+test.each([
+  ["tls.crt", [false]],
+  ["tls.key", []],
+])("an install-only hook is written again only to renew a certificate (%s)", async (name, createOnly) => {
+  const { definitions } = release();
+  const parameters = { domain: "one" };
+  const { generated } = await valuesCluster().run(release(), { parameters });
+  const body = annotated(object("Secret", "tls", { stringData: { a: ref(name) } }), {
+    "keelson.dev/hook": "pre-install",
+  });
+  const values = { salt: "", parameters, generated };
+  const manifest = resolveManifest(toManifest("a.yaml", { body, line: 1 }), { parameters: {}, definitions }, values);
+  for (const event of ["upgrade", undefined] as const)
+    expect(inHookOrder([manifest], event).map((entry) => entry.manifest.createOnly)).toEqual(createOnly);
 });
