@@ -3,8 +3,6 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { beforeEach, expect, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
-import { readContext } from "../../../src/cli/diff/releases.ts";
-import { buildReport } from "../../../src/cli/diff/report.ts";
 import { acceptedValuesRef } from "../../../src/desired/values/accepted.ts";
 import { requestedValuesRef, requestedValuesSecret } from "../../../src/desired/values/requested.ts";
 import { auditMark, writesBy } from "../../support/audit.ts";
@@ -36,17 +34,7 @@ async function request(given, more = {}) {
   return values();
 }
 
-async function preview(source, given) {
-  const context = await readContext(cluster.admin, {});
-  const { changes, blockers } = await buildReport(context, source, (_parameters, current) => ({
-    ...current,
-    ...given,
-  }));
-  return [
-    ...changes.map(({ action, object }) => `${action} ${object.name}`),
-    ...blockers.map(({ message }) => message),
-  ];
-}
+const preview = async (...args) => (await platform.succeed(...args)).match(/(?<=^  )[-+~!] .*/gm);
 
 /** `domain` is used at levels 20 and 80. A Secret has a generated password and the parameter `token`. */
 function filesOf(name, parameters = {}, more = {}) {
@@ -68,8 +56,8 @@ test("an install waits for its values, and a change of them goes level by level,
   const { name } = product;
   const [first, last, login] = [configMap(name, "first"), configMap(name, "last"), secret(name, "login")];
   const folder = product.folder("1.0.0", { files: filesOf(name, { unused: { type: "integer", default: 1 } }) });
-  expect(await preview(folder, { domain: "one.example", token: "first-token" })).toEqual(
-    [name, "early", "first", "login", "last", "late"].map((one) => `Create ${one}`),
+  expect(await preview("diff", folder, "--set=domain=one.example", "--set=token=first-token")).toEqual(
+    [name, "early", "first", "login", "last", "late"].map((one) => expect.stringMatching(`^\\+ .*${one}$`)),
   );
   await platform.createClusterVersion();
   const keelson = platform.start(folder);
@@ -90,7 +78,9 @@ test("an install waits for its values, and a change of them goes level by level,
   expect(await states()).toEqual(["1.0.0 Completed"]);
 
   await product.expectStored("1.0.0");
-  expect(await preview(undefined, { domain: "two.example" })).toEqual(["Change first", "Change last"]);
+  expect(await preview("values", "set", "domain=two.example", "--dry-run")).toEqual(
+    ["first", "last"].map((one) => `~ ConfigMap ${name}/${one}`),
+  );
   await product.setStateSpec({ pause: { reason: "test", beforeRunLevel: "80" } });
   expect(await request({ domain: "two.example", token: "second-token", unused: 2 })).toEqual({
     observedVersion: expect.any(String),
