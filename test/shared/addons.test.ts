@@ -27,7 +27,13 @@ const valueFlags = (domain: string) => [`--set=domain=${domain}`, `--set=dnsToke
 
 async function install(on: typeof team, image: string, domain: string) {
   await on.addVolume("dashboards", "longhorn");
-  const flags = ["--image=127.0.0.1:1/keelson", ...team.trustFlags, ...valueFlags(domain), "--no-wait"];
+  const flags = [
+    "--image=127.0.0.1:1/keelson",
+    "--host-network",
+    ...team.trustFlags,
+    ...valueFlags(domain),
+    "--no-wait",
+  ];
   await on.succeed("install", image, ...flags);
   const operator = on.start(undefined, { image });
   // cert-manager's CRD shows a Ready condition, so the install waits for the issuer.
