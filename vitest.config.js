@@ -6,12 +6,13 @@ import { SlowestFirst } from "./test/support/sequencer.js";
 const fromRoot = (path) => fileURLToPath(new URL(path, import.meta.url));
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 const withServers = { globalSetup: ["test/support/install-servers.ts"] };
+const tunedServers = { globalSetup: ["test/support/tune-servers.ts"] };
 const serial = { ...withServers, fileParallelism: false, testTimeout: 600_000 };
 // A worker keeps its modules, and with them its API server, from one file to the next.
 const reusingWorkers = { isolate: false, setupFiles: ["test/support/restore-globals.ts"] };
 const integration = {
   ...reusingWorkers,
-  globalSetup: ["test/support/tune-servers.ts"],
+  ...tunedServers,
   // Each Node.js process would parse these certificates, and no test leaves loopback.
   env: { NODE_EXTRA_CA_CERTS: "" },
 };
@@ -46,9 +47,10 @@ export default defineConfig({
         exclude: [recovery],
       }),
       project("recovery", { ...integration, include: [recovery] }),
-      ...["shared", "tools", "nodes", "package"].map((name) =>
-        project(name, { ...serial, include: [`test/${name}/**/*.test.ts`] }),
+      ...["shared", "tools"].map((name) =>
+        project(name, { ...tunedServers, testTimeout: 600_000, include: [`test/${name}/**/*.test.ts`] }),
       ),
+      ...["nodes", "package"].map((name) => project(name, { ...serial, include: [`test/${name}/**/*.test.ts`] })),
       project("takeover", { ...withServers, include: ["test/tools/*.upstream.ts"], testTimeout: 1_800_000 }),
     ],
   },

@@ -9,6 +9,12 @@ const slowest = [
   "integration/rollout/repair",
   "integration/sdk/static-pods/rollout",
   "integration/sdk/static-pods/killed",
+  "shared/addons",
+  "tools/charts/helm",
+  "tools/charts/fields",
+  "tools/charts/deletion",
+  "tools/charts/jobs",
+  "tools/charts/preview",
   "unit/rollout/state/plan-state",
   "unit/kube/transport",
 ].map((name) => `/test/${name}.test.ts`);

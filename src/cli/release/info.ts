@@ -5,6 +5,7 @@ import { parseRelease } from "../../release/format/parse.ts";
 import { defaultProfile, type Manifest, type Release } from "../../release/format/release.ts";
 import { selectManifests, type Selection } from "../../release/format/select.ts";
 import { versionHash } from "../../release/format/version-hash.ts";
+import type { Parameters } from "../../release/values/parameters.ts";
 import { printResult, table, type Cell, type OutputFormat } from "../output.ts";
 import type { RegistryFlags } from "../options/registry.ts";
 import { openSource, printWarnings, unpublishedImage } from "./source.ts";
@@ -51,6 +52,13 @@ function manifestTable(manifests: Manifest[]): string {
   return table(["level", "action", "object", "file"], rows);
 }
 
+function parameterTable(parameters: Parameters): string {
+  const rows = Object.entries(parameters).map(([name, { type, secret, default: value, description = "" }]) => {
+    return [name, secret ? `${type}, secret` : type, JSON.stringify(value) ?? "(required)", description];
+  });
+  return rows.length > 0 ? table(["parameter", "type", "default", "description"], rows) : "";
+}
+
 export async function runInfo(source: string, flags: InfoFlags): Promise<void> {
   const { files, image, digest } = await openSource(source, flags);
   const release = parseRelease(files, { image, profile: flags.profile, exclude: flags.exclude });
@@ -71,6 +79,7 @@ export async function runInfo(source: string, flags: InfoFlags): Promise<void> {
     capabilities: [...selection.capabilities],
     versionHash: versionHash(release, selection),
     images,
+    parameters: release.declarations?.parameters,
     manifests: manifests.map(({ ref, file, line, runLevel, component, createOnly, digest, ...rest }) => {
       return { ...ref, file, line, runLevel, component, createOnly, delete: rest.delete, digest };
     }),
@@ -90,5 +99,6 @@ export async function runInfo(source: string, flags: InfoFlags): Promise<void> {
   const summary = rows.flatMap(([label, value = ""]) => (value === "" ? [] : [[label, value]]));
   const details = flags.manifests ? manifestTable : componentTable;
   printWarnings(warnings);
-  await printResult(flags.output, info, () => `${table([], summary)}\n\n${details(manifests)}`);
+  const tables = (): string[] => [table([], summary), parameterTable(info.parameters ?? {}), details(manifests)];
+  await printResult(flags.output, info, () => tables().filter(Boolean).join("\n\n"));
 }

@@ -2,8 +2,9 @@ import { posix } from "node:path";
 import type { Override } from "../../api/cluster-version.ts";
 import { groupKind } from "../../api/object.ts";
 import { toYaml } from "../../yaml/parse.ts";
+import { mayHaveReferences } from "../values/references.ts";
 import { parseRelease, type ParseOptions } from "./parse.ts";
-import { bodyOf, type Manifest, type ReleaseFiles } from "./release.ts";
+import { bodyOf, fileError, type Manifest, type ReleaseFiles } from "./release.ts";
 import { fitsFeatures, isOverridden, type Features } from "./select.ts";
 
 export type RenderOptions = ParseOptions & { features: Features; overrides?: readonly Override[] };
@@ -22,9 +23,15 @@ function destination({ file, ref }: Manifest): string | undefined {
 /** The files that an installer needs to bootstrap a cluster, under `manifests/` and `bootstrap/`. */
 export function renderRelease(files: ReleaseFiles, options: RenderOptions): Map<string, string> {
   const rendered = new Map<string, string>();
-  for (const manifest of parseRelease(files, { ...options, bootstrapping: true }).manifests) {
+  const { manifests, declarations } = parseRelease(files, { ...options, bootstrapping: true });
+  for (const manifest of manifests) {
     const file = destination(manifest);
     if (!file || !fitsFeatures(manifest, options.features) || isOverridden(manifest.ref, options.overrides)) continue;
+    if (declarations && mayHaveReferences(manifest.json))
+      throw fileError(
+        manifest.file,
+        `${manifest.key} needs a cluster's values, which it does not have while bootstrapping`,
+      );
     const text = file.toLowerCase().endsWith(".json") ? `${manifest.json}\n` : toYaml(bodyOf(manifest));
     rendered.set(file, rendered.has(file) ? `${rendered.get(file)}---\n${text}` : text);
   }

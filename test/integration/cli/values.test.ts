@@ -27,6 +27,12 @@ const release = (version: string, more = {}, data = {}) =>
   });
 const operatorImage = "--image=127.0.0.1:1/keelson";
 
+test("release info lists the parameters", async () => {
+  expect(await succeed("release", "info", release("1.0.0"))).toMatch(
+    /domain +string +\(required\) +The DNS domain\nreplicas +integer +2\ntoken +string, secret +\(required\)/,
+  );
+});
+
 test("a dry run of an install prints every value but the secret ones", async () => {
   const flags = [operatorImage, "--dry-run", "--set=domain=one.example", "--set=token=hunter2"];
   const { code, stdout, stderr } = await run("install", release("1.0.0"), ...flags);
