@@ -19,6 +19,8 @@ export interface SandboxOptions {
   playWorkloads?: boolean;
   /** More flags for kube-apiserver, such as `--feature-gates=…`. They come after the sandbox's own. */
   apiServerArgs?: string[];
+  /** Environment variables for kube-apiserver, such as `GOGC`. It gets none of this process's but `PATH`. */
+  apiServerEnv?: Record<string, string>;
   /** Called at each step of the start. The first start on a machine may have to download the servers. */
   onProgress?: (line: string) => void;
   /** Called when a server exits unexpectedly. The error holds the end of its log. */
@@ -84,7 +86,10 @@ async function startIn(workspace: Workspace, binaries: Binaries, options: Sandbo
   options.onProgress?.("Starting etcd");
   const etcd = await launch(context, () => etcdSpec(binaries.etcd, files));
   options.onProgress?.("Starting kube-apiserver");
-  const apiServer = await launch(context, () => apiServerSpec(binaries.apiServer, files, extraArgs));
+  const apiServer = await launch(context, async () => ({
+    ...(await apiServerSpec(binaries.apiServer, files, extraArgs)),
+    env: options.apiServerEnv,
+  }));
   const server = `https://127.0.0.1:${apiServer.port}`;
 
   // Written once each, since a program may be reading the file when it is asked for again.

@@ -7,6 +7,7 @@ import { sleep } from "../../kube/backoff.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Manifest } from "../../release/format/release.ts";
 import type { Plan } from "../../rollout/plan/plan.ts";
+import { pruneReasons } from "../../rollout/prune/problems.ts";
 import type { Rollout } from "../../rollout/rollout.ts";
 import type { Wait } from "../../sandbox/player/operators.ts";
 import type { Player } from "../../sandbox/player/player.ts";
@@ -91,10 +92,14 @@ export class Follower {
         last = { state, since: performance.now() };
       const quietFor = performance.now() - last.since;
       const { plan } = rollout;
-      if (quietFor < quietMs || !(await this.#isSteady(rollout))) continue;
-      if (plan.policy.inProgress) await this.#getPast(obstaclesOf(await this.#factsOf(rollout), quietFor > serverMs));
-      else if (!this.#overrides.some(({ way }) => way === "Pass")) return plan;
-      else await this.#setOverrides(this.#overrides.filter(({ way }) => way !== "Pass"));
+      if (quietFor < quietMs) continue;
+      const obstacles = async (): Promise<Obstacle[]> => obstaclesOf(await this.#factsOf(rollout), quietFor > serverMs);
+      if (plan.policy.inProgress) {
+        if ((await obstacles()).length > 0 && (await this.#isSteady(rollout))) await this.#getPast(await obstacles());
+      } else if (await this.#isSteady(rollout)) {
+        if (!this.#overrides.some(({ way }) => way === "Pass")) return plan;
+        await this.#setOverrides(this.#overrides.filter(({ way }) => way !== "Pass"));
+      }
       await sleep(quietMs, signal);
     }
   }
@@ -134,21 +139,22 @@ export class Follower {
       if (conflict) nameConflicts.set(step.key, messageOrReason(conflict));
     }
     const storageClasses = (await client.list(kinds.storageClass)).items.map(({ metadata }) => metadata.name);
-    return { plan, verdicts, earlier, missing, nameConflicts, storageClasses };
+    const unpruned = rollout.snapshot()?.progress.verdicts.filter(({ reason }) => reason === pruneReasons.failed) ?? [];
+    return { plan, verdicts, earlier, unpruned, missing, nameConflicts, storageClasses };
   }
 
   async #getPast(obstacles: Obstacle[]): Promise<void> {
     const overrides = [...this.#overrides];
     for (const obstacle of obstacles) {
-      const { key, manifest } = obstacle.step;
-      const { kind, namespace = "", name } = manifest.ref;
+      const { kind, namespace = "", name } = obstacle.object;
+      const key = objectKey(obstacle.object);
       this.#context.report(obstacle.remark);
       if (obstacle.way === "Omit") this.omitted.add(key);
       if (obstacle.way === "Start") this.#waived.add(`${key} ${objectKey(obstacle.need)}`);
       else
         overrides.push({
           way: obstacle.way,
-          override: { group: groupOf(manifest.ref), kind, namespace, name, unmanaged: true },
+          override: { group: groupOf(obstacle.object), kind, namespace, name, unmanaged: true },
         });
     }
     if (overrides.length > this.#overrides.length) await this.#setOverrides(overrides);

@@ -104,6 +104,8 @@ async function inSandbox(rehearsal: Omit<Rehearsal, "sandbox" | "stop">, flags: 
     kubernetesVersion,
     audit: true,
     apiServerArgs: [admissionFlag],
+    // With large CRDs, collecting garbage is much of the server's work.
+    apiServerEnv: { GOGC: "400", GOMEMLIMIT: "1500MiB" },
     onProgress: printToStderr,
     onCrash,
   });

@@ -2,6 +2,7 @@
 import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { groupKind, groupOf, objectKey, type ObjectRef } from "../../api/object.ts";
+import type { ReportedVerdict } from "../../api/release-state.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { kindsDefinedBy } from "../../rollout/plan/definitions.ts";
 import { kindKey, namespaceKey, type Plan, type Step } from "../../rollout/plan/plan.ts";
@@ -16,13 +17,18 @@ export type Problem = { step: Step; verdict: Verdict };
  * What to report, and how to get past it: `Omit` the object from the plan, `Pass` its wait by omitting it until the
  * rollout has completed, or let pods `Start` without what they need.
  */
-export type Obstacle = { remark: Remark; step: Step } & ({ way: "Omit" | "Pass" } | { way: "Start"; need: ObjectRef });
+export type Obstacle = { remark: Remark; object: ObjectRef } & (
+  | { way: "Omit" | "Pass" }
+  | { way: "Start"; need: ObjectRef }
+);
 
 export type Facts = {
   plan: Plan;
   verdicts: ReadonlyMap<Step, Verdict>;
   /** The manifests of the release that is updated from. */
   earlier: readonly Manifest[];
+  /** The verdicts on the objects that pruning cannot delete. */
+  unpruned: ReportedVerdict[];
   /** By the key of a workload, Job or pod, what its pods wait for. */
   missing: ReadonlyMap<string, ObjectRef[]>;
   /** By the key of a CRD, why the server does not accept its names. */
@@ -55,12 +61,22 @@ function mayPass({ plan, verdicts, nameConflicts }: Facts, { step, verdict }: Pr
 /** Empty if the API server may yet end a wait, unless `isLate`. Only causes are listed, and not what waits behind them. */
 export function obstaclesOf(facts: Facts, isLate: boolean): Obstacle[] {
   const all = problemsOf(facts.verdicts).filter(({ verdict }) => !verdict.tolerated);
+  if (all.length === 0)
+    return facts.unpruned.map(({ object, message }) => ({
+      way: "Omit",
+      object,
+      remark: { reason: "Refused", message },
+    }));
   const blocking = all.filter(({ verdict }) => verdict.holds !== "Nothing");
   const problems = blocking.length > 0 ? blocking : all;
   const passing = all.filter((problem) => !isLate && mayPass(facts, problem));
   const failures = problems.filter((problem) => isWriteFailure(problem) && !passing.includes(problem));
   if (failures.length > 0)
-    return failures.map((problem) => ({ way: "Omit", step: problem.step, remark: failureRemark(facts, problem) }));
+    return failures.map((problem) => ({
+      way: "Omit",
+      object: problem.step.manifest.ref,
+      remark: failureRemark(facts, problem),
+    }));
   if (passing.length > 0) return [];
   const obstacles = problems.map((problem) => ({ problem, ...explainWait(facts, problem) }));
   const causes = obstacles.filter(({ mayBeEffect }) => !mayBeEffect);
@@ -91,7 +107,7 @@ function explainWait(facts: Facts, { step, verdict }: Problem): { obstacle: Obst
   const { manifest, key } = step;
   const omit = (reason: Remark["reason"], message: string): Obstacle => ({
     way: "Omit",
-    step,
+    object: manifest.ref,
     remark: { reason, manifest, message },
   });
   for (const user of workloadsBehind(plan, step)) {
@@ -103,7 +119,7 @@ function explainWait(facts: Facts, { step, verdict }: Problem): { obstacle: Obst
     const when = isLater ? "only afterwards" : "but it is not there in time";
     const message = `${user.key} cannot start its pods without ${provider.key}, which ${provider.manifest.file} brings ${when}`;
     const remark: Remark = { reason: "Deadlock", manifest: user.manifest, message };
-    return { obstacle: { way: "Start", step: user, need, remark }, mayBeEffect: !isLater };
+    return { obstacle: { way: "Start", object: user.manifest.ref, need, remark }, mayBeEffect: !isLater };
   }
   if (verdict.need) {
     const provider = plan.providers.get(verdict.need);
@@ -125,7 +141,7 @@ function explainWait(facts: Facts, { step, verdict }: Problem): { obstacle: Obst
   return {
     obstacle: {
       way: step.gate.awaitsCompletion || step.hook ? "Omit" : "Pass",
-      step,
+      object: manifest.ref,
       remark: { reason: "NotChecked", manifest, message },
     },
   };
