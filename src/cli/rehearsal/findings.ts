@@ -15,6 +15,11 @@ export type Report = { findings: (Finding & Note & { reason: Fault })[]; uncheck
 const byPlace = (a: Note, b: Note): number =>
   a.file === b.file ? (a.line ?? 0) - (b.line ?? 0) : a.file < b.file ? -1 : 1;
 
+/** A short value, such as 1, is in many messages by chance. */
+function quotes(message: string, value: string): boolean {
+  return value.length > 5 ? message.includes(value) : message.replaceAll('"', "").includes(`value: ${value}:`);
+}
+
 /** A release as its author wrote it. `isUnderTest` is false for the one that is updated from. */
 export type Subject = { original: Release; madeUp: ReadonlyMap<string, string>; isUnderTest: boolean };
 
@@ -35,7 +40,7 @@ export class Findings {
     );
     const blamed = [...madeUp].find(
       ([name, value]) =>
-        remark.reason === "Refused" && written?.json.includes(`keelson.${name}}`) && remark.message.includes(value),
+        remark.reason === "Refused" && written?.json.includes(`keelson.${name}}`) && quotes(remark.message, value),
     );
     const reason = blamed ? "NotChecked" : remark.reason;
     const advice = blamed ? `; the value of ${blamed[0]} is made up, so give one with --set` : "";

@@ -1,11 +1,12 @@
 // Says why a rollout cannot go on, once neither the operator nor the player has anything left to do. Pure.
 import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
-import { groupKind, groupOf, objectKey, type ObjectRef } from "../../api/object.ts";
+import { groupKind, objectKey, type ObjectRef } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { kindsDefinedBy } from "../../rollout/plan/definitions.ts";
 import { kindKey, namespaceKey, type Plan, type Step } from "../../rollout/plan/plan.ts";
+import { isCustomKind } from "../../rollout/readiness/definition.ts";
 import type { Verdict } from "../../rollout/readiness/verdict.ts";
 import { lateController, waitsFor, workloadsBehind } from "./controllers.ts";
 import type { Remark } from "./findings.ts";
@@ -163,8 +164,7 @@ function unprovided({ steps, omitted }: Plan, { ref, key }: Manifest, need: stri
     return { reason: "NotChecked", message: `${key} was not written, because ${service} has no server here` };
   const defined = steps.flatMap(({ manifest }) => kindsDefinedBy(manifest));
   const isMisspelt =
-    !groupOf(ref).includes(".") ||
-    defined.some((kind) => groupKind(kind).toLowerCase() === groupKind(ref).toLowerCase());
+    !isCustomKind(ref) || defined.some((kind) => groupKind(kind).toLowerCase() === groupKind(ref).toLowerCase());
   const message = `${key} is refused: the server has no ${need}`;
   return {
     reason: "Refused",
