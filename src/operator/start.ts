@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { clusterVersionRef } from "../api/kinds.ts";
 import { messageOf } from "../api/text.ts";
-import { sleep } from "../kube/backoff.ts";
+import { waitAtMost } from "../kube/backoff.ts";
 import { connect } from "../kube/client.ts";
 import { watchCrds } from "../kube/crd-watch.ts";
 import { EventRecorder } from "../kube/events.ts";
@@ -66,7 +66,7 @@ export async function runOperator(
     .catch((error: unknown) => log.warn({ error: messageOf(error) }, "cannot write the last status"))
     .then(cleanUpIfRemoved)
     .catch((error: unknown) => log.warn({ error: messageOf(error) }, "cannot remove the finalizers of Jobs"));
-  await Promise.race([drained, sleep(drainMs, lease.lost)]);
+  await waitAtMost(drainMs, Promise.race([drained, aborted(lease.lost)]));
   watching.abort();
   await Promise.all([lease.release(), server?.close()]);
   client.close();
