@@ -14,14 +14,12 @@ test("a component installs although its webhook admits its own resource only onc
   const certificate = { apiVersion: "certs.example/v1", kind: "Cert", metadata: { namespace: "shop", name: "web" } };
   const basket = { apiVersion: "shop.example/v1", kind: "Basket", metadata: { namespace: "shop", name: "one" } };
   const authority = await createAuthority("webhook-ca");
-  const { url } = await serve(
-    async (request, response) => {
-      const { apiVersion, kind, request: review } = JSON.parse(await text(request));
-      response.writeHead((await platform.get(certificate)) ? 200 : 503, { "content-type": "application/json" });
-      response.end(JSON.stringify({ apiVersion, kind, response: { uid: review.uid, allowed: true } }));
-    },
-    await authority.issue("webhook"),
-  );
+  async function answer(request, response) {
+    const { apiVersion, kind, request: review } = JSON.parse(await text(request));
+    response.writeHead((await platform.get(certificate)) ? 200 : 503, { "content-type": "application/json" });
+    response.end(JSON.stringify({ apiVersion, kind, response: { uid: review.uid, allowed: true } }));
+  }
+  const { url } = await serve((request, response) => void answer(request, response), await authority.issue("webhook"));
   const webhook = {
     name: "baskets.shop.example",
     sideEffects: "None",
