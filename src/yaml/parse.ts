@@ -39,7 +39,10 @@ function syntaxError(error: YAMLException, chunk: Chunk): YamlError {
     const at = chunk.text.search(pattern);
     if (at !== -1) return new YamlError(reason, lineAt(chunk, at));
   }
-  return new YamlError(reasonOf(error), chunk.line + (error.mark?.line ?? 0));
+  const line = chunk.text.split("\n")[error.mark?.line ?? 0] ?? "";
+  const isUnquoted = error.reason.includes("flow collection") && line.includes("${");
+  const reason = isUnquoted ? "inside { } or [ ], a value with ${…} needs quotes around it" : reasonOf(error);
+  return new YamlError(reason, chunk.line + (error.mark?.line ?? 0));
 }
 
 function parseChunk(chunk: Chunk, budget: Budget): unknown {

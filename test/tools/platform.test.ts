@@ -3,6 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "no
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { digestOfBytes } from "../../src/release/registry/digests.ts";
+import { namesIn } from "../../src/release/values/references.ts";
 import { createAuthority } from "../../src/sandbox/authority.ts";
 import { parseYamlDocuments, toYaml } from "../../src/yaml/parse.ts";
 import { serve } from "../support/http.ts";
@@ -268,4 +269,53 @@ test("a chart that helm pushed to a registry builds, and builds again once the r
   expect((await buildPlatformIn(dir, options)).files).toEqual(online.files);
   expect((await buildFromPlatform({ components: [web({ chart: first })] })).files).toEqual(online.files);
   expect(await textOf(online)).toBe("first");
+});
+
+test("kustomize's generators get a cluster's values, and the pods that use them a checksum", async () => {
+  const user = deployment("", "user");
+  const envFrom = [{ secretRef: { name: "login" } }, { configMapRef: { name: "site" } }];
+  const containers = [{ name: "main", image: "registry.example/web:1", envFrom }];
+  const kustomization = {
+    resources: ["all.yaml"],
+    // Kustomize breaks long base64 into lines.
+    secretGenerator: [{ name: "login", literals: [`url=${"x".repeat(80)}:\${keelson.password}`] }],
+    configMapGenerator: [{ name: "site", literals: ["host=${keelson.domain}"] }],
+  };
+  const built = await buildFromPlatform(
+    {
+      parameters: { domain: { type: "string" }, password: { type: "string", secret: true } },
+      components: [{ name: "web", runLevel: 10, namespace: "shop", kustomize: "web" }],
+    },
+    {
+      "web/kustomization.yaml": toYaml(kustomization),
+      "web/all.yaml": [{ ...user, spec: { template: { spec: { containers } } } }, deployment("", "other")],
+    },
+  );
+  const { manifests, declarations } = built.release();
+  const [secret, site] = ["Secret", "ConfigMap"].map((kind) => manifests.find(({ ref }) => ref.kind === kind)!.key);
+  const definitionAt = (text) => declarations!.definitions[namesIn(text)[0]!];
+  expect(definitionAt(built.body(secret!).data.url)).toEqual({
+    type: "base64",
+    of: `${"x".repeat(80)}:\${keelson.password}`,
+  });
+  const annotationsOf = (name) => built.body(`Deployment.apps shop/${name}`).spec.template.metadata?.annotations;
+  expect(definitionAt(annotationsOf("user")["keelson.dev/values-checksum"])).toMatchObject({
+    of: ["domain", "password"],
+    objects: [site, secret],
+  });
+  expect(annotationsOf("other")).toBeUndefined();
+});
+
+test("a parameter that changes nothing in any profile of its chart gets a warning", async () => {
+  const values = { hots: "${keelson.domain}", host: "${keelson.host}" };
+  const built = await buildFromPlatform(
+    {
+      parameters: { domain: { type: "boolean" }, host: { type: "boolean" } },
+      components: [web({ values, profiles: { edge: { values: { hidden: true } } } })],
+    },
+    chartFiles("web", template("web", "a: {{ if not .Values.hidden }}{{ .Values.host | quote }}{{ else }}b{{ end }}")),
+  );
+  expect(built.warnings).toEqual([
+    expect.stringContaining("component web: values: the parameter domain changes nothing"),
+  ]);
 });

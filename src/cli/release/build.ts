@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import { buildRelease } from "../../release/build/build.ts";
 import { writeReleaseFolder } from "../../release/format/folder.ts";
@@ -73,6 +73,9 @@ export async function runBuild(sources: string[], flags: BuildFlags): Promise<vo
   const platform = sources.map(readPlatform).find(Boolean);
   if (platform && sources.length > 1)
     throw new Error(`${platform.file} is a platform file, so it must be the only source: list the others in it`);
+  // Before the build, which may take long and write the lock file.
+  if (!flags.force && existsSync(flags.outputDir) && readdirSync(flags.outputDir).length > 0)
+    throw new Error(`${flags.outputDir} is not empty; name another folder, or replace a release with --force`);
   const images = byName(flags.image);
   if ("" in images) throw new Error("--image takes NAME=IMAGE");
   const registry = await registryOptions(flags);

@@ -11,6 +11,7 @@ import { declarationsFile, writeDeclarations } from "../values/declarations.ts";
 import { ChartCache, type ChartOptions } from "./chart-cache.ts";
 import { renderComponent, type OperatorObjects, type RenderedComponent } from "./component.ts";
 import type { Platform } from "./file.ts";
+import { idleReferences } from "./idle-references.ts";
 import { filePrefix, layOut } from "./layout.ts";
 import { lockFileOf } from "./lock.ts";
 import { keyOf, problemOf, type BuildContext } from "./objects.ts";
@@ -71,6 +72,7 @@ export async function buildPlatform(platform: Platform, options: PlatformOptions
   // Renders end in any order.
   warnings.sort((a, b) => compareNames(a.file, b.file) || (a.line ?? 0) - (b.line ?? 0));
   warnings.push(...components.flatMap((component) => inNoProfile(platform, component)));
+  warnings.push(...components.flatMap((component) => idleReferences(platform, component)));
 
   const problems: Problem[] = [];
   const profiles = platform.profiles.map((profile) => assembleProfile(platform, components, profile, problems));

@@ -13,6 +13,7 @@ import { ReleaseError, type Problem } from "../format/release.ts";
 import { templateChart } from "../templating/chart.ts";
 import { hasShortRandomText } from "../templating/short-random.ts";
 import { sourcesOf, type Declarations } from "../values/declarations.ts";
+import { templatesIn, namesIn } from "../values/references.ts";
 import { withDependencies } from "./dependencies.ts";
 import { parseOciChart } from "./download.ts";
 import type { FieldPath } from "./file.ts";
@@ -21,6 +22,7 @@ import { mayMatchKind, patchComponent } from "./patches.ts";
 import { throwIfAny } from "./problems.ts";
 import type { ComponentSpec, RemoteChart } from "./schema.ts";
 import { replaceInValues, type LoadedPatch, type Resolved } from "./settings.ts";
+import { MissingTool } from "./tools.ts";
 
 /** `path` is for helm. `origin` is for messages, and is the chart's folder if `isFolder`. */
 export type Chart = { path: string; origin: string; isFolder: boolean };
@@ -101,18 +103,23 @@ export async function renderChart(
     chart.path,
   ];
   let renders = 0;
-  // A failed render is tried again with other stand-ins, which cannot mend a patch.
-  let badPatch: unknown;
+  // A failed render is tried again with other stand-ins, which cannot mend a patch or a missing program.
+  let fatal: unknown;
   const render = async (values: JsonObject, timeZone?: string): Promise<string> => {
-    if (badPatch) throw badPatch;
-    const { stdout, stderr } = await tools.run("helm", args, { input: toYaml(values), timeZone });
+    if (fatal) throw fatal;
+    const { stdout, stderr } = await tools
+      .run("helm", args, { input: toYaml(values), timeZone })
+      .catch((error: unknown) => {
+        if (error instanceof MissingTool) fatal = error;
+        throw error;
+      });
     const isFirst = renders++ === 0;
     for (const line of isFirst ? stderr.split("\n").filter(Boolean) : [])
       warnings.push(platform.problemAt([...field, "chart"], `helm says: ${line}`));
     const text = setVersion(stdout);
     if (settings.patches.length === 0) return text;
     return patchOutput(context, chart, text, settings.patches, isFirst).catch((error: unknown) => {
-      if (isFirst) badPatch = error;
+      if (isFirst) fatal = error;
       throw error;
     });
   };
@@ -129,10 +136,10 @@ export async function renderChart(
     ...request,
     hasShortRandomText: await hasShortRandomText(chart.path),
   }).catch((error: unknown) => {
-    if (badPatch) throw badPatch;
+    if (fatal) throw fatal;
     throw error instanceof ReleaseError ? new ReleaseError(error.problems.map(inPlatformFile)) : error;
   });
   const objects = readOutput(parsed, chart);
   for (const { body } of objects) allowChanges(body, { parameters, definitions });
-  return { objects, definitions };
+  return { objects, definitions, given: [...templatesIn(values)].flatMap(({ text }) => namesIn(text)) };
 }

@@ -14,8 +14,13 @@ import type { Tools } from "./tools.ts";
 export type InputObject = { body: KubeObject; file: string; line: number; chartFile?: string };
 export type ComponentObject = InputObject & { component: string };
 
-/** One component in one profile. */
-export type Rendered = { objects: InputObject[]; definitions?: Definitions; images?: DeclaredImage[] };
+/** One component in one profile. `given` has the names that a chart's values refer to. */
+export type Rendered = {
+  objects: InputObject[];
+  definitions?: Definitions;
+  images?: DeclaredImage[];
+  given?: string[];
+};
 
 export type BuildContext = {
   platform: Platform;

@@ -14,6 +14,8 @@ type Tool = keyof typeof homePages;
 type Call = { input?: string; timeZone?: string };
 export type Output = { stdout: string; stderr: string };
 
+export class MissingTool extends Error {}
+
 /** The outside programs of one build, and its temporary files. */
 export class Tools {
   readonly #scratch = mkdtempSync(join(tmpdir(), "keelson-build-"));
@@ -55,7 +57,8 @@ export class Tools {
       const child = execFile(tool, args, { env, maxBuffer: releaseLimits.totalBytes }, (error, stdout, stderr) => {
         if (!error) return resolve({ stdout, stderr });
         const install = `see ${homePages[tool]}, or run \`brew install ${tool}\``;
-        if (error.code === "ENOENT") return reject(new Error(`${tool} is not on the PATH. To get it, ${install}`));
+        if (error.code === "ENOENT")
+          return reject(new MissingTool(`${tool} is not on the PATH. To get it, ${install}`));
         const said = stderr.replace(/^Use --debug flag.*/m, "").replace(/^Error: /m, "");
         const cause = said.trim() || (error.signal ? `it was ended by ${error.signal}` : `it ended with ${error.code}`);
         reject(new Error(`${tool} failed: ${cause.replaceAll(/\n+/g, "\n    ")}`));

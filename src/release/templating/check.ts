@@ -6,6 +6,7 @@ import type { Problem } from "../format/release.ts";
 import { type Declarations, sourcesOf } from "../values/declarations.ts";
 import { type Definitions, isDerived } from "../values/definitions.ts";
 import { fillText, namesIn, referenceTo, type Template, templatesIn } from "../values/references.ts";
+import { decodeReferences, sumGenerated } from "./generators.ts";
 import { derive, describePath, isIdentity, type Path, setAt } from "./names.ts";
 
 export type ComponentObject = { component: string; file: string; line: number; body: KubeObject };
@@ -79,6 +80,7 @@ export function checkReferences(objects: ComponentObject[], declarations: Declar
   const { parameters, definitions } = declarations;
   const hasParameters = Object.keys(parameters).length > 0;
   if (!hasParameters && Object.keys(definitions).length === 0) return [];
+  if (hasParameters) for (const { body } of objects) decodeReferences(body, definitions);
   // Most objects have no reference, and this is much faster than walking them.
   const referring = objects.filter(({ body }) => JSON.stringify(body).includes("${keelson."));
   if (!hasParameters) {
@@ -103,5 +105,9 @@ export function checkReferences(objects: ComponentObject[], declarations: Declar
         setAt(body, path, derive(definitions, "text", text));
     }
   }
+  sumGenerated(
+    objects.map(({ body }) => body),
+    declarations,
+  );
   return problems;
 }

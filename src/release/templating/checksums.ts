@@ -19,11 +19,11 @@ export function isChecksum({ path, texts }: ChangedValue): boolean {
   );
 }
 
-const contentOf = ({ body }: RenderedObject): string =>
+export const contentOf = ({ body }: Pick<RenderedObject, "body">): string =>
   canonicalJson([body["data"], body["stringData"], body["binaryData"]]);
 
 /** The strings under keys such as `secretName` and `configMapRef`. */
-function* namesUsed(value: Json | undefined, isReference = false): Generator<string> {
+export function* namesUsed(value: Json | undefined, isReference = false): Generator<string> {
   if (typeof value === "string" && isReference) yield value;
   if (typeof value !== "object" || value === null) return;
   for (const [key, item] of Object.entries(value)) yield* namesUsed(item, isReference || /secret|configmap/i.test(key));

@@ -1,16 +1,8 @@
 // Finds the time of the build in a chart's output. Two renders a moment apart may show the same one.
-import type { Json } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { Place } from "./differences.ts";
-import type { Path } from "./names.ts";
+import { scalarsIn } from "./names.ts";
 import type { RenderedObject } from "./output.ts";
-
-function* scalarsIn(value: Json | undefined, path: Path = []): Generator<{ path: Path; text: string }> {
-  if (typeof value === "string" || typeof value === "number") yield { path, text: String(value) };
-  if (typeof value !== "object" || value === null) return;
-  for (const [key, item] of Object.entries(value))
-    yield* scalarsIn(item, [...path, Array.isArray(value) ? Number(key) : key]);
-}
 
 /**
  * The fields that hold a time between `from` and `to`, in seconds since 1970 or in UTC, or that are just its date.

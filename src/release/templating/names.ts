@@ -1,6 +1,6 @@
 // Names for fields in messages, and for definitions.
 import { createHash } from "node:crypto";
-import { canonicalJson } from "../../api/json.ts";
+import { canonicalJson, type Json } from "../../api/json.ts";
 import type { Definitions, DerivedDefinition } from "../values/definitions.ts";
 import { referenceTo, type Template } from "../values/references.ts";
 
@@ -24,6 +24,13 @@ export function derive(definitions: Definitions, type: DerivedDefinition["type"]
 /** Whether the field is a part of what identifies its object. */
 export function isIdentity(path: Path): boolean {
   return ["apiVersion", "kind", "metadata.name", "metadata.namespace"].includes(describePath(path));
+}
+
+export function* scalarsIn(value: Json | undefined, path: Path = []): Generator<{ path: Path; text: string }> {
+  if (typeof value === "string" || typeof value === "number") yield { path, text: String(value) };
+  if (typeof value !== "object" || value === null) return;
+  for (const [key, item] of Object.entries(value))
+    yield* scalarsIn(item, [...path, Array.isArray(value) ? Number(key) : key]);
 }
 
 /** Replaces a value that exists. */

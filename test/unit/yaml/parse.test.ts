@@ -103,3 +103,9 @@ test("what is written reads back the same", () => {
   );
   expect(values(toYaml({ "<<": { a: 1 }, gone: undefined }))).toEqual([{ "<<": { a: 1 } }]);
 });
+
+test("an unquoted reference between braces is named as the cause", () => {
+  expect(() => parseYamlDocuments("a: 1\nvalues: { host: ${keelson.domain} }\n")).toThrow(
+    "a value with ${…} needs quotes",
+  );
+});

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { buildFromPlatform } from "../../../support/platform-file.ts";
 import { annotated, configMap, crd, deployment, job, namespace } from "../../../support/releases.ts";
 
@@ -187,5 +187,42 @@ test("the problems of all components are reported together", async () => {
   const failure = buildFromPlatform({ components }, { "b.yaml": "# nothing\n", "c/Chart.yaml": "name: c\n" });
   await expect(failure).rejects.toThrow(
     /a.yaml does not exist\n.*component b: manifests: gives no objects.*\n.*name it as `chart`/,
+  );
+});
+
+const withDomain = { parameters: { domain: { type: "string" } } };
+
+test.each([
+  "${ keelson.domain }",
+  "${keelson.domain",
+  "${Keelson.domain}",
+  "$(keelson.domain)",
+  "{{ keelson.domain }}",
+])("the mistyped reference %s gets a warning", async (a) => {
+  const built = await buildWeb([configMap("", "b", { a, b: "${keelson.domain} ${HOME} keelson.yaml" })], withDomain);
+  expect(built.warnings).toEqual([
+    "web.yaml:1: component web: ConfigMap b: data.a: this stays as it is; a reference is written ${keelson.domain}",
+  ]);
+});
+
+test("a reference in a platform with no parameters gets a warning", async () => {
+  const built = await buildWeb([configMap("", "b", { a: "${keelson.domain}" })]);
+  expect(built.warnings).toEqual([expect.stringContaining("stays as it is, since the platform file declares no")]);
+});
+
+test("a reference in base64 is checked like any other", async () => {
+  const binaryData = { a: Buffer.from("${keelson.token}").toString("base64") };
+  const parameters = { token: { type: "string", secret: true } };
+  await expect(buildWeb([{ ...configMap("", "b"), binaryData }], { parameters })).rejects.toThrow(
+    "binaryData.a: the secret parameter token may be used only in a Secret's data",
+  );
+});
+
+test("a missing helm is the only problem, and no parameter is blamed", async () => {
+  vi.stubEnv("PATH", "/nonexistent");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const components = [{ name: "web", runLevel: 10, chart: "web", values: { a: "${keelson.domain}" } }];
+  await expect(buildFromPlatform({ ...withDomain, components }, { "web/Chart.yaml": "name: web\n" })).rejects.toThrow(
+    /has a problem:\n.*component web: chart: helm is not on the PATH/,
   );
 });
