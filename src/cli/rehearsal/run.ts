@@ -5,7 +5,13 @@ import type { GivenValues } from "../../desired/values/requested.ts";
 import { aborted, shutdownSignal } from "../../kube/signals.ts";
 import { writeReleaseFolder } from "../../release/format/folder.ts";
 import { parseRelease } from "../../release/format/parse.ts";
-import { describeProblem, type Release, ReleaseError, type ReleaseFiles } from "../../release/format/release.ts";
+import {
+  describeProblem,
+  type Manifest,
+  type Release,
+  ReleaseError,
+  type ReleaseFiles,
+} from "../../release/format/release.ts";
 import { startSandbox } from "../../sandbox/index.ts";
 import { createWorkspace } from "../../sandbox/workspace.ts";
 import type { RegistryFlags } from "../options/registry.ts";
@@ -43,9 +49,15 @@ async function open(source: string, name: string, flags: TestFlags): Promise<Ope
   return { name, files, original };
 }
 
-/** Writes the release where the operator can read it, and completes its values. */
-function stage({ name, files, original }: Opened, dir: string, given: GivenValues, profile?: string): Candidate {
-  const { values, madeUp } = completeValues(original.declarations?.parameters ?? {}, given);
+/** Writes the release where the operator can read it, and completes its values so that they suit `manifests`. */
+function stage(
+  { name, files, original }: Opened,
+  dir: string,
+  given: GivenValues,
+  manifests: Manifest[],
+  profile?: string,
+): Candidate {
+  const { values, madeUp } = completeValues(original.declarations?.parameters ?? {}, given, manifests);
   const changed = filesWithoutServers(files, original);
   const folder = join(dir, name);
   writeReleaseFolder(folder, changed ?? files);
@@ -73,12 +85,15 @@ export async function runTest(source: string, flags: TestFlags): Promise<void> {
   const given = (await readValueFlags(flags))(parameters, {});
   const existing = await readExisting(flags.existing ?? []);
 
+  // Both releases get the same made-up values, or the update would seem to change them.
+  const manifests = [...(earlier?.original.manifests ?? []), ...target.original.manifests];
+
   const findings = new Findings();
   const workspace = createWorkspace(join(tmpdir(), "keelson-rehearsal-"));
   try {
     const [from, to] = [
-      earlier && stage(earlier, workspace.dir, given, profile),
-      stage(target, workspace.dir, given, profile),
+      earlier && stage(earlier, workspace.dir, given, manifests, profile),
+      stage(target, workspace.dir, given, manifests, profile),
     ];
     for (const [name, value] of to.madeUp)
       findings.add(to, {

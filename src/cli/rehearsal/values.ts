@@ -1,6 +1,14 @@
 import { checkValues } from "../../desired/values/check.ts";
 import type { GivenValues } from "../../desired/values/requested.ts";
+import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { type Parameter, type Parameters, type ParameterValue, valueProblem } from "../../release/values/parameters.ts";
+import {
+  mayHaveReferences,
+  namesIn,
+  referenceTo,
+  type Template,
+  templatesIn,
+} from "../../release/values/references.ts";
 
 /** The names and addresses are reserved for examples. */
 const texts = [
@@ -12,9 +20,24 @@ const texts = [
   "192.0.2.0/24",
   "1Gi",
   "1",
+  "cmVoZWFyc2Fs",
 ];
 
-function makeUp(parameter: Parameter): ParameterValue | undefined {
+/** Fields that the server decodes. Its refusal names neither the field nor the value, so it would look like the release's fault. */
+const forms: [path: RegExp, text: RegExp][] = [
+  [
+    /\.((requests|limits|hard|capacity|overhead)\.[\w./-]+|sizeLimit|averageValue)$/,
+    /^\d+(\.\d+)?([KMGTPE]i|[mkMGTPE])?$/,
+  ],
+  [/\.caBundle$/, /^([A-Za-z\d+/]{4})+$/],
+];
+
+function fits(name: string, value: ParameterValue, { path, text }: Template): boolean {
+  const [, form] = forms.find(([place]) => place.test(path.join("."))) ?? [];
+  return !form || !namesIn(text).includes(name) || form.test(text.replaceAll(referenceTo(name), String(value)));
+}
+
+function makeUp(name: string, parameter: Parameter, uses: Template[]): ParameterValue | undefined {
   const { minimum = 1, maximum = 1, minLength = 0, maxLength } = parameter;
   const sized = texts.map((text) => text.padStart(minLength, text[0]).slice(0, maxLength));
   const candidates = [
@@ -28,7 +51,8 @@ function makeUp(parameter: Parameter): ParameterValue | undefined {
     maximum,
     false,
   ];
-  return candidates.find((value) => !valueProblem(parameter, value));
+  const allowed = candidates.filter((value) => !valueProblem(parameter, value));
+  return allowed.find((value) => uses.every((use) => fits(name, value, use))) ?? allowed[0];
 }
 
 /**
@@ -38,11 +62,14 @@ function makeUp(parameter: Parameter): ParameterValue | undefined {
 export function completeValues(
   parameters: Parameters,
   given: GivenValues,
+  manifests: readonly Manifest[] = [],
 ): { values: GivenValues; madeUp: Map<string, string> } {
   const values = Object.fromEntries(Object.entries(given).filter(([, value]) => typeof value !== "object"));
+  const uses = manifests.flatMap((one) => (mayHaveReferences(one.json) ? [...templatesIn(bodyOf(one))] : []));
   const madeUp = new Map<string, string>();
   for (const [name, parameter] of Object.entries(parameters)) {
-    const value = Object.hasOwn(values, name) || parameter.default !== undefined ? undefined : makeUp(parameter);
+    const value =
+      Object.hasOwn(values, name) || parameter.default !== undefined ? undefined : makeUp(name, parameter, uses);
     if (value === undefined) continue;
     values[name] = value;
     madeUp.set(name, String(value));

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { completeValues } from "../../../../src/cli/rehearsal/values.ts";
+import { parseRelease } from "../../../../src/release/format/parse.ts";
+import { releaseFiles } from "../../../support/releases.ts";
 
 test.for([
   [{ type: "string" }, "rehearsal"],
@@ -34,4 +36,15 @@ test("it asks for a value that it cannot make up, and for one that is invalid", 
   expect(() => completeValues(parameters, { size: 1 })).toThrow(
     "id has no value; size must be at least 2. Give values with --set",
   );
+});
+
+test.for([
+  [{ resources: { requests: { storage: "${keelson.it}" } } }, "1Gi"],
+  [{ resources: { limits: { memory: "${keelson.it}Mi" } } }, "1"],
+  [{ service: { caBundle: "${keelson.it}" } }, "cmVoZWFyc2Fs"],
+  [{ storageClassName: "${keelson.it}", resources: { requests: { storage: "${keelson.other}" } } }, "rehearsal"],
+] as const)("a string that is used in %j gets %j", ([spec, value]) => {
+  const files = { "a.yaml": [{ apiVersion: "a.example/v1", kind: "Thing", metadata: { name: "a" }, spec }] };
+  const { manifests } = parseRelease(releaseFiles({ version: "1.0.0", files }), { image: "" });
+  expect(completeValues({ it: { type: "string" } }, {}, manifests).values).toEqual({ it: value });
 });
