@@ -127,6 +127,10 @@ export function probes(name: string, parameter: Parameter): ParameterValue[][] {
       ? [
           // For lower, replace and urlquery, and to tell where the chart escapes the value.
           [`Zq.x-7_/${backslashes}Wv`, "Zq.x-7_Wv", "Zq7Wv", "zq.x-7.wv", "Zq"].map(padded),
+          // For trimPrefix, trimSuffix and splitList, and for the escapes of shells and SQL.
+          ["https://zq.example:8443/a@b,c$d*e'f/", "https://zq.example:8443/a@b,c$d*e/", "https://zq.example/"].map(
+            padded,
+          ),
           // For trunc.
           [word(name, longest), `${word(name, Math.max(0, Math.min(longest - 8, 62)))}.example`],
           minLength === undefined ? [] : [word(name, minLength)],

@@ -338,3 +338,17 @@ describe("checksums", () => {
     expect(await refusal(() => workload({ checksum: sha256(random(9)) }))).toContain("annotations.checksum: differs");
   });
 });
+
+test.each([
+  ["trimSuffix", (x) => x.replace(/\/$/, "")],
+  ["trimPrefix", (x) => x.replace(/^https:\/\//, "")],
+  ["a split at a colon", (x) => x.split(":")[0]],
+  ["a split at commas", (x) => x.split(",").join(" ")],
+  ["an escape for SQL", (x) => x.replaceAll("'", "''")],
+  ["an escape of variables", (x) => x.replaceAll("$", "\\$")],
+])("%s is more than a copy, unless a pattern rules it out", async (_name, change) => {
+  const chart = ({ x }) => configMap({ a: change(x) });
+  expect(await refusal(chart, { x: text })).toContain("does more than copy the parameter x");
+  const { filled } = await analyse(chart, { x: { ...text, pattern: "^[a-z.]+$" } });
+  expect(filled({ x: "one.example" })[0].data.a).toBe("one.example");
+});
