@@ -73,6 +73,10 @@ class Certificate {
     const [dnsNames, ipAddresses] = [definition.dnsNames.map(fill), definition.ipAddresses.map(fill)];
     const invalid = definition.ipAddresses.find((text) => !isIP(fill(text)));
     if (invalid !== undefined) throw new Error(`the certificate ${name} needs an IP address in ${invalid}`);
+    // A client written in Go refuses the whole certificate if one of its names is not ASCII.
+    const foreign = definition.dnsNames.find((text) => /\P{ASCII}/u.test(fill(text)));
+    if (foreign !== undefined)
+      throw new Error(`the certificate ${name} needs an ASCII name in ${foreign}; write it in its xn-- form`);
     this.name = name;
     this.#definition = definition;
     this.#issuer = issuer;

@@ -194,3 +194,9 @@ test.each([
   for (const event of ["upgrade", undefined] as const)
     expect(inHookOrder([manifest], event).map((entry) => entry.manifest.createOnly)).toEqual(createOnly);
 });
+
+test("a name that is not ASCII is refused, since clients could not parse the certificate", async () => {
+  await expect(step(valuesCluster([], past()), release(), { domain: "bücher.example" })).rejects.toThrow(
+    `needs an ASCII name in web.${ref("domain")}`,
+  );
+});
