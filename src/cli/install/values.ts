@@ -14,7 +14,7 @@ import { invalidValues, readRequested, requireValid } from "../values/requested.
 /** The Secret to write, with the values that the cluster already has. Throws if any is missing or invalid. */
 export async function valuesToInstall(client: KubeClient, release: Release, edit: ValueEdit): Promise<KubeObject[]> {
   const parameters = release.declarations?.parameters ?? {};
-  if (Object.keys(edit(parameters, {})).length === 0 && Object.keys(parameters).length === 0) return [];
+  if (Object.keys(parameters).length === 0 && Object.keys(edit(parameters, {})).length === 0) return [];
   const [requested, clusterVersion] = await Promise.all([
     readRequested(client, defaultNamespace),
     client.get(clusterVersionRef),

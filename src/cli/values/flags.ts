@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { isJsonObject } from "../../api/json.ts";
 import { messageOf } from "../../api/text.ts";
+import { checkValues } from "../../desired/values/check.ts";
 import { type GivenValues, secretKeyRefSchema } from "../../desired/values/requested.ts";
 import { parameterName, type Parameters, valueFromText } from "../../release/values/parameters.ts";
 import { decodeText } from "../../yaml/decode.ts";
@@ -57,11 +58,13 @@ function parseSecretRef(argument: string): Assignment {
   return [parameter, { secretKeyRef: { namespace, name, key } }];
 }
 
-export function requireParameters(parameters: Parameters, names: readonly string[]): void {
+/** `others` are further problems to list, so that one attempt shows all that is wrong. */
+export function requireParameters(parameters: Parameters, names: readonly string[], others: string[] = []): void {
   const unknown = [...new Set(names)].filter((name) => !Object.hasOwn(parameters, name));
   if (unknown.length === 0) return;
   const known = Object.keys(parameters).join(", ") || "none";
-  throw new Error(`the release has no parameter named ${unknown.join(" or ")}; it has ${known}`);
+  const problem = `the release has no parameter named ${unknown.join(" or ")}; it has ${known}`;
+  throw new Error([problem, ...others].join("\n  "));
 }
 
 /** A later value for a name wins, and `--set` wins over a file. */
@@ -74,14 +77,18 @@ export async function readValueFlags({ values = [], fromSecret = [], set = [] }:
     ...(await Promise.all(set.map(readAssignment))),
   ];
   return (parameters, current) => {
-    requireParameters(
-      parameters,
-      assignments.map(([name]) => name),
-    );
     const typed = assignments.map(([name, value]): Assignment => {
       const parameter = parameters[name];
       return [name, parameter && typeof value === "string" ? valueFromText(parameter, value) : value];
     });
-    return { ...current, ...Object.fromEntries(typed) };
+    const values = { ...current, ...Object.fromEntries(typed) };
+    const stated = Object.entries(parameters).filter(([name]) => typeof values[name] !== "object");
+    const { problems } = checkValues(Object.fromEntries(stated), values, () => undefined);
+    requireParameters(
+      parameters,
+      assignments.map(([name]) => name),
+      problems,
+    );
+    return values;
   };
 }

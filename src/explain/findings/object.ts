@@ -27,14 +27,15 @@ const writeAdvice = new Map([
 ]);
 
 /** Describes verdicts that share a cause. Those of a ClusterOperator's gate are described in `operator.ts`. */
-export function describeObjects({ snapshot }: ClusterFacts, group: VerdictGroup): Description {
+export function describeObjects(facts: ClusterFacts, group: VerdictGroup): Description {
+  const { snapshot } = facts;
   const [first] = group;
   const { object, reason, message, need, remedy } = first;
   const key = objectKey(object);
   const subject = group.length === 1 ? key : counted(group.length, "object");
   if (need) return describeNeed(need, subject, first);
   const failure = parseWriteFailure(message);
-  if (failure?.error) return describeWrite(failure.error, subject, reason);
+  if (failure?.error) return describeWrite(facts, failure.error, subject, reason);
   if (reason === "DataLoss") {
     const { losses, commands } = parseDataLoss(message);
     const title = `${key} is left as it is, or data would be lost`;
@@ -90,15 +91,17 @@ function describeResource({ object, reason }: ReportedVerdict, seen: string): De
   };
 }
 
-function describeWrite(error: string, subject: string, reason: string): Description {
+function describeWrite({ releaseState }: ClusterFacts, error: string, subject: string, reason: string): Description {
   const exempt = exemptCommandIn(error);
   const advice = exempt ? `Keep the object as it is: ${exempt}` : writeAdvice.get(reason);
+  const mayBeValue = reason === "UpdatePayloadResourceInvalid" && releaseState?.status.values !== undefined;
+  const first = mayBeValue ? ["If it is one of this cluster's values, correct that: keelson values set NAME=…"] : [];
   return {
     cause: "WriteFailed",
     title: `${subject} cannot be written`,
     expected: "the API server accepts the release's content",
     seen: withoutAdvice(error),
-    next: [advice ?? "Remove the cause that the server names", "Keelson tries again by itself"],
+    next: [...first, advice ?? "Remove the cause that the server names", "Keelson tries again by itself"],
   };
 }
 

@@ -30,7 +30,7 @@ const fieldsSchema = z.strictObject({
 export type Parameter = z.infer<typeof fieldsSchema>;
 
 const typeNames = {
-  string: "a string; put it in quotes",
+  string: "a string (in a file, put it in quotes)",
   integer: "an integer",
   number: "a number",
   boolean: "true or false",

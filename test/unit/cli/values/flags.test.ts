@@ -64,3 +64,9 @@ test.each([
   expect(error).toContain(message);
   expect(error).not.toContain("hunter2");
 });
+
+test("an unknown name is listed with what is missing or invalid", async () => {
+  await expect(
+    read({ set: ["domian=x", "replicas=many"], fromSecret: ["token=a/b/c"] }, { debug: true }),
+  ).rejects.toThrow(/named domian.*\n  domain has no value\n  replicas must be an integer$/);
+});

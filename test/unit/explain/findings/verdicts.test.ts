@@ -29,3 +29,20 @@ test("a CRD that cannot be written is the cause of the objects that lack it", ()
     { cause: "WriteFailed", seen: "bad schema", behind: expect.arrayContaining([`2 objects in need of ${need}`]) },
   ]);
 });
+
+test("in a cluster with values, a rejected object may be put right by a value", () => {
+  const verdict = {
+    object: { apiVersion: "v1", kind: "ConfigMap", namespace: "a", name: "b" },
+    since: ago(3),
+    holds: "Component",
+    state: "Failed",
+    reason: "UpdatePayloadResourceInvalid",
+    message: 'Could not update configmap "a/b" (1 of 9): bad label',
+    file: "b.yaml",
+  };
+  const [version, lease, state] = updatingWith([], [], { verdicts: [verdict] });
+  const advice = (values) =>
+    diagnosisOf([version, lease, { ...state, status: { ...state.status, values } }]).findings[0].next[0];
+  expect(advice({ observedVersion: "1" })).toContain("keelson values set");
+  expect(advice(undefined)).toContain("Correct the manifest");
+});

@@ -4,7 +4,7 @@ import { parametersSchema, valueProblem } from "../../../../src/release/values/p
 
 test.each([
   [{ type: "integer" }, 1.5, "must be an integer"],
-  [{ type: "string" }, 1, "must be a string; put it in quotes"],
+  [{ type: "string" }, 1, "must be a string (in a file, put it in quotes)"],
   [{ type: "boolean" }, "yes", "must be true or false"],
   [{ type: "integer", minimum: 2 }, 1, "must be at least 2"],
   [{ type: "number", maximum: 2 }, 2.5, "must be at most 2"],
