@@ -7,6 +7,7 @@ import type { RegistryFlags } from "../options/registry.ts";
 import { oneLine, printResult, table } from "../output.ts";
 import { readCurrent } from "./current.ts";
 import { readRequested } from "./requested.ts";
+import { describeUnreached, readUnreached } from "./unreached.ts";
 
 type Listed = Pick<Parameter, "type" | "description"> & {
   name: string;
@@ -52,9 +53,12 @@ export function runList(options: ClusterOptions & RegistryFlags): Promise<void> 
     const { refusal, changes = [] } = context.cluster.status.values ?? {};
     const listed = listParameters(parameters, given);
     const update = forUpdate && pending.length > 0 ? { image: forUpdate.image, names: pending } : undefined;
-    await printResult(options.output, { parameters: listed, unused, forUpdate: update, refusal, changes }, () => {
+    const exempt = await readUnreached(context, image);
+    const result = { parameters: listed, unused, forUpdate: update, exempt, refusal, changes };
+    await printResult(options.output, result, () => {
       const notes = [
         refusal && `Not applied: ${refusal}`,
+        ...exempt.map(describeUnreached),
         unused.length > 0 && `Kept for other releases: ${unused.join(", ")}`,
         update && `Set for the update to ${update.image}: ${pending.join(", ")}`,
         changes[0] && `Last changed at ${changes[0].time}: ${changes[0].names.join(", ")}`,

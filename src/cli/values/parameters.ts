@@ -8,7 +8,7 @@ import type { Parameters } from "../../release/values/parameters.ts";
 import type { Context } from "../diff/releases.ts";
 import { registryOptions } from "../options/registry.ts";
 
-async function readFiles({ client, cluster, namespace, flags }: Context, image: string): Promise<ReleaseFiles> {
+export async function readFiles({ client, cluster, namespace, flags }: Context, image: string): Promise<ReleaseFiles> {
   const stored = cluster.status.stored?.find((one) => one.image === image)?.digest ?? seedDigest(image);
   if (!stored) return (await pullRelease(image, await registryOptions(flags))).files;
   return unpackRelease((await new ReleaseSecrets(client, namespace).load(stored)).bytes, stored);

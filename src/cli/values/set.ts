@@ -6,6 +6,7 @@ import type { RegistryFlags } from "../options/registry.ts";
 import { despiteOutage } from "../outage.ts";
 import { say } from "../output.ts";
 import { readCurrent } from "./current.ts";
+import { describeUnreached, readUnreached } from "./unreached.ts";
 import { readValueFlags, requireParameters, type ValueEdit } from "./flags.ts";
 import { followValues } from "./follow.ts";
 import { hasValueFlags, type ValueFlags } from "./options.ts";
@@ -37,6 +38,7 @@ async function change(edit: ValueEdit, options: ChangeOptions): Promise<void> {
   if (options.dryRun) return (await import("../diff/run.ts")).printDiff(undefined, { ...options, fields: true }, edit);
   return withClient(options, async (client) => {
     const { context, image, parameters } = await readCurrent(client, options);
+    const unreached = await readUnreached(context, image);
     let changed: string[] = [];
     const edited = async (requested: RequestedValues): Promise<RequestedValues> => {
       const before = givenFor(requested, image, historyOf(context.cluster));
@@ -52,6 +54,7 @@ async function change(edit: ValueEdit, options: ChangeOptions): Promise<void> {
     };
     await despiteOutage(() => editRequested(client, context.namespace, edited), say);
     say(changed.length > 0 ? `Changed ${changed.join(", ")} in ${describeCluster(client)}` : "No value has changed");
+    for (const one of unreached) if (changed.length === 0 || changed.includes(one.name)) say(describeUnreached(one));
     if (options.wait) await followValues(client, context.namespace, { timeoutMs: options.timeout });
   });
 }

@@ -9,7 +9,14 @@ import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { type Declarations, isSecretValue, sourcesOf } from "../../release/values/declarations.ts";
 import { deriveText, isDerived } from "../../release/values/definitions.ts";
 import type { ParameterValue } from "../../release/values/parameters.ts";
-import { fill, fillText, mayHaveReferences, namesIn, referenceTo } from "../../release/values/references.ts";
+import {
+  fill,
+  fillText,
+  mayHaveReferences,
+  namesIn,
+  referenceTo,
+  templatesIn,
+} from "../../release/values/references.ts";
 import type { SelectedRelease } from "../selection.ts";
 
 /** Everything that one release's references stand for in one cluster. */
@@ -64,7 +71,11 @@ export function resolveManifest(manifest: Manifest, declarations: Declarations, 
   const texts = [...new Set([...holders, ...secretsIn(shown)].map((name) => fillText(referenceTo(name), valueOf)))];
   // The digest goes into the stamp and the status, where a plain hash would let anyone test a guess.
   const { salt } = values;
-  return { ...resolved, digest: keyedHash(salt, resolved.json).slice(0, 16), secret: { salt, texts } };
+  // A secret parameter has no default but "", so any other value was given.
+  const givenKeys = [...templatesIn(template)]
+    .filter(({ text }) => secretsIn(text).some((name) => values.parameters[name]))
+    .map(({ path }) => `data.${path[1]}`);
+  return { ...resolved, digest: keyedHash(salt, resolved.json).slice(0, 16), givenKeys, secret: { salt, texts } };
 }
 
 const keyedHash = (salt: string, text: string): string => createHmac("sha256", salt).update(text).digest("hex");

@@ -45,6 +45,8 @@ export type Manifest = {
   template?: string;
   /** Set if one of them is a certificate that the cluster renews. */
   isRenewed?: boolean;
+  /** The keys of a Secret, as `data.KEY`, that hold a secret parameter which the administrator gave. */
+  givenKeys?: string[];
   /** Set if one of them is secret. `salt` must go into any hash of the content, and `texts` out of any message. */
   secret?: { salt: string; texts: string[] };
 };

@@ -29,7 +29,9 @@ export function keptWithoutRecords(manifest: Manifest, desired: DesiredObject, l
 
 /** The fields that must become exempt before an object that someone else created is adopted, or adoption would change them. */
 export function keptOnAdoption(manifest: Manifest, desired: DesiredObject, live: KubeObject): string[] {
-  if (isKind(live, kinds.secret) || hasGeneratedValues(manifest)) return lostValues(manifest, desired, live);
+  // A password that the administrator gave must take effect, here as in every other object that holds it.
+  if (isKind(live, kinds.secret) || hasGeneratedValues(manifest))
+    return lostValues(manifest, desired, live).filter((path) => !manifest.givenKeys?.includes(path));
   const omitsReplicas = desired.ruleFor(fieldAt(desired.body, replicasPath)) === "replicas";
   if (!omitsReplicas || numberAt(live, "spec", "replicas") !== 0) return [];
   return valueAt(replacementOf(desired, live), "spec", "replicas") === 0 ? [] : ["spec.replicas"];

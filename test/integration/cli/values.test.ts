@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { clusterVersionRef } from "../../../src/api/kinds.ts";
 import { pushRelease } from "../../../src/release/registry/push.ts";
 import { auditMark, writesBy } from "../../support/audit.ts";
 import { usePlatform } from "../../support/operator.ts";
@@ -16,7 +15,7 @@ const parameters = {
   token: { type: "string", secret: true },
 };
 const site = configMap("default", "site", { url: "${keelson.domain} x${keelson.replicas}" });
-const login = secret("default", "login", { token: "${keelson.token}" });
+const login = secret("default", "login", { token: "${keelson.token}", host: "${keelson.domain}" });
 const release = (version: string, more = {}, data = {}) =>
   writeRelease({
     version,
@@ -61,6 +60,7 @@ test("values are checked before anything is written, and then follow install, se
     [...install, "--set=replicas=1"],
     /domain has no value.*\n.*replicas must be at least 2\n.*token/,
   );
+  await cluster.admin.create(secret("default", "login", { token: "from before", host: "old.example" }));
   await succeed(...install, "--set=domain=one.example", "--set=token=hunter2");
   platform.start(undefined, { image: first });
   await platform.expectCompleted("1.0.0");
@@ -69,6 +69,12 @@ test("values are checked before anything is written, and then follow install, se
     /domain +string +one.example +set +The DNS domain\nreplicas +integer +2 +default\ntoken +string +\*+ +set/,
   );
   expect(listed + (await succeed("values", "-o", "json"))).not.toContain("hunter2");
+
+  // Adoption gives way to a secret value that was given. What it keeps instead is named.
+  expect((await get(login)).data).toEqual({ token: btoa("hunter2"), host: btoa("old.example") });
+  const kept = /login does not get domain.*keelson exempt Secret default\/login data.host --remove/;
+  expect(listed).toMatch(kept);
+  expect(await succeed("values", "set", "domain=one.example")).toMatch(kept);
 
   await expectRefused(["values", "set", "replicas=many"], /replicas must be an integer/);
   await expectRefused(["values", "unset", "domain"], /domain has no value/);
@@ -83,12 +89,13 @@ test("values are checked before anything is written, and then follow install, se
 
   // An update that has to wait keeps its values from the running release, and gets later changes.
   await expectRefused(["update", `--to-image=${second}`, "--set=domain=two.example"], /zones has no value/);
-  await platform.setSpec({ overrides: [{ kind: "Secret", group: "", namespace: "a", name: "b", unmanaged: true }] });
+  const laterDay = new Date(Date.now() + 3 * 86_400_000).toUTCString().slice(0, 3);
+  await succeed("windows", `${laterDay} 00:00+1h UTC`);
   await succeed("update", `--to-image=${second}`, "--set=domain=two.example", "--set=zones=3");
   await succeed("values", "unset", "replicas", "--wait");
   expect(await data()).toEqual({ url: "one.example x2" });
   expect(await succeed("values")).toContain(`Set for the update to ${second}: domain, zones`);
-  await cluster.admin.patch(clusterVersionRef, { spec: { overrides: null } });
+  await succeed("windows", "--clear");
   await platform.expectCompleted("1.0.1");
   expect(await data()).toEqual({ url: "two.example x2", zones: "x3" });
 
