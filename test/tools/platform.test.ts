@@ -303,7 +303,7 @@ test("kustomize's generators get a cluster's values, and the pods that use them 
     of: ["domain", "password"],
     objects: [site, secret],
   });
-  expect(annotationsOf("other")).toBeUndefined();
+  expect(built.body("Deployment.apps shop/other").spec).toEqual(deployment("", "other").spec);
 });
 
 test("a parameter that changes nothing in any profile of its chart gets a warning", async () => {

@@ -8,7 +8,6 @@ import { lineFinder, type LineFinder } from "../../yaml/lines.ts";
 import { fileParser, type ParsedFile } from "../format/documents.ts";
 import { releaseLimits } from "../format/limits.ts";
 import { defaultProfile, ReleaseError, type Problem } from "../format/release.ts";
-import { distinct } from "./problems.ts";
 import { platformKind, platformSchema, type PlatformSpec } from "./schema.ts";
 
 export type FieldPath = readonly PropertyKey[];
@@ -51,7 +50,7 @@ export function parsePlatform({ file, text, documents, problems }: ParsedFile): 
   const result = platformSchema.safeParse(first?.value, { error: wording });
   if (!result.success) {
     const found = result.error.issues.flatMap((issue) => flatten(issue, []));
-    throw new ReleaseError(distinct(found.map(([field, message]) => problemAt(field, message))));
+    throw new ReleaseError(found.map(([field, message]) => problemAt(field, message)));
   }
   const spec = result.data;
   const named = spec.profiles ?? spec.components.flatMap(({ profiles }) => Object.keys(profiles ?? {}));

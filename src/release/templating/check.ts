@@ -1,5 +1,4 @@
 // Checks the references in the objects of one profile, wherever the objects came from.
-import { isJsonObject, type Json } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import type { Problem } from "../format/release.ts";
@@ -7,7 +6,7 @@ import { type Declarations, sourcesOf } from "../values/declarations.ts";
 import { type Definitions, isDerived } from "../values/definitions.ts";
 import { fillText, namesIn, referenceTo, type Template, templatesIn } from "../values/references.ts";
 import { decodeReferences, sumGenerated } from "./generators.ts";
-import { derive, describePath, isIdentity, type Path, setAt } from "./names.ts";
+import { derive, describePath, isIdentity, keysWithReferences, type Path, setAt } from "./names.ts";
 
 export type ComponentObject = { component: string; file: string; line: number; body: KubeObject };
 
@@ -22,16 +21,6 @@ function mustBeString(body: KubeObject, path: Path): boolean {
   if (path.at(-3) === "env") return path.at(-1) === "value";
   if (body.apiVersion !== "v1") return false;
   return path[0] === "data" || path[0] === "stringData" || (body.kind === "Service" && parent === "selector");
-}
-
-export function* keysWithReferences(value: Json | undefined, path: Path = []): Generator<Path> {
-  if (Array.isArray(value))
-    for (const [index, item] of value.entries()) yield* keysWithReferences(item, [...path, index]);
-  if (!isJsonObject(value)) return;
-  for (const [key, item] of Object.entries(value)) {
-    if (namesIn(key).length > 0) yield [...path, key];
-    yield* keysWithReferences(item, [...path, key]);
-  }
 }
 
 /** The parameters and generated values that anyone who reads the text can see. A certificate shows its names. */

@@ -1,8 +1,8 @@
 // Names for fields in messages, and for definitions.
 import { createHash } from "node:crypto";
-import { canonicalJson, type Json } from "../../api/json.ts";
+import { canonicalJson, isJsonObject, type Json } from "../../api/json.ts";
 import type { Definitions, DerivedDefinition } from "../values/definitions.ts";
-import { referenceTo, type Template } from "../values/references.ts";
+import { namesIn, referenceTo, type Template } from "../values/references.ts";
 
 export type Path = Template["path"];
 
@@ -31,6 +31,16 @@ export function* scalarsIn(value: Json | undefined, path: Path = []): Generator<
   if (typeof value !== "object" || value === null) return;
   for (const [key, item] of Object.entries(value))
     yield* scalarsIn(item, [...path, Array.isArray(value) ? Number(key) : key]);
+}
+
+export function* keysWithReferences(value: Json | undefined, path: Path = []): Generator<Path> {
+  if (Array.isArray(value))
+    for (const [index, item] of value.entries()) yield* keysWithReferences(item, [...path, index]);
+  if (!isJsonObject(value)) return;
+  for (const [key, item] of Object.entries(value)) {
+    if (namesIn(key).length > 0) yield [...path, key];
+    yield* keysWithReferences(item, [...path, key]);
+  }
 }
 
 /** Replaces a value that exists. */

@@ -4,8 +4,7 @@ import { messageOf } from "../../api/text.ts";
 import { ReleaseError } from "../format/release.ts";
 import type { Parameter, Parameters, ParameterValue } from "../values/parameters.ts";
 import { fill, namesIn, referenceTo, templatesIn } from "../values/references.ts";
-import { keysWithReferences } from "./check.ts";
-import { describePath } from "./names.ts";
+import { describePath, keysWithReferences } from "./names.ts";
 import { objectReader, type Output } from "./output.ts";
 import { firstStandIns, otherStandIns, probes, statedValues, valuesNamedIn } from "./stand-ins.ts";
 

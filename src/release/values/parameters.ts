@@ -68,7 +68,8 @@ export const parameterSchema = fieldsSchema.superRefine((parameter, context) => 
   report("enum", secret && parameter.enum && "would give the secret away");
   if (!isPattern(parameter.pattern ?? "")) return;
   if (parameter.default !== undefined) report("default", valueProblem(parameter, parameter.default));
-  for (const value of parameter.enum ?? []) report("enum", valueProblem({ ...parameter, enum: undefined }, value));
+  const problems = parameter.enum?.map((value) => valueProblem({ ...parameter, enum: undefined }, value));
+  for (const problem of new Set(problems)) report("enum", problem);
 });
 
 export const parametersSchema = z.record(

@@ -81,13 +81,15 @@ test("a release built from a folder and a pipe passes lint, as a file too", asyn
   ];
   execFileSync(process.execPath, [keelsonPath, ...args], { cwd: dir, input: toYaml(deployment("", "web")) });
   await keelson(["release", "push", "out", "out.tar"], { cwd: dir });
-  const [shown, linted, overlapping] = await Promise.all([
+  const [shown, linted, overlapping, occupied] = await Promise.all([
     info(join(dir, "out.tar")),
     keelson(["release", "lint", join(dir, "out.tar")]),
     keelson(["release", "build", "out/release-manifests", "--version=2.0.1", "--output-dir=out", "--force"], {
       cwd: dir,
     }),
+    keelson(["release", "build", "never-read", "--version=2.0.1", "--output-dir=out"], { cwd: dir }),
   ]);
+  expect(occupied.stderr).toBe("error: out is not empty; name another folder, or replace a release with --force\n");
   expect(shown).toMatchObject({
     version: "2.0.0",
     images: { web: "registry.example/web:1" },
