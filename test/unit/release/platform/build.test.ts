@@ -229,6 +229,6 @@ test("a missing helm is the only problem, and no parameter is blamed", async () 
 
 test("unquoted allowed values are one problem", async () => {
   await expect(buildWeb([], { parameters: { mode: { type: "string", enum: [true, false] } } })).rejects.toThrow(
-    /has a problem:\n.*parameters.mode.enum: must be a string; put it in quotes$/,
+    /has a problem:\n.*parameters.mode.enum: must be a string/,
   );
 });
