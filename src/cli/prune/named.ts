@@ -60,7 +60,12 @@ function findLeftover(leftovers: Entry[], current: ObjectRef[], kind: string, na
     throw new Error(`that may be ${found.map(keyOf).join(" or ")}: give the kind's group`);
   const entry = exact ?? found[0];
   if (entry) return entry;
-  const problem = current.some(matches) ? "is part of the current release" : "is not a leftover";
+  const isInRelease = current.some(matches);
+  // A short kind, as in pvc, or a name without its namespace, is not enough to delete by.
+  const alike = isInRelease ? [] : leftovers.filter(({ ref }) => [ref.name, qualifiedName(ref)].includes(name));
+  if (alike.length > 0)
+    throw new Error(`nothing was deleted: give the kind and name in full, as in ${listed(alike.map(keyOf), 5)}`);
+  const problem = isInRelease ? "is part of the current release" : "is not a leftover";
   throw new Error(`${kind} ${name} ${problem}: "keelson prune" lists those that can be deleted`);
 }
 

@@ -99,5 +99,6 @@ function outcomeOf(error: unknown, text: string): Evaluation {
   const part = typeof start === "number" && typeof end === "number" ? truncate(text.slice(start, end), 200) : undefined;
   if (["no_such_key", "index_out_of_bounds", "optional_value_missing"].includes(code))
     return { type: "Missing", part: part ?? "a field" };
+  if (code === "no_such_overload") return { type: "Error", problem: "a value has the wrong type", part };
   return { type: "Error", problem: code.replaceAll("_", " ") || "an internal error", part };
 }

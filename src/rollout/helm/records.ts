@@ -68,14 +68,18 @@ export async function readRendered(client: KubeClient, { revisions }: HelmReleas
 /** An object of a Helm release, and the manifest for the same object. */
 export type Pair = { theirs: KubeObject; ours: Manifest };
 
+export function isSameObject(theirs: KubeObject, namespace: string, ref: ObjectRef): boolean {
+  return (
+    ref.name === theirs.metadata.name &&
+    groupKind(ref) === groupKind(theirs) &&
+    (!ref.namespace || ref.namespace === (theirs.metadata.namespace || namespace))
+  );
+}
+
 export function pairsOf(objects: KubeObject[], namespace: string, manifests: readonly Manifest[]): Pair[] {
-  return objects.flatMap((theirs) => {
-    const isSame = ({ ref }: Manifest): boolean =>
-      ref.name === theirs.metadata.name &&
-      groupKind(ref) === groupKind(theirs) &&
-      (!ref.namespace || ref.namespace === (theirs.metadata.namespace || namespace));
-    return manifests.filter(isSame).map((ours) => ({ theirs, ours }));
-  });
+  return objects.flatMap((theirs) =>
+    manifests.filter(({ ref }) => isSameObject(theirs, namespace, ref)).map((ours) => ({ theirs, ours })),
+  );
 }
 
 /** Whether the manifests take the release's place. An application's chart may just share a Namespace or a CRD with them. */

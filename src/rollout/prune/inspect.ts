@@ -4,11 +4,13 @@ import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import type { Manifest } from "../../release/format/release.ts";
 import { refusalOf } from "../apply/failures.ts";
 import { Cascade } from "../data-loss/cascade.ts";
 import { mapParallel } from "../parallel.ts";
 import type { Plan } from "../plan/plan.ts";
 import { findMarked, isNamedBy } from "./find.ts";
+import { listProtected } from "./owned.ts";
 import { bindsKeelson, type LeftoverReason, type PruneRules, reasonByContent, reasonByName } from "./reasons.ts";
 import { type Entry, manifestsOf } from "./record.ts";
 
@@ -21,10 +23,11 @@ export type Fate =
 
 export type Inspected = { entry: Entry; fate: Fate };
 
-/** Each object is read afresh, but claims and bindings only once. So use a new inspector for each batch. */
+/** Each object is read afresh, but bindings and what it may own only once. So use a new inspector for each batch. */
 export class Inspector {
   readonly #client: KubeClient;
   readonly #rules: () => PruneRules;
+  readonly #manifests: Manifest[];
   readonly #current: ObjectRef[];
   /** By namespace. */
   readonly #dataOwners = new Map<string | undefined, Promise<Set<string>>>();
@@ -33,13 +36,14 @@ export class Inspector {
   constructor(client: KubeClient, plan: Plan, rules: () => PruneRules) {
     this.#client = client;
     this.#rules = rules;
-    this.#current = manifestsOf(plan).map(({ ref }) => ref);
+    this.#manifests = manifestsOf(plan);
+    this.#current = this.#manifests.map(({ ref }) => ref);
   }
 
   /** The fates of `dropped`, in the order of deleting. */
   async inspectAll(dropped: readonly Entry[]): Promise<Inspected[]> {
     const alone = await mapParallel(dropped, undefined, async (entry) => ({ entry, fate: await this.inspect(entry) }));
-    const all = await this.#keepingOwners(alone);
+    const all = await this.#keepingOwners(await this.#keepingHelms(alone));
     const pruned = new Set(all.flatMap(({ fate }) => (fate.type === "Prune" ? objectKey(refOf(fate.live)) : [])));
     // A webhook that outlived its server would refuse the deletions that remain.
     const losesServer = ({ fate }: Inspected): boolean =>
@@ -63,6 +67,19 @@ export class Inspector {
       const reason = entry.leftover ?? reasonByName(entry.ref, this.#rules()) ?? entry.keep;
       return reason ? { type: "Leftover", reason, ref: entry.ref } : { type: "Unreadable", error };
     }
+  }
+
+  async #keepingHelms(inspected: Inspected[]): Promise<Inspected[]> {
+    const objects = inspected.flatMap(({ fate }) => (fate.type === "Prune" ? fate.live : []));
+    if (objects.length === 0) return inspected;
+    const { ownedByHelm } = await import("../helm/owned.ts");
+    const owned = await ownedByHelm(this.#client, objects, this.#manifests).catch(refusalOf);
+    return inspected.map(({ entry, fate }): Inspected => {
+      if (fate.type !== "Prune") return { entry, fate };
+      if (owned instanceof Error) return { entry, fate: { type: "Unreadable", error: owned } };
+      const { live } = fate;
+      return { entry, fate: owned.has(live) ? { type: "Leftover", reason: "Helm", ref: refOf(live), live } : fate };
+    });
   }
 
   /** The garbage collector would delete a leftover along with its owner, so that stays too. */
@@ -95,12 +112,8 @@ export class Inspector {
     return items.filter((one) => bindsKeelson(one, namespace)).map((one) => stringAt(one, "roleRef", "name"));
   }
 
-  /** Only a cluster-scoped object can own a volume, a namespace, a CRD, or a claim in any namespace. */
   async #listDataOwners(namespace: string | undefined): Promise<Set<string>> {
-    const selections = namespace
-      ? [{ ...kinds.claim, namespace }]
-      : [kinds.claim, kinds.volume, kinds.namespace, kinds.crd];
-    const lists = await Promise.all(selections.map((one) => this.#client.list(one, { metadataOnly: true })));
-    return new Cascade(this.#client, []).ownersOf(lists.flatMap(({ items }) => items));
+    const owned = await listProtected(this.#client, namespace, this.#current, this.#rules().settings);
+    return new Cascade(this.#client, []).ownersOf(owned);
   }
 }

@@ -22,6 +22,7 @@ export const leftoverReasons = [
   "Annotated",
   "Exempt",
   "Unmanaged",
+  "Helm",
   "Keelson",
   "Unrecorded",
 ] as const;
@@ -37,6 +38,7 @@ export const reasonText: Record<LeftoverReason, string> = {
   Annotated: "it is annotated to be kept",
   Exempt: "it is exempt from deletion",
   Unmanaged: "an override makes it unmanaged",
+  Helm: "a Helm release has it",
   Keelson: "Keelson itself needs it",
   Unrecorded: "no record shows which release wrote it",
 };

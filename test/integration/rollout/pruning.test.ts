@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { kinds, releaseStateRef } from "../../../src/api/kinds.ts";
 import { objectKey, refOf } from "../../../src/api/object.ts";
@@ -37,6 +38,16 @@ const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }: any) => ({
   ownerReferences: [{ apiVersion, kind, name, uid }],
 });
 
+/** As Helm stores a release in a ConfigMap. */
+const helmRecord = (name: string, owner: string, objects: any[]) => {
+  const manifest = objects.map((object) => `---\n${JSON.stringify(object)}\n`).join("");
+  return {
+    ...kinds.configMap,
+    metadata: { name: `${name}.v1`, labels: { owner, name, status: "deployed", version: "1" } },
+    data: { release: gzipSync(JSON.stringify({ namespace: "default", manifest })).toString("base64") },
+  };
+};
+
 test("an update prunes what diff lists, in reverse order, and the rest is deleted only by name", async () => {
   const [first, second, third, moved, unmarked] = ["first", "second", "third", "moved", "unmarked"].map((name) =>
     map(`a-${name}`),
@@ -71,6 +82,9 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     annotated({ ...map("a-secret"), kind: "Secret" }, { "keelson.dev/generated": "true" }),
   ];
   const parent = map("a-parent");
+  const [ofCurrent, ofExempt, ofAnnotated, givenBack] = ["of-current", "of-exempt", "of-annotated", "given-back"].map(
+    (name) => map(`a-${name}`),
+  );
   const service = {
     ...kinds.service,
     metadata: { namespace: "default", name: "a-service" },
@@ -95,6 +109,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
       ],
       "20_old": [hook("a-hook"), widget("a-widget", "v1"), widget("a-upgraded", "v1"), third, unmarked, inUse],
       "30_kept": [held, owner, exempt, unmanaged, byHand, service, parent],
+      "35_owners": [ofCurrent, ofExempt, ofAnnotated, givenBack],
     }),
   );
   const { admin } = cluster;
@@ -107,6 +122,18 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
   await admin.create(claim("default", "a-owned", ownedBy(between)));
   await admin.patch(refOf(stays[4]), { metadata: ownedBy(await get(parent)) });
   await succeed("exempt", "ConfigMap", "default/a-exempt", "--keep");
+  await admin.patch(refOf(moved!), { metadata: ownedBy(await get(ofCurrent)) });
+  await admin.create({ ...kinds.lease, metadata: { name: "a-lease", ...ownedBy(await get(ofExempt)) } });
+  await succeed("exempt", "Lease.coordination.k8s.io", "default/a-lease", "--keep");
+  const annotations = { "keelson.dev/prune": "false" };
+  await admin.create({
+    ...kinds.secret,
+    metadata: { name: "a-made", annotations, ...ownedBy(await get(ofAnnotated)) },
+  });
+  // Only the first is Helm's: the second is retired, and a component still replaces the third.
+  await admin.create(helmRecord("back", "helm", [givenBack]));
+  await admin.create(helmRecord("retired", "keelson-retired", [first]));
+  await admin.create(helmRecord("new", "helm", [second, moved]));
   await platform.setSpec({
     overrides: [{ group: "", kind: "ConfigMap", namespace: "default", name: "a-unmanaged", unmanaged: true }],
   });
@@ -129,6 +156,10 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     "a-held": "Finalizer",
     "a-owner": "OwnsData",
     "a-parent": "OwnsData",
+    "a-of-current": "OwnsData",
+    "a-of-exempt": "OwnsData",
+    "a-of-annotated": "OwnsData",
+    "a-given-back": "Helm",
     "a-exempt": "Exempt",
     "a-unmanaged": "Unmanaged",
   };
@@ -142,10 +173,10 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
   const requests = requestsBy(cluster.sandbox, "operator", mark);
   expect(requests.filter(({ resource }) => resource === "poddisruptionbudgets")).toEqual([]);
   expect(reasons((await json("prune")).leftovers, "a-")).toEqual(left);
-  expect(await succeed("status")).toContain('11 leftovers of earlier releases: see "keelson prune"');
+  expect(await succeed("status")).toContain('15 leftovers of earlier releases: see "keelson prune"');
   expect(await state()).toMatchObject({
-    components: [{ name: "base" }, { name: "kept" }, { name: "new" }],
-    rollout: { warnings: [] },
+    components: [{ name: "base" }, { name: "kept" }, { name: "new" }, { name: "owners" }],
+    rollout: { warnings: [expect.stringContaining("a-lease")] },
   });
 
   mark = auditMark(cluster.sandbox);
@@ -155,6 +186,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     run("prune", "Namespace", "a-old"),
     run("prune", "ConfigMap", "default/a-exempt"),
     run("prune", "namespace", "a-old", "--dry-run"),
+    run("prune", "pvc", "a-data"),
   ]);
   expect(refusals.map(({ stdout, stderr }) => stderr || stdout)).toEqual([
     expect.stringContaining("default/a-moved is part of the current release"),
@@ -162,11 +194,12 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     expect.stringContaining("would take with it PersistentVolumeClaim a-old/a-data"),
     expect.stringContaining("keelson exempt ConfigMap default/a-exempt --keep --remove"),
     expect.stringContaining("and with it PersistentVolumeClaim a-old/a-data"),
+    expect.stringContaining("in full, as in PersistentVolumeClaim a-old/a-data"),
   ]);
   expect(writesBy(cluster.sandbox, "admin", mark)).toEqual([]);
   await succeed("prune", "ConfigMap", "default/a-helm");
   await admin.delete(refOf(byHand!));
-  await expect.poll(async () => (await state()).leftovers).toBe(9);
+  await expect.poll(async () => (await state()).leftovers).toBe(13);
   expect(await existing(stays[3], stays[4])).toEqual(["a-secret"]);
 });
 

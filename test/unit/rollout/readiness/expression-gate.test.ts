@@ -83,7 +83,7 @@ test("an expression sees which of a Secret's values are filled, and nothing more
 
 test.each([
   ["int(spec.word) > 0", "int conversion error"],
-  ["spec.word + 1 > 0", "no such overload in spec.word + 1"],
+  ["spec.word + 1 > 0", "a value has the wrong type in spec.word + 1"],
   ["spec.word", "the result is neither true nor false"],
   ["newer(spec)", "it is not valid CEL"],
 ])("%s fails the step, and quotes no value", (ready, problem) => {
