@@ -1,6 +1,6 @@
 // Why an object that has left the release is not pruned. Pure.
 import type { Override } from "../../api/cluster-version.ts";
-import { objectsAt, stringAt } from "../../api/json.ts";
+import { isJsonObject, objectsAt, stringAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { groupOf, type KindRef, type KubeObject, type ObjectRef, refOf } from "../../api/object.ts";
 import { defaultNamespace, deploymentName } from "../../api/operator-refs.ts";
@@ -86,10 +86,19 @@ export function reasonByContent(live: KubeObject, rules: PruneRules): LeftoverRe
   if (bindsKeelson(live, rules.namespace)) return "Keelson";
   if (!wasWrittenByKeelson(live)) return "Unrecorded";
   const isChartSecret = isKind(live, kinds.secret) && !(annotationKeys.fromHelm in annotations) && hasHelmLabels(live);
-  if (isChartSecret) return "GeneratedSecret";
+  if (isChartSecret || isFilledByOthers(live)) return "GeneratedSecret";
   if (finalizers.some((name) => name !== outcomeFinalizer)) return "Finalizer";
   const makesClaims = isKind(live, kinds.statefulSet) && objectsAt(live, "spec", "volumeClaimTemplates").length > 0;
   return makesClaims ? "OwnsData" : undefined;
+}
+
+/** Many programs keep the keys that they generate in a Secret that their chart leaves empty. A token must be revoked. */
+function isFilledByOthers(live: KubeObject): boolean {
+  if (!isKind(live, kinds.secret) || live["type"] === "kubernetes.io/service-account-token") return false;
+  const own = objectsAt(live, "metadata", "managedFields").filter(({ manager }) => manager === fieldManager);
+  return Object.entries(isJsonObject(live["data"]) ? live["data"] : {}).some(
+    ([key, value]) => value !== "" && !own.some((entry) => valueAt(entry, "fieldsV1", "f:data", `f:${key}`)),
+  );
 }
 
 /** Whether the object is a binding that gives the operator a role. */

@@ -82,6 +82,18 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     annotated({ ...map("a-secret"), kind: "Secret" }, { "keelson.dev/generated": "true" }),
   ];
   const parent = map("a-parent");
+  const secret = (name: string, more = {}) => ({
+    ...kinds.secret,
+    metadata: map(name).metadata,
+    stringData: { given: "x", key: "" },
+    ...more,
+  });
+  const account = { annotations: { "kubernetes.io/service-account.name": "default" } };
+  const token = secret("a-token", {
+    type: "kubernetes.io/service-account-token",
+    metadata: { ...map("a-token").metadata, ...account },
+  });
+  const filled = secret("a-filled");
   const [ofCurrent, ofExempt, ofAnnotated, givenBack] = ["of-current", "of-exempt", "of-annotated", "given-back"].map(
     (name) => map(`a-${name}`),
   );
@@ -109,7 +121,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
       ],
       "20_old": [hook("a-hook"), widget("a-widget", "v1"), widget("a-upgraded", "v1"), third, unmarked, inUse],
       "30_kept": [held, owner, exempt, unmanaged, byHand, service, parent],
-      "35_owners": [ofCurrent, ofExempt, ofAnnotated, givenBack],
+      "35_owners": [ofCurrent, ofExempt, ofAnnotated, givenBack, filled, token, secret("a-plain")],
     }),
   );
   const { admin } = cluster;
@@ -130,6 +142,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     ...kinds.secret,
     metadata: { name: "a-made", annotations, ...ownedBy(await get(ofAnnotated)) },
   });
+  for (const one of [filled, token]) await admin.patch(refOf(one), { stringData: { key: "made at first start" } });
   // Only the first is Helm's: the second is retired, and a component still replaces the third.
   await admin.create(helmRecord("back", "helm", [givenBack]));
   await admin.create(helmRecord("retired", "keelson-retired", [first]));
@@ -145,7 +158,17 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     "40_new": [moved, inUse, widget("a-upgraded", "v2")],
   });
   const preview = JSON.parse((await run("diff", next, "-o", "json")).stdout);
-  const pruned = ["a-webhook", "a-service", "a-third", "a-widget", "a-hook", "a-second", "a-first"];
+  const pruned = [
+    "a-webhook",
+    "a-plain",
+    "a-token",
+    "a-service",
+    "a-third",
+    "a-widget",
+    "a-hook",
+    "a-second",
+    "a-first",
+  ];
   const left = {
     "a-old": "Namespace",
     "a-used": "Namespace",
@@ -153,6 +176,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
     "a-helm": "Annotated",
     "a-by-hand": "Annotated",
     "a-secret": "GeneratedSecret",
+    "a-filled": "GeneratedSecret",
     "a-held": "Finalizer",
     "a-owner": "OwnsData",
     "a-parent": "OwnsData",
@@ -173,9 +197,9 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
   const requests = requestsBy(cluster.sandbox, "operator", mark);
   expect(requests.filter(({ resource }) => resource === "poddisruptionbudgets")).toEqual([]);
   expect(reasons((await json("prune")).leftovers, "a-")).toEqual(left);
-  expect(await succeed("status")).toContain('15 leftovers of earlier releases: see "keelson prune"');
+  expect(await succeed("status")).toContain('16 leftovers of earlier releases: see "keelson prune"');
   expect(await state()).toMatchObject({
-    components: [{ name: "base" }, { name: "kept" }, { name: "new" }, { name: "owners" }],
+    components: [{ name: "base" }, { name: "kept" }, { name: "new" }],
     rollout: { warnings: [expect.stringContaining("a-lease")] },
   });
 
@@ -199,7 +223,7 @@ test("an update prunes what diff lists, in reverse order, and the rest is delete
   expect(writesBy(cluster.sandbox, "admin", mark)).toEqual([]);
   await succeed("prune", "ConfigMap", "default/a-helm");
   await admin.delete(refOf(byHand!));
-  await expect.poll(async () => (await state()).leftovers).toBe(13);
+  await expect.poll(async () => (await state()).leftovers).toBe(14);
   expect(await existing(stays[3], stays[4])).toEqual(["a-secret"]);
 });
 
