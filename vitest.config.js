@@ -16,8 +16,14 @@ const integration = {
   // Each Node.js process would parse these certificates, and no test leaves loopback.
   env: { NODE_EXTRA_CA_CERTS: "" },
 };
-// These wait out real timeouts and restart servers, which would take `npm test` past four minutes.
-const recovery = "test/integration/recovery/*.test.ts";
+// These wait out real timeouts, and restart servers and operators, which would take `npm test` past four minutes.
+const recovery = [
+  "recovery/*",
+  "cli/{rehearsal,takeover}",
+  "operator/{sources,values}",
+  "rollout/pruning",
+  "sdk/static-pods/{killed,rollout}",
+].map((name) => `test/integration/${name}.test.ts`);
 // A mock would stay in those modules, so a file that has one gets a process of its own.
 const mocking = readdirSync(fromRoot("test/unit"), { recursive: true })
   .map((path) => `test/unit/${String(path)}`)
@@ -44,9 +50,9 @@ export default defineConfig({
       project("integration", {
         ...integration,
         include: ["test/{integration,manual,surface,chaos,lint}/**/*.test.ts"],
-        exclude: [recovery],
+        exclude: recovery,
       }),
-      project("recovery", { ...integration, include: [recovery] }),
+      project("recovery", { ...integration, include: recovery }),
       ...["shared", "tools"].map((name) =>
         project(name, { ...tunedServers, testTimeout: 600_000, include: [`test/${name}/**/*.test.ts`] }),
       ),

@@ -2,8 +2,12 @@ import { BaseSequencer } from "vitest/node";
 
 /** Started late, one of these would still be running when all others have ended. Most of them wait out real timeouts. */
 const slowest = [
-  "integration/rollout/drift",
+  "integration/recovery/stale-watches",
   "integration/operator/sources",
+  "integration/recovery/etcd-restore",
+  "integration/recovery/status",
+  "integration/recovery/lease",
+  "integration/rollout/drift",
   "integration/rollout/ordering",
   "integration/sdk/status",
   "integration/rollout/repair",
