@@ -160,6 +160,32 @@ test("an update is refused without its new value, and keeps the generated ones a
   expect(await states()).toHaveLength(3);
 });
 
+test("a value that changes halfway through an update passes no closed barrier, and stays after a rollback", async () => {
+  const product = await createProduct(platform);
+  const { name } = product;
+  const [first, last, login] = [configMap(name, "first"), configMap(name, "last"), secret(name, "login")];
+  const domains = async () => [(await dataOf(first))?.domain, (await dataOf(last))?.domain];
+  await cluster.admin.apply(requestedValuesSecret(own, { values: { domain: "one.example", token: "token" } }));
+  await product.install({ files: filesOf(name) });
+  await product.expectStored("1.0.0");
+  const before = await dataOf(login);
+
+  await product.setStateSpec({ pause: { reason: "test", beforeRunLevel: "80" } });
+  const image = await product.publish("1.0.1", { files: filesOf(name) });
+  await platform.succeed("update", "--to-image", image, "--set", "domain=two.example");
+  await expect.poll(domains).toEqual(["two.example", "one.example"]);
+  await platform.succeed("values", "set", "domain=three.example");
+  await expect.poll(domains).toEqual(["three.example", "one.example"]);
+  await cluster.admin.delete({ ...kinds.configMap, ...last.metadata });
+  await expect.poll(domains).toEqual(["three.example", "one.example"]);
+
+  await product.setStateSpec({ pause: null });
+  await platform.expectCompleted("1.0.1");
+  expect(await domains()).toEqual(["three.example", "three.example"]);
+  await platform.succeed("update", "--to", "1.0.0", "--wait");
+  expect([await domains(), await dataOf(login)]).toEqual([["three.example", "three.example"], before]);
+});
+
 test("no log, status, event, diff or dump shows a secret value, even one that is outside a Secret", async () => {
   const product = await createProduct(platform);
   const { name } = product;

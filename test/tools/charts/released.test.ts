@@ -1,17 +1,38 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
 import { buildReleased } from "../../support/released.ts";
-import { annotated, configMap, crd, deployment, scratchFolder, writeFiles } from "../../support/releases.ts";
+import {
+  annotated,
+  configMap,
+  crd,
+  deployment,
+  scratchFolder,
+  writeFiles,
+  writeRelease,
+} from "../../support/releases.ts";
 import { canary, useTeam } from "../../support/team.ts";
+import { declaring } from "../../support/values.ts";
 import { claim, hook, rendered, secret, statefulSet, task, webhooks } from "./objects.ts";
 
 const team = useTeam();
 const { cluster, get } = team;
 
+let program: string;
+beforeAll(() => void (program = buildReleased()));
+
+test("the released Keelson applies nothing of a release that has values", async () => {
+  const site = configMap("default", "site", { url: "${keelson.domain}" });
+  const files = { ...declaring({ domain: { type: "string" } }), "0000_50_site_all.yaml": [site] };
+  await team.createClusterVersion();
+  const operator = team.start(writeRelease({ version: "1.0.0", files }), { program });
+  const said = async () => operator.lines.join("\n") + JSON.stringify((await team.clusterVersion()).status);
+  await expect.poll(said).toContain("release-values.json");
+  expect(await get(site)).toBeUndefined();
+});
+
 test("upgrading from the released Keelson rewrites no object", async () => {
-  const program = buildReleased();
   const odd: any = deployment("default", "odd", {
     env: [
       { name: "A", value: "" },
