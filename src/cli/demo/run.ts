@@ -1,22 +1,18 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { defaultNamespace } from "../../api/operator-refs.ts";
-import { clusterVersionCrd } from "../../api/crds.ts";
 import { shellWord } from "../../api/text.ts";
-import { retry } from "../../kube/backoff.ts";
 import { connect, type KubeClient } from "../../kube/client.ts";
 import { aborted, shutdownSignal } from "../../kube/signals.ts";
 import { type Sandbox, startSandbox } from "../../sandbox/index.ts";
 import { type ChildProgram, createWorkspace, type Workspace } from "../../sandbox/workspace.ts";
 import { startDashboard } from "../dashboard/start.ts";
-import { clusterVersionObject } from "../install/settings.ts";
 import { paint, say } from "../output.ts";
+import { prepareSandbox } from "../sandbox/prepare.ts";
 import { followProgress } from "../status/follow.ts";
-import { followValues } from "../values/follow.ts";
 import { buildExample, distFolder, exampleFile, exampleOperators } from "./example.ts";
 import { runDeploymentsLocally, type RunNode } from "./local-pods.ts";
 import { showRepair } from "./repair.ts";
-import { setDomain, showSite } from "./values.ts";
+import { changeDomain, showSite } from "./values.ts";
 
 type Demo = { sandbox: Sandbox; workspace: Workspace; client: KubeClient; stop: AbortController };
 
@@ -65,14 +61,8 @@ async function runSteps({ sandbox, workspace, client, stop }: Demo): Promise<voi
   heading("Installing release 1.0.0");
   say(`It is built from ${exampleFile}, and holds three operators: ${exampleOperators.join(", ")}.`);
   console.log("The sandbox has no kubelet, so they run as local processes, not as pods.");
-  await client.create(clusterVersionCrd());
-  const clusterVersion = clusterVersionObject({});
-  await retry(
-    () => client.apply(clusterVersion),
-    signal,
-    () => {},
-  );
-  await setDomain(client, "one.example");
+  console.log("This cluster sets the release's parameter domain to one.example.");
+  await prepareSandbox(client, { values: { domain: "one.example" } }, signal);
   runDeploymentsLocally(client, run, signal);
   const first = await startKeelson("1.0.0");
   await follow("1.0.0", "Installed");
@@ -85,8 +75,7 @@ async function runSteps({ sandbox, workspace, client, stop }: Demo): Promise<voi
   await follow("1.1.0", "Updated");
 
   heading("Changing a value");
-  await setDomain(client, "two.example");
-  await followValues(client, defaultNamespace, { signal });
+  await changeDomain(client, "two.example", signal);
   await showSite(client);
 
   heading("Breaking something");

@@ -1,16 +1,13 @@
 // The rehearsal from top to bottom: install, update, rest.
 import { statSync } from "node:fs";
-import { clusterVersionCrd } from "../../api/crds.ts";
-import { kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { defaultNamespace } from "../../api/operator-refs.ts";
-import { type GivenValues, requestedValuesSecret } from "../../desired/values/requested.ts";
-import { retry, sleep } from "../../kube/backoff.ts";
+import type { GivenValues } from "../../desired/values/requested.ts";
+import { sleep } from "../../kube/backoff.ts";
 import { connect, type KubeClient } from "../../kube/client.ts";
 import type { Plan } from "../../rollout/plan/plan.ts";
 import type { Sandbox } from "../../sandbox/index.ts";
 import { startPlayer } from "../../sandbox/player/player.ts";
-import { clusterVersionObject } from "../install/settings.ts";
+import { prepareSandbox } from "../sandbox/prepare.ts";
 import { untilAccepted } from "./acceptance.ts";
 import { createExisting } from "./existing.ts";
 import { fieldFaults, manifestsOf } from "./fields.ts";
@@ -97,16 +94,8 @@ export async function rehearse(rehearsal: Rehearsal): Promise<void> {
 /** Writes what `keelson install` would, except for the operator's own Deployment. */
 async function prepare(client: KubeClient, { from, to, existing, stop: { signal } }: Rehearsal): Promise<void> {
   await createExisting(client, existing, signal);
-  await client.apply({ ...kinds.namespace, metadata: { name: defaultNamespace } });
   const forUpdate = from && { image: to.release.image, after: "", values: to.values };
-  await client.apply(requestedValuesSecret(defaultNamespace, { values: (from ?? to).values, forUpdate }));
-  await client.apply(clusterVersionCrd());
-  const clusterVersion = clusterVersionObject({});
-  await retry(
-    () => client.apply(clusterVersion),
-    signal,
-    () => {},
-  );
+  await prepareSandbox(client, { values: (from ?? to).values, forUpdate }, signal);
 }
 
 /** The next operator reads the earlier release from the cluster, as it has no registry to pull it from. */

@@ -1,7 +1,7 @@
 // Keeps secret values that a chart put outside a Secret out of anything that people read.
 import { isJsonObject, type Json } from "../../api/json.ts";
 
-const mask = "(masked)";
+export const mask = "(masked)";
 /** Shorter text occurs everywhere, and masking it would only show what it is. */
 const minLength = 4;
 

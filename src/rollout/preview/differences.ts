@@ -3,12 +3,12 @@ import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { itemLabel, type PlainPath, formatPath } from "../../kube/fields.ts";
 import { managedLabel, stampAnnotation } from "../../desired/stamp.ts";
+import { mask } from "../../release/values/withhold.ts";
 
 /** One field that an update changes. `before` is absent when it is added, and `after` when it is removed. */
 export type Difference = { path: string; before?: Json; after?: Json };
 type Found = { path: PlainPath; before: Json | undefined; after: Json | undefined };
 
-const mask = "(masked)";
 const templateGeneration = "deprecated.daemonset.template.generation";
 
 /** How two states of an object differ, leaving out bookkeeping. No value of a Secret is in the result. */
