@@ -1,0 +1,29 @@
+// Which release a rollback returns to. The history alone decides, so every client agrees, and a kill changes nothing.
+import type { HistoryEntry } from "../api/cluster-version.ts";
+import { parseVersion } from "../api/versions.ts";
+import { byRelease, isCompleted, isSameRelease } from "./history.ts";
+
+/**
+ * From an unfinished update, the last completed release. From a completed release, the newest completed one with a
+ * lower version. There is none during an install, or while a rollback is under way.
+ */
+export function rollbackTarget(history: readonly HistoryEntry[]): HistoryEntry | undefined {
+  const [head, ...older] = byRelease(history);
+  if (!isCompleted(head)) return isRollback(history) ? undefined : older.find(isCompleted);
+  const current = parseVersion(head?.version);
+  return current && older.find((entry) => isCompleted(entry) && parseVersion(entry.version)?.compare(current) === -1);
+}
+
+/** Whether the newest release of the history was reached by a rollback, which may have completed since. */
+export function isRollback(history: readonly HistoryEntry[]): boolean {
+  const [head, ...older] = byRelease(history);
+  return older.length > 0 && isSameRelease(head, rollbackTarget(older));
+}
+
+/** While a rollback is under way, the releases that it undoes, newest first. Otherwise there are none. */
+export function undoneByRollback(history: readonly HistoryEntry[]): HistoryEntry[] {
+  const [head, ...older] = byRelease(history);
+  if (isCompleted(head) || !isRollback(history)) return [];
+  const target = older.findIndex((entry) => isCompleted(entry) && isSameRelease(entry, head));
+  return older.slice(0, target).filter((entry) => !isSameRelease(entry, head));
+}
