@@ -27,12 +27,21 @@ const exemptionSchema = z.object({
   fields: z.array(z.string()),
   /** The object is never deleted or recreated. */
   keep: z.boolean().optional(),
+  /** An object has one exemption for each time at which some of its fields expire. */
+  until: time.optional(),
 });
+
+export const maxSuspensions = 200;
+
+/** Without `component`, it suspends everything. */
+const suspensionSchema = z.object({ component: text, reason: z.string(), until: time.optional() });
 
 /** The administrator's settings that ClusterVersion has no field for. */
 export const releaseStateSpecSchema = z.object({
   waivers: z.array(z.object({ check: z.string(), digest: z.string() })).optional(),
   pause: z.object({ reason: z.string(), until: time.optional(), beforeRunLevel: text }).optional(),
+  /** Keelson writes nothing to the objects of a suspended component. */
+  suspensions: z.array(suspensionSchema).max(maxSuspensions).optional(),
   /** An update starts only inside one of these. */
   windows: z.array(windowSchema).max(50).optional(),
   exemptions: z.array(exemptionSchema).optional(),
@@ -40,6 +49,12 @@ export const releaseStateSpecSchema = z.object({
   retries: z.array(z.object({ attempt: z.string(), skip: z.boolean().optional() })).optional(),
   /** The workloads that a takeover may restart, and the Jobs that it may run again, as `kind/namespace/name`. */
   allowedRestarts: z.array(z.string()).optional(),
+});
+
+const changeSchema = z.object({
+  change: z.enum(["Deleted", "Edited"]),
+  fields: z.array(z.string()),
+  managers: z.array(z.string()),
 });
 
 /** A step that is waiting or has failed. Steps that are done, or not reached yet, have no verdict. */
@@ -69,6 +84,8 @@ const verdictSchema = z.object({
   awaitedVersions: z.array(operandVersionSchema).optional(),
   /** For a ClusterOperator, the workloads of its component, one of which should be reporting. */
   workloads: z.array(objectRefSchema).optional(),
+  /** For a suspended object, the drift that will be repaired. */
+  drift: changeSchema.optional(),
   /** What the step blocks until it is done. */
   holds: z.enum(["Component", "LaterLevels", "Nothing"]),
 });
@@ -87,9 +104,7 @@ const levelSchema = z.object({
 
 const driftSchema = z.object({
   object: objectRefSchema,
-  change: z.enum(["Deleted", "Edited"]),
-  fields: z.array(z.string()),
-  managers: z.array(z.string()),
+  ...changeSchema.shape,
   repairedAt: time,
   repairMilliseconds: count,
 });
@@ -215,6 +230,8 @@ export const releaseStateStatusSchema = z.object({
   values: valuesSchema.optional(),
   /** What preconditions need to know of the running release. */
   survey: z.object({ pendingDeletions: z.array(z.string()), shipsAdminGates: z.boolean() }).optional(),
+  /** The suspensions that the operator has taken in: none of its writes to their objects is still under way. */
+  suspensions: z.array(suspensionSchema).optional(),
   /** Newest first. */
   drift: z.array(driftSchema).optional(),
   /** Where the time of the latest installs and updates went, newest first. */
@@ -224,6 +241,8 @@ export const releaseStateStatusSchema = z.object({
 export type ReleaseStateSpec = z.infer<typeof releaseStateSpecSchema>;
 export type ReleaseStateStatus = z.infer<typeof releaseStateStatusSchema>;
 export type Exemption = NonNullable<ReleaseStateSpec["exemptions"]>[number];
+export type Suspension = z.infer<typeof suspensionSchema>;
+export type ObjectChange = z.infer<typeof changeSchema>;
 export type Retry = NonNullable<ReleaseStateSpec["retries"]>[number];
 export type StartedJob = z.infer<typeof startedJobSchema>;
 export type OperatorSettings = z.infer<typeof operatorSchema>;

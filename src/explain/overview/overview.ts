@@ -9,6 +9,7 @@ import { secondsLeft } from "./estimate.ts";
 import type { ClusterFacts } from "../state.ts";
 import { type OperatorView, operatorView } from "./operators.ts";
 import { type PauseView, pauseOf, windowWaitOf } from "../pauses.ts";
+import { type ExemptionView, exemptionsOf, type SuspensionView, suspensionsOf } from "../suspensions.ts";
 import { valuesRefusalOf } from "../values.ts";
 import { type Timeline, timelinesOf } from "./timeline.ts";
 
@@ -32,6 +33,8 @@ export type Overview = {
   progress?: { done: number; total: number };
   secondsLeft?: number;
   pause?: PauseView;
+  suspensions: SuspensionView[];
+  exemptions: ExemptionView[];
   levels: LevelView[];
   operators: OperatorView[];
   waits: Wait[];
@@ -62,6 +65,8 @@ export function overviewOf(cluster: ClusterFacts): Overview {
     progress: report && { done: report.done, total: report.total },
     secondsLeft: secondsLeft(cluster),
     pause: pauseOf(cluster),
+    suspensions: suspensionsOf(cluster),
+    exemptions: exemptionsOf(cluster),
     levels: (report?.levels ?? []).map((level) => ({ ...level, state: levelState(level, waits, cluster) })),
     operators: cluster.operators.map((operator) => operatorView(operator, cluster)),
     waits,

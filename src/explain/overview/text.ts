@@ -1,10 +1,11 @@
 // The text of an overview that the terminal and the dashboard share.
-import { pausePlace } from "../../api/release-state.ts";
+import { type ObjectChange, pausePlace } from "../../api/release-state.ts";
 import { modeText, modeTraits } from "../modes.ts";
 import { counted, listed } from "../text.ts";
 import type { OperatorView } from "./operators.ts";
 import type { Overview } from "./overview.ts";
 import type { PauseView } from "../pauses.ts";
+import type { ExemptionView, SuspensionView } from "../suspensions.ts";
 import { age, duration } from "../time.ts";
 
 export const operatorStates: Record<OperatorView["state"], string> = {
@@ -44,11 +45,20 @@ export function pauseText({ reached, until, reason, ...where }: PauseView): stri
   return `${reached ? "Paused" : "Updates pause"}${place}${until ? ` until ${until}` : ""}${reason ? `: ${reason}` : ""}`;
 }
 
+export function suspensionText({ component, until, reason, confirmed }: SuspensionView): string {
+  const pending = confirmed ? "" : " (not yet confirmed by the operator)";
+  return `${component ?? "Everything"} is suspended until ${until ?? '"keelson resume"'}${pending}: ${reason}`;
+}
+
+export function exemptionText({ fields, keep, until }: ExemptionView): string {
+  return `${[...fields, ...(keep ? ["(never deleted)"] : [])].join(", ")}${until ? ` until ${until}` : ""}`;
+}
+
 export function leftoversText(count: number): string {
   return `${counted(count, "leftover")} of earlier releases`;
 }
 
-export function repairText({ change, fields, managers }: Overview["repairs"][number]): string {
+export function repairText({ change, fields, managers }: ObjectChange): string {
   const what = change === "Deleted" ? "deleted" : `edited${fields.length > 0 ? ` at ${listed(fields, 3)}` : ""}`;
   return `${what}${managers.length > 0 ? ` by ${listed(managers, 3)}` : ""}`;
 }

@@ -4,6 +4,7 @@ import type { View } from "../view.ts";
 import { Findings } from "./findings.tsx";
 import { Drift, History, Operators } from "./lists.tsx";
 import { Plan } from "./plan.tsx";
+import { Suspensions } from "./suspensions.tsx";
 import { Timelines } from "./timelines.tsx";
 
 export function App({ view, problem }: { view: View | undefined; problem: string | undefined }): VNode {
@@ -23,6 +24,7 @@ export function App({ view, problem }: { view: View | undefined; problem: string
             <Plan {...view.overview} />
           </div>
           <div>
+            <Suspensions {...view.overview} />
             <Operators {...view.overview} />
             <History {...view.overview} />
             <Drift {...view.overview} />
