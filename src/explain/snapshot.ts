@@ -1,6 +1,9 @@
 import { isKind } from "../api/kinds.ts";
 import type { KindRef, KubeObject, ObjectRef } from "../api/object.ts";
 
+/** A kind whose objects are not known, in one namespace or in all. That the snapshot has none proves nothing. */
+export type Unread = { kind: string; namespace?: string; reason: string };
+
 /** Objects of a cluster at one moment. Those from files may be incomplete in any way. */
 export type Snapshot = {
   /** The API server's address, or a path. */
@@ -11,12 +14,27 @@ export type Snapshot = {
   objects: KubeObject[];
   /** What could not be read. */
   gaps: string[];
+  /** The gaps that are of a whole kind. */
+  unread?: Unread[];
+  /** Why the cluster has not been heard from since `takenAt`. */
+  stale?: string;
+  /** The latest time in which the API server was away. Its start may not be known. */
+  outage?: { from?: number; until: number };
 };
 
-export type SnapshotPart = Pick<Snapshot, "objects" | "gaps">;
+export type SnapshotPart = Pick<Snapshot, "objects" | "gaps" | "unread">;
 
 export function mergeParts(parts: SnapshotPart[]): SnapshotPart {
-  return { objects: parts.flatMap(({ objects }) => objects), gaps: [...new Set(parts.flatMap(({ gaps }) => gaps))] };
+  return {
+    objects: parts.flatMap(({ objects }) => objects),
+    gaps: [...new Set(parts.flatMap(({ gaps }) => gaps))],
+    unread: parts.flatMap(({ unread = [] }) => unread),
+  };
+}
+
+/** The result of a read that failed. */
+export function unreadPart({ kind, namespace }: Omit<Unread, "reason">, reason: string): SnapshotPart {
+  return { objects: [], gaps: [reason], unread: [{ kind, namespace, reason }] };
 }
 
 export function objectsOf({ objects }: Snapshot, ...wanted: KindRef[]): KubeObject[] {

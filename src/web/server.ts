@@ -1,9 +1,11 @@
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
+import { timingSafeEqual } from "hono/utils/buffer";
 import { messageOf } from "../api/text.ts";
 import type { View } from "./view.ts";
 
@@ -18,24 +20,39 @@ const assets = [
 /** Any port, since a tunnel may bring the page to another. */
 const loopbackHost = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?$/i;
 
-/** Serves the page on loopback. Port 0 takes a free one. */
+const wrongSecretText =
+  'This address lacks the secret of the running dashboard. Each run has its own: open the address that "keelson dashboard" or "keelson demo" printed last.\n';
+
+/** The first segment of the path is the secret, and the rest is the route. */
+function partsOf(url: string): { secret: string; route: string } {
+  const [, secret = "", ...rest] = new URL(url).pathname.split("/");
+  return { secret, route: rest.length > 0 ? `/${rest.join("/")}` : "" };
+}
+
+/**
+ * Serves the page on loopback. Port 0 takes a free one. Other users of the machine can connect too, so the address has
+ * a secret. It is in the path, where the page's relative addresses keep it: a cookie would go to every port of the host.
+ */
 export async function serveDashboard(
   view: () => Promise<View>,
   port: number,
   folder = builtAssets,
 ): Promise<Dashboard> {
-  const app = new Hono();
+  const secret = randomBytes(16).toString("hex");
+  const app = new Hono({ getPath: ({ url }) => partsOf(url).route || "/" });
   const [self, none] = [["'self'"], ["'none'"]];
   const allowed = { scriptSrc: self, styleSrc: self, connectSrc: self, imgSrc: ["data:"] };
   const contentSecurityPolicy = { defaultSrc: none, baseUri: none, formAction: none, frameAncestors: none, ...allowed };
-  app.use(secureHeaders({ contentSecurityPolicy, strictTransportSecurity: false }));
+  app.use(secureHeaders({ contentSecurityPolicy, referrerPolicy: "no-referrer", strictTransportSecurity: false }));
   app.use(async (context, next) => {
     context.header("cache-control", "no-store");
     // Against DNS rebinding: a web site can point its own name at loopback, but cannot change the Host header.
     if (!loopbackHost.test(context.req.header("host") ?? "")) return context.text("Use 127.0.0.1 or localhost.\n", 403);
     if (context.req.method !== "GET" && context.req.method !== "HEAD")
       return context.text("The dashboard is read-only.\n", 405, { allow: "GET, HEAD" });
-    return next();
+    const given = partsOf(context.req.url);
+    if (!(await timingSafeEqual(secret, given.secret))) return context.text(wrongSecretText, 403);
+    return given.route ? next() : context.redirect(`/${secret}/`);
   });
   for (const { route, file, type } of assets) {
     const text = await readFile(new URL(file, folder), "utf8");
@@ -52,7 +69,7 @@ export async function serveDashboard(
   });
   const address = server.address();
   return {
-    url: `http://127.0.0.1:${typeof address === "object" ? address?.port : port}/`,
+    url: `http://127.0.0.1:${typeof address === "object" ? address?.port : port}/${secret}/`,
     async close() {
       server.close().closeAllConnections();
       await once(server, "close");

@@ -39,7 +39,7 @@ async function open(...args: string[]) {
   const page = await browser.newPage();
   onTestFinished(() => page.close());
   const [origins, errors] = [new Set<string>(), [] as string[]];
-  page.on("request", (request) => origins.add(`${new URL(request.url()).origin}/`));
+  page.on("request", (request) => origins.add(new URL(request.url()).origin));
   page.on("pageerror", ({ message }) => errors.push(message));
   page.on("console", (line) => line.type() === "error" && errors.push(line.text()));
   await page.goto(url);
@@ -79,7 +79,7 @@ test("the page follows the cluster live", async () => {
   await expect.poll(card("Diagnosis")).toContain("cannot reach the API server");
   await platform.cluster.sandbox.startApiServer();
   await expect.poll(card("Diagnosis")).toContain("all is well");
-  expect([[...origins], errors]).toEqual([[url], []]);
+  expect([[...origins], errors]).toEqual([[new URL(url).origin], []]);
 
   server.kill("SIGINT");
   expect(await once(server, "close")).toEqual([0, null]);

@@ -23,7 +23,9 @@ export async function runDashboard({ from, port = 0, ...choice }: DashboardOptio
 async function untilStopped(dashboard: Dashboard): Promise<void> {
   const shutdown = shutdownSignal();
   console.log(dashboard.url);
-  console.error("The dashboard is read-only, and on loopback alone. Ctrl-C stops it.");
+  console.error(
+    "The dashboard is read-only, and on loopback alone. Its address holds a secret for this run. Ctrl-C stops it.",
+  );
   await aborted(shutdown);
   await dashboard.close();
 }

@@ -7,7 +7,7 @@ import { evidenceKinds, namespacesToRead } from "../../explain/evidence/namespac
 import { admissionKinds, serviceKinds } from "../../explain/evidence/webhooks.ts";
 import { reportedFindings } from "../../explain/diagnose.ts";
 import { mayBeRefused, webhookNamespaces } from "../../explain/evidence/blockages.ts";
-import { mergeParts, type Snapshot, type SnapshotPart } from "../../explain/snapshot.ts";
+import { mergeParts, type Snapshot, type SnapshotPart, unreadPart } from "../../explain/snapshot.ts";
 import type { KubeClient, Selection } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { withholdIn } from "../../release/values/withhold.ts";
@@ -16,7 +16,6 @@ import { readWithheld } from "./withheld.ts";
 
 /** Short, because someone is waiting at a terminal. */
 const timeoutMs = 15_000;
-const maxNamespaces = 24;
 const concurrentNamespaces = 6;
 
 /** Never throws: an error becomes a gap. A kind that is not served has no objects. */
@@ -24,7 +23,7 @@ export async function readSelection(client: KubeClient, selection: Selection): P
   try {
     return { objects: await fetchSelection(client, selection), gaps: [] };
   } catch (error) {
-    return { objects: [], gaps: hasCode(error, 404) ? [] : [messageOf(error)] };
+    return hasCode(error, 404) ? mergeParts([]) : unreadPart(selection, messageOf(error));
   }
 }
 
@@ -42,14 +41,24 @@ export async function takeSnapshot(client: KubeClient): Promise<Snapshot> {
     const state = await readSelection(client, releaseStateRef);
     return mergeParts([state, await readSelection(client, leaseRefOf(state.objects[0]))]);
   };
-  const [clusterVersion, ...rest] = await Promise.all([
-    fetchSelection(client, clusterVersionRef),
+  // Any other failure to read ClusterVersion means that the cluster cannot be read at all.
+  const readVersion = fetchSelection(client, clusterVersionRef).then(
+    (objects): SnapshotPart => ({ objects, gaps: [] }),
+    (error: unknown) => {
+      if (hasCode(error, 403)) return unreadPart(clusterVersionRef, messageOf(error));
+      throw error;
+    },
+  );
+  const [version, state, operators] = await Promise.all([
+    readVersion,
     stateAndLease(),
     readSelection(client, kinds.clusterOperator),
   ]);
-  const { objects, gaps } = mergeParts([{ objects: clusterVersion, gaps: [] }, ...rest]);
-  if (clusterVersion.length === 0 && rest[0].objects.length === 0) throw notInstalled(source);
-  return { source, origin: "Live", takenAt: client.requests.serverTime(), objects, gaps };
+  const all = mergeParts([version, state, operators]);
+  const [refusal] = version.gaps;
+  if (refusal && all.objects.length === 0) throw new Error(refusal);
+  if (!refusal && version.objects.length + state.objects.length === 0) throw notInstalled(source);
+  return { source, origin: "Live", takenAt: client.requests.serverTime(), ...all };
 }
 
 export function withPart(snapshot: Snapshot, part: SnapshotPart): Snapshot {
@@ -58,15 +67,15 @@ export function withPart(snapshot: Snapshot, part: SnapshotPart): Snapshot {
 
 /** The workloads, pods, warning events and webhooks that a diagnosis of `snapshot` can use. */
 export async function readEvidence(client: KubeClient, snapshot: Snapshot): Promise<SnapshotPart> {
-  const namespaces = namespacesToRead(stateToExplain(snapshot)).slice(0, maxNamespaces);
+  const namespaces = namespacesToRead(stateToExplain(snapshot));
   const workloads = await readNamespaces(client, namespaces);
-  const { objects, gaps } = mergeParts([
+  const { objects, ...rest } = mergeParts([
     workloads,
     await readAdmission(client, withPart(snapshot, workloads), namespaces),
   ]);
   // Whoever may not read Secrets still gets a diagnosis, since it quotes only objects that they can read themselves.
   const withheld = objects.length > 0 ? await readWithheld(client, snapshot).catch(() => []) : [];
-  return { objects: withholdIn(objects, withheld), gaps };
+  return { objects: withholdIn(objects, withheld), ...rest };
 }
 
 /** Reads nothing unless a webhook or policy may be in the way. `snapshot` has the workloads of `namespaces` already. */

@@ -10,6 +10,8 @@ import type { ClusterFacts } from "../state.ts";
 import { type OperatorView, operatorView } from "./operators.ts";
 import { type PauseView, pauseOf, windowWaitOf } from "../pauses.ts";
 import { type ExemptionView, exemptionsOf, type SuspensionView, suspensionsOf } from "../suspensions.ts";
+import type { Unread } from "../snapshot.ts";
+import { unreadOf } from "../unread.ts";
 import { valuesRefusalOf } from "../values.ts";
 import { type Timeline, timelinesOf } from "./timeline.ts";
 
@@ -24,6 +26,10 @@ export type Overview = {
   format: 1;
   source: string;
   takenAt: string;
+  /** Why nothing is known of the time since `takenAt`. All else is as it was then. */
+  stale?: string;
+  /** For these kinds, an empty list below does not mean that there is none. */
+  unread: Unread[];
   version?: string;
   /** The release that an update under way started from. */
   previousVersion?: string;
@@ -58,6 +64,8 @@ export function overviewOf(cluster: ClusterFacts): Overview {
     format: 1,
     source: snapshot.source,
     takenAt: new Date(snapshot.takenAt).toISOString(),
+    stale: snapshot.stale,
+    unread: unreadOf(cluster),
     version: cluster.version,
     previousVersion: cluster.isUpdating ? history.slice(1).find(isCompleted)?.version : undefined,
     mode,

@@ -1,7 +1,9 @@
 // The text of an overview that the terminal and the dashboard share.
+import { kinds } from "../../api/kinds.ts";
 import { type ObjectChange, pausePlace } from "../../api/release-state.ts";
 import { modeText, modeTraits } from "../modes.ts";
 import { counted, listed } from "../text.ts";
+import { cannotRead } from "../unread.ts";
 import type { OperatorView } from "./operators.ts";
 import type { Overview } from "./overview.ts";
 import type { PauseView } from "../pauses.ts";
@@ -17,7 +19,8 @@ export const operatorStates: Record<OperatorView["state"], string> = {
   OldVersion: "old version",
 };
 
-export function headline({ mode, version, previousVersion }: Overview): string {
+export function headline({ mode, version, previousVersion, unread }: Overview): string {
+  if (!version && cannotRead(unread, kinds.clusterVersion)) return "Cannot read the release";
   if (version && version === previousVersion) return `Applying new values to ${version}`;
   return version ? `${modeText[mode].headline(previousVersion)} ${version}` : "No release is on record";
 }

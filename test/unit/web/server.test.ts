@@ -42,6 +42,27 @@ test("the dashboard answers only to loopback's names", async () => {
   expect(await Promise.all([`other.example:${url.port}`, "localhost.other.example"].map(under))).toEqual([403, 403]);
 });
 
+test("nothing is served without the secret of this run", async () => {
+  const [url, other] = [await dashboard(), await dashboard()];
+  const secret = url.pathname.slice(1, -1);
+  expect(secret).toMatch(/^[0-9a-f]{32}$/);
+  for (const prefix of ["/", "//", other.pathname, `/${secret.slice(0, -1)}/`, `/${secret}0/`, `/${secret}/../`])
+    for (const file of ["", "view.json", "main.js"]) {
+      const reply = await fetch(`${url.origin}${prefix}${file}`);
+      expect([reply.status, await reply.text()]).toEqual([403, expect.stringContaining("open the address that")]);
+    }
+});
+
+test("the browser is given no way to pass the secret on", async () => {
+  const { headers } = await fetch(await dashboard());
+  expect([headers.get("referrer-policy"), headers.get("set-cookie")]).toEqual(["no-referrer", null]);
+});
+
+test("an address that has lost its last slash still opens", async () => {
+  const { href } = await dashboard();
+  expect(await fetch(href.slice(0, -1))).toMatchObject({ status: 200, url: href });
+});
+
 test("the dashboard only reads", async () => {
   expect(await statusOf(await dashboard(), { method: "POST" })).toBe(405);
 });
