@@ -70,7 +70,7 @@ export async function runInstall(source: string | undefined, options: InstallOpt
     const exempt = await exemptFields(client);
     await writeObjects(client, objectsFor(image, values), options.timeout);
     if (!options.wait) return;
-    await followInstall(client, options.timeout);
+    await followInstall(client, image, options.timeout);
     const kept = (await exemptFields(client)).filter((field) => !exempt.includes(field));
     if (kept.length > 0) say('These kept the value that they had, and are now exempt ("keelson exempt" lists them):');
     for (const field of kept) say(`  ${field}`);

@@ -3,7 +3,7 @@ import type { ClusterVersion } from "../../api/cluster-version.ts";
 import type { UpdateOutcome, UpdateProgress } from "../../updates/client/follow.ts";
 import { digestInName, type Rejection, type Target, type UpdateRequest } from "../../updates/client/validate.ts";
 import { isCompleted } from "../../updates/history.ts";
-import { disconnectedText, rolloutLines } from "../follow.ts";
+import { disconnectedText, finalFailureText, rolloutLines } from "../follow.ts";
 
 export function rejectionText(rejection: Rejection): string {
   switch (rejection.rejected) {
@@ -80,6 +80,8 @@ export function failureText(result: Exclude<UpdateOutcome, { outcome: "Completed
       return "ClusterVersion was deleted and created again";
     case "Replaced":
       return "the request was withdrawn or replaced by someone else";
+    case "Failed":
+      return finalFailureText("the update", result.failures);
     case "Unresolved":
       return `the request cannot be met: ${result.problem}`;
     case "Refused":

@@ -3,12 +3,12 @@ import { clusterVersionRef, releaseStateRef } from "../../api/kinds.ts";
 import { parseReleaseState } from "../../api/release-state.ts";
 import { requestedValuesRef } from "../../desired/values/requested.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { rolloutStatus } from "../../updates/client/follow.ts";
+import { rolloutStatus, watchFailures } from "../../updates/client/follow.ts";
 import { type Watch, watchUntil } from "../../updates/client/watch-until.ts";
-import { disconnectedText, ProgressLog, rolloutLines } from "../follow.ts";
+import { disconnectedText, finalFailureText, ProgressLog, rolloutLines } from "../follow.ts";
 import { say } from "../output.ts";
 
-/** Waits until the operator has taken the values in, and has applied them. Throws if it refuses them. */
+/** Waits until the operator has taken the values in, and has applied them. Throws if it refuses them, or they fail. */
 export async function followValues(
   client: KubeClient,
   namespace: string,
@@ -43,11 +43,15 @@ export async function followValues(
   // A watch that starts now cannot show the completion from before the change.
   await until((watch) => {
     const versions = watch(clusterVersionRef);
+    const finalFailures = watchFailures(watch);
     return () => {
       const object = versions.get(clusterVersionRef);
       if (!object) throw new Error("ClusterVersion was deleted");
-      const rollout = rolloutStatus(parseClusterVersion(object));
+      const live = parseClusterVersion(object);
+      const rollout = rolloutStatus(live);
       log.update(rolloutLines(rollout));
+      const failures = finalFailures(live);
+      if (failures.length > 0) throw new Error(finalFailureText("the change of values", failures));
       return rollout.completed;
     };
   });

@@ -3,7 +3,7 @@ import { groupBy } from "../../api/group-by.ts";
 import { objectKey } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
 import { truncate } from "../../api/text.ts";
-import { degradedGraceMs } from "../../rollout/readiness/gates.ts";
+import { degradedGraceMs, podsRefusedReason } from "../../rollout/readiness/gates.ts";
 import { isFailing } from "../../rollout/readiness/verdict.ts";
 
 /** `message` is for Failing, and `summary` for Progressing. */
@@ -80,7 +80,8 @@ function merge(group: Group): RolloutFailure {
   const state = operatorStates[first.reason];
   if (!state) {
     const message = others.length > 0 ? `${first.message} (and so for ${others.length} more objects)` : first.message;
-    return { reason: first.reason, message, summary: truncate(message, 300) };
+    const reason = first.reason === podsRefusedReason ? "WorkloadNotProgressing" : first.reason;
+    return { reason, message, summary: truncate(message, 300) };
   }
   const sentence =
     others.length > 0 ? `operators ${names(group)} ${state.many}` : `operator ${names(group)} ${state.one}`;

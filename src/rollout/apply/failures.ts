@@ -1,3 +1,4 @@
+import { refusalIn } from "../../api/admission.ts";
 import { valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { groupKind, type KubeObject, qualifiedName } from "../../api/object.ts";
@@ -76,6 +77,11 @@ export function cannotGrow(error: unknown): boolean {
   return hasCode(error, 403) && error.message.includes("can be resized");
 }
 
+/** An unknown field or a value of the wrong type gets a 400, or a 500 in a server-side apply. */
+function isMalformed({ code, message }: ApiError): boolean {
+  return code === 400 ? !refusalIn(message) : code === 500 && message.includes("failed to create typed patch object");
+}
+
 /** For a StatefulSet the server names only `spec` as immutable. This names the fields within it. */
 export function withExactFields(error: unknown, desired: KubeObject, live: KubeObject): unknown {
   if (!isKind(live, kinds.statefulSet) || !hasCode(error, 422) || immutableFields(error).join() !== "spec")
@@ -111,7 +117,7 @@ export function describeFailure(plan: Plan, step: Step, error: unknown): { reaso
       : truncate(withhold(messageOf(error), manifest.secret?.texts), 1000) +
         keepSize +
         admissionAdvice(messageOf(error), plan.steps);
-  const reason = error instanceof ApiError && reasonsByCode[cannotGrow(error) ? 422 : error.code];
+  const reason = error instanceof ApiError && reasonsByCode[cannotGrow(error) || isMalformed(error) ? 422 : error.code];
   const place = `${index + 1} of ${plan.steps.length}`;
   return {
     reason: `UpdatePayload${reason || "Failed"}`,

@@ -1,7 +1,7 @@
 // The verdict on each kind of object that has a gate. All are pure functions.
 import type { ClusterOperatorStatus, OperandVersion } from "../../api/cluster-operator.ts";
 import { missingConditions, unreportedVersions } from "../../api/cluster-operator.ts";
-import { type Condition, findCondition } from "../../api/conditions.ts";
+import { type Condition, conditionOf, findCondition } from "../../api/conditions.ts";
 import { valueAt } from "../../api/json.ts";
 import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import type { Mode } from "../../api/release-state.ts";
@@ -12,6 +12,9 @@ import { admissionAdvice } from "../remedies.ts";
 import { done, failed, shortGraceMs, tolerated, type Verdict, waiting, working } from "./verdict.ts";
 
 export const degradedGraceMs = 40 * 60_000;
+
+/** A Deployment cannot create pods, but is not past its progress deadline. The cause may be a webhook that is starting. */
+export const podsRefusedReason = "WorkloadPodsRefused";
 
 /** What becomes of a ClusterOperator that is degraded, and of one that reports another version than its manifest. */
 const operatorRules = {
@@ -79,8 +82,9 @@ export function workloadGate(live: KubeObject, awaited: boolean, steps?: readonl
   if (valueAt(live, "spec", "paused") === true) return done;
   const { done: rolledOut, message, failure } = rolloutOf(live);
   const sentence = `${objectKey(refOf(live))} ${message}`;
-  if (failure) return failed(failure.reason, sentence + (steps ? admissionAdvice(message, steps) : ""), "LaterLevels");
-  return rolledOut || !awaited ? done : waiting("WorkloadRollingOut", sentence, "LaterLevels");
+  if (!failure) return rolledOut || !awaited ? done : waiting("WorkloadRollingOut", sentence, "LaterLevels");
+  const reason = conditionOf(live, "Progressing", "False") ? failure.reason : podsRefusedReason;
+  return failed(reason, sentence + (steps ? admissionAdvice(message, steps) : ""), "LaterLevels");
 }
 
 /** `served` has an entry for each kind of the CRD, which is undefined until discovery has answered. */

@@ -1,12 +1,14 @@
 import { type ClusterVersion, parseClusterVersion } from "../../api/cluster-version.ts";
 import { findCondition } from "../../api/conditions.ts";
 import { sameJson } from "../../api/json.ts";
-import { clusterVersionRef } from "../../api/kinds.ts";
+import { clusterVersionRef, releaseStateRef } from "../../api/kinds.ts";
+import { parseReleaseState } from "../../api/release-state.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { isCompleted } from "../history.ts";
 import { resolveTarget } from "../target.ts";
+import { failureTracker, type FinalFailure } from "./final-failures.ts";
 import { isRefusal } from "./refusal.ts";
-import { type Disconnected, watchUntil } from "./watch-until.ts";
+import { type Disconnected, type Watch, watchUntil } from "./watch-until.ts";
 
 /** The accepted release's state, with the messages of Progressing and of Failing=True. A failing one may recover. */
 export type RolloutStatus = { completed: boolean; progressing?: string; failing?: string };
@@ -22,6 +24,8 @@ export type UpdateOutcome =
   | { outcome: "Completed"; clusterVersion: ClusterVersion }
   /** The request stays in the spec, and goes ahead if the cause is removed. */
   | { outcome: "Refused"; reason?: string; message?: string }
+  /** The release was accepted, and its rollout goes on only once a person has acted. */
+  | { outcome: "Failed"; failures: FinalFailure[] }
   | { outcome: "Unresolved"; problem: string }
   /** Someone else withdrew or changed the request. */
   | { outcome: "Replaced" }
@@ -48,15 +52,29 @@ export async function followUpdate(
   };
   await watchUntil(client, { timeoutMs, onDisconnected: report }, (watch) => {
     const cache = watch(clusterVersionRef);
+    const finalFailures = watchFailures(watch);
     return () => {
       const object = cache.get(clusterVersionRef);
-      const state = updateState(requested, object && parseClusterVersion(object));
+      const live = object && parseClusterVersion(object);
+      const state = updateState(requested, live);
       if ("outcome" in state) outcome = state;
-      else report(state);
-      return "outcome" in state;
+      else {
+        report(state);
+        const failures = live && state.progress === "Applying" ? finalFailures(live) : [];
+        if (failures.length > 0) outcome = { outcome: "Failed", failures };
+      }
+      return outcome.outcome !== "TimedOut";
     };
   });
   return outcome;
+}
+
+/** Gives the failures that end a wait for the accepted release. Whoever may not read ReleaseState gets none. */
+export function watchFailures(watch: Watch): (live: ClusterVersion) => FinalFailure[] {
+  const states = watch(releaseStateRef, { optional: true });
+  const track = failureTracker();
+  return (live) =>
+    track(live, parseReleaseState(states.isFresh ? states.get(releaseStateRef) : undefined), performance.now());
 }
 
 /** How far the request in `requested` has come in `live`. */

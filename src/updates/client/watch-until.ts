@@ -5,7 +5,8 @@ import type { KubeClient, Selection } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { createLogger } from "../../kube/log.ts";
 
-export type Watch = (selection: Selection) => ObjectCache;
+/** An `optional` watch may be denied or stale without holding up the wait, so its reader must check `isFresh`. */
+export type Watch = (selection: Selection, options?: { optional?: boolean }) => ObjectCache;
 /** The watches are down. `throttled` means that the server answers 429. */
 export type Disconnected = { progress: "Disconnected"; throttled: boolean; message: string };
 type Options = { timeoutMs?: number; signal?: AbortSignal; onDisconnected: (state: Disconnected) => void };
@@ -29,14 +30,16 @@ export async function watchUntil(
 ): Promise<"Met" | "TimedOut"> {
   const stop = new AbortController();
   const caches: ObjectCache[] = [];
-  const isMet = start((selection) => {
+  const watching = { log: createLogger("silent"), signal: stop.signal };
+  const isMet = start((selection, { optional } = {}) => {
+    if (optional) return new ObjectCache(client, selection, watching);
     let deniedAt: number | undefined;
     // Checked on each answer and not on a timer, because a watch may back off for long before it asks again.
     const onState = (): void => {
       deniedAt = isDenial(cache.error) ? (deniedAt ?? performance.now()) : undefined;
       if (performance.now() - (deniedAt ?? Infinity) > denialTimeoutMs) stop.abort(cache.error);
     };
-    const cache = new ObjectCache(client, selection, { log: createLogger("silent"), signal: stop.signal, onState });
+    const cache = new ObjectCache(client, selection, { ...watching, onState });
     caches.push(cache);
     return cache;
   });
