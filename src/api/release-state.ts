@@ -54,6 +54,8 @@ export const releaseStateSpecSchema = z.object({
 const changeSchema = z.object({
   change: z.enum(["Deleted", "Edited"]),
   fields: z.array(z.string()),
+  /** How many more fields did not fit in the list. */
+  omittedFields: count.optional(),
   managers: z.array(z.string()),
 });
 
@@ -123,6 +125,8 @@ const rolloutSchema = z.object({
   omitted: count,
   paused: z.object({ beforeRunLevel: text, beforePruning: z.boolean().optional() }).optional(),
   warnings: z.array(z.string()),
+  /** Every object of the plan, and a letter for the state of each. See `object-list.ts`. */
+  objects: z.object({ format: count, names: z.string(), states: z.string() }).optional(),
 });
 
 /** A Job, or a pod that is a hook, that has not succeeded. A `Starting` one may not exist yet, and has not run. */

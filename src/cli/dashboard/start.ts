@@ -1,5 +1,6 @@
 import { diagnose } from "../../explain/diagnose.ts";
 import { stateToExplain } from "../../explain/state.ts";
+import { objectListOf } from "../../explain/objects/list.ts";
 import { overviewOf } from "../../explain/overview/overview.ts";
 import { namespacesToRead } from "../../explain/evidence/namespaces.ts";
 import type { Snapshot, SnapshotPart } from "../../explain/snapshot.ts";
@@ -14,7 +15,12 @@ const evidenceMaxAgeMs = 5_000;
 
 export function viewOf(snapshot: Snapshot): View {
   const cluster = stateToExplain(snapshot);
-  return { live: snapshot.origin === "Live", overview: overviewOf(cluster), diagnosis: diagnose(cluster) };
+  return {
+    live: snapshot.origin === "Live",
+    overview: overviewOf(cluster),
+    diagnosis: diagnose(cluster),
+    list: objectListOf(cluster),
+  };
 }
 
 /** Serves the dashboard of a live cluster on loopback. Closing it leaves the client open. */

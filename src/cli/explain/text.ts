@@ -16,15 +16,17 @@ const colours: Record<Finding["severity"] | Diagnosis["state"], Colour> = {
 };
 
 export function diagnosisText({ state, summary, findings, gaps, takenAt }: Diagnosis, fromDump: boolean): string {
-  const inFull = findings
-    .slice(0, maxInFull)
-    .map((finding) => [title(finding), ...details(finding, takenAt)].join("\n"));
+  const inFull = findings.slice(0, maxInFull).map((finding) => findingText(finding, takenAt));
   const closing = [
     paint(colours[state], oneLine(summary)) + (fromDump ? ` (as of ${takenAt.replace(/\.\d+/, "")})` : ""),
     ...gaps.slice(0, maxGaps).map((gap) => paint("yellow", `Not read: ${oneLine(gap, 500)}`)),
     ...(gaps.length > maxGaps ? [`and ${gaps.length - maxGaps} more`] : []),
   ];
   return [...inFull, findings.slice(maxInFull).map(title).join("\n"), closing.join("\n")].filter(Boolean).join("\n\n");
+}
+
+export function findingText(finding: Finding, now: string): string {
+  return [title(finding), ...details(finding, now)].join("\n");
 }
 
 function title(finding: Finding): string {

@@ -19,8 +19,8 @@ function logLines(overview: Overview): Map<string, string> {
   add([headline(overview), progressText(overview)].filter(Boolean).join(": "));
   if (!overview.running && version) add(notRunningText);
   if (pause) add(pauseText(pause));
-  for (const warning of overview.warnings) add(`Warning: ${warning}`);
-  for (const { failing, message } of waits) add(`${failing ? "Failing" : "Waiting"}: ${message}`);
+  for (const warning of overview.warnings) add(oneLine(`Warning: ${warning}`, 500));
+  for (const { failing, message } of waits) add(oneLine(`${failing ? "Failing" : "Waiting"}: ${message}`, 500));
   for (const repair of repairs.toReversed())
     add(`Repaired ${repair.object} at ${repair.repairedAt}, which was ${repairText(repair)}`, JSON.stringify(repair));
   return lines;
@@ -29,5 +29,7 @@ function logLines(overview: Overview): Map<string, string> {
 /** The log lines of `after` that `before` did not have. */
 export function changedLines(before: Overview | undefined, after: Overview): string[] {
   const printed = before && logLines(before);
-  return [...logLines(after)].filter(([key]) => !printed?.has(key)).map(([, line]) => printable(oneLine(line, 500)));
+  return [...logLines(after)]
+    .filter(([key]) => !printed?.has(key))
+    .map(([, line]) => printable(oneLine(line, Infinity)));
 }

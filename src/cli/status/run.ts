@@ -1,31 +1,74 @@
 import { printable } from "../../api/text.ts";
+import { parseTypedName, type TypedName } from "../../explain/objects/names.ts";
+import { isEmptyQuery, type Query } from "../../explain/objects/search.ts";
 import { stateToExplain } from "../../explain/state.ts";
 import { type Overview, overviewOf } from "../../explain/overview/overview.ts";
+import type { Snapshot } from "../../explain/snapshot.ts";
+import type { KubeClient } from "../../kube/client.ts";
 import { shutdownSignal } from "../../kube/signals.ts";
 import { type ClusterOptions, withClient } from "../cluster.ts";
-import { type OutputFormat, printResult } from "../output.ts";
+import { oneLine, type OutputFormat, printResult, printToStderr } from "../output.ts";
 import { takeSnapshot } from "../snapshot/live.ts";
 import { changedLines } from "./changes.ts";
-import { statusText } from "./text.ts";
+import type { Answer } from "./objects.ts";
+import { notRunningText, statusText } from "./text.ts";
 
-export async function runStatus(options: ClusterOptions & { watch?: boolean }): Promise<void> {
+type StatusOptions = ClusterOptions & Query & { watch?: boolean; from?: string };
+
+export async function runStatus(words: string[], options: StatusOptions): Promise<void> {
+  const typed = words.length > 0 ? parseTypedName(words.join(" "), options.namespace) : undefined;
+  const show = (snapshot: Snapshot, client?: KubeClient): Promise<void> =>
+    typed || !isEmptyQuery(options)
+      ? showObjects(snapshot, typed, options, client)
+      : showOverview(snapshot, options, client);
+  if (options.from !== undefined) return show(await (await import("../snapshot/dump.ts")).readDump(options.from));
+  // Read once even with --watch, which retries for ever, to fail if the cluster cannot be read at all.
+  return withClient(options, async (client) => show(await takeSnapshot(client), client));
+}
+
+async function showOverview(snapshot: Snapshot, { output, watch }: StatusOptions, client?: KubeClient): Promise<void> {
+  const overview = overviewOf(stateToExplain(snapshot));
+  if (!watch || !client) return printResult(output, overview, () => statusText(overview));
+  const { followProgress } = await import("./follow.ts");
+  const print = output && (await documentPrinter(output));
+  let before: Overview | undefined;
+  const show = (after: Overview): void => {
+    if (changedLines(before, after).length > 0 || after.waits.length !== before?.waits.length) print?.(after);
+    before = after;
+  };
+  await followProgress(client, { signal: shutdownSignal(), show: print && show });
+}
+
+async function showObjects(
+  snapshot: Snapshot,
+  typed: TypedName | undefined,
+  options: StatusOptions,
+  client?: KubeClient,
+): Promise<void> {
   const { output, watch } = options;
-  return withClient(options, async (client) => {
-    // Read once even with --watch, which retries for ever, to fail if the cluster cannot be read at all.
-    const overview = overviewOf(stateToExplain(await takeSnapshot(client)));
-    if (!watch) return await printResult(output, overview, () => statusText(overview));
-    const { followProgress } = await import("./follow.ts");
-    await followProgress(client, { signal: shutdownSignal(), show: output && (await documentPrinter(output)) });
+  const ask = await (await import("./objects.ts")).questionFor(snapshot, typed, options, client);
+  if (!watch || !client) {
+    const answer = await ask(snapshot, client);
+    printWarnings(answer);
+    return printResult(output, answer.value, answer.text);
+  }
+  const print = output && (await documentPrinter(output));
+  const { followAnswer } = await import("./follow-objects.ts");
+  await followAnswer(client, ask, (answer) => {
+    printWarnings(answer);
+    if (print) print(answer.value);
+    else console.log(`${answer.text()}\n`);
   });
 }
 
-/** Prints a document for each change: one line of JSON, or YAML after `---`. */
-async function documentPrinter(format: OutputFormat): Promise<(overview: Overview) => void> {
+function printWarnings({ value, warnings }: Answer): void {
+  for (const warning of value.running ? warnings : [notRunningText, ...warnings])
+    printToStderr(`warning: ${oneLine(warning, 500)}`);
+}
+
+/** Prints each document as one line of JSON, or as YAML after `---`. */
+async function documentPrinter(format: OutputFormat): Promise<(value: object) => void> {
   const { toYaml } = await import("../../yaml/parse.ts");
-  let before: Overview | undefined;
-  return (overview) => {
-    if (changedLines(before, overview).length > 0 || overview.waits.length !== before?.waits.length)
-      process.stdout.write(format === "yaml" ? `---\n${toYaml(overview)}` : `${printable(JSON.stringify(overview))}\n`);
-    before = overview;
-  };
+  return (value) =>
+    void process.stdout.write(format === "yaml" ? `---\n${toYaml(value)}` : `${printable(JSON.stringify(value))}\n`);
 }

@@ -101,6 +101,6 @@ function operatorsText({ operators }: Overview, brief: boolean): string {
 function repairsText({ repairs, takenAt }: Overview): string {
   const rows = repairs
     .slice(0, maxRepairs)
-    .map((repair) => [`${age(repair.repairedAt, takenAt)} ago`, repair.object, oneLine(repairText(repair))]);
+    .map((repair) => [`${age(repair.repairedAt, takenAt)} ago`, repair.object, oneLine(repairText(repair), Infinity)]);
   return rows.length > 0 ? table(["repaired", "object", "was"], rows) : "";
 }

@@ -57,7 +57,7 @@ export function overviewOf(cluster: ClusterFacts): Overview {
   const refusal = valuesRefusalOf(cluster);
   const waits = cluster.verdicts.map((verdict): Wait => {
     const { object, runLevel, component, reason, message, since, need } = verdict;
-    const failing = isFailing(verdict, snapshot.takenAt) && !isStarting(verdict, cluster);
+    const failing = isFailingNow(verdict, cluster);
     return { object: objectKey(object), runLevel, component, reason, message, since, need, failing };
   });
   return {
@@ -94,6 +94,10 @@ export function overviewOf(cluster: ClusterFacts): Overview {
       report?.warnings ?? [],
     ].flat(),
   };
+}
+
+export function isFailingNow(verdict: ReportedVerdict, cluster: ClusterFacts): boolean {
+  return isFailing(verdict, cluster.snapshot.takenAt) && !isStarting(verdict, cluster);
 }
 
 /** Every operator of an install is unavailable at first. */

@@ -2,7 +2,7 @@
 import { kinds } from "../../api/kinds.ts";
 import { type ObjectChange, pausePlace } from "../../api/release-state.ts";
 import { modeText, modeTraits } from "../modes.ts";
-import { counted, listed } from "../text.ts";
+import { counted } from "../text.ts";
 import { cannotRead } from "../unread.ts";
 import type { OperatorView } from "./operators.ts";
 import type { Overview } from "./overview.ts";
@@ -61,7 +61,8 @@ export function leftoversText(count: number): string {
   return `${counted(count, "leftover")} of earlier releases`;
 }
 
-export function repairText({ change, fields, managers }: ObjectChange): string {
-  const what = change === "Deleted" ? "deleted" : `edited${fields.length > 0 ? ` at ${listed(fields, 3)}` : ""}`;
-  return `${what}${managers.length > 0 ? ` by ${listed(managers, 3)}` : ""}`;
+export function repairText({ change, fields, omittedFields, managers }: ObjectChange): string {
+  const where = `${fields.join(", ")}${omittedFields ? ` and ${omittedFields} more` : ""}`;
+  const what = change === "Deleted" ? "deleted" : `edited${fields.length > 0 ? ` at ${where}` : ""}`;
+  return `${what}${managers.length > 0 ? ` by ${managers.join(", ")}` : ""}`;
 }

@@ -14,6 +14,7 @@ import { isOverridden } from "../../release/format/select.ts";
 import type { RolloutSnapshot } from "../../rollout/snapshot.ts";
 import { exemptionMatches } from "../../desired/settings.ts";
 import type { Cluster } from "../../desired/cluster.ts";
+import { objectsReport } from "./objects.ts";
 
 type Timings = ReleaseStateStatus["timings"];
 
@@ -25,7 +26,7 @@ const maxTimings = 5;
 /** `status.rollout`. Every list is bounded, whatever the size of the release. */
 export function rolloutReport(rollout: RolloutSnapshot, cluster: Cluster): RolloutReport {
   const { version, image } = rollout.desired.selected.release;
-  const { done, total, reached, levels, verdicts } = rollout.progress;
+  const { done, total, reached, levels, verdicts, states = "" } = rollout.progress;
   const priority = (verdict: ReportedVerdict): number =>
     Number(verdict.holds !== "Nothing" || verdict.state === "Failed");
   const kept = new Set(verdicts.toSorted((a, b) => priority(b) - priority(a)).slice(0, maxVerdicts));
@@ -43,6 +44,7 @@ export function rolloutReport(rollout: RolloutSnapshot, cluster: Cluster): Rollo
     warnings: warningsOf(rollout, cluster)
       .slice(0, maxWarnings)
       .map((warning) => truncate(warning, 500)),
+    objects: objectsReport(rollout.plan, states, rollout.desired.overrides, cluster.status.rollout?.objects),
   };
 }
 

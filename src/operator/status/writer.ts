@@ -11,6 +11,19 @@ type Target = "state" | "clusterVersion";
 
 const text = (value: Json | undefined): string => canonicalJson(value ?? null);
 
+/** Fields that an older CRD lacks, and that can be computed again or are only for display. */
+const dispensable: { field: RegExp; drop: (status: ReleaseStateStatus) => ReleaseStateStatus }[] = [
+  { field: /unknown field "status\.values"/, drop: (status) => ({ ...status, values: undefined }) },
+  {
+    field: /unknown field "status\.rollout\.objects"/,
+    drop: (status) => ({ ...status, rollout: status.rollout && { ...status.rollout, objects: undefined } }),
+  },
+  {
+    field: /unknown field "status\.drift\[\d+\]\.omittedFields"/,
+    drop: (status) => ({ ...status, drift: status.drift?.map((one) => ({ ...one, omittedFields: undefined })) }),
+  },
+];
+
 /** Writes the two statuses, each only when it has changed. */
 export class StatusWriter {
   readonly #client: KubeClient;
@@ -45,9 +58,11 @@ export class StatusWriter {
     try {
       await this.#write("state", live, status);
     } catch (error) {
-      // The update that brings a CRD with this field must still be recorded. The field can be computed again.
-      if (!hasCode(error, 400) || !error.message.includes('unknown field "status.values"')) throw error;
-      await this.#write("state", live, { ...status, values: undefined });
+      // The update that brings a CRD with these fields must still be recorded.
+      const unknown = hasCode(error, 400) ? dispensable.filter(({ field }) => field.test(error.message)) : [];
+      if (unknown.length === 0) throw error;
+      const known = unknown.reduce((rest, { drop }) => drop(rest), status);
+      await this.#write("state", live, known);
       this.#last.set("state", { sent: canonicalJson(status), stored: text(this.#inputs.get("state")?.["status"]) });
     }
   }

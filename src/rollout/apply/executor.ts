@@ -44,6 +44,7 @@ export function finishRepair({ records, log, onRepair }: ActionContext, step: St
   const record = {
     change: lostLabel ? "Edited" : change,
     fields: lostLabel ? [`metadata.labels.${managedLabel}`] : fields.slice(0, maxReportedFields),
+    omittedFields: fields.length > maxReportedFields ? fields.length - maxReportedFields : undefined,
     managers,
     repairMilliseconds: now - repair.driftedAt,
   };

@@ -1,4 +1,5 @@
 import { timestamp } from "../../api/conditions.ts";
+import { stateLetters } from "../../api/object-list.ts";
 import { objectKey } from "../../api/object.ts";
 import type { LevelReport, ReportedVerdict, RolloutReport } from "../../api/release-state.ts";
 import { isWorkload } from "../../api/readiness.ts";
@@ -13,6 +14,8 @@ import { isSettled, type Verdict } from "../readiness/verdict.ts";
 /** `recheckAt` is the monotonic time at which the report will change even if no verdict does. */
 export type ProgressReport = Pick<RolloutReport, "done" | "total" | "reached" | "levels" | "verdicts"> & {
   recheckAt?: number;
+  /** One of `stateLetters` for each step. */
+  states?: string;
 };
 
 type Count = { done: number; total: number; settled: number };
@@ -45,6 +48,8 @@ export class Progress {
   readonly #problems = new Map<string, Problem>();
   /** By step ID, when the step began to wait or fail. */
   readonly #clocks = new Map<string, number>();
+  /** By the index of the step, the state to report unless it has a reported verdict. */
+  readonly #states: ("Done" | "Queued" | "Working")[] = [];
   #reached: number;
 
   /** `saved` is the last report on the same release in the same mode. */
@@ -107,6 +112,9 @@ export class Progress {
   record(step: Step, { verdict, action }: Decision, now: number): void {
     const { id, chain } = step;
     this.verdicts.set(step, verdict);
+    // A step stays done through a repair, so that one which ends at once changes no report.
+    if (verdict.state === "Done" || verdict.state === "Queued") this.#states[step.index] = verdict.state;
+    else if (this.#states[step.index] !== "Done") this.#states[step.index] = "Working";
     const waited = Math.round(now - (this.#clocks.get(id) ?? now));
     if (verdict.state !== "Working" || (action && !this.#clocks.has(id))) this.#unobserved.delete(step);
     if (verdict.state === "Waiting" || verdict.state === "Failed") {
@@ -164,7 +172,20 @@ export class Progress {
       levels,
       verdicts: shown.map(({ step, verdict, since }) => reported(this.#plan, step, verdict, since)),
       recheckAt: shown.length < problems.length ? now + minReportedWaitMs : undefined,
+      states: this.#letters(shown),
     };
+  }
+
+  /** At rest a step counts as done, as it does in `levels`, unless it has a reported verdict or is queued behind one. */
+  #letters(shown: Problem[]): string {
+    const { steps, policy } = this.#plan;
+    const isHeld = shown.some(({ verdict }) => verdict.holds !== "Nothing");
+    const states: Verdict["state"][] = steps.map(({ index }) => {
+      const state = this.#states[index] ?? "Queued";
+      return policy.inProgress || (isHeld && state === "Queued") ? state : "Done";
+    });
+    for (const { step, verdict } of shown) states[step.index] = verdict.state;
+    return states.map((state) => stateLetters[state]).join("");
   }
 }
 

@@ -1,9 +1,16 @@
 import type { VNode } from "preact";
-import { headline, pauseText, progressText, timeText } from "../../explain/overview/text.ts";
+import { useMemo } from "preact/hooks";
+import { searchObjects } from "../../explain/objects/search.ts";
 import type { View } from "../view.ts";
+import { useAddress } from "./address.ts";
 import { Findings } from "./findings.tsx";
 import { Drift, History, Operators } from "./lists.tsx";
+import { Links } from "./object-link.tsx";
+import { ObjectPanel } from "./object-panel.tsx";
 import { Plan } from "./plan.tsx";
+import { Search } from "./search.tsx";
+import { Sections } from "./sections.tsx";
+import { Summary } from "./summary.tsx";
 import { Suspensions } from "./suspensions.tsx";
 import { Timelines } from "./timelines.tsx";
 
@@ -15,44 +22,35 @@ export function App({ view, problem }: { view: View | undefined; problem: string
           {problem}
         </p>
       )}
-      {view && <Summary {...view} live={view.live && !problem} />}
-      {view && (
-        <main>
-          <div>
-            <Findings diagnosis={view.diagnosis} warnings={view.overview.warnings} />
-            <Timelines timelines={view.overview.timelines} />
-            <Plan {...view.overview} />
-          </div>
-          <div>
-            <Suspensions {...view.overview} />
-            <Operators {...view.overview} />
-            <History {...view.overview} />
-            <Drift {...view.overview} />
-          </div>
-        </main>
-      )}
+      {view && <Content view={view} isStale={problem !== undefined || view.overview.stale !== undefined} />}
     </div>
   );
 }
 
-function Summary({ live, overview, diagnosis }: View): VNode {
-  const { source, takenAt, progress, pause } = overview;
-  const details = [progressText(overview), timeText(overview), pause && pauseText(pause)];
+function Content({ view, isStale }: { view: View; isStale: boolean }): VNode {
+  const { overview, diagnosis, list } = view;
+  const address = useAddress();
+  const links = useMemo(() => ({ address, keys: new Set(list.objects.map(({ key }) => key)) }), [address, list]);
+  const found = searchObjects(list.objects, address);
   return (
-    <header class="summary" data-state={diagnosis.state}>
-      <div class="bar">
-        <strong class="brand">Keelson</strong>
-        <span class="muted source">{source}</span>
-        <span class={live ? "muted live" : "muted"}>{live ? "live" : `as of ${takenAt.replace(/\.\d+/, "")}`}</span>
-      </div>
-      <div class="bar">
-        <h1>{headline(overview)}</h1>
-        <span class="pill" role="status">
-          {diagnosis.state}
-        </span>
-      </div>
-      <p class="muted">{details.filter(Boolean).join(" · ")}</p>
-      {progress && <progress value={progress.done} max={progress.total} aria-label="Objects done" />}
-    </header>
+    <Links.Provider value={links}>
+      <Summary view={view} isStale={isStale} object={address.object} />
+      <Sections {...overview} />
+      <main>
+        <div>
+          <Findings diagnosis={diagnosis} warnings={overview.warnings} />
+          <Search list={list} found={found} address={address} />
+          <Plan overview={overview} list={list} found={found} address={address} />
+          <Timelines timelines={overview.timelines} />
+        </div>
+        <div>
+          <Suspensions {...overview} />
+          <Operators {...overview} />
+          <Drift {...overview} />
+          <History {...overview} />
+        </div>
+      </main>
+      {address.object && <ObjectPanel view={view} isStale={isStale} object={address.object} />}
+    </Links.Provider>
   );
 }

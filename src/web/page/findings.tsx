@@ -1,10 +1,17 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Diagnosis, Finding } from "../../explain/diagnosis.ts";
 import { age } from "../../explain/time.ts";
-import { counted, listed } from "../../explain/text.ts";
+import { counted } from "../../explain/text.ts";
 import { Card } from "./card.tsx";
+import { ObjectLink } from "./object-link.tsx";
 
+const maxObjects = 6;
 const keyOf = ({ cause, objects }: Finding): string => `${cause} ${objects[0]}`;
+const objectLine = (object: string, index: number): VNode => (
+  <p key={index}>
+    <ObjectLink object={object} />
+  </p>
+);
 
 export function Findings({ diagnosis, warnings }: { diagnosis: Diagnosis; warnings: string[] }): VNode {
   const { findings, summary, takenAt, gaps } = diagnosis;
@@ -13,14 +20,7 @@ export function Findings({ diagnosis, warnings }: { diagnosis: Diagnosis; warnin
     <Card title="Diagnosis" aside={findings.length > 1 && `${counted(findings.length, "finding")}, root cause first`}>
       {findings.length === 0 && <p class="muted">{summary}</p>}
       {findings.map((finding, index) => (
-        <details class="finding" key={keyOf(finding)} data-state={finding.severity} open={index === 0}>
-          <summary>
-            <span class="pill">{finding.severity}</span>
-            <strong>{finding.title}</strong>
-            <span class="muted">{age(finding.since, takenAt)}</span>
-          </summary>
-          <Details {...finding} />
-        </details>
+        <FindingItem key={keyOf(finding)} finding={finding} takenAt={takenAt} open={index === 0} />
       ))}
       {notices.length > 0 && (
         <details class="remarks" open={gaps.length > 0}>
@@ -31,6 +31,19 @@ export function Findings({ diagnosis, warnings }: { diagnosis: Diagnosis; warnin
         </details>
       )}
     </Card>
+  );
+}
+
+export function FindingItem({ finding, takenAt, open }: { finding: Finding; takenAt: string; open: boolean }): VNode {
+  return (
+    <details class="finding" data-state={finding.severity} open={open}>
+      <summary>
+        <span class="pill">{finding.severity}</span>
+        <strong>{finding.title}</strong>
+        <span class="muted">{age(finding.since, takenAt)}</span>
+      </summary>
+      <Details {...finding} />
+    </details>
   );
 }
 
@@ -52,7 +65,14 @@ function Details({ objects, file, expected, seen, under, behind, next }: Finding
   return (
     <dl>
       <Row label={objects.length > 1 ? "Objects" : "Object"}>
-        <code>{listed(objects, 6)}</code> <span class="muted">{file}</span>
+        {objects.slice(0, maxObjects).map(objectLine)}
+        {objects.length > maxObjects && (
+          <details>
+            <summary>{objects.length - maxObjects} more</summary>
+            {objects.slice(maxObjects).map(objectLine)}
+          </details>
+        )}
+        <span class="muted">{file}</span>
       </Row>
       <Row label="Expected">{expected}</Row>
       <Row label="Seen">{seen}</Row>
@@ -63,7 +83,7 @@ function Details({ objects, file, expected, seen, under, behind, next }: Finding
   );
 }
 
-function Row({ label, children }: { label: string; children: ComponentChildren }): VNode | null {
+export function Row({ label, children }: { label: string; children: ComponentChildren }): VNode | null {
   if (!children) return null;
   return (
     <>

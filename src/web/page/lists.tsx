@@ -1,38 +1,41 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { kinds } from "../../api/kinds.ts";
 import { groupKind } from "../../api/object.ts";
 import type { Overview } from "../../explain/overview/overview.ts";
 import { age, duration } from "../../explain/time.ts";
 import { operatorStates, repairText } from "../../explain/overview/text.ts";
+import { cannotRead } from "../../explain/unread.ts";
 import { Card } from "./card.tsx";
+import { ObjectLink } from "./object-link.tsx";
 
 const operatorKind = groupKind(kinds.clusterOperator);
 
-type ItemProps = { state: string; name: string; aside?: string; label: string; note?: string };
+type ItemProps = { state: string; name: ComponentChildren; aside?: string; label: string; note?: ComponentChildren };
 
 function Item({ state, name, aside, label, note }: ItemProps): VNode {
   return (
     <li data-state={state}>
       <span class="name">{name}</span>
-      <span class="muted clip">{aside}</span>
+      {aside && <span class="muted aside">{aside}</span>}
       <span class="state">{label}</span>
       {note && <p class="muted note">{note}</p>}
     </li>
   );
 }
 
-export function Operators({ operators, waits }: Overview): VNode {
+export function Operators({ operators, waits, unread }: Overview): VNode {
   const isAwaited = (name: string): boolean => waits.some(({ object }) => object === `${operatorKind} ${name}`);
   const oldState = (name: string): string => (isAwaited(name) ? "Waiting" : "Queued");
   const ready = `${operators.filter(({ state }) => state === "Ready").length} of ${operators.length} ready`;
+  const none = cannotRead(unread, kinds.clusterOperator) ?? "There is no ClusterOperator.";
   return (
-    <Card title="Operators" aside={ready} empty={operators.length === 0 && "There is no ClusterOperator."}>
+    <Card title="Operators" aside={ready} empty={operators.length === 0 && none}>
       <ul>
         {operators.map(({ name, version, state, message }) => (
           <Item
             key={name}
             state={state === "Ready" ? "Done" : state === "OldVersion" ? oldState(name) : "Failing"}
-            name={name}
+            name={<ObjectLink object={`${operatorKind} ${name}`} text={name} />}
             aside={version}
             label={operatorStates[state]}
             note={message}
@@ -43,10 +46,11 @@ export function Operators({ operators, waits }: Overview): VNode {
   );
 }
 
-export function History({ history, takenAt }: Overview): VNode {
+export function History({ history, takenAt, unread }: Overview): VNode {
+  const none = cannotRead(unread, kinds.clusterVersion) ?? "No release is on record.";
   return (
-    <Card title="History" empty={history.length === 0 && "No release is on record."}>
-      <ul class="long">
+    <Card title="History" empty={history.length === 0 && none}>
+      <ul class="long" tabIndex={0} aria-label="Releases">
         {history.map(({ version, image, state, startedTime, completionTime, acceptedRisks }, index) => {
           const took = completionTime ? `, took ${duration(Date.parse(completionTime) - Date.parse(startedTime))}` : "";
           return (
@@ -65,17 +69,22 @@ export function History({ history, takenAt }: Overview): VNode {
   );
 }
 
-export function Drift({ repairs, takenAt }: Overview): VNode {
+export function RepairText(repair: Overview["repairs"][number]): VNode {
+  return <>{`${repairText(repair)}; repaired in ${duration(repair.repairMilliseconds)}`}</>;
+}
+
+export function Drift({ repairs, takenAt, unread }: Overview): VNode {
+  const none = cannotRead(unread, kinds.releaseState) ?? "No repair is on record.";
   return (
-    <Card title="Drift" aside="latest repairs" empty={repairs.length === 0 && "No repair is on record."}>
-      <ul class="long">
+    <Card title="Drift" aside="latest repairs" empty={repairs.length === 0 && none}>
+      <ul class="long" tabIndex={0} aria-label="Repairs">
         {repairs.map((repair, index) => (
           <Item
             key={index}
             state="Done"
-            name={repair.object}
+            name={<ObjectLink object={repair.object} />}
             label={`${age(repair.repairedAt, takenAt)} ago`}
-            note={`${repairText(repair)}; repaired in ${duration(repair.repairMilliseconds)}`}
+            note={<RepairText {...repair} />}
           />
         ))}
       </ul>

@@ -1,5 +1,4 @@
 import { render } from "preact";
-import { headline } from "../../explain/overview/text.ts";
 import type { View } from "../view.ts";
 import { App } from "./app.tsx";
 
@@ -16,7 +15,6 @@ async function refresh(): Promise<void> {
   } catch {
     problem = '"keelson dashboard" does not answer. This is what it last said.';
   }
-  if (view) document.title = `${headline(view.overview)} · Keelson`;
   if (view?.live !== false) setTimeout(() => void refresh(), refreshMs);
   render(<App view={view} problem={problem} />, document.body);
 }

@@ -1,53 +1,111 @@
-import type { VNode } from "preact";
-import type { LevelView, Overview, Wait } from "../../explain/overview/overview.ts";
-import { counted } from "../../explain/text.ts";
+import type { ComponentChildren, TargetedKeyboardEvent, VNode } from "preact";
+import { groupBy } from "../../api/group-by.ts";
+import { kinds } from "../../api/kinds.ts";
+import { type ObjectList, type PlanObject, worstFirst } from "../../explain/objects/object.ts";
+import { isEmptyQuery } from "../../explain/objects/search.ts";
+import type { LevelView, Overview } from "../../explain/overview/overview.ts";
+import { cannotRead } from "../../explain/unread.ts";
+import { type Address, hrefOf } from "./address.ts";
 import { Card } from "./card.tsx";
 
-/** A square stands for one object, or for several in a component with more than this. */
-const maxSquares = 120;
+type Props = { overview: Overview; list: ObjectList; found: PlanObject[]; address: Address };
 
-export function Plan({ levels, waits, progress }: Overview): VNode {
-  const waitsOf = (level: LevelView, name: string): Wait[] =>
-    waits.filter(({ runLevel, component = "" }) => runLevel === level.runLevel && component === name);
-  const aside = progress && `${counted(progress.total, "object")} by run level`;
+export function Plan({ overview: { levels, unread }, list, found, address }: Props): VNode {
+  const byLevel = new Map(groupBy(found, ({ level }) => level).map((group) => [group[0].level, group]));
+  const others = byLevel.get(undefined);
+  const isSearching = list.objects.length > 0 && !isEmptyQuery(address);
+  const none = cannotRead(unread, kinds.releaseState) ?? "Keelson has published no plan for this release.";
+  const aside = isSearching ? "only the objects that match" : "a square for each object; arrow keys move";
   return (
-    <Card title="Plan" aside={aside} empty={levels.length === 0 && "Keelson has published no plan for this release."}>
-      {levels.map((level, index) => (
-        <div class="level" key={index} data-state={level.state}>
-          <code>{level.runLevel ?? "–"}</code>
-          <div class="components">
-            {level.components?.map((component) => (
-              <Component key={component.name} {...component} waits={waitsOf(level, component.name)} />
-            ))}
-          </div>
-          <span class="muted count">
-            {level.done}/{level.total}
-          </span>
-          <span class="state">{level.state.toLowerCase()}</span>
+    <Card title="Plan" aside={list.objects.length > 0 && aside} empty={levels.length === 0 && none}>
+      {levels.map((level, index) => {
+        const objects = byLevel.get(index);
+        if (isSearching && !objects) return null;
+        return (
+          <Level key={index} level={level}>
+            {objects ? <Squares objects={objects} address={address} /> : <Counts {...level} />}
+          </Level>
+        );
+      })}
+      {others && (
+        <div class="level">
+          <h3>Other</h3>
+          <Squares objects={others} address={address} />
         </div>
-      ))}
+      )}
     </Card>
   );
 }
 
-type ComponentProps = NonNullable<LevelView["components"]>[number] & { waits: Wait[] };
-
-function Component({ name, done, total, waits }: ComponentProps): VNode {
-  const count = Math.min(total, maxSquares);
-  const filled = Math.floor((count * done) / total);
-  const shade = (index: number): string => {
-    const wait = waits[index - filled];
-    return index < filled ? "done" : wait ? (wait.failing ? "failing" : "waiting") : "";
-  };
-  const tooltip = [`${done} of ${total} done`, ...waits.slice(0, 5).map(({ message }) => message)].join("\n");
+function Level({ level, children }: { level: LevelView; children: ComponentChildren }): VNode {
   return (
-    <div class="component" title={tooltip}>
-      <span class={waits.length > 0 ? "held" : "muted"}>{name || "other"}</span>
-      <div class="squares">
-        {Array.from({ length: count }, (_, index) => (
-          <i key={index} class={shade(index)} />
-        ))}
-      </div>
+    <div class="level" data-state={level.state}>
+      <h3>Level {level.runLevel ?? "–"}</h3>
+      {children}
+      <span class="muted count">
+        {level.done}/{level.total}
+      </span>
+      <span class="state">{level.state.toLowerCase()}</span>
     </div>
   );
+}
+
+/** For a level whose objects are not published. */
+function Counts({ components = [] }: LevelView): VNode {
+  return (
+    <div class="components">
+      {components.map(({ name, done, total }) => (
+        <span key={name}>
+          {name || "other"} <span class="muted">{`${done}/${total}`}</span>
+        </span>
+      ))}
+    </div>
+  );
+}
+
+/** Tab stops once at each level, and the arrow keys move within the plan. */
+function Squares({ objects, address }: { objects: PlanObject[]; address: Address }): VNode {
+  return (
+    <div class="components" onKeyDown={moveFocus}>
+      {groupBy(objects, ({ component }) => component).map((group) => {
+        const state = worstFirst(group)[0]?.state;
+        return (
+          <div key={group[0].component} data-state={state}>
+            <span class={state === "Failing" || state === "Waiting" ? "held" : "muted"}>
+              {group[0].component ?? "other"}
+            </span>
+            <div class="squares">
+              {group.map((object) => {
+                const name = object.hook ? `${object.key} (${object.hook})` : object.key;
+                const label = `${name}: ${object.state.toLowerCase()}`;
+                return (
+                  <a
+                    key={name}
+                    class="square"
+                    href={hrefOf({ ...address, object: object.key })}
+                    data-state={object.state}
+                    tabIndex={object === objects[0] ? 0 : -1}
+                    aria-label={label}
+                    aria-current={object.key === address.object || undefined}
+                    title={label}
+                  />
+                );
+              })}
+            </div>
+          </div>
+        );
+      })}
+    </div>
+  );
+}
+
+/** Left and right go to the next object, and up and down to the next component. */
+function moveFocus(event: TargetedKeyboardEvent<HTMLElement>): void {
+  const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
+  if (!step || event.altKey || event.metaKey || !(event.target instanceof HTMLElement)) return;
+  event.preventDefault();
+  const byComponent = event.key === "ArrowUp" || event.key === "ArrowDown";
+  const stops = [...document.querySelectorAll<HTMLElement>(byComponent ? ".squares a:first-child" : ".squares a")];
+  const current = byComponent ? event.target.parentElement?.firstElementChild : event.target;
+  stops[stops.findIndex((stop) => stop === current) + step]?.focus();
 }

@@ -48,9 +48,7 @@ function Chart({ spans, milliseconds }: Timeline): VNode {
               <i style={{ left: percent(start), width: percent(end - start) }} />
             </div>
             <span class="took">{duration(end - start)}</span>
-            <span class="muted clip" title={waitedFor}>
-              {shortKey(waitedFor)}
-            </span>
+            <span class="muted">{shortKey(waitedFor)}</span>
           </div>
         ))}
       </div>

@@ -1,0 +1,24 @@
+import type { VNode } from "preact";
+import type { Overview } from "../../explain/overview/overview.ts";
+import { cardId } from "./card.tsx";
+
+function jumpTo(title: string): void {
+  const card = document.getElementById(cardId(title));
+  card?.scrollIntoView();
+  card?.focus({ preventScroll: true });
+}
+
+/** Buttons and not links, because the address's hash holds the search. */
+export function Sections({ suspensions, exemptions }: Overview): VNode {
+  const settings = suspensions.length + exemptions.length > 0 ? ["Suspended and exempt"] : [];
+  const titles = ["Diagnosis", "Objects", "Plan", "Timeline", ...settings, "Operators", "Drift", "History"];
+  return (
+    <nav aria-label="Sections">
+      {titles.map((title) => (
+        <button key={title} type="button" onClick={() => jumpTo(title)}>
+          {title}
+        </button>
+      ))}
+    </nav>
+  );
+}

@@ -1,0 +1,35 @@
+import type { VNode } from "preact";
+import { useLayoutEffect } from "preact/hooks";
+import { headline, pauseText, progressText, timeText } from "../../explain/overview/text.ts";
+import type { View } from "../view.ts";
+
+/** `object` is the key of the open object. */
+type Props = { view: View; isStale: boolean; object: string | undefined };
+
+export function Summary({ view, isStale, object }: Props): VNode {
+  const { overview, diagnosis } = view;
+  const { source, takenAt, progress, pause } = overview;
+  const live = view.live && !isStale;
+  const state = isStale ? "Stale" : diagnosis.state;
+  // The state comes first, since a narrow tab shows little more.
+  const title = [state, headline(overview), object, "Keelson"].filter(Boolean).join(" · ");
+  useLayoutEffect(() => void (document.title = title), [title]);
+  const details = [progressText(overview), timeText(overview), pause && pauseText(pause)];
+  return (
+    <header class="summary" data-state={state}>
+      <div class="bar">
+        <strong class="brand">Keelson</strong>
+        <span class="muted source">{source}</span>
+        <span class={live ? "muted live" : "muted"}>{live ? "live" : `as of ${takenAt.replace(/\.\d+/, "")}`}</span>
+      </div>
+      <div class="bar">
+        <h1>{headline(overview)}</h1>
+        <span class="pill" role="status">
+          {state}
+        </span>
+      </div>
+      <p class="muted">{details.filter(Boolean).join(" · ")}</p>
+      {progress && <progress value={progress.done} max={progress.total} aria-label="Objects done" />}
+    </header>
+  );
+}
