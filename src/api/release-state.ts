@@ -198,6 +198,24 @@ const helmComponentSchema = z.object({
   kept: z.array(keptFieldsSchema),
 });
 
+/** A marked manifest. `id` is a hash of its content, and `reason` is its author's. */
+const pointOfNoReturnSchema = z.object({
+  id: z.string(),
+  object: z.string(),
+  reason: z.string(),
+  /** `Unknown` if the record was lost while the release was being applied. */
+  state: z.enum(["Ahead", "Passed", "Unknown"]).optional(),
+});
+
+/** What decides whether the history entry that started at `startedTime` can be undone. */
+const rollbackRecordSchema = z.object({
+  version: z.string(),
+  image: z.string(),
+  startedTime: time,
+  allowsRollback: z.boolean(),
+  points: z.array(pointOfNoReturnSchema),
+});
+
 export const releaseStateStatusSchema = z.object({
   format: count,
   /** The Lease that the operator holds while it runs, as `namespace/name`. */
@@ -228,6 +246,8 @@ export const releaseStateStatusSchema = z.object({
     .optional(),
   /** The releases stored in Secrets, in the Lease's namespace. */
   stored: z.array(storedReleaseSchema).optional(),
+  /** For the latest releases of the history, newest first. */
+  rollbacks: z.array(rollbackRecordSchema).optional(),
   /** The config, pull secret and saved signatures that the cluster has, so that their loss is noticed after a restart. */
   settings: z.array(objectRefSchema).optional(),
   /** Absent if the release declares no values. */
@@ -257,6 +277,8 @@ export type ReportedVerdict = z.infer<typeof verdictSchema>;
 export type LevelReport = z.infer<typeof levelSchema>;
 export type DriftRecord = z.infer<typeof driftSchema>;
 export type StoredRelease = NonNullable<ReleaseStateStatus["stored"]>[number];
+export type PointOfNoReturn = z.infer<typeof pointOfNoReturnSchema>;
+export type RollbackRecord = z.infer<typeof rollbackRecordSchema>;
 export type ValuesStatus = z.infer<typeof valuesSchema>;
 export type HelmComponent = z.infer<typeof helmComponentSchema>;
 export type KeptFields = z.infer<typeof keptFieldsSchema>;

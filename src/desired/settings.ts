@@ -20,6 +20,8 @@ export type Settings = {
   keptFields: readonly KeptFields[];
   /** Whether the update under way may destroy data. */
   dataLossWaived: boolean;
+  /** Whether a request for an earlier release is open, and may yet be accepted. */
+  mayGoBack?: boolean;
 };
 
 export const noSettings: Settings = {

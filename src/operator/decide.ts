@@ -7,7 +7,7 @@ import { isDataLossWaived } from "../updates/check-update.ts";
 import { type ClusterState, historyOf } from "../updates/cluster-state.ts";
 import { isSameEntry, isValuesChange, modeOf, rolloutIdOf } from "../updates/history.ts";
 import { releaseInSpec } from "../updates/requested-release.ts";
-import { accept } from "./acceptance/accept.ts";
+import { accept, type Acceptance } from "./acceptance/accept.ts";
 import { decidePreflight } from "./acceptance/preflight-condition.ts";
 import type { PreflightRequest } from "./acceptance/preflight.ts";
 import type { WantedReleases } from "./releases/resolver.ts";
@@ -50,7 +50,7 @@ export function decide(read: Snapshot): Decision {
   // 3. Apply only what the status already shows (invariant 7). A release that is accepted now waits for the next reconcile.
   const unrecorded = findUnrecorded(cluster, history, final);
   const desired =
-    final?.resolved && unrecorded === "Nothing" ? desiredState(snapshot, final.resolved, final) : undefined;
+    final?.resolved && unrecorded === "Nothing" ? desiredState(snapshot, final.resolved, final, acceptance) : undefined;
 
   // 4. Decide what the status says, and which releases are needed.
   const status = decideStatus(snapshot, {
@@ -88,14 +88,15 @@ function desiredState(
   { cluster, own, now }: ClusterSnapshot,
   selected: SelectedRelease,
   { earlier, altered }: Selection,
+  { mayGoBack }: Acceptance,
 ): DesiredState {
   const history = historyOf(cluster);
   const desired = desiredStateOf(cluster, selected, { mode: modeOf(history), rolloutId: rolloutIdOf(history) }, now);
   const { image } = selected.release;
   const request = releaseInSpec(cluster.clusterVersion, own);
   // The rollout checks again before each deletion, so the waiver or `force` must still be there.
-  const isWaived = isDataLossWaived(cluster.spec, image) || (request?.image === image && request.force);
+  const isWaived = isDataLossWaived(cluster, selected.release) || (request?.image === image && request.force);
   // Either stays behind after its update, and is no consent to what a later change of values would destroy.
   const dataLossWaived = isWaived && !isValuesChange(history);
-  return { ...desired, earlier, altered, settings: { ...desired.settings, dataLossWaived } };
+  return { ...desired, earlier, altered, settings: { ...desired.settings, dataLossWaived, mayGoBack } };
 }

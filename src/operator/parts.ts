@@ -63,6 +63,7 @@ export function createParts(context: OperatorContext): Parts {
     namespace: options.namespace,
     saved,
     save: () => status.save(),
+    passPoint: (image, id) => status.passPoint(image, id),
     exempt,
     findEarlier,
     readEarlier: () => releases.readEarlier(),

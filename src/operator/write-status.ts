@@ -2,6 +2,7 @@
 import type { DesiredUpdate } from "../api/cluster-version.ts";
 import { clusterVersionRef } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
+import { removeWaivers } from "../updates/client/waivers.ts";
 import type { OperatorContext } from "./context.ts";
 import type { Parts } from "./parts.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -43,6 +44,11 @@ async function write(context: Context, snapshot: Snapshot, action: StatusWrite):
     // The request may have been withdrawn without the watch showing it.
     await inputs.confirm();
     if (guard.currentSpecs !== specs.current || inputs.areFresh !== isFresh) return now;
+    if (action.spentWaivers) {
+      await removeWaivers(context.client, action.spentWaivers.digest, action.spentWaivers.checks);
+      await inputs.reread("state");
+      return now;
+    }
   }
   const { lastWriteAt } = writer;
   await status.publish(live, action);

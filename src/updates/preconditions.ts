@@ -2,6 +2,7 @@ import type { ClusterVersion } from "../api/cluster-version.ts";
 import { findCondition } from "../api/conditions.ts";
 import { minorOf, parseVersion, type Version } from "../api/versions.ts";
 import { isCompleted } from "./history.ts";
+import { describeNoReturn, isWithinUpstreamRule, pointOfNoReturnCheck, type WayBack } from "./rollback-check.ts";
 import { overrideSources, summarize, type UpgradeableCondition, type UpgradeableSource } from "./upgradeable.ts";
 
 export type PreconditionInput = {
@@ -12,6 +13,7 @@ export type PreconditionInput = {
   force: boolean;
   /** The checks that are waived for this target: names of preconditions, or of Upgradeable sources. */
   waived: readonly string[];
+  wayBack?: WayBack;
   /** What the update would destroy, or why that is not known. */
   dataLoss?: { reason: "WouldLoseData" | "NotChecked"; message: string };
 };
@@ -26,7 +28,13 @@ export type PreconditionResult = {
 };
 
 /** `checks` are the names that waive it, when those are narrower than the precondition's. */
-type Failure = { reason: string; message: string; effect: "blocks" | "warns" | "waived"; checks?: string[] };
+type Failure = {
+  reason: string;
+  message: string;
+  effect: "blocks" | "warns" | "waived";
+  checks?: string[];
+  remedy?: string;
+};
 type VersionChange = PreconditionInput & { current: string; from: Version; to: Version };
 
 const blocks = (reason: string, message: string): Failure => ({ reason, message, effect: "blocks" });
@@ -37,22 +45,28 @@ const preconditions: Record<string, (input: PreconditionInput) => Failure[]> = {
   ClusterVersionGiantHop: withVersions(giantHop),
   ClusterVersionUpgradeable: withVersions(upgradeability),
   ClusterVersionRecommendedUpdate: recommendation,
+  [pointOfNoReturnCheck]: noReturn,
   DataLoss: ({ dataLoss }) => (dataLoss ? [blocks(dataLoss.reason, dataLoss.message)] : []),
 };
+
+/** The cluster has run a rollback's target, so only what has happened since can speak against it. */
+const rollbackChecks = [pointOfNoReturnCheck, "DataLoss"];
 
 /** Runs every precondition, so that every blocker is reported at once. An install has none. */
 export function checkPreconditions(input: PreconditionInput): PreconditionResult {
   const result: PreconditionResult = { blockers: [], blockingChecks: [], acceptedRisks: [] };
   if (!input.clusterVersion.status.desired) return result;
   for (const [name, check] of Object.entries(preconditions)) {
-    for (const { reason, message, effect, checks = [name] } of check(input)) {
+    if (input.wayBack?.isRollback && input.wayBack.isAllowed && !rollbackChecks.includes(name)) continue;
+    for (const { reason, message, effect, checks = [name], remedy } of check(input)) {
       const text = `Precondition "${name}" failed because of "${reason}": ${message}`;
       if (effect === "warns") result.acceptedRisks.push(text);
       else if (effect === "waived") result.acceptedRisks.push(`Waived ${checks.join(", ")}: ${text}`);
       else if (input.waived.includes(name)) result.acceptedRisks.push(`Waived ${name}: ${text}`);
-      else if (input.force) result.acceptedRisks.push(`Forced: ${text}`);
+      // `force` outlives the request that it was meant for, unless a client resets it.
+      else if (input.force && name !== pointOfNoReturnCheck) result.acceptedRisks.push(`Forced: ${text}`);
       else {
-        result.blockers.push(text);
+        result.blockers.push(remedy ? `${text}\nTo go back anyway: ${remedy}` : text);
         result.blockingChecks.push(...checks);
       }
     }
@@ -80,10 +94,15 @@ function withVersions(check: (change: VersionChange) => Failure[]): (input: Prec
 
 function rollback({ clusterVersion: { status }, target, current, from, to }: VersionChange): Failure[] {
   if (to.compare(from) >= 0) return [];
-  const previous = status.history?.find(({ version, image }) => version !== current || image !== status.desired?.image);
-  if (previous?.version === target.version && minorOf(target.version) === minorOf(current)) return [];
+  if (isWithinUpstreamRule(status.history ?? [], status.desired, target)) return [];
   const rule = "The only way back is to the previous release, within the same minor version.";
   return [blocks("LowDesiredVersion", `${target.version} is older than the current ${current}. ${rule}`)];
+}
+
+function noReturn({ wayBack }: PreconditionInput): Failure[] {
+  const message = wayBack && describeNoReturn(wayBack);
+  const remedy = `${wayBack?.isRollback ? "keelson rollback" : "add"} --waive ${pointOfNoReturnCheck}`;
+  return message ? [{ ...blocks("Passed", message), remedy }] : [];
 }
 
 function giantHop({ target, current, from, to }: VersionChange): Failure[] {

@@ -44,5 +44,7 @@ export function pendingRelease(clusterVersion: ClusterVersion, own: OwnRelease):
   // `--release-image` requests a release only if the cluster has never had it, so that a restart cannot go back.
   if (!named) return history.some((entry) => isOwn(entry, own)) ? undefined : ownRequest;
   const isHead = head?.image === named.image && (named.expectedVersion ?? head.version) === head.version;
-  return isHead && (named.image !== own.image || isAtOwn) ? undefined : named;
+  // A folder keeps its image's name from one version to the next, so a rollback from it names the version.
+  const isBackFromOwn = named.expectedVersion !== undefined && history.some((entry) => isOwn(entry, own));
+  return isHead && (named.image !== own.image || isAtOwn || isBackFromOwn) ? undefined : named;
 }

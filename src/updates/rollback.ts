@@ -9,7 +9,11 @@ import { byRelease, isCompleted, isSameRelease } from "./history.ts";
  */
 export function rollbackTarget(history: readonly HistoryEntry[]): HistoryEntry | undefined {
   const [head, ...older] = byRelease(history);
-  if (!isCompleted(head)) return isRollback(history) ? undefined : older.find(isCompleted);
+  if (!isCompleted(head)) {
+    // The release that last completed may be under way again, after a rollback from it was given up.
+    const completed = older.find(isCompleted);
+    return isRollback(history) || isSameRelease(completed, head) ? undefined : completed;
+  }
   const current = parseVersion(head?.version);
   return current && older.find((entry) => isCompleted(entry) && parseVersion(entry.version)?.compare(current) === -1);
 }
@@ -18,6 +22,11 @@ export function rollbackTarget(history: readonly HistoryEntry[]): HistoryEntry |
 export function isRollback(history: readonly HistoryEntry[]): boolean {
   const [head, ...older] = byRelease(history);
   return older.length > 0 && isSameRelease(head, rollbackTarget(older));
+}
+
+/** The release that the cluster left, if a rollback brought it to the newest one. */
+export function rolledBackFrom(history: readonly HistoryEntry[]): HistoryEntry | undefined {
+  return isRollback(history) ? byRelease(history)[1] : undefined;
 }
 
 /** While a rollback is under way, the releases that it undoes, newest first. Otherwise there are none. */

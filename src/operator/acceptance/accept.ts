@@ -3,10 +3,11 @@ import type { HistoryEntry } from "../../api/cluster-version.ts";
 import type { NewCondition } from "../../api/conditions.ts";
 import { nextOpening } from "../../api/windows.ts";
 import { mayLoseData } from "../../rollout/data-loss/check.ts";
-import { checkUpdate } from "../../updates/check-update.ts";
+import { checkUpdate, windowsFor } from "../../updates/check-update.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, recordTarget } from "../../updates/history.ts";
 import { pendingRelease, releaseInSpec, type RequestedRelease, wasVerified } from "../../updates/requested-release.ts";
+import { pointOfNoReturnCheck } from "../../updates/rollback-check.ts";
 import { acceptedRequest, loading, type LoadState, lookUp, type ReleaseRequest } from "../releases/lookup.ts";
 import type { ClusterSnapshot } from "../snapshot.ts";
 import { prepareTarget } from "../values/prepare.ts";
@@ -14,6 +15,7 @@ import { storeFor } from "../values/record.ts";
 import type { ValuesNeeds } from "../values/snapshot.ts";
 import * as conditions from "./condition.ts";
 import { findingsFor, type PreflightRequest, preflightRequest } from "./preflight.ts";
+import { earlierEntryFor, lookUpUnrecorded, storedRequestFor } from "./rollback.ts";
 
 export type Acceptance = {
   /** With a new entry if the request has just been accepted. */
@@ -27,6 +29,8 @@ export type Acceptance = {
   check?: PreflightRequest;
   /** Set if the requested release declares values. */
   values?: { needs: ValuesNeeds; isPending: boolean; refusal?: string };
+  /** Set while a request for an earlier release may yet be accepted. No point of no return is passed meanwhile. */
+  mayGoBack?: boolean;
   /** When a maintenance window opens. */
   requeueAt?: number;
 };
@@ -47,9 +51,15 @@ export function accept(snapshot: ClusterSnapshot): Acceptance {
   const name = { image, version: request.expectedVersion };
   const { result, load } = lookUpRequested(snapshot, request);
   const retrieving = conditions.unlessAnswered(cluster.clusterVersion, conditions.retrieving(name));
-  const pending = { ...unchanged, load: [...current.load, ...load], condition: retrieving };
+  const unrecorded = result.state === "Loaded" ? lookUpUnrecorded(snapshot, result.loaded.release) : undefined;
+  const pending = {
+    ...unchanged,
+    load: [...current.load, ...load, ...(unrecorded?.load ?? [])],
+    condition: retrieving,
+    ...(earlierEntryFor(history, request) && { mayGoBack: true }),
+  };
   const notAccepted = (condition: NewCondition): Acceptance => ({ ...pending, condition });
-  if (result.state === "Loading") return pending;
+  if (result.state === "Loading" || unrecorded?.isLoading) return pending;
   if (result.state === "Failed")
     return { ...notAccepted(conditions.loadFailed(name, result.failure)), ...(!history[0] && { accepted: result }) };
   const { release, verified, risk } = result.loaded;
@@ -84,9 +94,12 @@ export function accept(snapshot: ClusterSnapshot): Acceptance {
   const dataLoss = check ? findingsFor(snapshot.preflight, check) : { losses: [] };
   // After a restart, do not start loading the running release: the check is quicker, and may end in a new accepted release.
   if (!dataLoss) return { ...waiting, check, ...(current.result.state !== "Loaded" && { accepted: loading, load }) };
-  const { blockers, acceptedRisks } = checkUpdate(cluster, release, { force, dataLoss });
-  if (blockers.length > 0) return { ...notAccepted(conditions.blocked(release, blockers)), check, values };
-  const { windows = [] } = cluster.spec;
+  const checked = checkUpdate(cluster, release, { force, dataLoss, releases: unrecorded?.releases });
+  const { blockers, blockingChecks, acceptedRisks } = checked;
+  // Once one point of no return refuses the request, there is no reason to hold the update at the next.
+  const isPast = blockingChecks.includes(pointOfNoReturnCheck) && { mayGoBack: undefined };
+  if (blockers.length > 0) return { ...notAccepted(conditions.blocked(release, blockers)), check, values, ...isPast };
+  const windows = windowsFor(cluster, release);
   const opensAt = nextOpening(windows, now);
   if (opensAt !== now)
     return { ...notAccepted(conditions.outsideWindows(release, windows, opensAt)), check, values, requeueAt: opensAt };
@@ -103,10 +116,11 @@ function lookUpAccepted({ cluster, releases }: ClusterSnapshot): Lookup {
 }
 
 /** The accepted release may name the keys to trust, so a signature is checked only once it has loaded or failed to. */
-export function lookUpRequested(snapshot: ClusterSnapshot, { image, signature }: RequestedRelease): Lookup {
+export function lookUpRequested(snapshot: ClusterSnapshot, requested: RequestedRelease): Lookup {
+  const request = storedRequestFor(snapshot, requested) ?? { image: requested.image, signature: requested.signature };
+  const { signature } = request;
   const accepted = signature === "Required" || signature === "Optional" ? lookUpAccepted(snapshot) : undefined;
   if (accepted?.result.state === "Loading") return accepted;
-  const request = { image, signature };
   return { result: lookUp(snapshot.releases.cache, request), load: [...(accepted?.load ?? []), request] };
 }
 

@@ -1,6 +1,7 @@
 // Which stored releases are still needed, given the history.
 import type { HistoryEntry } from "../../api/cluster-version.ts";
 import { byRelease, isAmong, isCompleted, isSameRelease, type ReleaseName } from "../../updates/history.ts";
+import { rollbackTarget, undoneByRollback } from "../../updates/rollback.ts";
 
 /** The earlier releases that are loaded in full: the previous one, and the last completed one. */
 export function earlierEntries(entries: readonly HistoryEntry[]): HistoryEntry[] {
@@ -11,7 +12,8 @@ export function earlierEntries(entries: readonly HistoryEntry[]): HistoryEntry[]
 
 /** The releases, three at most, whose packed bytes stay in memory so that deleted Secrets can be restored. */
 export function mainEntries(history: readonly HistoryEntry[]): HistoryEntry[] {
-  return [...history.slice(0, 1), ...earlierEntries(history)];
+  const [entries, target] = [[...history.slice(0, 1), ...earlierEntries(history)], rollbackTarget(history)];
+  return target && !isAmong(target, entries) ? [...entries, target] : entries;
 }
 
 /**
@@ -22,5 +24,6 @@ export function isRetained(release: ReleaseName, entries: readonly HistoryEntry[
   const history = byRelease(entries);
   const completed = history.findIndex(isCompleted);
   if (completed === 0) return isAmong(release, mainEntries(history));
+  if (isAmong(release, undoneByRollback(entries))) return true;
   return completed < 0 || history.findIndex((entry) => isSameRelease(entry, release)) <= completed;
 }

@@ -2,6 +2,7 @@ import type { HistoryEntry } from "../../api/cluster-version.ts";
 import type { NewCondition } from "../../api/conditions.ts";
 import { notObservedReason, type OperatorProblem, pausePlace, type RolloutReport } from "../../api/release-state.ts";
 import { isCompleted } from "../../updates/history.ts";
+import { rolledBackFrom, undoneByRollback } from "../../updates/rollback.ts";
 import type { LoadFailure } from "../releases/lookup.ts";
 import { type RolloutFailure, combineFailures, failureOf, type Wait, waitOf } from "./failures.ts";
 import { failingUnknown } from "./not-observed.ts";
@@ -45,21 +46,24 @@ export function rolloutConditions(facts: RolloutFacts): NewCondition[] {
 }
 
 function progressing(
-  { history: [head], report, invalid }: RolloutFacts,
+  { history, report, invalid }: RolloutFacts,
   failure: RolloutFailure | undefined,
   wait: Wait | undefined,
 ): Pick<NewCondition, "reason" | "message"> {
+  const [head] = history;
+  const isRollingBack = undoneByRollback(history).length > 0;
   const version = head?.version || head?.image || "the first release";
   const isDone = isCompleted(head);
   if (failure) {
-    const message = `${isDone ? "Error while reconciling" : "Unable to apply"} ${version}: ${failure.summary}`;
+    const message = `${isDone ? "Error while reconciling" : isRollingBack ? "Unable to roll back to" : "Unable to apply"} ${version}: ${failure.summary}`;
     return { reason: failure.reason, message };
   }
   if (invalid) {
     const message = `${isDone ? "Stopped at" : "Reconciling"} ${version}: the cluster version is invalid`;
     return { reason: "InvalidClusterVersion", message };
   }
-  if (isDone) return { message: `Cluster version is ${version}` };
+  const left = rolledBackFrom(history)?.version;
+  if (isDone) return { message: `Cluster version is ${version}${left ? `, rolled back from ${left}` : ""}` };
   const count = report?.done
     ? `${report.done} of ${report.total} done (${Math.floor((100 * report.done) / report.total)}% complete)`
     : undefined;
@@ -69,7 +73,10 @@ function progressing(
   };
   const cause = pause ?? wait;
   const details = [count, cause?.text].filter(Boolean).join(", ");
-  return { reason: cause?.reason, message: `Working towards ${version}${details && `: ${details}`}` };
+  return {
+    reason: cause?.reason,
+    message: `${isRollingBack ? "Rolling back to" : "Working towards"} ${version}${details && `: ${details}`}`,
+  };
 }
 
 export function capabilitiesCondition(implicit: readonly string[]): NewCondition {

@@ -11,6 +11,7 @@ import { isCompleted } from "../../updates/history.ts";
 import type { Acceptance } from "../acceptance/accept.ts";
 import { autoUpdate } from "../acceptance/auto-update.ts";
 import type { ConditionUpdate } from "../acceptance/condition.ts";
+import { rollbackRecords, spentWaivers } from "../acceptance/rollback.ts";
 import { type UpdateQuery, updateQueryOf, updatesFor } from "../available-updates.ts";
 import type { ClusterSnapshot, Snapshot } from "../snapshot.ts";
 import type { ValuesDecision } from "../values/decide.ts";
@@ -32,6 +33,8 @@ export type StatusWrite = {
   releaseAccepted: NewCondition | undefined;
   /** What this write adds to the status, so that the next reconcile may apply it. */
   records: Unrecorded;
+  /** To remove before a new release is recorded. */
+  spentWaivers?: ReturnType<typeof spentWaivers>;
   /** To request afterwards, for `--enable-auto-update`. */
   autoUpdate: DesiredUpdate | undefined;
 };
@@ -42,7 +45,7 @@ export type Completion = { type: "Complete"; entry: HistoryEntry | undefined; re
 export type StatusDecision = {
   status: StatusWrite | Completion | { type: "MarkNotObserved"; problem: NewProblem } | { type: "None" };
   /** Fields of ReleaseState's status that go with its next write, whatever causes that. */
-  remember?: Pick<ReleaseStateStatus, "survey" | "components" | "problems" | "values">;
+  remember?: Pick<ReleaseStateStatus, "survey" | "components" | "problems" | "values" | "rollbacks">;
   updateQuery?: UpdateQuery;
   /** When to reconcile again if no event comes first. */
   requeueAt?: number;
@@ -60,9 +63,16 @@ type Decided = {
 
 export function decideStatus(snapshot: ClusterSnapshot, decided: Decided): StatusDecision {
   const decision = chooseAction(snapshot, decided);
+  const { cluster } = snapshot;
+  const { history, accepted } = decided.acceptance;
+  const rollbacks = rollbackRecords(
+    cluster,
+    history,
+    accepted.state === "Loaded" ? accepted.loaded.release : undefined,
+  );
   return {
     ...decision,
-    remember: { survey: snapshot.cluster.status.survey, values: decided.values.status, ...decision.remember },
+    remember: { survey: cluster.status.survey, values: decided.values.status, rollbacks, ...decision.remember },
     requeueAt: earliest(decision.requeueAt, decided.acceptance.requeueAt, decided.values.requeueAt),
   };
 }
@@ -141,6 +151,7 @@ function newStatus(snapshot: ClusterSnapshot, decided: Decided, rollout: Rollout
       report: rollout && rolloutReport(rollout, cluster),
       releaseAccepted: condition,
       records: unrecorded,
+      spentWaivers: spentWaivers(cluster, history),
       autoUpdate: auto.request,
     },
     remember: { problems, ...(rollout && { components: componentsAfter(cluster.status, rollout) }) },

@@ -5,6 +5,7 @@ import { type DriftRecord, type ReleaseStateStatus, stateFormat } from "../../ap
 import { knownComponents } from "../../desired/components.ts";
 import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
 import { isSameEntry, isSameRelease, recordCompletion } from "../../updates/history.ts";
+import { withPassed } from "../../updates/rollback-records.ts";
 import type { Completion, StatusDecision, StatusWrite } from "./decide.ts";
 import { withNotObserved } from "./not-observed.ts";
 import { type NewProblem, stampProblems } from "./problems.ts";
@@ -57,6 +58,12 @@ export class StatusStore {
 
   addRepair(record: DriftRecord): void {
     this.#update({ drift: withRepair(this.#status.drift, record) });
+  }
+
+  passPoint(image: string, id: string): Promise<void> {
+    const { rollbacks } = this.#status;
+    this.#update({ rollbacks: rollbacks && withPassed(rollbacks, image, id) });
+    return this.save();
   }
 
   /** This is written with the first report of the next plan, so that no further write follows "Completed". */

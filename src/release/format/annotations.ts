@@ -18,6 +18,8 @@ export const annotationKeys = {
   majorVersion: "release.openshift.io/major-version",
   /** JSON: for each image as the manifest had it, the pull spec that the build pinned it to. */
   pinnedImages: "keelson.dev/pinned-images",
+  /** Why a rollback is refused once this manifest may have been applied. */
+  pointOfNoReturn: "keelson.dev/point-of-no-return",
   /** `"false"`: the object stays when it leaves the release. */
   prune: "keelson.dev/prune",
   /** `"true"`: when a release changes an immutable field, the object is deleted and recreated. */

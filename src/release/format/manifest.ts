@@ -5,6 +5,7 @@ import { objectKey, refOf, type KubeObject } from "../../api/object.ts";
 import { annotationKeys, ignoredFields, type Annotations } from "./annotations.ts";
 import type { SourceObject } from "./documents.ts";
 import { hookProblems } from "./hooks.ts";
+import { pointProblems } from "./point-of-no-return.ts";
 import type { Manifest } from "./release.ts";
 
 /** The run level and component in a name such as `0000_50_shop_01_web.yaml`. */
@@ -59,7 +60,7 @@ export function applyProblems({ metadata: { name, namespace } }: KubeObject, ann
   for (const path of ignoredFields(annotations).filter((path) => !/^[A-Za-z]/.test(path))) {
     problems.push(`${annotationKeys.ignoreFields} lists "${path}", which is not a field path such as spec.replicas`);
   }
-  return [...problems, ...hookProblems(annotations)];
+  return [...problems, ...hookProblems(annotations), ...pointProblems(annotations)];
 }
 
 export function toManifest(file: string, { body, line }: SourceObject): Manifest {

@@ -10,6 +10,8 @@ export type Policy = {
   awaitsCustomResources: boolean;
   /** An update to this release deletes what earlier releases wrote and this one lacks. */
   prunes: boolean;
+  /** A rollback may cross minor and major versions. Otherwise upstream's rule applies. */
+  allowsRollback: boolean;
 };
 
 export const upstreamPolicy: Policy = {
@@ -17,6 +19,7 @@ export const upstreamPolicy: Policy = {
   jobsAreBarriers: true,
   awaitsCustomResources: false,
   prunes: false,
+  allowsRollback: false,
 };
 
 const versionKey = "keelson.dev/policy";
@@ -42,5 +45,6 @@ export function parsePolicy(metadata: Json | undefined): Policy {
     jobsAreBarriers: false,
     awaitsCustomResources: stringAt(metadata, readinessKey) === "conditions",
     prunes: stringAt(metadata, pruneKey) === "true",
+    allowsRollback: true,
   };
 }

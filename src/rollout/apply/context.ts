@@ -20,6 +20,8 @@ export type ActionContext = {
   settings: () => Settings;
   /** Resolves once the records are stored in ReleaseState. */
   save: () => Promise<void>;
+  /** Records at once that the point of no return with this ID is passed, and resolves once that is stored. */
+  passPoint: (image: string, id: string) => Promise<void>;
   /** Adds exemptions to ReleaseState. */
   exempt: (ref: ObjectRef, fields: string[]) => Promise<void>;
   findEarlier: FindManifest;

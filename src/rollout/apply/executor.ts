@@ -3,7 +3,9 @@ import { timestamp } from "../../api/conditions.ts";
 import { managedLabel } from "../../desired/stamp.ts";
 import { isOutage } from "../../kube/backoff.ts";
 import { monotonicNow } from "../../kube/clock.ts";
+import { pointId } from "../../release/format/point-of-no-return.ts";
 import type { Action } from "../decide/input.ts";
+import { passesPoint } from "../decide/point-of-no-return.ts";
 import { startJob } from "../jobs/start.ts";
 import type { Plan, Step } from "../plan/plan.ts";
 import { deletedDrift } from "./fields/drift.ts";
@@ -18,6 +20,8 @@ const maxReportedFields = 20;
 
 export async function runAction(context: ActionContext, plan: Plan, step: Step, action: Action): Promise<void> {
   const { objects } = context.records;
+  // With no wait since the decision, so that a rollback is either refused or seen in time to hold this step.
+  if (passesPoint(step, action)) await context.passPoint(plan.image, pointId(step.manifest));
   switch (action.type) {
     case "Write":
       return write(context, plan, step, action);

@@ -33,11 +33,11 @@ export class DataLossError extends Error {
 const maxListed = 50;
 
 /** Lists the losses under the command that prevents each. Without `image`, no waiver is offered. */
-export function describeLosses(losses: readonly Loss[], image: string | undefined): string {
+export function describeLosses(losses: readonly Loss[], image: string | undefined, isRollback = false): string {
   const opening =
     image === undefined
       ? "It goes on once you have run these commands, which need it to be installed:"
-      : `To go ahead: ${waiveCommand(image)}`;
+      : `To go ahead: ${isRollback ? `keelson rollback --waive ${dataLossCheck}` : waiveCommand(image)}`;
   return [opening, ...lossLines(losses)].join("\n");
 }
 

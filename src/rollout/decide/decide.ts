@@ -7,6 +7,7 @@ import { ownDefinition, runsOnce } from "../plan/plan.ts";
 import { done, isSettled, queued, waiting } from "../readiness/verdict.ts";
 import { afterComparison } from "./comparison.ts";
 import type { Decision, DriftQuery, StepFacts, StepInput } from "./input.ts";
+import { unlessGoingBack } from "./point-of-no-return.ts";
 import { act, unobserved, write } from "./prerequisites.ts";
 import { driftOf, judgeReadiness, repair } from "./repair.ts";
 import { decideRunOnce, isRepairableJob } from "./run-once.ts";
@@ -14,7 +15,7 @@ import { decideRunOnce, isRepairableJob } from "./run-once.ts";
 /** Gives a step's verdict, and the action to take, if any. */
 export function decide(input: StepInput): Decision {
   const { plan, step, applied } = input;
-  const decision = runsOnce(step) ? decideRunOnce(input) : decideOrdinary(input);
+  const decision = unlessGoingBack(input, runsOnce(step) ? decideRunOnce(input) : decideOrdinary(input));
   const { verdict } = decision;
   if (plan.policy.inProgress || verdict.holds === "Nothing") return decision;
   // At rest, order matters only to first writes, and a broken object must not block them.

@@ -52,6 +52,8 @@ export type StepFacts = {
   heldFields: readonly string[] | undefined;
   /** Whether the step's Job may have run before a takeover, and nobody has allowed it to run again. */
   isRerunHeld: boolean;
+  /** As in `Settings`. */
+  mayGoBack?: boolean;
   failure: Failure | undefined;
   conflict: Conflict | undefined;
   /** An object that keeps changing is not read again before this time. */

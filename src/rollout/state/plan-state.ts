@@ -204,6 +204,7 @@ export class PlanState {
       kept: isKept(settings(), manifest.ref),
       heldFields: records.objects.heldFields(step, live, settings()),
       isRerunHeld: !plan.policy.inProgress && records.jobs.isInherited(step) && !mayRestart(settings(), manifest.ref),
+      mayGoBack: settings().mayGoBack,
       failure: record.failure,
       conflict: record.conflict,
       compareAt: record.comparisons?.nextAt,

@@ -17,8 +17,11 @@ export async function addWaivers(client: KubeClient, checks: string[], digest: s
   });
 }
 
-export function removeWaivers(client: KubeClient, digest: string): Promise<void> {
-  return editWaivers(client, (waivers) => waivers.filter((waiver) => waiver.digest !== digest));
+/** Without `checks`, all of the digest's. */
+export function removeWaivers(client: KubeClient, digest: string, checks?: string[]): Promise<void> {
+  return editWaivers(client, (waivers) =>
+    waivers.filter((waiver) => waiver.digest !== digest || checks?.includes(waiver.check) === false),
+  );
 }
 
 async function editWaivers(client: KubeClient, edit: (waivers: Waivers) => Waivers): Promise<void> {

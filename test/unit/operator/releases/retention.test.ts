@@ -14,5 +14,5 @@ test("every release since the last completed one is retained, however many the h
   const retained = (entries) => ["0.9.0", "1.0.0", ...targets].filter((one) => isRetained(release(one), entries));
   expect(history).toHaveLength(100);
   expect(retained(history)).toEqual(["1.0.0", ...targets]);
-  expect(retained(recordCompletion(history, 0))).toEqual(["1.1.148", "1.1.149"]);
+  expect(retained(recordCompletion(history, 0))).toEqual(["1.0.0", "1.1.148", "1.1.149"]);
 });
