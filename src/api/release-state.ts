@@ -2,6 +2,7 @@ import * as z from "zod";
 import { operandVersionSchema } from "./cluster-operator.ts";
 import { historyEntrySchema } from "./cluster-version.ts";
 import { numberAt } from "./json.ts";
+import { announcedSchema, webhookStatusSchema } from "./notifications.ts";
 import type { KubeObject } from "./object.ts";
 import { parseWith } from "./validation.ts";
 import { windowSchema } from "./window-schema.ts";
@@ -256,6 +257,9 @@ export const releaseStateStatusSchema = z.object({
   survey: z.object({ pendingDeletions: z.array(z.string()), shipsAdminGates: z.boolean() }).optional(),
   /** The suspensions that the operator has taken in: none of its writes to their objects is still under way. */
   suspensions: z.array(suspensionSchema).optional(),
+  announced: announcedSchema.optional(),
+  /** Absent while the webhook has nothing to report. */
+  webhook: webhookStatusSchema.optional(),
   /** Newest first. */
   drift: z.array(driftSchema).optional(),
   /** Where the time of the latest installs and updates went, newest first. */

@@ -11,6 +11,7 @@ import { addGatherCommand } from "./gather/command.ts";
 import { addInitCommand } from "./init/command.ts";
 import { addHelmCommands } from "./helm/command.ts";
 import { addInstallCommand } from "./install/command.ts";
+import { addNotificationsCommand } from "./notifications/command.ts";
 import { addPruneCommand } from "./prune/command.ts";
 import { addReleaseCommands } from "./release/commands.ts";
 import { addSandboxCommand } from "./sandbox/command.ts";
@@ -35,6 +36,7 @@ export function createProgram(): Command {
   addUpdateCommand(program);
   addValuesCommands(program);
   addControlCommands(program);
+  addNotificationsCommand(program);
   addPruneCommand(program);
   addStatusCommand(program);
   addExplainCommand(program);

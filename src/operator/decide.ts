@@ -10,10 +10,12 @@ import { releaseInSpec } from "../updates/requested-release.ts";
 import { accept, type Acceptance } from "./acceptance/accept.ts";
 import { decidePreflight } from "./acceptance/preflight-condition.ts";
 import type { PreflightRequest } from "./acceptance/preflight.ts";
+import type { WantedPods } from "./pod-symptoms.ts";
 import type { WantedReleases } from "./releases/resolver.ts";
 import { selectAccepted, type Selection } from "./releases/select.ts";
 import type { ClusterSnapshot, Snapshot } from "./snapshot.ts";
 import { decideStatus, keepStatus, type StatusDecision, type Unrecorded } from "./status/decide.ts";
+import { wantedPods } from "./status/obstacles.ts";
 import { withSurvey } from "./status/records.ts";
 import { decideValues, withValuesChange } from "./values/decide.ts";
 import type { WantedValues } from "./values/values.ts";
@@ -26,6 +28,7 @@ export type Decision = StatusDecision & {
   /** The dry runs that a requested update waits for. */
   check?: PreflightRequest;
   values?: WantedValues;
+  pods?: WantedPods;
 };
 
 export function decide(read: Snapshot): Decision {
@@ -75,7 +78,14 @@ export function decide(read: Snapshot): Decision {
     check: values.check,
     generation: cluster.clusterVersion.metadata.generation,
   };
-  return { ...status, desired, releases, check: acceptance.check ?? preflight.check, values: wantedValues };
+  return {
+    ...status,
+    desired,
+    releases,
+    check: acceptance.check ?? preflight.check,
+    values: wantedValues,
+    pods: wantedPods(snapshot),
+  };
 }
 
 function findUnrecorded(cluster: ClusterState, [head]: HistoryEntry[], selection: Selection | undefined): Unrecorded {

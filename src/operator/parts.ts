@@ -8,6 +8,8 @@ import { Preflight } from "./acceptance/preflight.ts";
 import { AvailableUpdates } from "./available-updates.ts";
 import type { OperatorContext } from "./context.ts";
 import { HelmSurvey } from "./helm-survey.ts";
+import { Notifier } from "./notifications/notifier.ts";
+import { PodSymptoms } from "./pod-symptoms.ts";
 import { ReleaseResolver } from "./releases/resolver.ts";
 import { SpecBackup } from "./spec-backup.ts";
 import { StatusEvents } from "./status/events.ts";
@@ -30,6 +32,8 @@ export type Parts = {
   status: StatusStore;
   writer: StatusWriter;
   events: StatusEvents;
+  notifier: Notifier;
+  pods: PodSymptoms;
 };
 
 /** Creates the parts from the status that the previous leader left, and connects them. */
@@ -47,9 +51,11 @@ export function createParts(context: OperatorContext): Parts {
     ...rollout.saved,
     ...releases.saved,
     ...helm.saved,
+    ...notifier.saved,
     lease: `${options.namespace}/${options.leaseName}`,
     operator: operatorSettings(options),
   }));
+  const notifier: Notifier = new Notifier(context, saved.webhook, () => status.save());
   const helm: HelmSurvey = new HelmSurvey(context, saved.fromHelm ?? [], status);
   const exempt = async (ref: ObjectRef, fields: string[]): Promise<void> => {
     const { kind, namespace, name } = ref;
@@ -90,5 +96,7 @@ export function createParts(context: OperatorContext): Parts {
     status,
     writer,
     events,
+    notifier,
+    pods: new PodSymptoms(context),
   };
 }

@@ -42,6 +42,7 @@ export function readSnapshot(context: OperatorContext, parts: Parts, carried: Ca
     specs: { current: guard.currentSpecs, handedOver: guard.handedOver },
     rollout,
     reportChangesAt: toWallTime(rollout?.progress.recheckAt ?? Infinity),
+    pods: parts.pods.snapshot(),
     releases,
     storage: {
       problems: [...releases.problems, ...spec.problems, ...parts.values.problems],

@@ -45,15 +45,20 @@ export class ClusterVersionReconciler {
   }
 
   async stop(): Promise<void> {
-    const { rollout, releases, spec, updates, preflight, values, helm, status } = this.parts;
+    const { rollout, releases, spec, updates, preflight, values, helm, pods, notifier, status } = this.parts;
     this.#isStopped = true;
     this.#unsubscribe();
-    await Promise.all([rollout, releases, spec, updates, preflight, values, helm].map((part) => part.stop()));
+    await Promise.all(
+      [rollout, releases, spec, updates, preflight, values, helm, pods, notifier].map((part) => part.stop()),
+    );
     // Save finished Jobs and stored releases: they cannot be recomputed.
     if (this.#context.inputs.get("state")) await status.save();
   }
 
-  async #handOver(snapshot: Snapshot, { desired, releases, check, values, updateQuery }: Decision): Promise<void> {
+  async #handOver(
+    snapshot: Snapshot,
+    { desired, releases, check, values, pods, updateQuery }: Decision,
+  ): Promise<void> {
     const { parts } = this;
     if (desired && parts.helm.allows(desired)) {
       if (changesBetween(snapshot.rollout?.desired, desired).plan) parts.events.planned(desired);
@@ -67,6 +72,7 @@ export class ClusterVersionReconciler {
       parts.preflight.setRequest(check);
     }
     if (values) parts.values.retain(values);
+    if (pods) parts.pods.retain(pods);
     if (updateQuery) await parts.updates.setQuery(updateQuery);
   }
 }

@@ -3,6 +3,7 @@ import type { ClusterState } from "../updates/cluster-state.ts";
 import type { OwnRelease } from "../updates/requested-release.ts";
 import type { PreflightResult } from "./acceptance/preflight.ts";
 import type { UpdatesSnapshot } from "./available-updates.ts";
+import type { PodStates } from "./pod-symptoms.ts";
 import type { ReleasesSnapshot } from "./releases/resolver.ts";
 import type { NewProblem } from "./status/problems.ts";
 import type { ValuesSnapshot } from "./values/snapshot.ts";
@@ -23,6 +24,7 @@ export type Snapshot = {
   rollout: RolloutSnapshot | undefined;
   /** When the rollout's report next changes through time alone. */
   reportChangesAt: number;
+  pods: PodStates;
   releases: ReleasesSnapshot;
   /** What is wrong with the stored releases, the config and the copy of the spec. */
   storage: { problems: readonly NewProblem[]; isChecked: boolean };

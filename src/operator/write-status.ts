@@ -21,6 +21,8 @@ export async function writeStatus(context: Context, snapshot: Snapshot, decision
   if (snapshot.cluster !== "Unread") events.clusterVersionSeen(live !== undefined);
   events.valuesAnswered(status.status.values, decision.remember?.values);
   status.remember(decision.remember);
+  for (const notification of decision.notifications ?? []) events.announced(notification);
+  context.notifier.add(decision.notifications ?? []);
   if (action.type === "Write") return write(context, snapshot, action);
   if (action.type === "Complete") await complete(context, action);
   if (action.type === "MarkNotObserved") await status.markNotObserved(live, action.problem);

@@ -1,5 +1,6 @@
 import type { HistoryEntry } from "../../api/cluster-version.ts";
 import { findCondition } from "../../api/conditions.ts";
+import { webhookWarning } from "../../api/notifications.ts";
 import { objectKey } from "../../api/object.ts";
 import type { DriftRecord, LevelReport, Mode, ReportedVerdict } from "../../api/release-state.ts";
 import { isFailing, shortGraceMs } from "../../rollout/readiness/verdict.ts";
@@ -87,6 +88,7 @@ export function overviewOf(cluster: ClusterFacts): Overview {
       windowWaitOf(cluster) ?? [],
       refusal ? `The requested values are not accepted: ${refusal}` : [],
       conditionWarnings(cluster),
+      webhookWarning(releaseState?.status.webhook) ?? [],
       cluster.gaps,
       admissionExemptions(releaseState?.spec ?? {}).map(
         (exemption) => `${bypassText(exemption)}, under an exemption: see "keelson explain"`,

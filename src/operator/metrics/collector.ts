@@ -2,6 +2,7 @@ import { parseClusterVersion } from "../../api/cluster-version.ts";
 import { findCondition } from "../../api/conditions.ts";
 import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
+import type { WebhookStatus } from "../../api/notifications.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { DriftRecord } from "../../api/release-state.ts";
 import { ObjectCache } from "../../kube/cache.ts";
@@ -93,6 +94,7 @@ export class Collector implements Meter {
       this.#transitions,
       constGauge("cluster_installer", "What installed the cluster.", [{ labels: this.#installer(), value: 1 }]),
       ...rolloutMetrics(reconciler),
+      ...webhookMetrics(reconciler.parts.notifier.saved.webhook),
       constGauge("keelson_stale_watches", "Watches that may have missed changes.", client.freshness.stale.length),
       this.#errors,
       this.#repairs,
@@ -115,6 +117,13 @@ export class Collector implements Meter {
     }
     return { type: "", version: "", invoker: "" };
   }
+}
+
+function webhookMetrics({ failure, pending = [] }: WebhookStatus = {}): PromMetric[] {
+  return [
+    constGauge("keelson_webhook_failing", "1 while notifications cannot be delivered.", failure ? 1 : 0),
+    constGauge("keelson_webhook_pending", "Notifications that have not been delivered yet.", pending.length),
+  ];
 }
 
 function rolloutMetrics({ parts: { rollout }, release }: ClusterVersionReconciler): PromMetric[] {

@@ -1,6 +1,7 @@
 // Decides whether a status can be written now, and what it says. Pure.
 import type { ClusterVersionStatus, DesiredUpdate, HistoryEntry } from "../../api/cluster-version.ts";
 import type { NewCondition } from "../../api/conditions.ts";
+import type { Notification } from "../../api/notifications.ts";
 import type { ReleaseStateStatus, RolloutReport } from "../../api/release-state.ts";
 import type { SelectedRelease } from "../../desired/selection.ts";
 import { activePause } from "../../desired/settings.ts";
@@ -13,6 +14,7 @@ import { autoUpdate } from "../acceptance/auto-update.ts";
 import type { ConditionUpdate } from "../acceptance/condition.ts";
 import { rollbackRecords, spentWaivers } from "../acceptance/rollback.ts";
 import { type UpdateQuery, updateQueryOf, updatesFor } from "../available-updates.ts";
+import { announce } from "../notifications/decide.ts";
 import type { ClusterSnapshot, Snapshot } from "../snapshot.ts";
 import type { ValuesDecision } from "../values/decide.ts";
 import { clusterVersionStatus } from "./cluster-version.ts";
@@ -45,7 +47,9 @@ export type Completion = { type: "Complete"; entry: HistoryEntry | undefined; re
 export type StatusDecision = {
   status: StatusWrite | Completion | { type: "MarkNotObserved"; problem: NewProblem } | { type: "None" };
   /** Fields of ReleaseState's status that go with its next write, whatever causes that. */
-  remember?: Pick<ReleaseStateStatus, "survey" | "components" | "problems" | "values" | "rollbacks">;
+  remember?: Pick<ReleaseStateStatus, "survey" | "components" | "problems" | "values" | "rollbacks" | "announced">;
+  /** They go with `remember.announced`, in the same write. */
+  notifications?: Notification[];
   updateQuery?: UpdateQuery;
   /** When to reconcile again if no event comes first. */
   requeueAt?: number;
@@ -64,16 +68,21 @@ type Decided = {
 export function decideStatus(snapshot: ClusterSnapshot, decided: Decided): StatusDecision {
   const decision = chooseAction(snapshot, decided);
   const { cluster } = snapshot;
-  const { history, accepted } = decided.acceptance;
+  const { acceptance, values } = decided;
+  const { history, accepted } = acceptance;
   const rollbacks = rollbackRecords(
     cluster,
     history,
     accepted.state === "Loaded" ? accepted.loaded.release : undefined,
   );
+  const isStopped = accepted.state === "Failed" || values.problem !== undefined;
+  // Whatever the action, since a quick update completes with no write in between.
+  const { announced, notifications, requeueAt } = announce(snapshot, isStopped);
   return {
     ...decision,
-    remember: { survey: cluster.status.survey, values: decided.values.status, rollbacks, ...decision.remember },
-    requeueAt: earliest(decision.requeueAt, decided.acceptance.requeueAt, decided.values.requeueAt),
+    notifications,
+    remember: { survey: cluster.status.survey, values: values.status, rollbacks, announced, ...decision.remember },
+    requeueAt: earliest(requeueAt, decision.requeueAt, acceptance.requeueAt, values.requeueAt),
   };
 }
 

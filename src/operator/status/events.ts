@@ -1,6 +1,7 @@
 import type { ClusterVersion, DesiredUpdate } from "../../api/cluster-version.ts";
 import { findCondition, type NewCondition } from "../../api/conditions.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
+import type { Notification } from "../../api/notifications.ts";
 import { objectKey, type ObjectRef } from "../../api/object.ts";
 import type { DriftRecord, Exemption, RolloutReport, ValuesStatus } from "../../api/release-state.ts";
 import type { DesiredState } from "../../desired/state.ts";
@@ -66,6 +67,10 @@ export class StatusEvents {
     if (current.status === "False") this.#events.warning(`${current.reason}Failed`, current.message);
     else if (current.status === "Unknown" && current.reason !== "RetrievePayload")
       this.#events.normal(current.reason, current.message);
+  }
+
+  announced({ event, severity, message }: Notification): void {
+    this.#events[severity === "Warning" ? "warning" : "normal"](event, message);
   }
 
   valuesStored(before: AcceptedValues, { changes: [change] }: AcceptedValues): void {

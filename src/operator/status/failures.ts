@@ -22,7 +22,7 @@ const maxListed = 10;
 const multipleErrorsHeading = "Multiple errors are preventing progress:\n* ";
 
 const slowMinutes = ({ object }: ReportedVerdict): number => (object.name === "machine-config" ? 90 : 30);
-const slowAt = (verdict: ReportedVerdict): number => Date.parse(verdict.since) + slowMinutes(verdict) * 60_000;
+export const slowAt = (verdict: ReportedVerdict): number => Date.parse(verdict.since) + slowMinutes(verdict) * 60_000;
 const isUpdating = ({ reason, state }: ReportedVerdict): boolean =>
   reason === "ClusterOperatorUpdating" && state === "Waiting";
 

@@ -14,6 +14,8 @@ const text = (value: Json | undefined): string => canonicalJson(value ?? null);
 /** Fields that an older CRD lacks, and that can be computed again or are only for display. */
 const dispensable: { field: RegExp; drop: (status: ReleaseStateStatus) => ReleaseStateStatus }[] = [
   { field: /unknown field "status\.values"/, drop: (status) => ({ ...status, values: undefined }) },
+  { field: /unknown field "status\.announced"/, drop: (status) => ({ ...status, announced: undefined }) },
+  { field: /unknown field "status\.webhook"/, drop: (status) => ({ ...status, webhook: undefined }) },
   // Without its record, a point of no return counts as passed.
   { field: /unknown field "status\.rollbacks"/, drop: (status) => ({ ...status, rollbacks: undefined }) },
   {

@@ -36,6 +36,8 @@ export interface HttpOptions extends NetworkOptions {
   maxBytes?: number;
   /** Follows a redirect from HTTPS to HTTP. Only for content that is checked against a digest. */
   allowDowngrade?: boolean;
+  /** With `false`, a redirect is the response. */
+  followRedirects?: boolean;
 }
 
 /** Call exactly one of `chunks`, `bytes` and `discard`. */
@@ -111,7 +113,8 @@ export async function httpRequest(target: string | URL, options: HttpOptions = {
       const address = url.origin === first.origin ? options.address : undefined;
       const response = await send(url, route, { method, headers, body, address, signal });
       const { location } = headersOf(response);
-      if (!redirectStatuses.has(response.statusCode) || !location) return toResponse(response);
+      if (!redirectStatuses.has(response.statusCode) || !location || options.followRedirects === false)
+        return toResponse(response);
       dropBody(response);
       const next = redirectTarget(url, location, options);
       if (next.origin !== url.origin) given = given.accept ? { accept: given.accept } : {};

@@ -63,6 +63,7 @@ export function snapshotOf(cluster: Snapshot["cluster"], cache = cacheOf(), more
     notObserved: undefined,
     specs: { current: "1", handedOver: "1" },
     rollout: undefined,
+    pods: new Map(),
     reportChangesAt: Infinity,
     releases: { cache, stored: [], abandonedManifests: [], problems: [], isChecked: true },
     storage: { problems: [], isChecked: true },

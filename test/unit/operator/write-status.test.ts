@@ -17,7 +17,14 @@ function createContext(): any {
     inputs: { get: nothing, confirm: nothing, areFresh: true },
     writer,
     status: new StatusStore(writer, { format: 1 }, () => ({})),
-    events: { clusterVersionSeen: nothing, valuesAnswered: nothing, logReport: nothing, completed: nothing },
+    events: {
+      clusterVersionSeen: nothing,
+      valuesAnswered: nothing,
+      logReport: nothing,
+      completed: nothing,
+      announced: nothing,
+    },
+    notifier: { add: nothing },
     guard: { allowed: "Everything" },
     rollout: { listAgain: nothing, snapshot: () => ({ isComplete: true }) },
   };
