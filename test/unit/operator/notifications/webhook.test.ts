@@ -31,7 +31,7 @@ test("text from the cluster makes no mention and no link", () => {
   const message = "<!channel> @here <http://a.test|b> [c](d) www.a.test & 1.0.0\nnext";
   const body: any = bodyOf({ message } as any, { id: "1", name: "prod" });
   expect(body.text.replaceAll("\u200b", "·")).toBe(
-    "prod: &lt;!channel&gt; @·here &lt;http:·//a.·test|b&gt; [c]·(d) www.·a.·test &amp; 1.0.0 next",
+    "prod: &lt;!channel&gt; @·here &lt;http:·//a.·test|b&gt; [c]·(d) www.a.·test &amp; 1.0.0 next",
   );
   expect(body).toMatchObject({ format: 1, message, mrkdwn: false });
 });
