@@ -1,3 +1,4 @@
+import { timestamp } from "../api/conditions.ts";
 import { numberAt, stringAt } from "../api/json.ts";
 import { defaultNamespace, upstreamDeploymentRef } from "../api/operator-refs.ts";
 import { kinds, releaseStateRef } from "../api/kinds.ts";
@@ -31,14 +32,33 @@ export function checkLease(snapshot: Snapshot): NotRunning | undefined {
   const holder = stringAt(lease, "spec", "holderIdentity");
   const since = stringAt(lease, "spec", "renewTime")?.replace(/\.\d+Z$/, "Z");
   if (!holder) return { lease: ref, seen: "its last holder gave it up, and nobody has taken it since", since };
-  if (!isExact) return undefined;
-  const sinceRenewalMs = snapshot.takenAt - (timeOf(stringAt(lease, "spec", "renewTime")) ?? Infinity);
-  const untilExpiryMs = 1000 * (numberAt(lease, "spec", "leaseDurationSeconds") ?? Infinity) - sinceRenewalMs;
+  const { renewedAt, durationMs, periodMs, lateAfterMs } = termOf(lease);
+  if (!isExact || snapshot.takenAt - renewedAt <= lateAfterMs || leaseDoubt(snapshot)) return undefined;
+  const untilExpiryMs = renewedAt + durationMs - snapshot.takenAt;
   const seen = `${holder} last renewed it ${age(since, snapshot.takenAt)} ago`;
   if (untilExpiryMs < 0) return { lease: ref, seen, since };
-  const periodMs = 1000 * Number(lease.metadata.annotations?.[renewalAnnotation]);
   const overdue = `${seen}, and should every ${duration(periodMs)}; another process can take over in ${duration(untilExpiryMs)}`;
-  return sinceRenewalMs > periodMs + renewalSlackMs ? { lease: ref, seen: overdue, since } : undefined;
+  return { lease: ref, seen: overdue, since };
+}
+
+/** Says so if the lease is late only since an outage, and its holder has not had the time to renew it. */
+export function leaseDoubt(snapshot: Snapshot): string | undefined {
+  const { outage, takenAt } = snapshot;
+  const lease = findObject(snapshot, leaseRefIn(snapshot));
+  if (!outage || !lease || !stringAt(lease, "spec", "holderIdentity")) return undefined;
+  const { renewedAt, lateAfterMs } = termOf(lease);
+  const isLate = (time = -Infinity): boolean => time - renewedAt > lateAfterMs;
+  const existed = (timeOf(lease.metadata.creationTimestamp) ?? 0) < outage.until;
+  const dueAt = outage.until + lateAfterMs;
+  if (!existed || !isLate(takenAt) || isLate(outage.from) || takenAt > dueAt) return undefined;
+  return `whether Keelson is running is unknown: the API server was away, and Keelson has until ${timestamp(dueAt)} to renew its lease`;
+}
+
+function termOf(lease: KubeObject): Record<"renewedAt" | "durationMs" | "periodMs" | "lateAfterMs", number> {
+  const renewedAt = timeOf(stringAt(lease, "spec", "renewTime")) ?? Infinity;
+  const durationMs = 1000 * (numberAt(lease, "spec", "leaseDurationSeconds") ?? Infinity);
+  const periodMs = 1000 * Number(lease.metadata.annotations?.[renewalAnnotation]);
+  return { renewedAt, durationMs, periodMs, lateAfterMs: Math.min(durationMs, periodMs + renewalSlackMs || Infinity) };
 }
 
 function upstreamHasNoPod(snapshot: Snapshot): boolean {

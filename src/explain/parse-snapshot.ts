@@ -6,7 +6,7 @@ import type { KubeObject } from "../api/object.ts";
 import { type Mode, notObservedReason, parseReleaseState, type ReleaseState } from "../api/release-state.ts";
 import { messageOf, truncate } from "../api/text.ts";
 import { modeOf } from "../updates/history.ts";
-import { type NotRunning, checkLease, leaseRefIn } from "./lease.ts";
+import { type NotRunning, checkLease, leaseDoubt, leaseRefIn } from "./lease.ts";
 import { type ModeTraits, modeTraits } from "./modes.ts";
 import { findObject, objectsOf, type Snapshot } from "./snapshot.ts";
 
@@ -34,7 +34,7 @@ export type ParsedSnapshot = ModeTraits & {
 };
 
 export function parseSnapshot(snapshot: Snapshot): ParsedSnapshot {
-  const gaps = [...snapshot.gaps];
+  const gaps = [...snapshot.gaps, leaseDoubt(snapshot) ?? []].flat();
   function read<T>(object: KubeObject | undefined, parse: (object: KubeObject) => T): T | undefined {
     try {
       return object && parse(object);

@@ -1,6 +1,7 @@
 // What is not known, so that no view takes it for absent.
 import { kinds } from "../api/kinds.ts";
 import type { KindRef } from "../api/object.ts";
+import { leaseDoubt } from "./lease.ts";
 import type { ParsedSnapshot } from "./parse-snapshot.ts";
 import { objectsOf, type Unread } from "./snapshot.ts";
 
@@ -17,7 +18,8 @@ export function unreadOf({ snapshot, clusterVersion, releaseState, operators }: 
       return [{ kind: ref.kind, reason: "it is not in a form that Keelson knows" }];
     return snapshot.origin === "Saved" ? [{ kind: ref.kind, reason: "it is not in the dump" }] : [];
   });
-  return [...(snapshot.unread ?? []), ...missing];
+  const doubt = leaseDoubt(snapshot);
+  return [...(snapshot.unread ?? []), ...missing, ...(doubt ? [{ kind: kinds.lease.kind, reason: doubt }] : [])];
 }
 
 /** The text to show instead of "there is none", if any of the kinds could not be read. */

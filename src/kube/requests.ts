@@ -84,6 +84,18 @@ export class Requests {
     }
   }
 
+  /** Reads an endpoint that answers in plain text. */
+  async text(path: string, timeoutMs: number): Promise<string> {
+    const deadline = startDeadline(timeoutMs, undefined, "no answer in");
+    try {
+      return await readText(await this.#open("GET", path, "requests", { accept: "text/plain" }, deadline));
+    } catch (error) {
+      throw this.#toApiError(error, deadline.signal, undefined);
+    } finally {
+      deadline.release();
+    }
+  }
+
   /** Calls `onLine` for each line of a streamed response, until it ends. */
   async lines(path: string, options: StreamOptions, onLine: (line: Json) => void): Promise<void> {
     const deadline = startDeadline(options.timeoutMs ?? requestTimeoutMs, options.signal, "no answer in");

@@ -12,6 +12,8 @@ import { watchSnapshots } from "../snapshot/watch.ts";
 
 /** Pods and events are not watched: they are read only while a page is open and something is wrong. */
 const evidenceMaxAgeMs = 5_000;
+/** A namespace takes six requests, so many are read less often. */
+const evidenceMsPerNamespace = 300;
 
 export function viewOf(snapshot: Snapshot): View {
   const cluster = stateToExplain(snapshot);
@@ -26,26 +28,29 @@ export function viewOf(snapshot: Snapshot): View {
 /** Serves the dashboard of a live cluster on loopback. Closing it leaves the client open. */
 export async function startDashboard(client: KubeClient, port = 0): Promise<Dashboard> {
   const stop = new AbortController();
-  let latest: Snapshot | undefined;
-  const first = new Promise<Snapshot>((resolve) =>
-    watchSnapshots(client, stop.signal, (snapshot) => resolve((latest = snapshot))),
-  );
+  let onFirst: (snapshot: Snapshot) => void;
+  const first = new Promise<Snapshot>((resolve) => (onFirst = resolve));
+  const current = watchSnapshots(client, stop.signal, (snapshot) => onFirst(snapshot));
   let evidence: SnapshotPart = { objects: [], gaps: [] };
   let lastRead = { scope: "", at: 0 };
   let isReading = false;
 
   async function refresh(snapshot: Snapshot): Promise<void> {
-    const scope = namespacesToRead(stateToExplain(snapshot)).join();
-    if (isReading || (scope === lastRead.scope && performance.now() - lastRead.at < evidenceMaxAgeMs)) return;
+    const namespaces = namespacesToRead(stateToExplain(snapshot));
+    const scope = [snapshot.outage?.until, ...namespaces].join();
+    const maxAgeMs = Math.max(evidenceMaxAgeMs, namespaces.length * evidenceMsPerNamespace);
+    if (isReading || (scope === lastRead.scope && performance.now() - lastRead.at < maxAgeMs)) return;
     isReading = true;
-    evidence = await readEvidence(client, snapshot);
+    const read = await readEvidence(client, snapshot);
+    // What an outage has cut short must not replace what was known.
+    if (!current()?.stale) evidence = read;
     [lastRead, isReading] = [{ scope, at: performance.now() }, false];
   }
 
   async function view(): Promise<View> {
-    const snapshot = latest ?? (await first);
+    const snapshot = current() ?? (await first);
     // A slow server must not hold up the rest of the page.
-    void refresh(snapshot);
+    if (!snapshot.stale) void refresh(snapshot);
     return viewOf(withPart(snapshot, evidence));
   }
 

@@ -5,8 +5,8 @@ import { codeOf, messageOf, shellWord } from "../../api/text.ts";
 import { toYaml } from "../../yaml/parse.ts";
 import { stateToExplain } from "../../explain/state.ts";
 import { leaseRefIn } from "../../explain/lease.ts";
-import { namespacesToRead, operatorNamespaces } from "../../explain/evidence/namespaces.ts";
-import type { Snapshot } from "../../explain/snapshot.ts";
+import { evidenceKinds, namespacesToRead, operatorNamespaces } from "../../explain/evidence/namespaces.ts";
+import { mergeParts, type Snapshot, unreadPart } from "../../explain/snapshot.ts";
 import { groupBy } from "../../api/group-by.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { ClusterChoice } from "../../kube/credentials.ts";
@@ -46,7 +46,7 @@ async function gather(client: KubeClient): Promise<Snapshot> {
     withheld = await readWithheld(client, snapshot);
   } catch (error) {
     const gap = `workloads, pods and events, since the secret values to mask in them are not known: ${messageOf(error)}`;
-    return withPart(snapshot, { objects: [], gaps: [gap] });
+    return withPart(snapshot, mergeParts(evidenceKinds.map((kind) => unreadPart(kind, gap))));
   }
   const namespaces = new Set([
     leaseRefIn(snapshot).namespace ?? "default",
@@ -59,8 +59,8 @@ async function gather(client: KubeClient): Promise<Snapshot> {
   return { ...rest, objects: withholdIn(objects, withheld) };
 }
 
-function pack({ source, takenAt, objects, gaps }: Snapshot, folder: string): Promise<Buffer> {
-  const marker = { format: 1, source, takenAt: new Date(takenAt).toISOString(), gaps };
+function pack({ source, takenAt, objects, gaps, unread, outage }: Snapshot, folder: string): Promise<Buffer> {
+  const marker = { format: 1, source, takenAt: new Date(takenAt).toISOString(), gaps, unread, outage };
   const entry = (path: string, text: string) => ({
     path: `${folder}/${path}`,
     size: Buffer.byteLength(text),

@@ -8,7 +8,10 @@ export const markerSchema = z.object({
   source: z.string(),
   takenAt: z.iso.datetime(),
   gaps: z.array(z.string()),
+  unread: z.array(z.object({ kind: z.string(), namespace: z.string().optional(), reason: z.string() })).optional(),
+  outage: z.object({ until: z.number() }).optional(),
 });
+export type Marker = z.infer<typeof markerSchema>;
 
 export type FileClass =
   /** `namespace` is set for files that are read only if the diagnosis needs that namespace. */

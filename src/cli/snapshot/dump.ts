@@ -9,7 +9,7 @@ import { reportedFindings } from "../../explain/diagnose.ts";
 import { webhookNamespaces } from "../../explain/evidence/blockages.ts";
 import { mergeParts, type Snapshot } from "../../explain/snapshot.ts";
 import { type DumpFile, openDump } from "./dump-files.ts";
-import { isLoose, markerName, markerSchema } from "./dump-layout.ts";
+import { isLoose, type Marker, markerName, markerSchema } from "./dump-layout.ts";
 import { newestCopies, objectsIn } from "./dump-objects.ts";
 import { estimateTime } from "./dump-time.ts";
 
@@ -46,7 +46,17 @@ async function snapshotOf(source: string): Promise<Snapshot> {
     throw new Error(all.gaps[0] ?? "it holds no ClusterVersion, ClusterOperator, workload or pod");
 
   const marker = await markerIn(files);
-  if (marker) return { ...snapshot, takenAt: Date.parse(marker.takenAt), objects, gaps: [...all.gaps, ...marker.gaps] };
+  if (marker) {
+    const { unread, outage } = marker;
+    return {
+      ...snapshot,
+      takenAt: Date.parse(marker.takenAt),
+      objects,
+      gaps: [...all.gaps, ...marker.gaps],
+      unread,
+      outage,
+    };
+  }
   const takenAt = (await estimateTime(objects, files)) || Date.now();
   return { source, origin: "Saved", takenAt, objects, gaps: all.gaps };
 }
@@ -56,7 +66,7 @@ function unsupportedFilesGap([path, ...others]: string[]): string {
   return `${path}${more}: the name does not end in .yaml, .yml, .json, .txt or .out`;
 }
 
-async function markerIn(files: DumpFile[]): Promise<{ takenAt: string; gaps: string[] } | undefined> {
+async function markerIn(files: DumpFile[]): Promise<Marker | undefined> {
   const [file, ...others] = files.filter(({ role }) => role === "Marker");
   if (others.length > 0) throw new Error(`it holds ${others.length + 1} dumps: give the path of one`);
   return file && parseWith(markerSchema, parseYamlDocuments(decodeText(await file.read()))[0]?.value, markerName);

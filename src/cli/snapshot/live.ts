@@ -2,7 +2,7 @@ import { clusterVersionRef, kinds, releaseStateRef } from "../../api/kinds.ts";
 import type { KindRef, KubeObject } from "../../api/object.ts";
 import { messageOf } from "../../api/text.ts";
 import { stateToExplain } from "../../explain/state.ts";
-import { leaseRefOf } from "../../explain/lease.ts";
+import { checkLease, leaseRefOf } from "../../explain/lease.ts";
 import { evidenceKinds, namespacesToRead } from "../../explain/evidence/namespaces.ts";
 import { admissionKinds, serviceKinds } from "../../explain/evidence/webhooks.ts";
 import { reportedFindings } from "../../explain/diagnose.ts";
@@ -12,6 +12,7 @@ import type { KubeClient, Selection } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { withholdIn } from "../../release/values/withhold.ts";
 import { notInstalled } from "../cluster.ts";
+import { lastRestart } from "./restart.ts";
 import { readWithheld } from "./withheld.ts";
 
 /** Short, because someone is waiting at a terminal. */
@@ -58,7 +59,8 @@ export async function takeSnapshot(client: KubeClient): Promise<Snapshot> {
   const [refusal] = version.gaps;
   if (refusal && all.objects.length === 0) throw new Error(refusal);
   if (!refusal && version.objects.length + state.objects.length === 0) throw notInstalled(source);
-  return { source, origin: "Live", takenAt: client.requests.serverTime(), ...all };
+  const snapshot: Snapshot = { source, origin: "Live", takenAt: client.requests.serverTime(), ...all };
+  return checkLease(snapshot) ? { ...snapshot, outage: await lastRestart(client) } : snapshot;
 }
 
 export function withPart(snapshot: Snapshot, part: SnapshotPart): Snapshot {

@@ -1,7 +1,14 @@
 import { printable } from "../../api/text.ts";
 import type { Overview } from "../../explain/overview/overview.ts";
 import { duration } from "../../explain/time.ts";
-import { headline, operatorStates, pauseText, progressText, repairText } from "../../explain/overview/text.ts";
+import {
+  headline,
+  operatorStates,
+  pauseText,
+  progressText,
+  repairText,
+  staleText,
+} from "../../explain/overview/text.ts";
 import { oneLine } from "../output.ts";
 import { notRunningText } from "./text.ts";
 
@@ -28,6 +35,9 @@ function logLines(overview: Overview): Map<string, string> {
 
 /** The log lines of `after` that `before` did not have. */
 export function changedLines(before: Overview | undefined, after: Overview): string[] {
+  if (after.stale) return before?.stale ? [] : [printable(oneLine(staleText(after) ?? "", 500))];
+  // After an outage the whole state is printed again, since the last line said that it was unknown.
+  if (before?.stale) return ["The API server answers again", ...changedLines(undefined, after)];
   const printed = before && logLines(before);
   return [...logLines(after)]
     .filter(([key]) => !printed?.has(key))

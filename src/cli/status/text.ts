@@ -9,6 +9,7 @@ import {
   pauseText,
   progressText,
   repairText,
+  staleText,
   timeText,
 } from "../../explain/overview/text.ts";
 import { listed } from "../../explain/text.ts";
@@ -37,13 +38,17 @@ function levelTime({ startedAt, finishedAt }: LevelView, now: string): string {
 /** With `brief`, only the run levels around the current one are shown, and operators are counted. */
 export function statusText(overview: Overview, brief = false): string {
   const { running, version, pause } = overview;
+  const { unread } = overview;
+  const warnings = overview.warnings.filter((warning) => !unread.some(({ reason }) => reason === warning));
   const details = [progressText(overview), timeText(overview)].filter(Boolean).join(", ");
   const head = [
+    overview.stale ? paint("red", oneLine(staleText(overview) ?? "", 500)) : "",
     `${paint("bold", oneLine(headline(overview)))}${details && `: ${details}`}`,
     running || !version ? "" : paint("red", notRunningText),
     pause ? paint("yellow", oneLine(pauseText(pause))) : "",
     overview.leftovers > 0 ? `${leftoversText(overview.leftovers)}: see "keelson prune"` : "",
-    ...warningLines(overview.warnings, brief ? 1 : maxWarnings),
+    ...unread.map(({ kind, reason }) => paint("yellow", oneLine(`Cannot read ${kind}: ${reason}`, 500))),
+    ...warningLines(warnings, brief ? 1 : maxWarnings),
   ];
   const tables = [levelsText(overview, brief), waitsText(overview), operatorsText(overview, brief)];
   return [head.filter(Boolean).join("\n"), ...tables, repairsText(overview)].filter(Boolean).join("\n\n");

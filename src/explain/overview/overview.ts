@@ -35,7 +35,7 @@ export type Overview = {
   /** The release that an update under way started from. */
   previousVersion?: string;
   mode: Mode;
-  /** False when nobody holds the lease, so that the rest may be out of date. */
+  /** False when nobody holds the lease, so that the rest may be out of date. With Lease in `unread`, it is not known. */
   running: boolean;
   progress?: { done: number; total: number };
   secondsLeft?: number;

@@ -19,7 +19,15 @@ export const operatorStates: Record<OperatorView["state"], string> = {
   OldVersion: "old version",
 };
 
-export function headline({ mode, version, previousVersion, unread }: Overview): string {
+export function headline(overview: Overview): string {
+  return `${overview.stale ? "Last seen: " : ""}${releaseText(overview)}`;
+}
+
+export function staleText({ stale, takenAt }: Overview): string | undefined {
+  return stale && `Stale since ${takenAt.replace(/\.\d+/, "")}, by the cluster's clock: ${stale}`;
+}
+
+function releaseText({ mode, version, previousVersion, unread }: Overview): string {
   if (!version && cannotRead(unread, kinds.clusterVersion)) return "Cannot read the release";
   if (version && version === previousVersion) return `Applying new values to ${version}`;
   return version ? `${modeText[mode].headline(previousVersion)} ${version}` : "No release is on record";
