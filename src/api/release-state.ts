@@ -112,6 +112,9 @@ const driftSchema = z.object({
   repairMilliseconds: count,
 });
 
+/** A time in which a pause or a suspension held the rollout. It has no `until` while it lasts. */
+const holdSchema = z.object({ from: time, until: time.optional(), suspended: z.boolean().optional() });
+
 const rolloutSchema = z.object({
   version: z.string(),
   image: z.string(),
@@ -125,9 +128,18 @@ const rolloutSchema = z.object({
   /** How many verdicts did not fit in the list. */
   omitted: count,
   paused: z.object({ beforeRunLevel: text, beforePruning: z.boolean().optional() }).optional(),
+  /** Oldest first. */
+  held: z.array(holdSchema).optional(),
   warnings: z.array(z.string()),
   /** Every object of the plan, and a letter for the state of each. See `object-list.ts`. */
   objects: z.object({ format: count, names: z.string(), states: z.string() }).optional(),
+});
+
+const timingSchema = rolloutSchema.pick({ version: true, mode: true, levels: true, held: true }).extend({
+  /** That of its history entry. */
+  startedTime: time.optional(),
+  /** When another request replaced it, if it never completed. */
+  abandonedAt: time.optional(),
 });
 
 /** A Job, or a pod that is a hook, that has not succeeded. A `Starting` one may not exist yet, and has not run. */
@@ -263,7 +275,7 @@ export const releaseStateStatusSchema = z.object({
   /** Newest first. */
   drift: z.array(driftSchema).optional(),
   /** Where the time of the latest installs and updates went, newest first. */
-  timings: z.array(rolloutSchema.pick({ version: true, mode: true, levels: true })).optional(),
+  timings: z.array(timingSchema).optional(),
 });
 
 export type ReleaseStateSpec = z.infer<typeof releaseStateSpecSchema>;
@@ -278,6 +290,8 @@ export type OperatorProblem = z.infer<typeof problemSchema>;
 export type PreservedValue = NonNullable<ReleaseStateStatus["preserved"]>[number];
 export type RolloutReport = z.infer<typeof rolloutSchema>;
 export type ReportedVerdict = z.infer<typeof verdictSchema>;
+export type Hold = z.infer<typeof holdSchema>;
+export type Timing = z.infer<typeof timingSchema>;
 export type LevelReport = z.infer<typeof levelSchema>;
 export type DriftRecord = z.infer<typeof driftSchema>;
 export type StoredRelease = NonNullable<ReleaseStateStatus["stored"]>[number];

@@ -9,11 +9,11 @@ export const modeTraits: Record<Mode, ModeTraits> = {
   Reconciling: { isInstalling: false, isUpdating: false, isRollingOut: false },
 };
 
-/** `headline` and `timeline` precede the version. */
-type ModeText = { noun: string; timeline: string; headline: (from: string | undefined) => string };
+/** `headline` precedes the version. */
+type ModeText = { noun: string; headline: (from: string | undefined) => string };
 
 export const modeText: Record<Mode, ModeText> = {
-  Installing: { noun: "install", timeline: "Install of", headline: () => "Installing" },
-  Updating: { noun: "update", timeline: "Update to", headline: (from) => `Updating${from ? ` from ${from}` : ""} to` },
-  Reconciling: { noun: "update", timeline: "Update to", headline: () => "At" },
+  Installing: { noun: "install", headline: () => "Installing" },
+  Updating: { noun: "update", headline: (from) => `Updating${from ? ` from ${from}` : ""} to` },
+  Reconciling: { noun: "update", headline: () => "At" },
 };

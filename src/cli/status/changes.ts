@@ -15,12 +15,13 @@ import { notRunningText } from "./text.ts";
 /** The current state as log lines. A line is printed again only when its key changes. */
 function logLines(overview: Overview): Map<string, string> {
   const { version, timelines, operators, waits, repairs, pause } = overview;
-  const spans = timelines[0] && timelines[0].version === version ? timelines[0].spans : [];
+  const [latest] = timelines;
+  const spans = latest && latest.startedTime === overview.history[0]?.startedTime ? latest.spans : [];
   const lines = new Map<string, string>();
   const add = (line: string, key = line): void => void lines.set(key, line);
 
-  for (const [index, { finished, runLevel = "-", start, end }] of spans.entries())
-    if (finished) add(`Run level ${runLevel} of ${version} took ${duration(end - start)}`, `level ${version} ${index}`);
+  for (const [index, { finished, runLevel = "-", working }] of spans.entries())
+    if (finished) add(`Run level ${runLevel} of ${version} took ${duration(working)}`, `level ${latest?.startedTime} ${index}`);
   for (const { name, version: at, state } of operators)
     add(`Operator ${name}: ${operatorStates[state]}${at ? `, at ${at}` : ""}`);
   add([headline(overview), progressText(overview)].filter(Boolean).join(": "));

@@ -44,7 +44,8 @@ export function timeText({ mode, history, timelines, takenAt, secondsLeft }: Ove
   const [newest, latest] = [history[0], timelines[0]];
   if (!newest) return undefined;
   if (!modeTraits[mode].isRollingOut) {
-    const took = latest && latest.version === newest.version ? ` in ${duration(latest.milliseconds)}` : "";
+    const held = latest?.heldMilliseconds ? `, ${duration(latest.heldMilliseconds)} of it on hold` : "";
+    const took = latest?.startedTime === newest.startedTime ? ` in ${duration(latest.milliseconds)}${held}` : "";
     return newest.completionTime ? `completed ${age(newest.completionTime, takenAt)} ago${took}` : undefined;
   }
   const left = secondsLeft === undefined ? "unknown" : `about ${duration(Math.max(1, secondsLeft) * 1000)}`;

@@ -16,12 +16,9 @@ import { exemptionMatches } from "../../desired/settings.ts";
 import type { Cluster } from "../../desired/cluster.ts";
 import { objectsReport } from "./objects.ts";
 
-type Timings = ReleaseStateStatus["timings"];
-
 const maxVerdicts = 250;
 const maxWarnings = 50;
 const maxDrift = 50;
-const maxTimings = 5;
 
 /** `status.rollout`. Every list is bounded, whatever the size of the release. */
 export function rolloutReport(rollout: RolloutSnapshot, cluster: Cluster): RolloutReport {
@@ -77,11 +74,4 @@ function warningsOf(rollout: RolloutSnapshot, { clusterVersion, spec }: Cluster)
 
 export function withRepair(drift: ReleaseStateStatus["drift"], record: DriftRecord): DriftRecord[] {
   return [record, ...(drift ?? [])].slice(0, maxDrift);
-}
-
-/** If a kill makes a rollout complete twice, it is recorded once. */
-export function withTiming(timings: Timings, { version, mode, levels }: RolloutReport): Timings {
-  const others = (timings ?? []).filter((timing, index) => index > 0 || timing.version !== version);
-  const times = levels.map(({ components: _components, ...level }) => level);
-  return [{ version, mode, levels: times }, ...others].slice(0, maxTimings);
 }

@@ -9,7 +9,8 @@ import { withPassed } from "../../updates/rollback-records.ts";
 import type { Completion, StatusDecision, StatusWrite } from "./decide.ts";
 import { withNotObserved } from "./not-observed.ts";
 import { type NewProblem, stampProblems } from "./problems.ts";
-import { withRepair, withTiming } from "./report.ts";
+import { withRepair } from "./report.ts";
+import { withAbandoned, withCompleted, withHolds } from "./timings.ts";
 import type { StatusWriter } from "./writer.ts";
 
 type JobRecords = Pick<ReleaseStateStatus, "finishedJobs" | "startedJobs">;
@@ -69,7 +70,7 @@ export class StatusStore {
   /** This is written with the first report of the next plan, so that no further write follows "Completed". */
   addCompletion({ entry, report }: Completion): void {
     this.#completed = entry;
-    this.#update({ timings: withTiming(this.#status.timings, report) });
+    this.#update({ timings: withCompleted(this.#status, report, entry, Date.now()) });
   }
 
   /** Writes ReleaseState's status now, for what must be on record before it is done. */
@@ -83,10 +84,12 @@ export class StatusStore {
     // A change of values starts from the first level, so it must not resume from a report on the same release.
     const startsAgain = records === "Release" && isSameRelease(head, previous);
     return this.#serialized(async () => {
+      if (records === "Release") this.#update({ timings: withAbandoned(this.#status, previous, Date.now()) });
+      const saved = this.#status.rollout;
       const fields = {
         history: clusterVersion.history,
         enabledCapabilities: clusterVersion.capabilities?.enabledCapabilities ?? this.#status.enabledCapabilities,
-        rollout: startsAgain ? undefined : (report ?? this.#status.rollout),
+        rollout: startsAgain ? undefined : report ? withHolds(report, saved, Date.now()) : saved,
       };
       await this.#writer.writeReleaseState({ ...this.#status, ...fields });
       if (live) await this.#writer.writeClusterVersion(live, clusterVersion);
