@@ -68,7 +68,7 @@ test("the page follows the cluster live", async () => {
   expect(await card("Operators")()).toMatch(/shop\s+1\.1\.0\s+ready/);
   await expect.poll(card("History")).toMatch(/1\.1\.0.*completed.*1\.0\.0.*completed/s);
   await page.getByRole("combobox").selectOption("Install of 1.0.0");
-  await expect.poll(() => page.locator('.span[data-critical="true"]').count()).toBe(1);
+  await expect.poll(() => page.locator('.span[data-type="critical"]').count()).toBe(1);
   await platform.cluster.admin.patch(
     { ...kinds.configMap, namespace: "shop", name: "late" },
     { data: { version: "x" } },
@@ -76,7 +76,7 @@ test("the page follows the cluster live", async () => {
   await expect.poll(card("Drift")).toContain("edited at data.version by someone-else");
 
   await platform.cluster.sandbox.stopApiServer();
-  await expect.poll(card("Diagnosis")).toContain("cannot reach the API server");
+  await expect.poll(() => page.getByRole("alert").innerText()).toContain("cannot reach the API server");
   await platform.cluster.sandbox.startApiServer();
   await expect.poll(card("Diagnosis")).toContain("all is well");
   expect([[...origins], errors]).toEqual([[new URL(url).origin], []]);

@@ -21,7 +21,8 @@ function logLines(overview: Overview): Map<string, string> {
   const add = (line: string, key = line): void => void lines.set(key, line);
 
   for (const [index, { finished, runLevel = "-", working }] of spans.entries())
-    if (finished) add(`Run level ${runLevel} of ${version} took ${duration(working)}`, `level ${latest?.startedTime} ${index}`);
+    if (finished)
+      add(`Run level ${runLevel} of ${version} took ${duration(working)}`, `level ${latest?.startedTime} ${index}`);
   for (const { name, version: at, state } of operators)
     add(`Operator ${name}: ${operatorStates[state]}${at ? `, at ${at}` : ""}`);
   add([headline(overview), progressText(overview)].filter(Boolean).join(": "));

@@ -8,7 +8,7 @@ import { findingText } from "../explain/text.ts";
 import { type Cell, type Colour, oneLine, paint, table } from "../output.ts";
 
 /** What `keelson status --search TEXT -o json` prints. */
-export type SearchResult = Pick<Overview, "format" | "source" | "takenAt" | "version" | "running"> & {
+export type SearchResult = Pick<Overview, "format" | "source" | "takenAt" | "stale" | "version" | "running"> & {
   objects: Omit<PlanObject, "level">[];
 };
 

@@ -10,6 +10,7 @@ import { type Aliases, isOfKind, nearObjects, objectsNamed, type TypedName } fro
 import type { ObjectList, PlanObject } from "../../explain/objects/object.ts";
 import { type Query, searchObjects } from "../../explain/objects/search.ts";
 import { overviewOf } from "../../explain/overview/overview.ts";
+import { staleText } from "../../explain/overview/text.ts";
 import type { Snapshot } from "../../explain/snapshot.ts";
 import { stateToExplain } from "../../explain/state.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -72,15 +73,15 @@ function read(snapshot: Snapshot) {
     cluster,
     list,
     overview,
-    warnings: [overview.stale ?? [], list.notice ?? [], problems, cluster.gaps].flat(),
+    warnings: [staleText(overview) ?? [], list.notice ?? [], problems, cluster.gaps].flat(),
   };
 }
 
 function search(snapshot: Snapshot, query: Query, isWanted: (object: PlanObject) => boolean): Answer {
   const { list, overview, warnings } = read(snapshot);
-  const { format, source, takenAt, version, running } = overview;
+  const { format, source, takenAt, stale, version, running } = overview;
   const objects = searchObjects(list.objects.filter(isWanted), query).map(({ level: _level, ...object }) => object);
-  const value = { format, source, takenAt, version, running, objects };
+  const value = { format, source, takenAt, stale, version, running, objects };
   return { value, text: () => listText(value), warnings };
 }
 

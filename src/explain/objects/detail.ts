@@ -8,7 +8,7 @@ import { type ObjectList, objectStates, type PlanObject, roleText, worstFirst } 
 /** What `keelson status KIND/NAME -o json` prints. */
 export type ObjectDetail = ObjectRef &
   Pick<PlanObject, "key" | "state" | "file" | "runLevel" | "component" | "role" | "waitsFor"> &
-  Pick<Overview, "format" | "source" | "takenAt" | "version" | "running" | "repairs"> & {
+  Pick<Overview, "format" | "source" | "takenAt" | "stale" | "version" | "running" | "repairs"> & {
     /** For a hook, each of its steps. The object's own state is that of the step that most needs attention. */
     hooks: Pick<PlanObject, "hook" | "state">[];
     /** About this object or, if it is queued, about the one that holds it back. */
@@ -25,12 +25,13 @@ export function objectDetail(key: string, { list, overview, diagnosis }: Sources
   const [worst] = worstFirst(steps);
   if (!worst) return undefined;
   const { hook: _hook, level: _level, ...object } = worst;
-  const { format, source, takenAt, version, running, repairs, exemptions, suspensions } = overview;
+  const { format, source, takenAt, stale, version, running, repairs, exemptions, suspensions } = overview;
   const suspension = suspensionOf(suspensions, object.component);
   return {
     format,
     source,
     takenAt,
+    stale,
     version,
     running,
     ...object,

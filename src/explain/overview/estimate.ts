@@ -19,10 +19,7 @@ export function secondsLeft(cluster: ClusterFacts): number | undefined {
   if (!isUpdating || stopped) return undefined;
   // Updates, rollbacks and changes of values do different work, so none is a guide to another.
   const earlier = earlierRuns(cluster).filter(({ kind, abandonedAt }) => kind === kindOf(history) && !abandonedAt);
-  const guesses =
-    report && earlier.length > 0
-      ? earlier.map((run) => byLevels(report, run, now))
-      : byHistory(cluster);
+  const guesses = report && earlier.length > 0 ? earlier.map((run) => byLevels(report, run, now)) : byHistory(cluster);
   const sorted = guesses.filter((guess) => guess >= 0).toSorted((a, b) => a - b);
   const median = sorted[Math.floor(sorted.length / 2)];
   return median === undefined ? undefined : Math.ceil(median / 1000);

@@ -19,7 +19,9 @@ export function kindOf(history: HistoryEntry[]): RunKind {
 }
 
 export function currentRun({ report, isRollingOut, history }: ClusterFacts): Run | undefined {
-  return report && isRollingOut ? { ...report, startedTime: history[0]?.startedTime, kind: kindOf(history) } : undefined;
+  return report && isRollingOut
+    ? { ...report, startedTime: history[0]?.startedTime, kind: kindOf(history) }
+    : undefined;
 }
 
 /** Newest first. */

@@ -42,14 +42,29 @@ function withTiming(timings: Timing[] | undefined, timing: Timing): Timing[] {
 }
 
 /** The timings once the rollout of `entry` has completed. */
-export function withCompleted(saved: Saved, report: RolloutReport, entry: HistoryEntry | undefined, now: number): Timing[] {
+export function withCompleted(
+  saved: Saved,
+  report: RolloutReport,
+  entry: HistoryEntry | undefined,
+  now: number,
+): Timing[] {
   const held = ended(withHolds(report, saved.rollout, now).held, now);
   return withTiming(saved.timings, { ...report, held, startedTime: entry?.startedTime });
 }
 
 /** The timings once a new history entry follows `entry`. */
-export function withAbandoned({ rollout, timings }: Saved, entry: HistoryEntry | undefined, now: number): Saved["timings"] {
-  if (!rollout || rollout.mode === "Reconciling" || isCompleted(entry) || !isSameRelease(rollout, entry)) return timings;
+export function withAbandoned(
+  { rollout, timings }: Saved,
+  entry: HistoryEntry | undefined,
+  now: number,
+): Saved["timings"] {
+  if (!rollout || rollout.mode === "Reconciling" || isCompleted(entry) || !isSameRelease(rollout, entry))
+    return timings;
   const abandonedAt = new Date(now).toISOString();
-  return withTiming(timings, { ...rollout, held: ended(rollout.held, now), startedTime: entry?.startedTime, abandonedAt });
+  return withTiming(timings, {
+    ...rollout,
+    held: ended(rollout.held, now),
+    startedTime: entry?.startedTime,
+    abandonedAt,
+  });
 }

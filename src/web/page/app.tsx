@@ -16,13 +16,13 @@ import { Timelines } from "./timelines.tsx";
 
 export function App({ view, problem }: { view: View | undefined; problem: string | undefined }): VNode {
   return (
-    <div class="page">
+    <div class="page" data-stale={problem !== undefined}>
       {problem && (
         <p class="banner" role="alert">
           {problem}
         </p>
       )}
-      {view && <Content view={view} isStale={problem !== undefined || view.overview.stale !== undefined} />}
+      {view && <Content view={view} isStale={problem !== undefined} />}
     </div>
   );
 }
@@ -41,7 +41,7 @@ function Content({ view, isStale }: { view: View; isStale: boolean }): VNode {
           <Findings diagnosis={diagnosis} warnings={overview.warnings} />
           <Search list={list} found={found} address={address} />
           <Plan overview={overview} list={list} found={found} address={address} />
-          <Timelines timelines={overview.timelines} />
+          <Timelines {...overview} />
         </div>
         <div>
           <Suspensions {...overview} />

@@ -1,22 +1,53 @@
 import { render } from "preact";
+import { maxSilenceMs, startTimer } from "../../api/silence.ts";
+import { staleText } from "../../explain/overview/text.ts";
 import type { View } from "../view.ts";
 import { App } from "./app.tsx";
 
 const refreshMs = 500;
-let view: View | undefined;
+const requestTimeoutMs = 10_000;
+const noAnswer = '"keelson dashboard" does not answer. If you have started it again, open the address that it printed';
 
-async function refresh(): Promise<void> {
-  let problem: string | undefined;
-  try {
-    const response = await fetch("view.json");
-    // oxlint-disable-next-line typescript/no-unsafe-assignment -- the server is of the same build
-    if (response.ok) view = await response.json();
-    else problem = await response.text();
-  } catch {
-    problem = '"keelson dashboard" does not answer. This is what it last said.';
-  }
-  if (view?.live !== false) setTimeout(() => void refresh(), refreshMs);
-  render(<App view={view} problem={problem} />, document.body);
+let view: View | undefined;
+let failure: string | undefined;
+let silenceMs = startTimer();
+let alarm: ReturnType<typeof setTimeout> | undefined;
+
+function staleView({ overview, diagnosis, ...rest }: View, stale: string): View {
+  const summary = "The present state is unknown. Nothing was found wrong when the cluster was last seen.";
+  return { ...rest, overview: { ...overview, stale }, diagnosis: { ...diagnosis, state: "Unknown", summary } };
 }
 
+function draw(): void {
+  const isSilent = view?.live !== false && silenceMs() >= maxSilenceMs;
+  const reason = failure ?? (isSilent ? noAnswer : view?.overview.stale);
+  const shown = view && reason ? staleView(view, reason) : view;
+  render(<App view={shown} problem={shown ? staleText(shown.overview) : reason} />, document.body);
+}
+
+/** A process that hangs fails no request, so the page keeps its own time. */
+function restartAlarm(): void {
+  silenceMs = startTimer();
+  clearTimeout(alarm);
+  alarm = setTimeout(draw, maxSilenceMs + 50);
+}
+
+async function refresh(): Promise<void> {
+  // This may be the first timer after a sleep.
+  if (silenceMs() >= maxSilenceMs) draw();
+  try {
+    const response = await fetch("view.json", { signal: AbortSignal.timeout(requestTimeoutMs) });
+    // oxlint-disable-next-line typescript/no-unsafe-assignment -- the server is of the same build
+    if (response.ok) view = await response.json();
+    failure = response.ok ? undefined : await response.text();
+    restartAlarm();
+  } catch {
+    failure = noAnswer;
+  }
+  if (view?.live !== false) setTimeout(() => void refresh(), refreshMs);
+  draw();
+}
+
+document.addEventListener("visibilitychange", draw);
+restartAlarm();
 void refresh();

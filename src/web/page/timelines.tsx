@@ -80,7 +80,7 @@ function Chart({ spans, held, milliseconds, heldMilliseconds, abandoned }: Timel
               <i style={{ left: percent(start), width: percent(end - start) }} />
             </div>
             <span class="took">{duration(took)}</span>
-            <span class="muted waited">{note}</span>
+            <span class="muted">{note}</span>
           </div>
         ))}
       </div>
