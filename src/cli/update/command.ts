@@ -13,7 +13,7 @@ export function addUpdateCommand(program: Command): void {
     .summary("List updates, or request one")
     .description("List the updates open to the cluster or, with options, request one")
     .option("--to <version>", "request a listed version, or one from the history")
-    .option("--to-image <image>", "request a release image, by digest")
+    .option("--to-image <image>", "request a release image, by tag or digest")
     .addOption(
       new Option("--clear", "withdraw the request").conflicts([
         "to",

@@ -38,17 +38,23 @@ export async function runUpdate(options: UpdateOptions): Promise<void> {
 }
 
 async function request({ client, options, print }: Run, before: ClusterVersion): Promise<ClusterVersion> {
-  const result = await requestUpdate(client, before, options, {
-    timeoutMs: options.timeout,
-    prepare: hasValueFlags(options)
-      ? async (image) => (await import("./values.ts")).prepareValues(client, image, options)
-      : undefined,
-    onProgress: (state) => {
-      if (state.progress === "Retrying") print(retryText(state.error));
-      else if (state.progress === "Writing") print(`Changing ${describeCluster(client)}`);
-      else for (const line of writtenLines(before, options, state)) print(line);
+  const toImage = options.toImage && (await (await import("./image.ts")).pinImage(options.toImage, options, print));
+  const result = await requestUpdate(
+    client,
+    before,
+    { ...options, toImage },
+    {
+      timeoutMs: options.timeout,
+      prepare: hasValueFlags(options)
+        ? async (image) => (await import("./values.ts")).prepareValues(client, image, options)
+        : undefined,
+      onProgress: (state) => {
+        if (state.progress === "Retrying") print(retryText(state.error));
+        else if (state.progress === "Writing") print(`Changing ${describeCluster(client)}`);
+        else for (const line of writtenLines(before, options, state)) print(line);
+      },
     },
-  });
+  );
   if ("rejected" in result) throw new Error(rejectionText(result));
   if (options.clear) await despiteOutage(async () => (await import("./values.ts")).withdrawValues(client), print);
   return result;

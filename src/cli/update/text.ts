@@ -9,8 +9,8 @@ export function rejectionText(rejection: Rejection): string {
   switch (rejection.rejected) {
     case "InvalidVersion":
       return `--to takes a version such as 1.2.3, not "${rejection.version}"`;
-    case "ImageNeedsDigest":
-      return "--to-image needs a digest (NAME@sha256:…): a tag can move, and has no signature to check";
+    case "ImageNeedsTag":
+      return "--to-image needs a tag or a digest (NAME:TAG or NAME@sha256:…). For a version, use --to";
     case "TargetRequired":
       return "--force, --waive and --allow-not-recommended need --to or --to-image";
     case "EmptyRiskName":

@@ -24,7 +24,7 @@ export type Target = { version: string; image: string };
 
 /** Why a request is not written. */
 export type Rejection =
-  | { rejected: "ImageNeedsDigest" | "TargetRequired" | "EmptyRiskName" | "WaiverNeedsDigest" | "RisksNotStored" }
+  | { rejected: "ImageNeedsTag" | "TargetRequired" | "EmptyRiskName" | "WaiverNeedsDigest" | "RisksNotStored" }
   | { rejected: "InvalidVersion" | "UnknownVersion"; version: string }
   | { rejected: "UnknownCheck"; check: string }
   | { rejected: "VersionMismatch"; version: string; listed: string }
@@ -35,7 +35,9 @@ export type Rejection =
 export function validateRequest(request: UpdateRequest): Rejection | undefined {
   const { to, toImage, force, waive = [], allowNotRecommended, acceptRisk } = request;
   if (to !== undefined && !parseVersion(to)) return { rejected: "InvalidVersion", version: to };
-  if (toImage !== undefined && !parseImageReference(toImage).digest && !force) return { rejected: "ImageNeedsDigest" };
+  const image = toImage === undefined ? undefined : parseImageReference(toImage);
+  // Nobody should get `latest` by leaving something out.
+  if (image && !image.digest && !image.tag && !force) return { rejected: "ImageNeedsTag" };
   if (!to && !toImage && (force || allowNotRecommended || waive.length > 0)) return { rejected: "TargetRequired" };
   if (acceptRisk?.includes("")) return { rejected: "EmptyRiskName" };
   const check = waive.find((name) => !isCheckName(name));

@@ -109,13 +109,24 @@ describe("keelson update", () => {
     expect((await stored(releaseStateRef)).spec.waivers).toEqual([other]);
   });
 
-  test("a waiver for a tag is refused, and nothing is written", async () => {
-    const args = ["--to-image", "registry.test/release:new", "--force", "--waive", "ClusterVersionRollback"];
+  test("a waiver for a tag that cannot be resolved is refused, and nothing is written", async () => {
+    const args = ["--to-image", "127.0.0.1:1/release:new", "--force", "--waive", "ClusterVersionRollback"];
     expect(await update(...args, "--channel", "fast")).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("digest"),
     });
     expect([await generation(), await stored(releaseStateRef)]).toEqual([1, undefined]);
+  });
+
+  test("a tag that this machine cannot resolve is requested only with --force", async () => {
+    const image = "127.0.0.1:1/release:new";
+    expect(await update("--to-image", image)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("cannot be reached"),
+    });
+    expect(await generation()).toBe(1);
+    expect((await update("--to-image", image, "--force")).stdout).toContain("the operator will resolve the tag");
+    expect((await stored()).spec.desiredUpdate).toMatchObject({ image, force: true });
   });
 
   test("--wait fails on a refusal, but not on the refusal of the same request before its waiver", async () => {

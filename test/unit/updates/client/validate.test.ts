@@ -42,7 +42,7 @@ test.each([
     { to: "1.1.0", toImage: imageOf("1.0.1") },
     { rejected: "VersionMismatch", listed: "1.0.1" },
   ],
-  [{ toImage: "registry.test/release:new" }, { rejected: "ImageNeedsDigest" }],
+  [{ toImage: "registry.test/release" }, { rejected: "ImageNeedsTag" }],
   [{ force: true }, { rejected: "TargetRequired" }],
   [{ acceptRisk: [""] }, { rejected: "EmptyRiskName" }],
   [
