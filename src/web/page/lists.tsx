@@ -5,6 +5,7 @@ import type { Overview } from "../../explain/overview/overview.ts";
 import { age, duration } from "../../explain/time.ts";
 import { operatorStates, repairText } from "../../explain/overview/text.ts";
 import { cannotRead } from "../../explain/unread.ts";
+import { risksToShow } from "../../updates/accepted-risks.ts";
 import { Card } from "./card.tsx";
 import { ObjectLink } from "./object-link.tsx";
 
@@ -60,7 +61,7 @@ export function History({ history, takenAt, unread }: Overview): VNode {
               name={version || image}
               aside={`${age(startedTime, takenAt)} ago${took}`}
               label={state.toLowerCase()}
-              note={acceptedRisks}
+              note={risksToShow(acceptedRisks)}
             />
           );
         })}
