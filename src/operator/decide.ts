@@ -8,6 +8,7 @@ import { type ClusterState, historyOf } from "../updates/cluster-state.ts";
 import { isSameEntry, isValuesChange, modeOf, rolloutIdOf } from "../updates/history.ts";
 import { releaseInSpec } from "../updates/requested-release.ts";
 import { accept, type Acceptance } from "./acceptance/accept.ts";
+import type { ImageRequest } from "./acceptance/image-check.ts";
 import { decidePreflight } from "./acceptance/preflight-condition.ts";
 import type { PreflightRequest } from "./acceptance/preflight.ts";
 import type { WantedPods } from "./pod-symptoms.ts";
@@ -27,6 +28,8 @@ export type Decision = StatusDecision & {
   releases?: WantedReleases;
   /** The dry runs that a requested update waits for. */
   check?: PreflightRequest;
+  /** The images that a requested update needs. */
+  images?: ImageRequest;
   values?: WantedValues;
   pods?: WantedPods;
 };
@@ -83,6 +86,7 @@ export function decide(read: Snapshot): Decision {
     desired,
     releases,
     check: acceptance.check ?? preflight.check,
+    images: acceptance.images ?? preflight.images,
     values: wantedValues,
     pods: wantedPods(snapshot),
   };

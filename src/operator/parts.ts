@@ -4,6 +4,7 @@ import { parseReleaseState } from "../api/release-state.ts";
 import { appliedManifests } from "../desired/values/revisions.ts";
 import { Rollout } from "../rollout/rollout.ts";
 import { editSpec } from "../updates/edit-spec.ts";
+import { ImageCheck } from "./acceptance/image-check.ts";
 import { Preflight } from "./acceptance/preflight.ts";
 import { AvailableUpdates } from "./available-updates.ts";
 import type { OperatorContext } from "./context.ts";
@@ -25,6 +26,7 @@ export type Parts = {
   guard: WriteGuard;
   releases: ReleaseResolver;
   preflight: Preflight;
+  images: ImageCheck;
   values: Values;
   helm: HelmSurvey;
   updates: AvailableUpdates;
@@ -89,6 +91,7 @@ export function createParts(context: OperatorContext): Parts {
     guard,
     releases,
     preflight: newCheck(),
+    images: new ImageCheck(context, releases.pulls),
     values,
     helm,
     updates: new AvailableUpdates(context),

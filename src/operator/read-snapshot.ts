@@ -49,6 +49,7 @@ export function readSnapshot(context: OperatorContext, parts: Parts, carried: Ca
       isChecked: isStorageChecked,
     },
     preflight: parts.preflight.snapshot(),
+    images: parts.images.snapshot(),
     values: parts.values.snapshot(),
     updates: parts.updates.snapshot(),
   };

@@ -45,11 +45,11 @@ export class ClusterVersionReconciler {
   }
 
   async stop(): Promise<void> {
-    const { rollout, releases, spec, updates, preflight, values, helm, pods, notifier, status } = this.parts;
+    const { rollout, releases, spec, updates, preflight, images, values, helm, pods, notifier, status } = this.parts;
     this.#isStopped = true;
     this.#unsubscribe();
     await Promise.all(
-      [rollout, releases, spec, updates, preflight, values, helm, pods, notifier].map((part) => part.stop()),
+      [rollout, releases, spec, updates, preflight, images, values, helm, pods, notifier].map((part) => part.stop()),
     );
     // Save finished Jobs and stored releases: they cannot be recomputed.
     if (this.#context.inputs.get("state")) await status.save();
@@ -57,7 +57,7 @@ export class ClusterVersionReconciler {
 
   async #handOver(
     snapshot: Snapshot,
-    { desired, releases, check, values, pods, updateQuery }: Decision,
+    { desired, releases, check, images, values, pods, updateQuery }: Decision,
   ): Promise<void> {
     const { parts } = this;
     if (desired && parts.helm.allows(desired)) {
@@ -70,6 +70,7 @@ export class ClusterVersionReconciler {
     if (releases) {
       parts.releases.retain(releases);
       parts.preflight.setRequest(check);
+      parts.images.setRequest(images);
     }
     if (values) parts.values.retain(values);
     if (pods) parts.pods.retain(pods);

@@ -1,6 +1,7 @@
 import type { RolloutSnapshot } from "../rollout/snapshot.ts";
 import type { ClusterState } from "../updates/cluster-state.ts";
 import type { OwnRelease } from "../updates/requested-release.ts";
+import type { ImageResult } from "./acceptance/image-check.ts";
 import type { PreflightResult } from "./acceptance/preflight.ts";
 import type { UpdatesSnapshot } from "./available-updates.ts";
 import type { PodStates } from "./pod-symptoms.ts";
@@ -29,6 +30,7 @@ export type Snapshot = {
   /** What is wrong with the stored releases, the config and the copy of the spec. */
   storage: { problems: readonly NewProblem[]; isChecked: boolean };
   preflight: PreflightResult | undefined;
+  images?: ImageResult;
   values: ValuesSnapshot;
   updates: UpdatesSnapshot;
 };

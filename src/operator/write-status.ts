@@ -55,6 +55,7 @@ async function write(context: Context, snapshot: Snapshot, action: StatusWrite):
   const { lastWriteAt } = writer;
   await status.publish(live, action);
   if (live && typeof cluster !== "string") events.published(cluster.clusterVersion.status, action.clusterVersion);
+  if (live && action.records === "Release") events.imagesChecked(action.clusterVersion, action.imageNotes);
   if (live && action.autoUpdate) await requestUpdate(context, live, action.autoUpdate);
   if (action.records === "Nothing") return Infinity;
   return writer.lastWriteAt === lastWriteAt ? now + unwrittenRequeueMs : now;

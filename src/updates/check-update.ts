@@ -13,10 +13,12 @@ import { wayBack } from "./rollback-check.ts";
 export type DataLoss = { losses: readonly Loss[]; error?: string };
 
 /** `releases` are as in `RollbackFacts`. */
+type CheckOptions = { force?: boolean; dataLoss?: DataLoss; missingImages?: readonly string[]; releases?: Release[] };
+
 export function checkUpdate(
   cluster: ClusterState,
   target: { version: string; image: string },
-  { force = false, dataLoss, releases }: { force?: boolean; dataLoss?: DataLoss; releases?: Release[] } = {},
+  { force = false, dataLoss, missingImages, releases }: CheckOptions = {},
 ): PreconditionResult {
   const isAllowed = force || isDataLossWaived(cluster, target);
   const back = wayBack({ history: historyOf(cluster), status: cluster.status, releases }, target);
@@ -25,6 +27,7 @@ export function checkUpdate(
     upgradeable: upgradeableOf(cluster),
     target,
     force,
+    missingImages,
     waived: waivedChecks(cluster, target),
     wayBack: back,
     dataLoss: dataLoss && describeDataLoss(dataLoss, target.image, isAllowed, back.isRollback),

@@ -2,6 +2,7 @@ import type { ClusterVersion } from "../api/cluster-version.ts";
 import { findCondition } from "../api/conditions.ts";
 import { minorOf, parseVersion, type Version } from "../api/versions.ts";
 import { isCompleted } from "./history.ts";
+import { countImages } from "./missing-images.ts";
 import { describeNoReturn, isWithinUpstreamRule, pointOfNoReturnCheck, type WayBack } from "./rollback-check.ts";
 import { overrideSources, summarize, type UpgradeableCondition, type UpgradeableSource } from "./upgradeable.ts";
 
@@ -14,6 +15,8 @@ export type PreconditionInput = {
   /** The checks that are waived for this target: names of preconditions, or of Upgradeable sources. */
   waived: readonly string[];
   wayBack?: WayBack;
+  /** The images that the registry is sure not to have. */
+  missingImages?: readonly string[];
   /** What the update would destroy, or why that is not known. */
   dataLoss?: { reason: "WouldLoseData" | "NotChecked"; message: string };
 };
@@ -27,7 +30,7 @@ export type PreconditionResult = {
   acceptedRisks: string[];
 };
 
-/** `checks` are the names that waive it, when those are narrower than the precondition's. */
+/** `checks` are the names that waive it, when those are narrower than the precondition's. `remedy` is only for a refusal. */
 type Failure = {
   reason: string;
   message: string;
@@ -46,6 +49,7 @@ const preconditions: Record<string, (input: PreconditionInput) => Failure[]> = {
   ClusterVersionUpgradeable: withVersions(upgradeability),
   ClusterVersionRecommendedUpdate: recommendation,
   [pointOfNoReturnCheck]: noReturn,
+  MissingImages: imagesMissing,
   DataLoss: ({ dataLoss }) => (dataLoss ? [blocks(dataLoss.reason, dataLoss.message)] : []),
 };
 
@@ -59,19 +63,19 @@ export function checkPreconditions(input: PreconditionInput): PreconditionResult
   for (const [name, check] of Object.entries(preconditions)) {
     if (input.wayBack?.isRollback && input.wayBack.isAllowed && !rollbackChecks.includes(name)) continue;
     for (const { reason, message, effect, checks = [name], remedy } of check(input)) {
-      const text = `Precondition "${name}" failed because of "${reason}": ${message}`;
-      if (effect === "warns") result.acceptedRisks.push(text);
-      else if (effect === "waived") result.acceptedRisks.push(`Waived ${checks.join(", ")}: ${text}`);
-      else if (input.waived.includes(name)) result.acceptedRisks.push(`Waived ${name}: ${text}`);
+      if (effect === "warns") result.acceptedRisks.push(`${reason}: ${message}`);
+      else if (effect === "waived") result.acceptedRisks.push(`Waived ${checks.join(", ")}: ${message}`);
+      else if (input.waived.includes(name)) result.acceptedRisks.push(`Waived ${name}: ${message}`);
       // `force` outlives the request that it was meant for, unless a client resets it.
-      else if (input.force && name !== pointOfNoReturnCheck) result.acceptedRisks.push(`Forced: ${text}`);
+      else if (input.force && name !== pointOfNoReturnCheck) result.acceptedRisks.push(`Forced: ${name}: ${message}`);
       else {
-        result.blockers.push(remedy ? `${text}\nTo go back anyway: ${remedy}` : text);
+        const text = `Precondition "${name}" failed because of "${reason}": ${message}`;
+        result.blockers.push(remedy ? `${text}\n${remedy}` : text);
         result.blockingChecks.push(...checks);
       }
     }
   }
-  return result;
+  return { ...result, acceptedRisks: [...new Set(result.acceptedRisks)] };
 }
 
 /** Whether a waiver of `name` could ever apply, which catches misspellings. */
@@ -101,7 +105,7 @@ function rollback({ clusterVersion: { status }, target, current, from, to }: Ver
 
 function noReturn({ wayBack }: PreconditionInput): Failure[] {
   const message = wayBack && describeNoReturn(wayBack);
-  const remedy = `${wayBack?.isRollback ? "keelson rollback" : "add"} --waive ${pointOfNoReturnCheck}`;
+  const remedy = `To go back anyway: ${wayBack?.isRollback ? "keelson rollback" : "add"} --waive ${pointOfNoReturnCheck}`;
   return message ? [{ ...blocks("Passed", message), remedy }] : [];
 }
 
@@ -153,6 +157,13 @@ function recommendation({ clusterVersion: { spec, status }, target }: Preconditi
     return [warns(reason ?? "EvaluationFailed", `${hop} ${judgement}. ${message}`.trim())];
   }
   if (status.availableUpdates?.some(({ version }) => version === target.version)) return [];
-  if (!spec.channel) return [warns("NoChannel", `no channel is set, so nothing vouches for ${hop}.`)];
+  // Without a channel, nobody has asked for a recommendation.
+  if (!spec.channel) return [];
   return [warns("UnknownUpdate", `channel ${spec.channel} is not known to list ${hop}.`)];
+}
+
+function imagesMissing({ missingImages = [] }: PreconditionInput): Failure[] {
+  if (missingImages.length === 0) return [];
+  const remedy = "A request goes ahead once every image is there, or with --waive MissingImages.";
+  return [{ ...blocks("NotInRegistry", `the registry lacks ${countImages(missingImages, 10)}.`), remedy }];
 }

@@ -42,9 +42,9 @@ function withDeclaredPort(spec: any) {
 
 const metrics = async (pod: any) => (await fetch(`http://${pod.status.hostIP}:9099/metrics`)).text();
 
-async function expectOldPodCarriesOn(broken: string, symptom: string) {
+async function expectOldPodCarriesOn(broken: string, symptom: string, ...flags: string[]) {
   const [[old], { data }] = [await pods(), await get(settings())];
-  await run("update", `--to-image=${broken}`);
+  await run("update", `--to-image=${broken}`, ...flags);
   await expect.poll(async () => (await keelson(["explain"])).stdout, { interval: 1000 }).toContain(symptom);
   await cluster.admin.delete(refOf(settings()));
   await expect.poll(() => get(settings())).toMatchObject({ data });
@@ -66,7 +66,7 @@ test("a Recreate Deployment keeps its pod through an image that cannot be pulled
   await run("install", first, "--host-network", ...trustFlags, "--timeout=3m");
   await expect.poll(pods).toMatchObject([{ spec: { containers: [{ ports: [{ hostPort: 9099 }] }] } }]);
   const missing = `${cluster.registry}/keelson@sha256:${"0".repeat(64)}`;
-  await expectOldPodCarriesOn(await release("1.0.1", missing), "a pod cannot pull its image");
+  await expectOldPodCarriesOn(await release("1.0.1", missing), "a pod cannot pull its image", "--waive=MissingImages");
   await expectUpdateTo("1.0.2", cluster.image);
 });
 

@@ -34,7 +34,7 @@ test("the registry settings are read from objects that OpenShift's own CRDs admi
   await cluster.admin.apply(configMap("openshift-config", "cas", { "old.example..5000": "PEM" }));
 
   const flags = { namespace: "default", trustedKeys: [] };
-  expect((await readAccess(cluster.admin, flags, undefined, "source.example/ocp@digest")).registry).toMatchObject({
+  expect((await readAccess(cluster.admin, flags, undefined)).registry).toMatchObject({
     mirrors: [...rule("new.example"), ...rule("old.example")],
     hostCas: new Map([["old.example:5000", "PEM"]]),
     insecureRegistries,

@@ -30,6 +30,7 @@ import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, modeOf, rolloutIdOf } from "../../updates/history.ts";
 import type { PreconditionResult } from "../../updates/preconditions.ts";
 import type { ValueEdit } from "../values/flags.ts";
+import { findImages } from "./images.ts";
 import {
   checkSignature,
   type Context,
@@ -99,15 +100,18 @@ export async function buildReport(context: Context, source: string | undefined, 
   const accepted = desiredOnceAccepted(cluster, values, target.published);
   const desired = withHelm(accepted, await surveyHelm(client, accepted));
   const plan = planFor(desired);
-  const [preview, signature] = await Promise.all([
+  const [preview, signature, images] = await Promise.all([
     previewPlan(client, plan, { ...previewOptions(context, desired, values), listing }),
     checkSignature(context, target, runningManifests),
+    findImages(context, target, values),
   ]);
   const { losses, changes } = preview;
   const readEarlier = () => readEarlierReleases(context, release, unchecked);
   const { written } = cluster.status;
   const pruning = await previewPruning(client, plan, { ...context, desired, written, readEarlier, listing, changes });
-  const preconditions = values.isChange ? lossesOfValues(losses) : preconditionsOf(cluster, desired, losses);
+  const preconditions = values.isChange
+    ? lossesOfValues(losses)
+    : preconditionsOf(cluster, desired, losses, images.missing);
   const refused = signature.state === "Refused" ? [signature.message] : [];
   const changed = new Set(changes.map(({ object }) => objectKey(object)));
   const unchanged = plan.steps.filter(({ manifest, key }) => !manifest.delete && !changed.has(key));
@@ -124,10 +128,11 @@ export async function buildReport(context: Context, source: string | undefined, 
     warnings: [
       ...delays(cluster, values.isChange),
       ...preconditions.acceptedRisks,
+      ...images.warnings,
       ...lintHint(release),
       ...otherFlags(context),
     ],
-    unchecked: [...unchecked, ...preview.gaps, ...pruning.gaps],
+    unchecked: [...unchecked, ...images.unchecked, ...preview.gaps, ...pruning.gaps],
     newCapabilities:
       historyOf(cluster).length > 0 ? selected.capabilities.enabled.filter((name) => !enabled.includes(name)) : [],
     changes: [...changes, ...pruning.pruned],
@@ -208,8 +213,14 @@ function previewOptions(
 }
 
 /** Only an update has preconditions, but any rollout stops before it destroys data. */
-function preconditionsOf(cluster: ClusterState, { mode, selected }: DesiredState, losses: Loss[]): PreconditionResult {
-  if (modeTraits[mode].isUpdating) return checkUpdate(cluster, selected.release, { dataLoss: { losses } });
+function preconditionsOf(
+  cluster: ClusterState,
+  { mode, selected }: DesiredState,
+  losses: Loss[],
+  missingImages: string[],
+): PreconditionResult {
+  if (modeTraits[mode].isUpdating)
+    return checkUpdate(cluster, selected.release, { dataLoss: { losses }, missingImages });
   const blockers =
     losses.length > 0 ? [`Keelson would stop short of destroying data. ${describeLosses(losses, undefined)}`] : [];
   return { blockers, blockingChecks: [], acceptedRisks: [] };

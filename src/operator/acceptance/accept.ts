@@ -14,7 +14,9 @@ import { prepareTarget } from "../values/prepare.ts";
 import { storeFor } from "../values/record.ts";
 import type { ValuesNeeds } from "../values/snapshot.ts";
 import * as conditions from "./condition.ts";
-import { findingsFor, type PreflightRequest, preflightRequest } from "./preflight.ts";
+import type { ImageRequest } from "./image-check.ts";
+import { decideImages, imageNotes } from "./images.ts";
+import { findingsFor, type PreflightRequest, preflightRequest, selectTarget } from "./preflight.ts";
 import { earlierEntryFor, lookUpUnrecorded, storedRequestFor } from "./rollback.ts";
 
 export type Acceptance = {
@@ -27,6 +29,10 @@ export type Acceptance = {
   load: ReleaseRequest[];
   /** The check for data loss, if the requested release needs one. */
   check?: PreflightRequest;
+  /** The images to look for, if the requested release needs any. */
+  images?: ImageRequest;
+  /** What could not be told of the images of a release that has just been accepted. */
+  imageNotes?: string[];
   /** Set if the requested release declares values. */
   values?: { needs: ValuesNeeds; isPending: boolean; refusal?: string };
   /** Set while a request for an earlier release may yet be accepted. No point of no return is passed meanwhile. */
@@ -92,19 +98,32 @@ export function accept(snapshot: ClusterSnapshot): Acceptance {
     ? preflightRequest("DataLoss", release, snapshot, prepared?.resolved)
     : undefined;
   const dataLoss = check ? findingsFor(snapshot.preflight, check) : { losses: [] };
-  // After a restart, do not start loading the running release: the check is quicker, and may end in a new accepted release.
-  if (!dataLoss) return { ...waiting, check, ...(current.result.state !== "Loaded" && { accepted: loading, load }) };
-  const checked = checkUpdate(cluster, release, { force, dataLoss, releases: unrecorded?.releases });
+  const images = decideImages(snapshot, prepared?.resolved ?? selectTarget(snapshot, release));
+  const checks = { check, images: images.request };
+  // After a restart, do not start loading the running release: the checks are quicker, and may end in a new accepted release.
+  if (!dataLoss || !images.findings) {
+    const isLoaded = current.result.state === "Loaded";
+    const needed = [...(isLoaded ? pending.load : [...load, ...(unrecorded?.load ?? [])]), ...images.load];
+    return { ...waiting, ...checks, load: needed, ...(!isLoaded && { accepted: loading }) };
+  }
+  const held = (condition: NewCondition): Acceptance => ({
+    ...notAccepted(condition),
+    ...checks,
+    values,
+    load: [...pending.load, ...images.load],
+  });
+  const missingImages = images.findings.missing;
+  const checked = checkUpdate(cluster, release, { force, dataLoss, missingImages, releases: unrecorded?.releases });
   const { blockers, blockingChecks, acceptedRisks } = checked;
   // Once one point of no return refuses the request, there is no reason to hold the update at the next.
   const isPast = blockingChecks.includes(pointOfNoReturnCheck) && { mayGoBack: undefined };
-  if (blockers.length > 0) return { ...notAccepted(conditions.blocked(release, blockers)), check, values, ...isPast };
+  if (blockers.length > 0) return { ...held(conditions.blocked(release, blockers)), ...isPast };
   const windows = windowsFor(cluster, release);
   const opensAt = nextOpening(windows, now);
-  if (opensAt !== now)
-    return { ...notAccepted(conditions.outsideWindows(release, windows, opensAt)), check, values, requeueAt: opensAt };
-  if (!force && !snapshot.isFresh) return { ...notAccepted(conditions.notObserved(release)), check, values };
-  return { ...acceptWith(acceptedRisks), check };
+  if (opensAt !== now) return { ...held(conditions.outsideWindows(release, windows, opensAt)), requeueAt: opensAt };
+  if (!force && !snapshot.isFresh) return held(conditions.notObserved(release));
+  const accepted = acceptWith(acceptedRisks);
+  return { ...accepted, ...checks, load: [...accepted.load, ...images.load], imageNotes: imageNotes(images.findings) };
 }
 
 /** The state of a release, and the requests that must be retained to get it. */

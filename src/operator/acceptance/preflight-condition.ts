@@ -10,6 +10,8 @@ import { prepareTarget } from "../values/prepare.ts";
 import type { ValuesNeeds } from "../values/snapshot.ts";
 import { lookUpRequested } from "./accept.ts";
 import { type ConditionUpdate, describe, maxMessageLength, unlessAnswered } from "./condition.ts";
+import type { ImageRequest } from "./image-check.ts";
+import { decideImages, imageNotes } from "./images.ts";
 import { findingsFor, type PreflightRequest, preflightRequest } from "./preflight.ts";
 
 export const preflightPassed = "PreflightPassed";
@@ -19,6 +21,7 @@ type PreflightDecision = {
   condition?: ConditionUpdate;
   load: ReleaseRequest[];
   check?: PreflightRequest;
+  images?: ImageRequest;
   values?: ValuesNeeds;
 };
 
@@ -57,18 +60,20 @@ export function decidePreflight(snapshot: ClusterSnapshot): PreflightDecision {
   }
   const check = preflightRequest("Everything", release, snapshot, prepared?.resolved);
   const findings = findingsFor(snapshot.preflight, check);
-  if (!findings) return { condition: checking, load, check, values };
+  const images = decideImages(snapshot, check.desired.selected);
+  const needs = { load: [...load, ...images.load], check, images: images.request, values };
+  if (!findings || !images.findings) return { condition: checking, ...needs };
 
-  const checked = checkUpdate(cluster, release, { force, dataLoss: findings });
+  const checked = checkUpdate(cluster, release, { force, dataLoss: findings, missingImages: images.findings.missing });
   const mismatch = version && version !== release.version ? [`The release is version ${release.version}`] : [];
   const blockers = [...mismatch, ...checked.blockers, ...findings.blockers.map(({ message }) => message)];
-  const gaps = findings.gaps.map((gap) => `Not checked: ${gap}`);
+  const gaps = [...imageNotes(images.findings), ...findings.gaps.map((gap) => `Not checked: ${gap}`)];
   const warnings = [risk ?? [], checked.acceptedRisks, gaps].flat();
   const condition =
     blockers.length > 0
       ? conditionOf("False", "Blocked", `An update to ${name} is blocked:`, ...blockers, ...gaps)
       : conditionOf("True", "AsExpected", `Nothing was found to block an update to ${name}`, ...warnings);
-  return { condition, load, check, values };
+  return { condition, ...needs };
 }
 
 function cannotCheck(reason: string, message: string): PreflightDecision {

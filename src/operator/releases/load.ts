@@ -76,7 +76,7 @@ async function fromRegistry(sources: Sources, { image, version, signature }: Rel
     import("../../release/sources/access.ts"),
     import("../../release/registry/pull.ts"),
   ]);
-  const { keys, hasConfig, ...access } = await readAccess(client, options, proxy, image);
+  const { keys, hasConfig, ...access } = await readAccess(client, options, proxy);
   const registry = { ...access.registry, ...sources.pulls.optionsFor(access.quotaKey), signal };
   let trust: Pick<LoadedRelease, "verified" | "risk"> = {};
   const hasKeys = Object.keys(keys).length > 0 || (!hasConfig && sources.expectsKeys());

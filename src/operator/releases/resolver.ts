@@ -48,13 +48,13 @@ export type WantedReleases = {
 /** Loads and stores the releases that the reconciler wants, and watches what a failed or waiting one depends on. */
 export class ReleaseResolver {
   readonly findStoredManifest: ReturnType<typeof storedManifestFinder>;
+  readonly pulls = new PullMemory();
   readonly #context: OperatorContext;
   readonly #cache: ReleaseCache;
   readonly #store: ReleaseStore;
   readonly #config: ConfigBackup;
   readonly #abandoned: AbandonedManifests;
   readonly #watches: Record<"namespace" | "pullConfig" | "keys", OnDemandWatches>;
-  readonly #pulls = new PullMemory();
   readonly #unsubscribe: () => void;
   #clusterVersion: ClusterVersion | undefined;
   #running: readonly Manifest[] = [];
@@ -161,7 +161,7 @@ export class ReleaseResolver {
       this.#config.isExpected(configRef(options.namespace)) ||
       status?.history?.some(({ verified }) => verified) === true;
     const cluster = { proxy: inputs.get("proxy"), stores: spec?.signatureStores, running: this.#running };
-    const parts = { store: this.#store, pulls: this.#pulls };
+    const parts = { store: this.#store, pulls: this.pulls };
     return loadRelease({ options, client, log, signal, stored, expectsKeys, ...parts, ...cluster }, request);
   }
 

@@ -33,6 +33,8 @@ export type StatusWrite = {
   report: RolloutReport | undefined;
   /** The new ReleaseAccepted condition, if there is one. */
   releaseAccepted: NewCondition | undefined;
+  /** For an Event, if this write records a release. */
+  imageNotes?: string[];
   /** What this write adds to the status, so that the next reconcile may apply it. */
   records: Unrecorded;
   /** To remove before a new release is recorded. */
@@ -159,6 +161,7 @@ function newStatus(snapshot: ClusterSnapshot, decided: Decided, rollout: Rollout
       clusterVersion: status,
       report: rollout && rolloutReport(rollout, cluster),
       releaseAccepted: condition,
+      imageNotes: acceptance.imageNotes,
       records: unrecorded,
       spentWaivers: spentWaivers(cluster, history),
       autoUpdate: auto.request,

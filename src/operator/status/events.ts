@@ -73,6 +73,12 @@ export class StatusEvents {
     this.#events[severity === "Warning" ? "warning" : "normal"](event, message);
   }
 
+  imagesChecked({ desired }: ClusterVersion["status"], notes: readonly string[] = []): void {
+    if (notes.length === 0) return;
+    this.#log.info({ version: desired?.version, notes }, "not every image was found");
+    this.#events.normal("ImagesChecked", `${desired?.version}: ${notes.join("; ")}`);
+  }
+
   valuesStored(before: AcceptedValues, { changes: [change] }: AcceptedValues): void {
     if (!change || change === before.changes[0]) return;
     const { version, names } = change;

@@ -8,6 +8,7 @@ import { openRepository, type RemoteRepository } from "./repository.ts";
 export function locationsOf(image: ImageReference, rules: readonly MirrorRule[] = []): ImageReference[] {
   const name = `${image.registry}/${image.repository}`;
   const matching = rules.flatMap((rule) => {
+    if (rule.digestsOnly && !image.digest) return [];
     // What the star in `*.example.com` would stand for in this host.
     const subdomain = image.registry.slice(0, 1 - rule.source.length);
     const source = rule.source.replace(/\/$/, "").replace(/^\*(?=\.)/, subdomain);

@@ -8,6 +8,8 @@ export interface MirrorRule {
   source: string;
   mirrors: readonly string[];
   neverContactSource?: boolean;
+  /** A mirror could point a tag at other content, so OpenShift's rules apply only to digests. */
+  digestsOnly?: boolean;
 }
 
 export interface RegistryOptions extends NetworkOptions {

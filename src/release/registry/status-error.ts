@@ -8,13 +8,17 @@ const errorsSchema = z.object({
   errors: z.array(z.object({ code: z.string().nullish(), message: z.string().nullish() })),
 });
 
+/** Reads the body. Empty unless that is a registry's list of errors. */
+export function errorsIn(response: HttpResponse): Promise<z.infer<typeof errorsSchema>["errors"]> {
+  return response
+    .bytes()
+    .then((bytes) => parseDocument(errorsSchema, bytes, "").errors)
+    .catch(() => []);
+}
+
 /** Names the host that answered, which after a redirect is not the registry, and quotes its explanation. */
 export async function statusError(response: HttpResponse, task: string): Promise<Error> {
-  const details = await response
-    .bytes()
-    .then((bytes) => parseDocument(errorsSchema, bytes, "").errors.map(({ code, message }) => message || code))
-    .catch(() => []);
-  const detail = details.find(Boolean);
+  const detail = (await errorsIn(response)).map(({ code, message }) => message || code).find(Boolean);
   const summary = `${canonicalRegistry(response.url.host)} answered ${response.status} when asked to ${task}`;
   return new Error(detail ? `${summary}: ${truncate(detail, 200)}` : summary);
 }

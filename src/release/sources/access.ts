@@ -32,15 +32,13 @@ export async function readAccess(
   client: KubeClient,
   options: AccessFlags & { namespace: string },
   proxy: KubeObject | undefined,
-  image: string,
 ): Promise<ClusterAccess> {
   const { namespace, registryConfig, registryCa } = options;
   const read = (path: string): Promise<string> => readFile(path, "utf8");
   const [config, caBundles, rules, imageConfig, secrets, givenLogins, givenCa, givenKeys] = await Promise.all([
     client.get(configRef(namespace)),
     Promise.all(caBundleRefs.map((ref) => client.get(ref))),
-    // A mirror could point a tag at other content, so these rules apply only to digests.
-    image.includes("@") ? readMirrorRules(client) : [],
+    readMirrorRules(client),
     readImageConfig(client),
     Promise.all(pullSecretRefs(namespace).map((ref) => client.get(ref))),
     registryConfig && read(registryConfig),

@@ -37,6 +37,7 @@ export async function readMirrorRules(client: KubeClient): Promise<MirrorRule[]>
       source,
       mirrors,
       neverContactSource: mirrorSourcePolicy === "NeverContactSource",
+      digestsOnly: true,
     }));
   });
 }

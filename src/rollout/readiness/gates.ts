@@ -83,7 +83,8 @@ export function workloadGate(live: KubeObject, awaited: boolean, steps?: readonl
   const { done: rolledOut, message, failure } = rolloutOf(live);
   const sentence = `${objectKey(refOf(live))} ${message}`;
   if (!failure) return rolledOut || !awaited ? done : waiting("WorkloadRollingOut", sentence, "LaterLevels");
-  const reason = conditionOf(live, "Progressing", "False") ? failure.reason : podsRefusedReason;
+  const stalled = conditionOf(live, "Progressing", "False");
+  const reason = stalled && stalled["reason"] !== "ReplicaSetCreateError" ? failure.reason : podsRefusedReason;
   return failed(reason, sentence + (steps ? admissionAdvice(message, steps) : ""), "LaterLevels");
 }
 

@@ -18,6 +18,7 @@ function check(
   return checkPreconditions({ ...input, ...rest });
 }
 const reasons = (lines: string[]) => lines.map((line) => /failed because of "([^"]+)": \S/.exec(line)?.[1]);
+const riskNames = (lines: string[]) => lines.map((line) => /^(\w+): \S/.exec(line)?.[1]);
 
 describe("preconditions", () => {
   test.each<[string, string, string[], string[]]>([
@@ -38,16 +39,16 @@ describe("preconditions", () => {
     ["~1.1.0 1.0.0", "1.2.0", ["ClusterVersionUpdating"], []],
     ["~1.0.1 1.0.0", "1.0.2", [], []],
     ["1.0.0", "latest", Array(3).fill("InvalidDesiredVersion"), []],
-    ["nightly", "1.0.0", [], Array(3).fill("InvalidCurrentVersion")],
+    ["nightly", "1.0.0", [], ["InvalidCurrentVersion"]],
   ])("with history [%s], %s has blockers %j and risks %j", (history, to, blockers, risks) => {
     const result = check(history.split(" ").filter(Boolean), to);
-    expect([reasons(result.blockers), reasons(result.acceptedRisks)]).toEqual([blockers, risks]);
+    expect([reasons(result.blockers), riskNames(result.acceptedRisks)]).toEqual([blockers, risks]);
   });
 
   test("with an override, a patch update goes ahead with a warning", () => {
     const sources = { overrides: [override] };
     const patch = check(["1.0.0"], "1.0.1", { sources });
-    expect([patch.blockers, reasons(patch.acceptedRisks)]).toEqual([[], ["ClusterVersionOverridesSet"]]);
+    expect([patch.blockers, riskNames(patch.acceptedRisks)]).toEqual([[], ["ClusterVersionOverridesSet"]]);
   });
 
   test("with an override, a minor update is refused", () => {
@@ -83,18 +84,32 @@ describe("preconditions", () => {
   });
 
   test("force passes everything, and records it", () => {
-    const { blockers } = check(["1.0.0"], "1.3.0", { sources });
     expect(check(["1.0.0"], "1.3.0", { sources, force: true })).toMatchObject({
       blockers: [],
-      acceptedRisks: blockers.map((line) => `Forced: ${line}`),
+      acceptedRisks: [
+        "Forced: ClusterVersionGiantHop: 1.0.0 to 1.3.0 skips 1.1.",
+        expect.stringMatching(/^Forced: ClusterVersionUpgradeable: /),
+      ],
     });
+  });
+
+  test("a missing image refuses the update, unless that is waived or forced", () => {
+    const missingImages = ["r.test/web:2"];
+    expect(check(["1.0.0"], "1.0.1", { missingImages }).blockingChecks).toEqual(["MissingImages"]);
+    const passed = [{ waived: ["MissingImages"] }, { force: true }].map((how) =>
+      check(["1.0.0"], "1.0.1", { missingImages, ...how }),
+    );
+    expect(passed).toMatchObject([
+      { blockers: [], acceptedRisks: ["Waived MissingImages: the registry lacks 1 image (r.test/web:2)."] },
+      { blockers: [], acceptedRisks: ["Forced: MissingImages: the registry lacks 1 image (r.test/web:2)."] },
+    ]);
   });
 
   const conditional = (status: string, reason: string) => [
     { release: release("1.0.1"), risks: [], conditions: [{ type: "Recommended", status, reason, message: "text" }] },
   ];
   test.each([
-    [{}, undefined, ["NoChannel"]],
+    [{}, undefined, []],
     [{ channel: "stable" }, undefined, ["UnknownUpdate"]],
     [{}, conditional("False", "SlowDisks"), ["SlowDisks"]],
     [{}, conditional("Unknown", "EvaluationFailed"), ["EvaluationFailed"]],
@@ -102,6 +117,6 @@ describe("preconditions", () => {
     [{}, conditional("True", "NotExposedToRisks"), []],
   ])("the graph's opinion only ever warns, here of $2", (spec, conditionalUpdates, risks) => {
     const result = check(["1.0.0"], "1.0.1", { spec, status: { availableUpdates: null, conditionalUpdates } });
-    expect([result.blockers, reasons(result.acceptedRisks)]).toEqual([[], risks]);
+    expect([result.blockers, riskNames(result.acceptedRisks)]).toEqual([[], risks]);
   });
 });

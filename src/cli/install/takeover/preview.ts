@@ -60,7 +60,7 @@ export async function previewRestarts(
     flags: { ...options, profile: operator.profile, exclude: operator.exclude },
   };
   // The cluster's logins and mirrors are added to this machine's. Its proxy is not, since that serves its own network.
-  const { registry: ofCluster } = await readAccess(client, { namespace, trustedKeys: [] }, undefined, image);
+  const { registry: ofCluster } = await readAccess(client, { namespace, trustedKeys: [] }, undefined);
   const { release } = await openTarget(context, source ?? image, {
     ...registry,
     ca: [registry.ca, ofCluster.ca].filter(Boolean).join("\n") || undefined,

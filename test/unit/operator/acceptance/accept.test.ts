@@ -9,7 +9,7 @@ const inFolder = (version: string) => ({ image: imageOf(version), version });
 /** Decides for a cluster with this history, where every release has been pulled and those in `unsigned` have no signature. */
 function ask(versions: string[], spec: any, { own = { image: "" }, stateSpec = {}, unsigned = [] }: any = {}) {
   const entries = ["1.0.0", "1.0.1", "1.0.2", "1.1.0", "1.2.0"].flatMap((version): any[] => {
-    const release = { image: imageOf(version), version, manifests: [], policy: upstreamPolicy };
+    const release = { image: imageOf(version), version, images: {}, manifests: [], policy: upstreamPolicy };
     const signed = unsigned.includes(version) ? undefined : loaded(release, { verified: {} });
     return Object.entries({
       Skip: loaded(release),

@@ -8,6 +8,7 @@ import { pushLayers, references } from "../../../support/layers.ts";
 test.each([
   [[{ source: "r.example", mirrors: ["m.example/r"] }], ["m.example/r/team/app:1", "r.example/team/app:1"]],
   [[{ source: "r.example/te", mirrors: ["m.example"] }], ["r.example/team/app:1"]],
+  [[{ source: "*.example", mirrors: ["m.test"], digestsOnly: true }], ["r.example/team/app:1"]],
   [[{ source: "*.example", mirrors: ["m.test"], neverContactSource: true }], ["m.test/team/app:1"]],
   [
     [

@@ -57,10 +57,14 @@ test.each([
 test("a Deployment that cannot create pods ends a wait only after its deadline, and has upstream's reason", () => {
   const refused = { type: "ReplicaFailure", status: "True" };
   const late = { type: "Progressing", status: "False", reason: "ProgressDeadlineExceeded" };
-  const verdicts = [[refused], [refused, late], [late]].map((conditions) =>
-    workloadGate({ ...kinds.deployment, metadata: { name: "a" }, status: { observedGeneration: 1, conditions } }, true),
+  const verdicts = [[refused], [{ ...late, reason: "ReplicaSetCreateError" }], [refused, late], [late]].map(
+    (conditions) =>
+      workloadGate(
+        { ...kinds.deployment, metadata: { name: "a" }, status: { observedGeneration: 1, conditions } },
+        true,
+      ),
   );
-  expect(verdicts.map((verdict) => isFinal(verdict))).toEqual([false, true, true]);
+  expect(verdicts.map((verdict) => isFinal(verdict))).toEqual([false, false, true, true]);
   expect(failureOf([{ ...verdicts[0], object } as any], 0)?.reason).toBe("WorkloadNotProgressing");
 });
 

@@ -1,0 +1,89 @@
+// Which images the precondition MissingImages looks for, and what it makes of the answers. The operator and `diff` share this.
+import { groupBy } from "../api/group-by.ts";
+import { stringAt } from "../api/json.ts";
+import { isKind, kinds } from "../api/kinds.ts";
+import { truncate } from "../api/text.ts";
+import type { SelectedRelease } from "../desired/selection.ts";
+import type { AcceptedValues } from "../desired/values/accepted.ts";
+import { appliedManifests } from "../desired/values/revisions.ts";
+import { containersOf } from "../release/format/containers.ts";
+import { bodyOf, type Manifest, type Release } from "../release/format/release.ts";
+import { isOverridden } from "../release/format/select.ts";
+import type { Presence } from "../release/registry/presence.ts";
+import { seedDigest } from "../release/store/secrets.ts";
+import { withhold } from "../release/values/withhold.ts";
+import { type ClusterState, historyOf } from "./cluster-state.ts";
+import { isSameRelease } from "./history.ts";
+import { rollbackTarget } from "./rollback.ts";
+
+/** `missing` refuses the update. `warnings` and `unchecked` are lines for people, and are no risk that anyone accepts. */
+export type ImageFindings = { missing: string[]; warnings: string[]; unchecked: string[] };
+
+export const noImageFindings: ImageFindings = { missing: [], warnings: [], unchecked: [] };
+
+const maxCauses = 10;
+
+const hasPods = ({ ref, json }: Manifest): boolean => !isKind(ref, kinds.crd) && /"(?:initC|c)ontainers"/.test(json);
+
+/** The images that an update to this release needs from a registry. A rollback must work without one. */
+export function imagesToCheck(cluster: ClusterState, { release, manifests }: SelectedRelease): string[] {
+  if (seedDigest(release.image) || isSameRelease(rollbackTarget(historyOf(cluster)), release)) return [];
+  const { overrides = [] } = cluster.clusterVersion.spec;
+  const applied = manifests.filter((manifest) => !manifest.delete && !isOverridden(manifest.ref, overrides));
+  const used = containerImages(applied);
+  const pulled = new Set(used.filter(({ isPulled }) => isPulled).map(({ image }) => image));
+  const [declared, withPods] = [release.manifests.filter(hasPods), applied.filter(hasPods)];
+  const mentions = (list: Manifest[], image: string): boolean => list.some(({ json }) => json.includes(`${image}"`));
+  // `image-references` also lists the images of workloads that this cluster does not get, or that it never pulls.
+  const isNeeded = (image: string): boolean =>
+    !used.some((one) => one.image === image) && (!mentions(declared, image) || mentions(withPods, image));
+  const referenced = Object.values(release.images).filter((image) => !pulled.has(image) && isNeeded(image));
+  return [...new Set([...pulled, ...referenced])].toSorted();
+}
+
+/** A secret value in a name is masked, which also keeps it from being sent to a registry. */
+function containerImages(manifests: readonly Manifest[]): { image: string; isPulled: boolean }[] {
+  return manifests.filter(hasPods).flatMap((manifest) =>
+    containersOf(bodyOf(manifest)).flatMap((container) => {
+      const image = withhold(stringAt(container, "image") ?? "", manifest.secret?.texts).trim();
+      return image ? [{ image, isPulled: container["imagePullPolicy"] !== "Never" }] : [];
+    }),
+  );
+}
+
+export function imagesInUse(release: Release | undefined, values: AcceptedValues | undefined): string[] {
+  if (!release) return [];
+  const manifests = appliedManifests(values, { ...release, manifests: release.manifests.filter(hasPods) });
+  return [...Object.values(release.images), ...containerImages(manifests).map(({ image }) => image)];
+}
+
+/**
+ * `inUse` are the images of the last completed release. One of those refuses nothing: nodes may have it, and staying
+ * at that release would not bring it back.
+ */
+export function judgeImages({ absent, unchecked }: Presence, inUse: readonly string[]): ImageFindings {
+  const old = absent.filter((image) => inUse.includes(image));
+  const groups = groupBy(unchecked, ({ cause }) => cause);
+  const lines = groups.slice(0, maxCauses).map((group) => {
+    const images = group.map(({ image }) => image);
+    return `${countImages(images, 1)}: ${truncate(group[0].cause, 300)}`;
+  });
+  const others = groups.slice(maxCauses).flatMap((group) => group.map(({ image }) => image));
+  return {
+    missing: absent.filter((image) => !old.includes(image)),
+    warnings: old.length > 0 ? [`The registry lacks ${countImages(old, 3)}, which the running release uses too`] : [],
+    unchecked: others.length > 0 ? [...lines, `${countImages(others, 1)}: other causes`] : lines,
+  };
+}
+
+/** As in "5 images (a, b and 3 more)". */
+export function countImages(images: readonly string[], maxNamed: number): string {
+  const named = images.slice(0, maxNamed).map((image) => truncate(image, 400));
+  const more = images.length > maxNamed ? ` and ${images.length - maxNamed} more` : "";
+  return `${images.length} image${images.length === 1 ? "" : "s"} (${named.join(", ")}${more})`;
+}
+
+/** For when the settings that say how to reach registries cannot be read. */
+export function nothingChecked(images: readonly string[], cause: string): Presence {
+  return { absent: [], unchecked: images.map((image) => ({ image, cause })) };
+}
