@@ -24,7 +24,10 @@ const rules = new Map<string, Rule>([
   ["JobFailed", { attempt: "Failed" }],
   ["JobOutcomeUnknown", { attempt: "Running" }],
   // An immutable field has this reason too.
-  ["UpdatePayloadResourceInvalid", { onlyIfBlocking: true }],
+  [
+    "UpdatePayloadResourceInvalid",
+    { onlyIfBlocking: true, advice: 'A wrong manifest needs a new release, and a wrong value "keelson values set"' },
+  ],
   ["DataLoss", {}],
   ["WorkloadNotProgressing", stalled],
   ["WorkloadNotAvailable", stalled],
