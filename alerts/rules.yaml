@@ -10,7 +10,9 @@ groups:
           summary: No Keelson process is leading.
           description: Nothing is repaired or updated until one is. Run "keelson explain", and read the log of its pod.
       - alert: ClusterOperatorDown
-        expr: max by (namespace, name) (cluster_operator_up{job="cluster-version-operator"}) == 0
+        expr: |
+          max by (namespace, name) (cluster_operator_up{job="cluster-version-operator"}) == 0
+          unless on (name) keelson_suspended_operator
         for: 10m
         labels: { severity: critical }
         annotations:
@@ -23,7 +25,7 @@ groups:
             cluster_operator_conditions{job="cluster-version-operator", name!="version", condition="Degraded"}
             or cluster_operator_conditions{job="cluster-version-operator", name="version", condition="Failing"}
             or on (namespace, name) (cluster_operator_up{job="cluster-version-operator"} * 0 + 1)
-          ) == 1
+          ) == 1 unless on (name) keelson_suspended_operator
         for: 30m
         labels: { severity: warning }
         annotations:
@@ -33,7 +35,7 @@ groups:
         expr: |
           max by (namespace, name) (
             delta(cluster_operator_condition_transitions{job="cluster-version-operator", condition="Available"}[3m])
-          ) > 2
+          ) > 2 unless on (name) keelson_suspended_operator
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -34,8 +34,13 @@ const exemptionSchema = z.object({
 
 export const maxSuspensions = 200;
 
-/** Without `component`, it suspends everything. */
-const suspensionSchema = z.object({ component: text, reason: z.string(), until: time.optional() });
+/** Without `component`, it suspends everything. `since` tells one from an earlier one with the same reason. */
+const suspensionSchema = z.object({
+  component: text,
+  reason: z.string(),
+  since: time.optional(),
+  until: time.optional(),
+});
 
 /** The administrator's settings that ClusterVersion has no field for. */
 export const releaseStateSpecSchema = z.object({
@@ -105,9 +110,10 @@ const levelSchema = z.object({
   components: z.array(z.object({ name: z.string(), done: count, total: count })).optional(),
 });
 
+const objectDriftSchema = z.object({ object: objectRefSchema, ...changeSchema.shape });
+
 const driftSchema = z.object({
-  object: objectRefSchema,
-  ...changeSchema.shape,
+  ...objectDriftSchema.shape,
   repairedAt: time,
   repairMilliseconds: count,
 });
@@ -272,6 +278,10 @@ export const releaseStateStatusSchema = z.object({
   announced: announcedSchema.optional(),
   /** Absent while the webhook has nothing to report. */
   webhook: webhookStatusSchema.optional(),
+  /** What had drifted when a suspension last ended. */
+  resumed: z.object({ drift: z.array(objectDriftSchema), omitted: count }).optional(),
+  /** The exemptions that expired up to this time have been reported. */
+  expiriesReported: time.optional(),
   /** Newest first. */
   drift: z.array(driftSchema).optional(),
   /** Where the time of the latest installs and updates went, newest first. */
@@ -283,6 +293,7 @@ export type ReleaseStateStatus = z.infer<typeof releaseStateStatusSchema>;
 export type Exemption = NonNullable<ReleaseStateSpec["exemptions"]>[number];
 export type Suspension = z.infer<typeof suspensionSchema>;
 export type ObjectChange = z.infer<typeof changeSchema>;
+export type ObjectDrift = z.infer<typeof objectDriftSchema>;
 export type Retry = NonNullable<ReleaseStateSpec["retries"]>[number];
 export type StartedJob = z.infer<typeof startedJobSchema>;
 export type OperatorSettings = z.infer<typeof operatorSchema>;

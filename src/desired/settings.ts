@@ -1,3 +1,4 @@
+import { unexpired } from "../api/expiry.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../api/object.ts";
 import { upstreamDeployment } from "../api/operator-refs.ts";
 import type { Exemption, HelmComponent, KeptFields, ReleaseStateSpec, Retry } from "../api/release-state.ts";
@@ -55,7 +56,7 @@ export function settingsOf({ inputs, spec, status, flags }: Cluster, now: number
       apiServer: withoutMetadata(inputs.apiServer),
       owner: flags.ownerReferences && uid && !deletionTimestamp ? { name: "version", uid } : undefined,
     },
-    exemptions: spec.exemptions ?? [],
+    exemptions: unexpired(spec.exemptions, now),
     pause: pause && { beforeRunLevel: pause.beforeRunLevel },
     scaleToZero: flags.takeover ? [upstreamDeployment] : [],
     allowedRestarts: flags.takeover ? (spec.allowedRestarts ?? []) : undefined,

@@ -1,6 +1,7 @@
 // The exemptions under which a webhook or an admission policy may be left bypassed.
 import { policyBindingKind, webhookConfigurationKinds } from "../api/admission.ts";
 import { exemptedKind } from "../api/exemptions.ts";
+import { unexpired } from "../api/expiry.ts";
 import { groupKind, type ObjectRef } from "../api/object.ts";
 import type { ReleaseStateSpec } from "../api/release-state.ts";
 import { exemptCommand } from "../rollout/remedies.ts";
@@ -13,8 +14,8 @@ const webhookFields = /^webhooks(?:\[[^\]]*\](?:\.failurePolicy|\.matchCondition
 const bindingFields = /^spec(?:\.validationActions(?:\[.*)?)?$/;
 
 /** The exemptions of a webhook's `failurePolicy` or `matchConditions`, or of a policy binding's `validationActions`. */
-export function admissionExemptions({ exemptions = [] }: ReleaseStateSpec): AdmissionExemption[] {
-  return exemptions.flatMap((exemption) => {
+export function admissionExemptions({ exemptions }: ReleaseStateSpec, now: number): AdmissionExemption[] {
+  return unexpired(exemptions, now).flatMap((exemption) => {
     const kind = [...webhookConfigurationKinds, policyBindingKind].find(
       (one) => groupKind(one) === exemptedKind(exemption),
     );

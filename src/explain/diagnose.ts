@@ -8,6 +8,7 @@ import { conditionFindings } from "./findings/conditions.ts";
 import { exemptionFindings } from "./findings/exemptions.ts";
 import { podFindings } from "./findings/pods.ts";
 import { leftoverFindings } from "./findings/pruning.ts";
+import { suspensionFindings } from "./findings/suspensions.ts";
 import { verdictFindings } from "./findings/verdicts.ts";
 import { overviewOf } from "./overview/overview.ts";
 import { headline, progressText } from "./overview/text.ts";
@@ -23,6 +24,7 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
   const all = [...reported, ...admissionFindings(cluster, reported)];
   const findings = [
     ...(all.length > 0 ? all : podFindings(cluster)),
+    ...suspensionFindings(cluster),
     ...exemptionFindings(cluster),
     ...leftoverFindings(cluster),
   ]
@@ -31,7 +33,8 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
   const has = (severity: Finding["severity"]): boolean => findings.some((finding) => finding.severity === severity);
   const isUnobserved = cluster.problems.some(({ reason }) => reason === notObservedReason);
   const isPartial = isUnobserved || cluster.gaps.length > 0 || (!cluster.version && cluster.operators.length === 0);
-  const otherwise = isPartial ? "Unknown" : cluster.isRollingOut ? "Progressing" : "Healthy";
+  const atRest = findings.some(({ cause }) => cause === "Suspended") ? "Suspended" : "Healthy";
+  const otherwise = isPartial ? "Unknown" : cluster.isRollingOut ? "Progressing" : atRest;
   const state = has("Failing") ? "Failing" : has("Blocked") ? "Blocked" : otherwise;
   const omitted = cluster.report?.omitted ?? 0;
   const overflow = omitted > 0 ? [`${counted(omitted, "more verdict")} did not fit in ReleaseState`] : [];
@@ -74,6 +77,7 @@ const stateText: Record<Diagnosis["state"], string> = {
   Blocked: "blocked",
   Progressing: "nothing is in the way",
   Healthy: "all is well",
+  Suspended: "nothing is failing, but repair is suspended",
   Unknown: "nothing is wrong in what could be read",
 };
 

@@ -10,6 +10,7 @@ export type Cause =
   | "ValuesRefused"
   | "RequestWaiting"
   | "Paused"
+  | "Suspended"
   | "MissingKind"
   | "MissingNamespace"
   | "WriteFailed"
@@ -56,7 +57,7 @@ export type Diagnosis = {
   source: string;
   takenAt: string;
   /** `Unknown` when nothing is wrong in what could be read, and something could not be. */
-  state: "Failing" | "Blocked" | "Progressing" | "Healthy" | "Unknown";
+  state: "Failing" | "Blocked" | "Progressing" | "Healthy" | "Suspended" | "Unknown";
   summary: string;
   /** The root cause first. */
   findings: Finding[];

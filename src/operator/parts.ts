@@ -1,4 +1,5 @@
 import { withExemption } from "../api/exemptions.ts";
+import { unexpired } from "../api/expiry.ts";
 import { groupOf, type ObjectRef } from "../api/object.ts";
 import { parseReleaseState } from "../api/release-state.ts";
 import { appliedManifests } from "../desired/values/revisions.ts";
@@ -17,6 +18,7 @@ import { StatusEvents } from "./status/events.ts";
 import { operatorSettings } from "./status/operator-settings.ts";
 import { StatusStore } from "./status/store.ts";
 import { StatusWriter } from "./status/writer.ts";
+import { Suspensions } from "./suspensions.ts";
 import { Values } from "./values/values.ts";
 import { WriteGuard } from "./write-guard.ts";
 
@@ -31,6 +33,7 @@ export type Parts = {
   helm: HelmSurvey;
   updates: AvailableUpdates;
   spec: SpecBackup;
+  suspensions: Suspensions;
   status: StatusStore;
   writer: StatusWriter;
   events: StatusEvents;
@@ -54,6 +57,7 @@ export function createParts(context: OperatorContext): Parts {
     ...releases.saved,
     ...helm.saved,
     ...notifier.saved,
+    ...suspensions.saved,
     lease: `${options.namespace}/${options.leaseName}`,
     operator: operatorSettings(options),
   }));
@@ -81,9 +85,10 @@ export function createParts(context: OperatorContext): Parts {
     onChange: (isMilestone) => enqueue(isMilestone || !status.hasSaved(rollout.savedJobs) ? "now" : "throttled"),
     onRepair: (record) => {
       status.addRepair(record);
-      events.repaired(record, spec.current.exemptions ?? []);
+      events.repaired(record, unexpired(spec.current.exemptions, Date.now()));
     },
   });
+  const suspensions: Suspensions = new Suspensions(context, rollout, saved);
   const newCheck = (): Preflight => new Preflight(context, () => ({ saved: rollout.saved, findEarlier }));
   const values: Values = new Values(context, events, newCheck());
   return {
@@ -96,6 +101,7 @@ export function createParts(context: OperatorContext): Parts {
     helm,
     updates: new AvailableUpdates(context),
     spec,
+    suspensions,
     status,
     writer,
     events,

@@ -32,12 +32,13 @@ export class ClusterVersionReconciler {
   }
 
   async reconcile(): Promise<ReconcileResult> {
+    const expiresAt = this.parts.suspensions.update(this.parts.spec.current, Date.now());
     const [snapshot, carried] = readSnapshot(this.#context, this.parts, this.#carried);
     this.#carried = carried;
     const decision = decide(snapshot);
     try {
       const requeueAt = await writeStatus({ ...this.#context, ...this.parts }, snapshot, decision);
-      return { requeueAt: Math.min(requeueAt, decision.requeueAt ?? Infinity) };
+      return { requeueAt: Math.min(requeueAt, expiresAt, decision.requeueAt ?? Infinity) };
     } finally {
       // Also when the write has failed, since repair must not depend on the status.
       if (!this.#isStopped) await this.#handOver(snapshot, decision);

@@ -1,5 +1,5 @@
 import type { KubeObject, ObjectRef } from "../api/object.ts";
-import type { DriftRecord, ReleaseStateStatus, RolloutReport } from "../api/release-state.ts";
+import type { DriftRecord, ReleaseStateStatus, RolloutReport, Suspension } from "../api/release-state.ts";
 import { messageOf } from "../api/text.ts";
 import { noSettings, type Settings } from "../desired/settings.ts";
 import { changesBetween, completedOf, type DesiredState } from "../desired/state.ts";
@@ -28,11 +28,15 @@ import type { Verdict } from "./readiness/verdict.ts";
 import { type RolloutSnapshot, snapshotOf } from "./snapshot.ts";
 import { PlanState } from "./state/plan-state.ts";
 import { Records, type SavedRecords } from "./state/records.ts";
+import { SuspensionGuard } from "./suspension-guard.ts";
 
 /** Counts what a rollout does, for metrics. */
 export type Meter = { repaired(record: DriftRecord): void; writeFailed(): void };
 
-export type RolloutOptions = Omit<ActionContext, "observer" | "detector" | "records" | "settings" | "mayAdvance"> & {
+export type RolloutOptions = Omit<
+  ActionContext,
+  "observer" | "detector" | "records" | "settings" | "suspensions" | "mayAdvance"
+> & {
   crds: CrdWatch;
   saved: ReleaseStateStatus;
   readEarlier: ReadEarlier;
@@ -93,6 +97,7 @@ export class Rollout {
     const context: ActionContext = {
       ...options,
       settings,
+      suspensions: new SuspensionGuard(() => options.onChange(true)),
       observer: this.#observer,
       detector: new DriftDetector(client.discovery, crds, settings, this.#records.comparisons),
       records: this.#records,
@@ -139,6 +144,10 @@ export class Rollout {
     return this.#records.jobs.saved;
   }
 
+  get suspensions(): Pick<SuspensionGuard, "active" | "confirmed" | "covers"> {
+    return this.#context.suspensions;
+  }
+
   get plan(): Plan | undefined {
     return this.#state?.plan;
   }
@@ -181,6 +190,16 @@ export class Rollout {
     } else if (changes.earlier) this.#state?.setEarlier(desired.earlier);
     if (changes.settings || changes.plan || changes.earlier) this.#markDirty(this.plan?.steps ?? []);
     this.resume();
+  }
+
+  /** These are not part of the desired state, since they must hold even while there is no new one to give. */
+  setSuspensions(active: readonly Suspension[]): void {
+    if (!this.#context.suspensions.set(active) || !this.#state) return;
+    this.#inFlight.clear();
+    this.#pruner.settingsChanged();
+    for (const task of this.#tasks) task.suspensionsChanged?.();
+    for (const step of this.#state.plan.steps) this.#dirty.add(step);
+    this.#decideDirty();
   }
 
   /** Lists every watched kind again, in case a single stream has gone silent. */
@@ -276,7 +295,7 @@ export class Rollout {
       const { action, recheckAt, watches, affected } = state.reconsider(step, now);
       for (const watch of watches) this.#observer.open(watch);
       for (const other of affected) this.#dirty.add(other);
-      if (!this.#isDrifted(step)) finishRepair(this.#context, step);
+      if (!this.#isDrifted(step) && !this.verdicts.get(step)?.drift) finishRepair(this.#context, step);
       this.#postponed.delete(step);
       if (action && !this.#mayRun(action)) this.#postponed.set(step, action);
       else if (action && !this.#inFlight.has(step.id)) this.#queue.add(step.id);

@@ -28,6 +28,8 @@ export type RolloutSnapshot = {
   isComplete: boolean;
   /** What has left the release without being pruned. Undefined if there is no record of that. */
   leftovers: readonly ObjectRef[] | undefined;
+  /** What this release or an earlier one wrote, and has not been seen to go. */
+  written: readonly ObjectRef[];
   /** Whether steps are still being observed or written. */
   isBusy: boolean;
   /** The components that have a step which is not done. */
@@ -61,6 +63,7 @@ export function snapshotOf(
     isObserved: progress.isObserved,
     isComplete: progress.isComplete && pruner.isDone,
     leftovers: pruning.leftovers,
+    written: pruner.store.record?.entries.flatMap(({ ref, goneIn }) => (goneIn ? [] : [ref])) ?? [],
     isBusy: !progress.isObserved || isWriting,
     unfinishedComponents: new Set(unfinished.map(({ manifest }) => manifest.component)),
     pendingDeletions: pendingDeletionsOf(plan, view),

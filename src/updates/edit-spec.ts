@@ -34,6 +34,8 @@ export function editSpec(
     return before;
   };
   return retry(attempt, new AbortController().signal, (error) => {
+    if (hasCode(error, 400) && error.message.includes('unknown field "spec.'))
+      throw new Error(`the cluster's Keelson is too old for this, so nothing was changed: ${error.message}`);
     if (!hasCode(error, 409)) throw error;
   });
 }

@@ -29,6 +29,13 @@ export function candidatesFor(program: Command, words: readonly string[]): Candi
   return all().filter((candidate) => candidate.word.startsWith(word));
 }
 
+/** Whether the last of `words` is where a command takes a component, which only the cluster knows. */
+export function awaitsComponent(program: Command, words: readonly string[]): boolean {
+  const { command, operands, openOption } = positionAfter(program, words.slice(0, -1));
+  const isOperand = !openOption && !words.at(-1)?.startsWith("-") && words[0] !== "help";
+  return isOperand && command.registeredArguments[operands]?.name() === "component";
+}
+
 function positionAfter(program: Command, words: readonly string[]): Position {
   const position: Position = { command: program, operands: 0, openOption: undefined };
   for (const word of words) {

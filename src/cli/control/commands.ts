@@ -18,21 +18,41 @@ function runLevel(text: string): string {
   return text;
 }
 
+function withExpiry(command: Command, what: string): Command {
+  return command
+    .addOption(new Option("--for <duration>", `${what} after this long`).argParser(milliseconds).conflicts("until"))
+    .option("--until <time>", `${what} at this time, such as 2030-01-31T18:00Z`, instant);
+}
+
+const confirmationOption = (): Option =>
+  new Option("--timeout <duration>", "how long to wait for the operator to confirm")
+    .argParser(milliseconds)
+    .default(30_000, "30s");
+
 /** The commands that edit ReleaseState's spec. */
 export function addControlCommands(program: Command): void {
   const add = (name: string, summary: string): Command => withClusterOptions(program.command(name).summary(summary));
 
-  add("pause", "Hold updates at a barrier")
+  withExpiry(add("pause", "Hold updates at a barrier"), "resume")
     .description("Hold this update, or the next, at a barrier between run levels. Repair goes on meanwhile")
     .requiredOption("--reason <text>", "why, for whoever finds the cluster paused")
     .option("--before-run-level <level>", "go on up to this run level (default: the next barrier)", runLevel)
-    .addOption(new Option("--for <duration>", "resume after this long").argParser(milliseconds).conflicts("until"))
-    .option("--until <time>", "resume at this time, such as 2030-01-31T18:00Z", instant)
     .action(lazy(async () => (await import("./pause.ts")).pause));
 
-  add("resume", "End a pause")
-    .description("End a pause, so that updates go on")
-    .action(lazy(async () => (await import("./pause.ts")).resume));
+  withExpiry(add("suspend", "Stop repairing and updating a component"), "resume")
+    .description("Stop repair and updates of a component or of everything or, with no arguments, list the suspensions")
+    .argument("[component]", "a component of the release (default: everything)")
+    .option("--reason <text>", "why, for whoever finds it suspended")
+    .addOption(confirmationOption())
+    .addOption(outputOption())
+    .action(lazy(async () => (await import("./suspend.ts")).runSuspend));
+
+  add("resume", "End a pause or a suspension")
+    .description("End a pause or, if there is none, a suspension, and tell what is then repaired")
+    .argument("[component]", "end the suspension of this component, and leave a pause")
+    .option("--suspensions", "end every suspension, and leave a pause")
+    .addOption(confirmationOption())
+    .action(lazy(async () => (await import("./resume.ts")).runResume));
 
   add("windows", "Show or set the maintenance windows")
     .description("Show the maintenance windows, outside which no update starts, or replace them")
@@ -41,7 +61,7 @@ export function addControlCommands(program: Command): void {
     .addOption(outputOption())
     .action(lazy(async () => (await import("./windows.ts")).runWindows));
 
-  add("exempt", "Leave single fields of an object to others")
+  withExpiry(add("exempt", "Leave single fields of an object to others"), "end the exemption")
     .description("Exempt fields of an object from repair and from updates or, with no arguments, list the exemptions")
     .argument("[kind]", "with its group, such as Deployment.apps or ConfigMap")
     .argument("[name]", "namespace/name, or the name of a cluster-scoped object")

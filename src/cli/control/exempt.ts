@@ -1,19 +1,24 @@
 import { releaseStateCrd } from "../../api/crds.ts";
 import { exemptedKind, withExemption, withoutExemption } from "../../api/exemptions.ts";
+import { unexpired } from "../../api/expiry.ts";
 import { kinds, releaseStateRef } from "../../api/kinds.ts";
 import { qualifiedName } from "../../api/object.ts";
 import { upstreamDeploymentRef } from "../../api/operator-refs.ts";
 import type { Exemption } from "../../api/release-state.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { printResult, table } from "../output.ts";
+import { printResult, printToStderr, table } from "../output.ts";
 import { editSpec } from "../../updates/edit-spec.ts";
 import { type ClusterOptions, requireKeelson, whenServed, withClient } from "../cluster.ts";
+import { type ExpiryOptions, untilOf } from "./options.ts";
 
 type Word = string | undefined;
-type Flags = ClusterOptions & { remove?: boolean; keep?: boolean };
+type Flags = ClusterOptions & ExpiryOptions & { remove?: boolean; keep?: boolean };
 
 export async function runExempt(kind: Word, name: Word, fields: string[], flags: Flags): Promise<void> {
-  const given = kind !== undefined || flags.remove || flags.keep ? exemptionOf(kind, name, fields, flags) : undefined;
+  const until = untilOf(flags);
+  if (until && flags.remove) throw new Error("--remove ends an exemption at once, and takes no --for or --until");
+  const isEdit = kind !== undefined || flags.remove || flags.keep || until;
+  const given = isEdit ? { ...exemptionOf(kind, name, fields, flags), until } : undefined;
   await withClient(flags, async (client) => {
     if (given && !flags.remove) await prepareForTakeover(client);
     await requireKeelson(client);
@@ -22,12 +27,13 @@ export async function runExempt(kind: Word, name: Word, fields: string[], flags:
       throw new Error(`${given.kind} is not a kind of the core group: add its group, as in Deployment.apps`);
     let exemptions: Exemption[] = [];
     await editSpec(client, (spec) => {
-      exemptions = spec.exemptions ?? [];
+      exemptions = unexpired(spec.exemptions, Date.now());
       if (!given) return {};
       exemptions = (flags.remove ? withoutExemption : withExemption)(exemptions, given);
       return { exemptions: exemptions.length > 0 ? exemptions : undefined };
     });
     await printResult(flags.output, { exemptions }, () => describe(exemptions));
+    if (given?.keep && until) printToStderr(`From ${until} on, a release may delete the object again.`);
   });
 }
 
@@ -41,9 +47,10 @@ async function prepareForTakeover(client: KubeClient): Promise<void> {
 function describe(exemptions: Exemption[]): string {
   const rows = exemptions.flatMap((one) => {
     const fields = one.keep ? [...one.fields, "(never deleted)"] : one.fields;
-    return fields.map((field) => [exemptedKind(one), qualifiedName(one), field]);
+    return fields.map((field) => [exemptedKind(one), qualifiedName(one), field, one.until ?? ""]);
   });
-  return rows.length > 0 ? table(["kind", "name", "field"], rows) : "No field is exempt.";
+  const expiry = exemptions.some(({ until }) => until) ? ["until"] : [];
+  return rows.length > 0 ? table(["kind", "name", "field", ...expiry], rows) : "No field is exempt.";
 }
 
 function exemptionOf(kind = "", name = "", fields: string[], { remove, keep }: Flags): Exemption {

@@ -8,6 +8,7 @@ import { diagnosisText } from "./text.ts";
 
 const exitCodes: Record<Diagnosis["state"], number> = {
   Healthy: 0,
+  Suspended: 0,
   Progressing: 0,
   Failing: 1,
   Blocked: 1,

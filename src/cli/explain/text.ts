@@ -10,6 +10,7 @@ const colours: Record<Finding["severity"] | Diagnosis["state"], Colour> = {
   Failing: "red",
   Blocked: "yellow",
   Unknown: "yellow",
+  Suspended: "yellow",
   Note: "cyan",
   Progressing: "green",
   Healthy: "green",

@@ -1,5 +1,6 @@
 import { clusterOperatorCrd, clusterVersionCrd, releaseStateCrd } from "../../api/crds.ts";
 import { exemptedObject } from "../../api/exemptions.ts";
+import { unexpired } from "../../api/expiry.ts";
 import { parseJson } from "../../api/json.ts";
 import { releaseStateRef } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
@@ -80,6 +81,8 @@ export async function runInstall(source: string | undefined, options: InstallOpt
 }
 
 async function exemptFields(client: KubeClient): Promise<string[]> {
-  const { exemptions = [] } = parseReleaseState(await despiteOutage(() => client.get(releaseStateRef), say)).spec;
-  return exemptions.flatMap((one) => one.fields.map((field) => `${exemptedObject(one)}: ${field}`));
+  const { exemptions } = parseReleaseState(await despiteOutage(() => client.get(releaseStateRef), say)).spec;
+  return unexpired(exemptions, Date.now()).flatMap((one) =>
+    one.fields.map((field) => `${exemptedObject(one)}: ${field}`),
+  );
 }

@@ -88,7 +88,7 @@ async function cleanUp(client: KubeClient): Promise<void> {
   await removeOverride(client);
   // The next takeover asks again.
   const { spec } = await editSpec(client, () => ({ allowedRestarts: undefined }));
-  for (const exemption of admissionExemptions(spec))
+  for (const exemption of admissionExemptions(spec, Date.now()))
     say(`  ${bypassText(exemption)}, and nothing restores it now: check ${exemption.fields.join(", ")}`);
   if (await client.delete(bindingRef)) say(`  ${objectKey(bindingRef)} deleted`);
 }

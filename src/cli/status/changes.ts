@@ -2,12 +2,14 @@ import { printable } from "../../api/text.ts";
 import type { Overview } from "../../explain/overview/overview.ts";
 import { duration } from "../../explain/time.ts";
 import {
+  exemptionText,
   headline,
   operatorStates,
   pauseText,
   progressText,
   repairText,
   staleText,
+  suspensionText,
 } from "../../explain/overview/text.ts";
 import { oneLine } from "../output.ts";
 import { notRunningText } from "./text.ts";
@@ -30,6 +32,8 @@ function logLines(overview: Overview): Map<string, string> {
   if (pause) add(pauseText(pause));
   for (const warning of overview.warnings) add(oneLine(`Warning: ${warning}`, 500));
   for (const { failing, message } of waits) add(oneLine(`${failing ? "Failing" : "Waiting"}: ${message}`, 500));
+  for (const suspension of overview.suspensions) add(suspensionText(suspension));
+  for (const exemption of overview.exemptions) add(`Exempt: ${exemption.object}: ${exemptionText(exemption)}`);
   for (const repair of repairs.toReversed())
     add(`Repaired ${repair.object} at ${repair.repairedAt}, which was ${repairText(repair)}`, JSON.stringify(repair));
   return lines;

@@ -1,4 +1,5 @@
 import { groupBy } from "../../api/group-by.ts";
+import { suspendedReason } from "../../api/suspensions.ts";
 import { modeTraits } from "../../explain/modes.ts";
 import { type LevelView, type Overview, waitsIn } from "../../explain/overview/overview.ts";
 import { age, duration, timeOf } from "../../explain/time.ts";
@@ -14,6 +15,7 @@ import {
 } from "../../explain/overview/text.ts";
 import { listed } from "../../explain/text.ts";
 import { type Cell, type Colour, oneLine, paint, table } from "../output.ts";
+import { exemptionsText, suspensionLines } from "./suspensions.ts";
 
 const maxWaits = 10;
 const maxRepairs = 5;
@@ -46,11 +48,17 @@ export function statusText(overview: Overview, brief = false): string {
     `${paint("bold", oneLine(headline(overview)))}${details && `: ${details}`}`,
     running || !version ? "" : paint("red", notRunningText),
     pause ? paint("yellow", oneLine(pauseText(pause))) : "",
+    ...suspensionLines(overview.suspensions, brief ? 2 : maxWaits),
     overview.leftovers > 0 ? `${leftoversText(overview.leftovers)}: see "keelson prune"` : "",
     ...unread.map(({ kind, reason }) => paint("yellow", oneLine(`Cannot read ${kind}: ${reason}`, 500))),
     ...warningLines(warnings, brief ? 1 : maxWarnings),
   ];
-  const tables = [levelsText(overview, brief), waitsText(overview), operatorsText(overview, brief)];
+  const tables = [
+    levelsText(overview, brief),
+    waitsText(overview),
+    operatorsText(overview, brief),
+    exemptionsText(overview.exemptions, brief),
+  ];
   return [head.filter(Boolean).join("\n"), ...tables, repairsText(overview)].filter(Boolean).join("\n\n");
 }
 
@@ -81,8 +89,10 @@ function waitsText({ waits, takenAt }: Overview): string {
   const worstFirst = waits.toSorted((a, b) => Number(b.failing) - Number(a.failing));
   const causes = groupBy(worstFirst, ({ need, object }) => need ?? object);
   const shown = causes.slice(0, maxWaits);
-  const rows = shown.map(([{ failing, since, message }, ...others]): Cell[] => [
-    failing ? { text: "Failing", colour: "red" } : { text: "Waiting", colour: "yellow" },
+  const rows = shown.map(([{ failing, reason, since, message }, ...others]): Cell[] => [
+    failing
+      ? { text: "Failing", colour: "red" }
+      : { text: reason === suspendedReason ? "Suspended" : "Waiting", colour: "yellow" },
     age(since, takenAt),
     oneLine(message) + (others.length > 0 ? ` (and so for ${others.length} more)` : ""),
   ]);

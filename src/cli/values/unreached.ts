@@ -1,4 +1,5 @@
 // Values that an exemption keeps out of an object. Adoption adds exemptions, so the administrator may not know of them.
+import { unexpired } from "../../api/expiry.ts";
 import { objectKey } from "../../api/object.ts";
 import { type ExemptValue, exemptValues } from "../../desired/values/exempt.ts";
 import { parseInWorker } from "../../release/store/worker.ts";
@@ -8,7 +9,7 @@ import { oneLine } from "../output.ts";
 import { readFiles } from "./parameters.ts";
 
 export async function readUnreached(context: Context, image: string): Promise<ExemptValue[]> {
-  const { exemptions = [] } = context.cluster.spec;
+  const exemptions = unexpired(context.cluster.spec.exemptions, Date.now());
   if (exemptions.length === 0) return [];
   const { profile, exclude } = context.flags;
   return exemptValues(await parseInWorker(await readFiles(context, image), { image, profile, exclude }), exemptions);

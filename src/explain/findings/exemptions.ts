@@ -4,8 +4,8 @@ import type { Finding } from "../diagnosis.ts";
 import type { ClusterFacts } from "../state.ts";
 
 /** Only notes, because such an exemption may be meant to stay. */
-export function exemptionFindings({ releaseState }: ClusterFacts): Finding[] {
-  return admissionExemptions(releaseState?.spec ?? {}).map((exemption) => ({
+export function exemptionFindings({ releaseState, snapshot }: ClusterFacts): Finding[] {
+  return admissionExemptions(releaseState?.spec ?? {}, snapshot.takenAt).map((exemption) => ({
     severity: "Note",
     cause: "AdmissionExempt",
     title: bypassText(exemption),

@@ -2,6 +2,7 @@ import { groupBy } from "../../api/group-by.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { objectKey } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
+import { isSuspended } from "../../api/suspensions.ts";
 import { isFailing } from "../../rollout/readiness/verdict.ts";
 import { blockedWork } from "./blocked-work.ts";
 import type { ClusterFacts, VerdictGroup } from "../state.ts";
@@ -14,8 +15,11 @@ import { parseWriteFailure } from "../parse-messages.ts";
 
 /** One finding for each cause, however many objects it stops. */
 export function verdictFindings(cluster: ClusterFacts): Finding[] {
-  const groups = groupBy(cluster.verdicts, causeKey);
-  const providers = cluster.verdicts.filter(({ object }) => isKind(object, kinds.crd, kinds.namespace));
+  const groups = groupBy(
+    cluster.verdicts.filter((verdict) => !isSuspended(verdict)),
+    causeKey,
+  );
+  const providers = groups.flat().filter(({ object }) => isKind(object, kinds.crd, kinds.namespace));
   // If the manifest that provides a missing kind or namespace has a verdict too, that verdict is the cause.
   const providerOf = ([{ needProvider }]: VerdictGroup): ReportedVerdict | undefined =>
     providers.find(({ file }) => file === needProvider);

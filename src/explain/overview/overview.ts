@@ -90,7 +90,7 @@ export function overviewOf(cluster: ClusterFacts): Overview {
       conditionWarnings(cluster),
       webhookWarning(releaseState?.status.webhook) ?? [],
       cluster.gaps,
-      admissionExemptions(releaseState?.spec ?? {}).map(
+      admissionExemptions(releaseState?.spec ?? {}, snapshot.takenAt).map(
         (exemption) => `${bypassText(exemption)}, under an exemption: see "keelson explain"`,
       ),
       report?.warnings ?? [],

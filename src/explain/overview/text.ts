@@ -59,7 +59,7 @@ export function pauseText({ reached, until, reason, ...where }: PauseView): stri
 
 export function suspensionText({ component, until, reason, confirmed }: SuspensionView): string {
   const pending = confirmed ? "" : " (not yet confirmed by the operator)";
-  return `${component ?? "Everything"} is suspended until ${until ?? '"keelson resume"'}${pending}: ${reason}`;
+  return `${component || "Everything"} is suspended${until ? ` until ${until}` : ""}${pending}: ${reason}`;
 }
 
 export function exemptionText({ fields, keep, until }: ExemptionView): string {

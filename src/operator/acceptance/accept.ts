@@ -1,6 +1,7 @@
 // Decides whether the requested release is accepted, which makes it the newest entry of the history. Pure.
 import type { HistoryEntry } from "../../api/cluster-version.ts";
 import type { NewCondition } from "../../api/conditions.ts";
+import { isAllSuspended } from "../../api/suspensions.ts";
 import { nextOpening } from "../../api/windows.ts";
 import { mayLoseData } from "../../rollout/data-loss/check.ts";
 import { checkUpdate, windowsFor } from "../../updates/check-update.ts";
@@ -118,6 +119,7 @@ export function accept(snapshot: ClusterSnapshot): Acceptance {
   // Once one point of no return refuses the request, there is no reason to hold the update at the next.
   const isPast = blockingChecks.includes(pointOfNoReturnCheck) && { mayGoBack: undefined };
   if (blockers.length > 0) return { ...held(conditions.blocked(release, blockers)), ...isPast };
+  if (isAllSuspended(cluster.spec, now)) return held(conditions.suspended(release));
   const windows = windowsFor(cluster, release);
   const opensAt = nextOpening(windows, now);
   if (opensAt !== now) return { ...held(conditions.outsideWindows(release, windows, opensAt)), requeueAt: opensAt };

@@ -1,5 +1,6 @@
 import type { ClusterVersionStatus, DesiredUpdate } from "../../api/cluster-version.ts";
 import { conditionIs } from "../../api/conditions.ts";
+import { isAllSuspended } from "../../api/suspensions.ts";
 import { nextOpening } from "../../api/windows.ts";
 import { activePause } from "../../desired/settings.ts";
 import { checkUpdate } from "../../updates/check-update.ts";
@@ -16,7 +17,7 @@ export function autoUpdate(
 ): { request?: DesiredUpdate; requeueAt?: number } {
   const { rawSpec, spec, inputs } = cluster;
   if (!enableAutoUpdate || !inputs.clusterVersion || rawSpec.desiredUpdate?.mode || activePause(spec, now)) return {};
-  if (!conditionIs(status.conditions, "ReleaseAccepted", "True")) return {};
+  if (isAllSuspended(spec, now) || !conditionIs(status.conditions, "ReleaseAccepted", "True")) return {};
   const clusterVersion = { ...cluster.clusterVersion, spec: rawSpec, status };
   const written = { ...cluster, clusterVersion };
   const request = chooseAutoUpdate(clusterVersion, (target) => checkUpdate(written, target).blockers.length === 0);

@@ -2,6 +2,7 @@
 import type { ClusterVersion } from "../../api/cluster-version.ts";
 import { findCondition, type NewCondition, timestamp } from "../../api/conditions.ts";
 import { invalidValuesReason, notObservedReason } from "../../api/release-state.ts";
+import { suspendedReason } from "../../api/suspensions.ts";
 import { truncate } from "../../api/text.ts";
 import { type MaintenanceWindow, windowProblem } from "../../api/windows.ts";
 import type { ReleaseName } from "../../updates/history.ts";
@@ -62,6 +63,10 @@ export function invalidValues(name: ReleaseName, problems: string): NewCondition
 
 export function deferred(name: ReleaseName): NewCondition {
   return pending("DeferredByInstall", `The request for ${describe(name)} waits until the install has completed`);
+}
+
+export function suspended(name: ReleaseName): NewCondition {
+  return pending(suspendedReason, `The request for ${describe(name)} waits while everything is suspended`);
 }
 
 export function notObserved(name: ReleaseName): NewCondition {

@@ -16,6 +16,7 @@ import type { Controller } from "../controller.ts";
 import type { OperatorOptions } from "../options.ts";
 import { versionMetrics } from "./cluster-version.ts";
 import { conditionsOf, operatorMetrics } from "./operators.ts";
+import { suspensionMetrics } from "./suspensions.ts";
 
 export type MonitoringContext = {
   options: OperatorOptions;
@@ -95,6 +96,7 @@ export class Collector implements Meter {
       constGauge("cluster_installer", "What installed the cluster.", [{ labels: this.#installer(), value: 1 }]),
       ...rolloutMetrics(reconciler),
       ...webhookMetrics(reconciler.parts.notifier.saved.webhook),
+      ...suspensionMetrics(reconciler.parts.rollout),
       constGauge("keelson_stale_watches", "Watches that may have missed changes.", client.freshness.stale.length),
       this.#errors,
       this.#repairs,

@@ -2,6 +2,7 @@
 import { groupBy } from "../../api/group-by.ts";
 import { objectKey } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
+import { suspendedReason } from "../../api/suspensions.ts";
 import { truncate } from "../../api/text.ts";
 import { degradedGraceMs, podsRefusedReason } from "../../rollout/readiness/gates.ts";
 import { isFailing } from "../../rollout/readiness/verdict.ts";
@@ -99,9 +100,10 @@ function pluralReason(verdicts: readonly ReportedVerdict[]): string {
 }
 
 function names(verdicts: readonly ReportedVerdict[]): string {
-  const all = verdicts.map(({ reason, need, object }) =>
-    operatorStates[reason] ? object.name : (need ?? objectKey(object)),
-  );
+  const all = verdicts.map(({ reason, need, object, component }) => {
+    if (reason === suspendedReason) return `suspended ${component ? `component ${component}` : objectKey(object)}`;
+    return operatorStates[reason] ? object.name : (need ?? objectKey(object));
+  });
   const max = verdicts.every(({ reason }) => operatorStates[reason]) ? 50 : maxListed;
   return listed([...new Set(all)].toSorted(), max).join(", ");
 }

@@ -48,8 +48,9 @@ export function rolloutReport(rollout: RolloutSnapshot, cluster: Cluster): Rollo
 /** Likely mistakes that block nothing. */
 function warningsOf(rollout: RolloutSnapshot, { clusterVersion, spec }: Cluster): string[] {
   const { release } = rollout.desired.selected;
-  const [{ overrides = [] }, { exemptions = [], windows = [] }] = [clusterVersion.spec, spec];
-  const { leftovers = [] } = rollout;
+  const [{ overrides = [] }, { windows = [] }] = [clusterVersion.spec, spec];
+  const { exemptions } = rollout.desired.settings;
+  const { leftovers = [], written } = rollout;
   const unmatched = (what: string, item: Override | Exemption): string =>
     `the ${what} of ${item.kind} ${qualifiedName(item)} in group "${item.group ?? ""}" matches no manifest of ${release.version}`;
   return [
@@ -59,7 +60,7 @@ function warningsOf(rollout: RolloutSnapshot, { clusterVersion, spec }: Cluster)
       .map((override) => unmatched("override", override)),
     ...exemptions
       .filter((exemption) => !release.manifests.some(({ ref }) => exemptionMatches(exemption, ref)))
-      .filter((exemption) => !leftovers.some((ref) => exemptionMatches(exemption, ref)))
+      .filter((exemption) => !written.some((ref) => exemptionMatches(exemption, ref)))
       .map((exemption) => unmatched("exemption", exemption)),
     ...rollout.unknownFields.map(
       ({ ref, field }) => `the exempt field ${field} names nothing in ${ref.kind} ${qualifiedName(ref)}`,

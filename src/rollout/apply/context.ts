@@ -6,6 +6,7 @@ import type { Logger } from "../../kube/log.ts";
 import type { DriftDetector } from "../drift-detector.ts";
 import type { Observer } from "../observer.ts";
 import type { Records } from "../state/records.ts";
+import type { SuspensionGuard } from "../suspension-guard.ts";
 import type { FindManifest } from "./fields/replacement.ts";
 
 /** What a rollout's requests work with. Every response must go to `observer.record`. */
@@ -18,6 +19,7 @@ export type ActionContext = {
   namespace: string;
   log: Logger;
   settings: () => Settings;
+  suspensions: SuspensionGuard;
   /** Resolves once the records are stored in ReleaseState. */
   save: () => Promise<void>;
   /** Records at once that the point of no return with this ID is passed, and resolves once that is stored. */

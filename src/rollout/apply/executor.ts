@@ -8,7 +8,7 @@ import type { Action } from "../decide/input.ts";
 import { passesPoint } from "../decide/point-of-no-return.ts";
 import { startJob } from "../jobs/start.ts";
 import type { Plan, Step } from "../plan/plan.ts";
-import { deletedDrift } from "./fields/drift.ts";
+import { deletedDrift, maxReportedFields } from "./fields/drift.ts";
 import type { ActionContext } from "./context.ts";
 import { deleteForStep } from "./delete.ts";
 import { compareObject, writeObject } from "./object-writer.ts";
@@ -16,9 +16,13 @@ import { compareObject, writeObject } from "./object-writer.ts";
 type WriteAction = Extract<Action, { type: "Write" }>;
 
 const maxIdleWrites = 10;
-const maxReportedFields = 20;
 
 export async function runAction(context: ActionContext, plan: Plan, step: Step, action: Action): Promise<void> {
+  const run = (): Promise<void> => carryOut(context, plan, step, action);
+  await (action.type === "Compare" ? run() : context.suspensions.unlessSuspended(step.manifest.component, run));
+}
+
+async function carryOut(context: ActionContext, plan: Plan, step: Step, action: Action): Promise<void> {
   const { objects } = context.records;
   // With no wait since the decision, so that a rollback is either refused or seen in time to hold this step.
   if (passesPoint(step, action)) await context.passPoint(plan.image, pointId(step.manifest));

@@ -1,5 +1,5 @@
 import { isKind, kinds } from "../../api/kinds.ts";
-import type { KubeObject } from "../../api/object.ts";
+import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import type { WorkQueue } from "../../kube/queue.ts";
 import type { ActionContext } from "../apply/context.ts";
 import { hasFinalizer, listFinalized, removeFinalizer } from "../jobs/finalizers.ts";
@@ -40,12 +40,16 @@ export class FinalizerRemover implements BackgroundTask {
     this.queue.add(queueKey);
   }
 
+  suspensionsChanged(): void {
+    this.queue.add(queueKey);
+  }
+
   #awaited(): Set<string> {
     return this.#plan ? this.#context.records.jobs.awaitedIn(this.#plan) : new Set();
   }
 
   async #removeFinalizers(): Promise<void> {
-    const { client, save } = this.#context;
+    const { client, save, suspensions } = this.#context;
     const plan = this.#plan;
     const jobKinds = this.#listsPods ? [kinds.job, kinds.pod] : [kinds.job];
     const listed = this.#listedFor === plan ? [] : await listFinalized(client, jobKinds);
@@ -54,8 +58,12 @@ export class FinalizerRemover implements BackgroundTask {
     // Save after choosing, so that the outcome of every chosen Job is in what is saved.
     if (due.length > 0) await save();
     for (const job of due) {
-      await removeFinalizer(client, job);
-      this.#pending.delete(job.metadata.uid);
+      const remove = (): Promise<void> => removeFinalizer(client, job);
+      const component = plan?.steps.find(({ key }) => key === objectKey(refOf(job)))?.manifest.component;
+      // A suspension must not keep an administrator from deleting a Job.
+      const result = await (job.metadata.deletionTimestamp ? remove() : suspensions.unlessSuspended(component, remove));
+      if (result !== "Suspended") this.#pending.delete(job.metadata.uid);
+      else if (!this.#pending.has(job.metadata.uid)) this.#pending.set(job.metadata.uid, job);
     }
     this.#listedFor = plan;
   }

@@ -38,6 +38,10 @@ export class LateWrites implements BackgroundTask {
     for (const key of this.#deletable.keys()) this.queue.add(key);
   }
 
+  suspensionsChanged(): void {
+    for (const key of this.#deletable.keys()) this.queue.add(key);
+  }
+
   /** Records whether the step has deleted its object. */
   stepDecided(step: Step): void {
     if (this.#deletable.get(step.key)?.step !== step) return;
@@ -70,9 +74,15 @@ export class LateWrites implements BackgroundTask {
     if (!live || !stampOf(live) || !wasCreatedByKeelson(live) || isKept(settings(), manifest.ref)) return;
     if (!this.#context.mayAdvance()) throw new Error("the overrides and exemptions are not known to be current");
     try {
-      if (!live.metadata.deletionTimestamp)
-        await deleteUnlessLossy(this.#context, { manifest, live, orphans: false, immutable: [] }, { waivable: false });
-      if (hasFinalizer(live)) await removeFinalizer(client, live);
+      await this.#context.suspensions.unlessSuspended(manifest.component, async () => {
+        if (!live.metadata.deletionTimestamp)
+          await deleteUnlessLossy(
+            this.#context,
+            { manifest, live, orphans: false, immutable: [] },
+            { waivable: false },
+          );
+        if (hasFinalizer(live)) await removeFinalizer(client, live);
+      });
     } catch (error) {
       if (!(error instanceof DataLossError)) throw error;
       log.warn({ object: key, error: error.message }, "a late write brought it back, and deleting it would lose data");

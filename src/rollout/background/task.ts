@@ -8,6 +8,8 @@ export interface BackgroundTask {
   readonly queue: Pick<WorkQueue, "stop">;
   planChanged(plan: Plan): void;
   stepDecided(step: Step): void;
+  /** For a task that writes, to go on with what a suspension had held back. */
+  suspensionsChanged?(): void;
 }
 
 type TaskOptions = Pick<QueueOptions, "run" | "concurrency">;

@@ -11,9 +11,15 @@ import { unlessGoingBack } from "./point-of-no-return.ts";
 import { act, unobserved, write } from "./prerequisites.ts";
 import { driftOf, judgeReadiness, repair } from "./repair.ts";
 import { decideRunOnce, isRepairableJob } from "./run-once.ts";
+import { whileSuspended } from "./suspended.ts";
 
 /** Gives a step's verdict, and the action to take, if any. */
 export function decide(input: StepInput): Decision {
+  const decision = decideUnsuspended(input);
+  return input.suspended ? whileSuspended(input, decision) : decision;
+}
+
+function decideUnsuspended(input: StepInput): Decision {
   const { plan, step, applied } = input;
   const decision = unlessGoingBack(input, runsOnce(step) ? decideRunOnce(input) : decideOrdinary(input));
   const { verdict } = decision;

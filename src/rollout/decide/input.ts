@@ -48,6 +48,8 @@ export type StepFacts = {
   phaseApplied: boolean;
   /** Whether an administrator has exempted the object from deletion. */
   kept: boolean;
+  /** Whether the step's component is suspended, or the one that the object belonged to in an earlier release. */
+  suspended: boolean;
   /** Set if a takeover holds the write back, because changing these fields would restart pods. */
   heldFields: readonly string[] | undefined;
   /** Whether the step's Job may have run before a takeover, and nobody has allowed it to run again. */

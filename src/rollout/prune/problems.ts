@@ -1,6 +1,7 @@
 import { timestamp } from "../../api/conditions.ts";
 import { objectKey, type ObjectRef } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
+import { suspendedReason } from "../../api/suspensions.ts";
 import { messageOf, truncate } from "../../api/text.ts";
 import { shortGraceMs } from "../readiness/verdict.ts";
 import { exemptCommand } from "../remedies.ts";
@@ -17,6 +18,7 @@ type Problem = { ref: ObjectRef; since: number; failures: number; error?: unknow
 /** The deletions that are refused or that hang, for the status. */
 export class PruneProblems {
   readonly #problems = new Map<string, Problem>();
+  readonly #suspended = new Map<string, ReportedVerdict>();
   readonly #earlier: Map<string, number>;
 
   /** Clocks continue from the verdicts that an earlier process reported. */
@@ -32,16 +34,27 @@ export class PruneProblems {
   get verdicts(): ReportedVerdict[] {
     const isShown = ({ ref, error, failures }: Problem): boolean =>
       !error || failures > maxQuietFailures || this.#earlier.has(objectKey(ref));
-    return [...this.#problems.values()].filter(isShown).map(verdictOf);
+    return [...[...this.#problems.values()].filter(isShown).map(verdictOf), ...this.#suspended.values()];
   }
 
   add(entry: Entry, ref: ObjectRef, error?: unknown): void {
     const key = keyOf(entry);
+    this.#suspended.delete(key);
     const { since = this.#earlier.get(objectKey(ref)) ?? Date.now(), failures = 0 } = this.#problems.get(key) ?? {};
     this.#problems.set(key, { ref, since, error, failures: error ? failures + 1 : 0 });
   }
 
+  addSuspended(entry: Entry, object: ObjectRef): void {
+    const { component } = entry;
+    const { since = timestamp(Date.now()) } = this.#suspended.get(keyOf(entry)) ?? {};
+    const message = `${objectKey(object)} waits to be pruned while ${component ?? "everything"} is suspended`;
+    const wait = { state: "Waiting", reason: suspendedReason, holds: "LaterLevels" } as const;
+    this.#problems.delete(keyOf(entry));
+    this.#suspended.set(keyOf(entry), { ...wait, object, file: "", component, message, since });
+  }
+
   remove(entry: Entry): void {
+    this.#suspended.delete(keyOf(entry));
     this.#problems.delete(keyOf(entry));
   }
 }

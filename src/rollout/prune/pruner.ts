@@ -169,10 +169,11 @@ export class Pruner {
     if (fate.type === "Unreadable") throw fate.error;
     if (fate.type === "Prune") {
       if (!this.#mayDelete(run)) return false;
-      if (!(await this.#delete(fate.live))) {
-        run.problems.add(entry, refOf(fate.live));
-        return false;
-      }
+      const { live } = fate;
+      const hasGone = await this.#options.suspensions.unlessSuspended(entry.component, () => this.#delete(live));
+      if (hasGone === "Suspended") run.problems.addSuspended(entry, refOf(live));
+      else if (!hasGone) run.problems.add(entry, refOf(live));
+      if (hasGone !== true) return false;
       fate = { type: "Gone" };
     }
     run.problems.remove(entry);

@@ -3,7 +3,10 @@ import type { ReportedVerdict } from "../../api/release-state.ts";
 /** What a step blocks: the rest of its component and later run levels, only later run levels, or nothing. */
 export type Hold = ReportedVerdict["holds"];
 
-export type Verdict = Pick<ReportedVerdict, "need" | "needProblem" | "needProvider" | "awaitedVersions" | "remedy"> & {
+export type Verdict = Pick<
+  ReportedVerdict,
+  "need" | "needProblem" | "needProvider" | "awaitedVersions" | "remedy" | "drift"
+> & {
   /** `Queued` waits for earlier steps, and `Working` for a worker or a watch. Neither says anything about the object. */
   state: "Done" | "Queued" | "Working" | "Waiting" | "Failed";
   reason: string;

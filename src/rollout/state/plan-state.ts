@@ -12,6 +12,7 @@ import { isJob, isProvidedLater, kindKey, ownDefinition, type Plan, runsOnce, ty
 import { Progress, type ProgressReport } from "./progress.ts";
 import { definitionIn } from "../readiness/definition.ts";
 import { failed, isSettled } from "../readiness/verdict.ts";
+import type { SuspensionGuard } from "../suspension-guard.ts";
 import { AppliedContent } from "./applied-content.ts";
 import { Order } from "./order.ts";
 import type { Records } from "./records.ts";
@@ -22,6 +23,7 @@ type Sources = {
   detector: Pick<DriftDetector, "detect">;
   records: Records;
   settings: () => Settings;
+  suspensions: Pick<SuspensionGuard, "covers">;
 };
 
 /** What the loop must do after a step has been decided. */
@@ -175,7 +177,7 @@ export class PlanState {
   #factsOf(step: Step, now: number): StepFacts {
     const { plan } = this;
     const { manifest, chain, hook } = step;
-    const { view, records, settings } = this.#sources;
+    const { view, records, settings, suspensions } = this.#sources;
     const record = records.objects.get(step);
     const object = this.#read(manifest.ref, runsOnce(step) ? isJob(step) : manifest.delete);
     const { live } = object;
@@ -202,6 +204,7 @@ export class PlanState {
       phaseFailed: hook !== undefined && this.#hasLaterHookFailed(step),
       phaseApplied: hook?.cleansUp === true && this.#isPhaseApplied(step),
       kept: isKept(settings(), manifest.ref),
+      suspended: [manifest, applied].some((one) => typeof one === "object" && suspensions.covers(one.component)),
       heldFields: records.objects.heldFields(step, live, settings()),
       isRerunHeld: !plan.policy.inProgress && records.jobs.isInherited(step) && !mayRestart(settings(), manifest.ref),
       mayGoBack: settings().mayGoBack,

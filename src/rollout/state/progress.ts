@@ -3,6 +3,7 @@ import { stateLetters } from "../../api/object-list.ts";
 import { objectKey } from "../../api/object.ts";
 import type { LevelReport, ReportedVerdict, RolloutReport } from "../../api/release-state.ts";
 import { isWorkload } from "../../api/readiness.ts";
+import { isSuspended } from "../../api/suspensions.ts";
 import { truncate } from "../../api/text.ts";
 import { fromWallTime, toWallTime } from "../../kube/clock.ts";
 import { withhold } from "../../release/values/withhold.ts";
@@ -50,6 +51,8 @@ export class Progress {
   readonly #clocks = new Map<string, number>();
   /** By the index of the step, the state to report unless it has a reported verdict. */
   readonly #states: ("Done" | "Queued" | "Working")[] = [];
+  /** The IDs of the steps whose clock counts the time of a suspension. */
+  readonly #suspended = new Set<string>();
   #reached: number;
 
   /** `saved` is the last report on the same release in the same mode. */
@@ -83,8 +86,11 @@ export class Progress {
         count.done = level.components?.find((one) => one.name === name)?.done ?? 0;
     }
     this.#reached = samePlan ? saved.reached : -1;
-    for (const { object, hook, since } of saved?.verdicts ?? [])
-      this.#clocks.set(stepId(objectKey(object), hook), fromWallTime(Date.parse(since)));
+    for (const verdict of saved?.verdicts ?? []) {
+      const id = stepId(objectKey(verdict.object), verdict.hook);
+      this.#clocks.set(id, fromWallTime(Date.parse(verdict.since)));
+      if (isSuspended(verdict)) this.#suspended.add(id);
+    }
   }
 
   /** The furthest stage that has ever been open. */
@@ -115,6 +121,10 @@ export class Progress {
     // A step stays done through a repair, so that one which ends at once changes no report.
     if (verdict.state === "Done" || verdict.state === "Queued") this.#states[step.index] = verdict.state;
     else if (this.#states[step.index] !== "Done") this.#states[step.index] = "Working";
+    // The time of a suspension must not use up the grace period of the wait that follows it.
+    const isJudged = verdict.state !== "Working" || (action && action.type !== "Compare");
+    if (isSuspended(verdict)) this.#suspended.add(id);
+    else if (isJudged && this.#suspended.delete(id)) for (const map of [this.#clocks, this.#problems]) map.delete(id);
     const waited = Math.round(now - (this.#clocks.get(id) ?? now));
     if (verdict.state !== "Working" || (action && !this.#clocks.has(id))) this.#unobserved.delete(step);
     if (verdict.state === "Waiting" || verdict.state === "Failed") {
@@ -199,7 +209,7 @@ function workloadsOfComponent({ steps }: Plan, operator: Step): ReportedVerdict[
 
 /** How long a problem lasts before it is reported. */
 function quietMs({ policy }: Plan, { step, verdict }: Problem): number {
-  if (verdict.state === "Failed") return 0;
+  if (verdict.state === "Failed" || isSuspended(verdict)) return 0;
   if (!policy.inProgress && verdict.reason === resourceReasons.reconciling) return routineReconcileMs;
   const awaitsProvider = step.gate.awaitedKinds !== undefined || verdict.needProvider !== undefined;
   return policy.inProgress && awaitsProvider ? routineWaitMs : minReportedWaitMs;
@@ -221,6 +231,7 @@ function reported(plan: Plan, step: Step, verdict: Verdict, since: number): Repo
     retryAt: retryAt === undefined ? undefined : shownTime(retryAt),
     hook: step.hook && hookLabel(step.hook),
     remedy: verdict.remedy,
+    drift: verdict.drift,
     need,
     needProblem,
     needProvider,

@@ -21,6 +21,8 @@ export type Drift = {
   byValue?: boolean;
 };
 
+export const maxReportedFields = 20;
+
 export const deletedDrift: Drift = { change: "Deleted", fields: [], managers: [] };
 export const outdatedDrift: Drift = { ...deletedDrift, change: "Outdated" };
 

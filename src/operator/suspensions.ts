@@ -1,0 +1,96 @@
+import { exemptedObject } from "../api/exemptions.ts";
+import { nextExpiry, unexpired } from "../api/expiry.ts";
+import { objectKey } from "../api/object.ts";
+import type { Exemption, ReleaseStateSpec, ReleaseStateStatus, Suspension } from "../api/release-state.ts";
+import { activeSuspensions, driftUnder, suspendedName } from "../api/suspensions.ts";
+import { exemptionText, repairText } from "../explain/overview/text.ts";
+import { listed } from "../explain/text.ts";
+import type { Rollout } from "../rollout/rollout.ts";
+import type { OperatorContext } from "./context.ts";
+
+type Saved = Pick<ReleaseStateStatus, "suspensions" | "resumed" | "expiriesReported">;
+
+const maxResumed = 50;
+const maxInEvent = 10;
+
+const absentFrom = (others: readonly Suspension[], suspensions: readonly Suspension[]): Suspension[] =>
+  suspensions.filter(({ component }) => !others.some((one) => one.component === component));
+
+/** Gives the rollout the suspensions in force, and tells when one begins or ends, or an exemption expires. */
+export class Suspensions {
+  readonly #context: Pick<OperatorContext, "log" | "events">;
+  readonly #rollout: Rollout;
+  /** What the previous process left, so that an expiry while none was running is told too, and none is told twice. */
+  readonly #last: ReleaseStateStatus;
+  #known: Suspension[];
+  #resumed: Saved["resumed"];
+  #expiriesReported: string | undefined;
+
+  constructor(context: OperatorContext, rollout: Rollout, saved: ReleaseStateStatus) {
+    this.#context = context;
+    this.#rollout = rollout;
+    this.#last = saved;
+    this.#known = saved.suspensions ?? [];
+    this.#resumed = saved.resumed;
+    this.#expiriesReported = saved.expiriesReported;
+  }
+
+  get saved(): Saved {
+    const { confirmed } = this.#rollout.suspensions;
+    const suspensions = confirmed.length > 0 ? confirmed : undefined;
+    return { suspensions, resumed: this.#resumed, expiriesReported: this.#expiriesReported };
+  }
+
+  /** Returns when to call it again. */
+  update(spec: ReleaseStateSpec, now: number): number {
+    const { exemptions = [] } = spec;
+    const active = activeSuspensions(spec, now);
+    for (const begun of absentFrom(this.#known, active)) this.#tellBegun(begun);
+    const ended = absentFrom(active, this.#known);
+    if (ended.length > 0) this.#tellEnded(ended, active, now);
+    this.#known = active;
+    this.#rollout.setSuspensions(active);
+    this.#tellExpired(exemptions, now);
+    return nextExpiry([...active, ...exemptions], now);
+  }
+
+  #tellBegun(suspension: Suspension): void {
+    const { component, reason, until } = suspension;
+    const ending = until ? ` until ${until}` : "";
+    this.#context.log.info({ component, reason, until }, "suspended");
+    this.#context.events.normal("Suspended", `Suspended ${suspendedName(suspension)}${ending}: ${reason}`);
+  }
+
+  #tellEnded(ended: Suspension[], active: Suspension[], now: number): void {
+    const { log, events } = this.#context;
+    const { verdicts = [] } = this.#rollout.snapshot()?.progress ?? this.#last.rollout ?? {};
+    const all = driftUnder(verdicts, ended, active);
+    this.#resumed = { drift: all.slice(0, maxResumed), omitted: Math.max(0, all.length - maxResumed) };
+    for (const suspension of ended) {
+      const name = suspendedName(suspension);
+      const how = unexpired([suspension], now).length > 0 ? "was ended" : "has expired";
+      const drift = driftUnder(verdicts, [suspension], active);
+      const repairs = drift.map((one) => `${objectKey(one.object)} (${repairText(one)})`);
+      const next = repairs.length > 0 ? `Repairing ${listed(repairs, maxInEvent)}` : "No drift is due for repair";
+      log.info({ component: suspension.component, repairs: repairs.slice(0, maxResumed) }, "suspension ended");
+      events.normal("SuspensionEnded", `The suspension of ${name} ${how}. ${next}`);
+    }
+  }
+
+  #tellExpired(exemptions: Exemption[], now: number): void {
+    const { log, events } = this.#context;
+    const untold = unexpired(exemptions, Date.parse(this.#expiriesReported ?? ""));
+    const current = unexpired(untold, now);
+    for (const exemption of untold.filter((one) => !current.includes(one))) {
+      const { fields, keep } = exemption;
+      const object = exemptedObject(exemption);
+      const what = exemptionText({ object, fields, keep });
+      log.info({ object, fields, keep }, "exemption expired");
+      events.normal(
+        "ExemptionExpired",
+        `The exemption of ${object} has expired, so the release decides again: ${what}`,
+      );
+      this.#expiriesReported = new Date(now).toISOString();
+    }
+  }
+}
