@@ -8,7 +8,7 @@ import { type ObjectDetail, objectDetail } from "../../explain/objects/detail.ts
 import { objectListOf } from "../../explain/objects/list.ts";
 import { type Aliases, isOfKind, nearObjects, objectsNamed, type TypedName } from "../../explain/objects/names.ts";
 import type { ObjectList, PlanObject } from "../../explain/objects/object.ts";
-import { type Query, searchObjects } from "../../explain/objects/search.ts";
+import { isEmptyQuery, type Query, searchObjects } from "../../explain/objects/search.ts";
 import { overviewOf } from "../../explain/overview/overview.ts";
 import { staleText } from "../../explain/overview/text.ts";
 import type { Snapshot } from "../../explain/snapshot.ts";
@@ -36,10 +36,11 @@ export async function questionFor(
   if (!typed) return async (snapshot) => search(snapshot, query, () => true);
   const hasKind = (aliases?: Aliases): boolean => list.objects.some((one) => isOfKind(one, typed.kind, aliases));
   const aliases = client && !hasKind() ? await discoverAliases(client, list) : undefined;
-  if (typed.name === undefined && hasKind(aliases))
-    return async (snapshot) => search(snapshot, query, (object) => isOfKind(object, typed.kind, aliases));
+  const isSearch = typed.name === undefined || !isEmptyQuery({ ...query, namespace: undefined });
+  if (isSearch && hasKind(aliases))
+    return async (snapshot) => search(snapshot, query, (object) => objectsNamed([object], typed, aliases).length > 0);
   const objects = groupBy(list.objects, ({ key }) => key).map(([object]) => object);
-  const [found, ...others] = objectsNamed(searchObjects(objects, { ...query, namespace: "" }), typed, aliases);
+  const [found, ...others] = objectsNamed(objects, typed, aliases);
   const name = [typed.kind, typed.name && typed.namespace, typed.name].filter(Boolean).join("/");
   if (found && others.length === 0) return (snapshot, reader) => describe(found.key, snapshot, reader);
   if (found) throw new Error(`${name} is ambiguous. Name one of:${commandsFor([found, ...others])}`);

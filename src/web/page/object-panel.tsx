@@ -34,7 +34,15 @@ export function ObjectPanel({ view, isStale, object }: { view: View; isStale: bo
   return (
     <div class="panel" role="dialog" aria-labelledby="object-name" tabIndex={-1} ref={panel}>
       <div class="bar">
-        <h2 id="object-name">{object}</h2>
+        <h2 id="object-name">
+          {detail ? (
+            <>
+              <small>{groupKind(detail)}</small> {qualifiedName(detail)}
+            </>
+          ) : (
+            object
+          )}
+        </h2>
         <button type="button" onClick={close}>
           Close
         </button>

@@ -1,6 +1,7 @@
 import type { ComponentChildren, TargetedKeyboardEvent, VNode } from "preact";
 import { groupBy } from "../../api/group-by.ts";
 import { kinds } from "../../api/kinds.ts";
+import { modeTraits } from "../../explain/modes.ts";
 import { type ObjectList, type PlanObject, worstFirst } from "../../explain/objects/object.ts";
 import { isEmptyQuery } from "../../explain/objects/search.ts";
 import type { LevelView, Overview } from "../../explain/overview/overview.ts";
@@ -8,21 +9,25 @@ import { cannotRead } from "../../explain/unread.ts";
 import { type Address, hrefOf } from "./address.ts";
 import { Card } from "./card.tsx";
 
+/** In a rollout of more objects than this, finished levels are folded up so that the current one is in sight. */
+const largePlan = 200;
+
 type Props = { overview: Overview; list: ObjectList; found: PlanObject[]; address: Address };
 
-export function Plan({ overview: { levels, unread }, list, found, address }: Props): VNode {
+export function Plan({ overview: { levels, unread, mode }, list, found, address }: Props): VNode {
   const byLevel = new Map(groupBy(found, ({ level }) => level).map((group) => [group[0].level, group]));
   const others = byLevel.get(undefined);
   const isSearching = list.objects.length > 0 && !isEmptyQuery(address);
+  const folds = !isSearching && list.objects.length > largePlan && modeTraits[mode].isRollingOut;
   const none = cannotRead(unread, kinds.releaseState) ?? "Keelson has published no plan for this release.";
-  const aside = isSearching ? "only the objects that match" : "a square for each object; arrow keys move";
+  const aside = isSearching ? "only the objects that match" : "each square opens an object";
   return (
     <Card title="Plan" aside={list.objects.length > 0 && aside} empty={levels.length === 0 && none}>
       {levels.map((level, index) => {
         const objects = byLevel.get(index);
         if (isSearching && !objects) return null;
         return (
-          <Level key={index} level={level}>
+          <Level key={index} level={level} isFolded={folds && level.state === "Done"}>
             {objects ? <Squares objects={objects} address={address} /> : <Counts {...level} />}
           </Level>
         );
@@ -37,9 +42,17 @@ export function Plan({ overview: { levels, unread }, list, found, address }: Pro
   );
 }
 
-function Level({ level, children }: { level: LevelView; children: ComponentChildren }): VNode {
+function Level({
+  level,
+  isFolded,
+  children,
+}: {
+  level: LevelView;
+  isFolded: boolean;
+  children: ComponentChildren;
+}): VNode {
   return (
-    <div class="level" data-state={level.state}>
+    <div class={isFolded ? "level folded" : "level"} data-state={level.state}>
       <h3>Level {level.runLevel ?? "–"}</h3>
       {children}
       <span class="muted count">

@@ -11,7 +11,8 @@ const objects = [
   { apiVersion: "networking.k8s.io/v1", kind: "Ingress", namespace: "shop", name: "cluster" },
   { apiVersion: "config.openshift.io/v1", kind: "Ingress", name: "cluster" },
 ];
-const find = (text: string, namespace?: string) => objectsNamed(objects, parseTypedName(text, namespace)).map(objectKey);
+const find = (text: string, namespace?: string) =>
+  objectsNamed(objects, parseTypedName(text, namespace)).map(objectKey);
 const near = (text: string) => nearObjects(objects, parseTypedName(text)).map(objectKey);
 
 test.for([
