@@ -58,3 +58,15 @@ export function hiddenText(page: Page): Promise<string[]> {
       .map((element) => element.outerHTML.slice(0, 150)),
   );
 }
+
+/** WCAG's contrast ratio of two colours, each given as `rgb(r, g, b)`. */
+export function contrast(...colours: [string, string]): number {
+  const [a, b] = colours.map((colour) => {
+    const [red, green, blue] = colour
+      .match(/\d+/g)!
+      .map((part) => Number(part) / 255)
+      .map((part) => (part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4));
+    return 0.2126 * red! + 0.7152 * green! + 0.0722 * blue! + 0.05;
+  });
+  return Math.max(a! / b!, b! / a!);
+}

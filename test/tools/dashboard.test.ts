@@ -1,10 +1,8 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { type Browser, chromium } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { kinds } from "../../src/api/kinds.ts";
+import { encodeObjects } from "../../src/api/object-list.ts";
+import { objectStates } from "../../src/explain/objects/object.ts";
 import {
   ago,
   clusterVersion,
@@ -16,36 +14,13 @@ import {
   releaseState,
 } from "../unit/explain/fixtures.ts";
 import { addPod, waitingUpdate } from "../unit/explain/stuck.ts";
-import { keelsonPath } from "../support/cli.ts";
+import { listed, publishing, verdictOn } from "../unit/explain/objects/published.ts";
+import { accessibilityProblems, contrast, hiddenText, useDashboard } from "../support/browser.ts";
 import { usePlatform } from "../support/operator.ts";
 import { scratchFolder, writeFiles } from "../support/releases.ts";
 
 const platform = usePlatform();
-let browser: Browser;
-
-beforeAll(async () => {
-  const executablePath = process.env["PATH"]!.split(delimiter)
-    .map((folder) => join(folder, "chromium"))
-    .find(existsSync);
-  if (!executablePath) throw new Error("chromium is not on the PATH: install it with apt-get install chromium");
-  browser = await chromium.launch({ executablePath });
-});
-afterAll(() => browser?.close());
-
-async function open(...args: string[]) {
-  const server = spawn(process.execPath, [keelsonPath, "dashboard", ...args]);
-  onTestFinished(() => void server.kill("SIGKILL"));
-  const url = String((await once(server.stdout, "data"))[0]).trim();
-  const page = await browser.newPage();
-  onTestFinished(() => page.close());
-  const [origins, errors] = [new Set<string>(), [] as string[]];
-  page.on("request", (request) => origins.add(new URL(request.url()).origin));
-  page.on("pageerror", ({ message }) => errors.push(message));
-  page.on("console", (line) => line.type() === "error" && errors.push(line.text()));
-  await page.goto(url);
-  const card = (name: string) => () => page.getByRole("region", { name }).innerText();
-  return { server, url, page, origins, errors, card };
-}
+const open = useDashboard();
 
 const dumpOf = (objects: object[]) => writeFiles(scratchFolder(), [["dump.json", JSON.stringify(objects)]]);
 
@@ -56,18 +31,24 @@ test("the page follows the cluster live", async () => {
   );
   await expect.poll(card("Diagnosis")).toContain("Operator shop is still at the old version 1.0.0");
   expect(await page.locator("h1").innerText()).toBe("Updating from 1.0.0 to 1.1.0");
-  expect(await page.locator(".squares .waiting").count()).toBe(1);
+  expect(await page.title()).toBe("Blocked · Updating from 1.0.0 to 1.1.0 · Keelson");
+  await page.getByRole("link", { name: "ConfigMap shop/late: queued" }).click();
+  const panel = () => page.getByRole("dialog").innerText();
+  await page.getByRole("dialog").getByRole("link", { name: "ClusterOperator" }).first().click();
+  await expect.poll(panel).toMatch(/^ClusterOperator\S+\s+shop\s.*Waiting/s);
   await addPod(platform, "shop", "shop", podStatuses.CrashLoop);
   await expect.poll(card("Diagnosis")).toContain("panic: no config");
 
   await platform.report("shop", "1.1.0");
   await expect.poll(card("Diagnosis")).toContain("all is well");
+  await expect.poll(panel).toContain("Done");
+  await page.keyboard.press("Escape");
   expect(await card("Timeline")()).toMatch(
     /Run level 10 has \d+% of it, with the longest wait for ClusterOperator shop/,
   );
   expect(await card("Operators")()).toMatch(/shop\s+1\.1\.0\s+ready/);
   await expect.poll(card("History")).toMatch(/1\.1\.0.*completed.*1\.0\.0.*completed/s);
-  await page.getByRole("combobox").selectOption("Install of 1.0.0");
+  await page.locator("#timeline select").selectOption("Install of 1.0.0");
   await expect.poll(() => page.locator('.span[data-type="critical"]').count()).toBe(1);
   await platform.cluster.admin.patch(
     { ...kinds.configMap, namespace: "shop", name: "late" },
@@ -84,6 +65,7 @@ test("the page follows the cluster live", async () => {
   server.kill("SIGINT");
   expect(await once(server, "close")).toEqual([0, null]);
   await expect.poll(() => page.getByRole("alert").innerText()).toContain("does not answer");
+  expect(await page.title()).toMatch(/^Stale · /);
 });
 
 test("cluster text stays text in every part of the page", async () => {
@@ -108,38 +90,56 @@ test("cluster text stays text in every part of the page", async () => {
   const drift = [
     { object, change: "Edited", fields: [hostile], managers: [hostile], repairedAt: ago(1), repairMilliseconds: 1 },
   ];
+  const { names } = encodeObjects([{ ref: object, file: hostile, component: hostile, stage: 0, level: 0 }]);
+  const objects = { format: 1, names, states: "f" };
   const { page, errors, card } = await open(
     "--from",
     dumpOf([
       clusterVersion([entry(hostile, 5)]),
-      releaseState(hostile, { levels: [level], verdicts: [verdict], warnings: [hostile] }, { drift }),
+      releaseState(hostile, { levels: [level], verdicts: [verdict], warnings: [hostile], objects }, { drift }),
       operator(hostile, hostile, [condition("Degraded", "True", hostile)]),
     ]),
   );
-  for (const name of ["Diagnosis", "Timeline", "Plan", "Operators", "History", "Drift"])
+  await page.getByRole("searchbox").fill("<img");
+  await page.locator(".squares a").click();
+  expect(await page.getByRole("dialog").innerText()).toContain("<img src=x");
+  for (const name of ["Diagnosis", "Objects", "Timeline", "Plan", "Operators", "History", "Drift"])
     await expect.poll(card(name), { message: name }).toContain("<img src=x");
   expect(await page.locator("body img, body script").count()).toBe(0);
   expect([await page.evaluate("window.owned"), errors]).toEqual([undefined, []]);
 });
 
-test("800 objects fit the page, in light and dark", async () => {
-  const components = Array.from({ length: 4 }, (_, index) => ({ name: `part-${index}`, done: 10, total: 20 }));
-  const levels = Array.from({ length: 10 }, (_, index) => ({ runLevel: `${index}0`, done: 40, total: 80, components }));
-  const { page } = await open(
-    "--from",
-    dumpOf([clusterVersion([entry("2.0.0", 5)]), releaseState("2.0.0", { levels })]),
-  );
-  await expect.poll(() => page.locator(".squares i").count()).toBe(800);
-  expect(await page.locator(".squares .done").count()).toBe(400);
+test("every state can be told without colour, and has enough contrast, in light and dark", async () => {
+  const steps = Array.from({ length: 10 }, (_, index) => listed(`object-${index}`, index === 6 ? "20" : "10", "shop"));
+  const verdicts = [{ state: "Failed" }, {}, { reason: "Suspended" }].map((more, at) => verdictOn(steps[at], more));
+  const levels = ["10", "20"].map((runLevel) => ({ runLevel, done: 1, total: 9, startedAt: ago(2) }));
+  const cluster = publishing(steps, "fwwpqddon?", { levels, verdicts, warnings: ["a warning"] });
+  const { page } = await open("--from", dumpOf([...cluster, operator("dns", "2.0.0")]));
+  await page.locator(".squares a").first().click();
+  await page.locator(".remarks summary").press("Enter");
   const backgrounds = [];
   for (const [colorScheme, width] of [
     ["light", 1280],
-    ["dark", 400],
+    ["dark", 360],
   ] as const) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 800 });
     backgrounds.push(await page.evaluate("getComputedStyle(document.body).backgroundColor"));
-    expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(width);
+    expect([await accessibilityProblems(page), await hiddenText(page)]).toEqual([[], []]);
+    // axe-core cannot judge what the panel covers, nor what is not text.
+    await page.keyboard.press("Escape");
+    expect(await accessibilityProblems(page)).toEqual([]);
+    const card = await page.locator("#plan").evaluate((plan) => getComputedStyle(plan).backgroundColor);
+    const squares = await page.locator(".squares a").evaluateAll((all) =>
+      all.map((square) => {
+        const { borderColor, borderStyle, backgroundColor, backgroundImage } = getComputedStyle(square);
+        const fill = [backgroundColor === borderColor, backgroundImage !== "none"];
+        return { borderColor, shape: [borderStyle, fill, getComputedStyle(square, "::before").content].join() };
+      }),
+    );
+    expect(new Set(squares.map(({ shape }) => shape)).size).toBe(Object.keys(objectStates).length);
+    for (const { borderColor } of squares) expect(contrast(borderColor, card)).toBeGreaterThanOrEqual(3);
+    await page.goBack();
   }
   expect(new Set(backgrounds).size).toBe(2);
 });

@@ -2,8 +2,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { releaseStateCrd } from "../../../src/api/crds.ts";
 import { kinds } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
 import { viewOf } from "../../../src/cli/dashboard/start.ts";
@@ -233,4 +235,58 @@ test("a webhook that rejects a write is named with its Service, live and from a 
   const path = join(scratchFolder(), "dump.tar.gz");
   expect(await run("gather", path)).toMatchObject({ code: 0, stderr: "" });
   expect(JSON.parse((await keelson(["explain", "--from", path, "-o", "json"])).stdout).findings).toEqual(findings);
+});
+
+test("status finds one object, live and from an archive, and follows it", async () => {
+  const gadgets = crd("find.example", "Gadget");
+  Object.assign(gadgets.spec.names, { shortNames: ["gd"] });
+  const gadget = { apiVersion: "find.example/v1", kind: "Gadget", metadata: { namespace: "find", name: "one" } };
+  const more = {
+    "0000_00_base_01.yaml": [gadgets, gadget],
+    "0000_20_late_01.yaml": [configMap("default", "late"), configMap("find", "mine")],
+  };
+  const overrides = [{ group: "", kind: "ConfigMap", namespace: "find", name: "mine", unmanaged: true }];
+  await platform.createClusterVersion({ overrides });
+  platform.start(releaseOf("find", "1.0.0", ["find"], more));
+  await expect.poll(async () => (await platform.state())?.rollout?.objects?.states).toBe("ddddfddo");
+  const archive = join(scratchFolder(), "find.tar.gz");
+  await run("gather", archive);
+  const [waiting, short, ambiguous, misspelt, found, saved] = await Promise.all([
+    run("status", "co/find"),
+    run("status", "gd", "one", "-n", "find", "-o", "yaml"),
+    run("status", "cm/late"),
+    run("status", "deploy/fnid"),
+    run("status", "--search", "late_01", "--state", "overridden"),
+    keelson(["status", "Deployment.apps find/find", "--from", archive, "-o", "json"]),
+  ]);
+  expect(waiting.stdout).toMatch(/State: +Waiting.*Waits for: .*File: +\S+0000_10_find_00.yaml.*never reported/s);
+  expect(short.stdout).toContain("key: Gadget.find.example find/one");
+  expect(ambiguous).toMatchObject({ code: 1, stderr: expect.stringMatching(/ConfigMap\/find\/late\n.*default\/late/) });
+  expect(misspelt).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/not in the release.*\n.*apps\/find\/find/),
+  });
+  expect(found.stdout).toMatch(/^STATE.*\nOverridden +ConfigMap +find +mine +20 +late\n$/);
+  expect(JSON.parse(saved.stdout)).toMatchObject({ format: 1, state: "Done", runLevel: "10", component: "find" });
+
+  const kubeconfig = `--kubeconfig=${cluster.sandbox.kubeconfig}`;
+  const watch = spawn(process.execPath, [keelsonPath, "status", "co/find", "-w", "-o", "json", kubeconfig]);
+  onTestFinished(() => void watch.kill("SIGKILL"));
+  const states: string[] = [];
+  createInterface({ input: watch.stdout }).on("line", (line) => states.push(JSON.parse(line).state));
+  await expect.poll(() => states).toEqual(["Waiting"]);
+  await platform.report("find", "1.0.0");
+  await expect.poll(() => states.at(-1)).toBe("Done");
+  watch.kill("SIGINT");
+  expect(await once(watch, "close")).toEqual([0, null]);
+});
+
+// It leaves the older CRD behind, so it comes last.
+test("a release with an older CRD of ReleaseState is completed without the list of objects", async () => {
+  const older: any = releaseStateCrd();
+  delete older.spec.versions[0].schema.openAPIV3Schema.properties.status.properties.rollout.properties.objects;
+  await platform.install(writeRelease({ version: "1.0.0", files: { "0000_00_keelson_00.yaml": [older] } }));
+  await expect
+    .poll(() => run("status", "crd/releasestates.keelson.dev"))
+    .toEqual({ code: 1, stdout: "", stderr: oneError(/The list of objects is not published/) });
 });
