@@ -20,8 +20,8 @@ export class ProgressLog {
     this.#lines = lines;
   }
 
-  timeoutError(): Error {
-    return new Error(["timed out waiting; the request still stands", ...this.#lines].join("\n"));
+  timeoutError(advice: string[] = []): Error {
+    return new Error(["timed out waiting; the request still stands", ...this.#lines, ...advice].join("\n"));
   }
 }
 

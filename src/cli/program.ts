@@ -14,6 +14,7 @@ import { addInstallCommand } from "./install/command.ts";
 import { addNotificationsCommand } from "./notifications/command.ts";
 import { addPruneCommand } from "./prune/command.ts";
 import { addReleaseCommands } from "./release/commands.ts";
+import { addRollbackCommand } from "./rollback/command.ts";
 import { addSandboxCommand } from "./sandbox/command.ts";
 import { addStartCommand } from "./start/command.ts";
 import { addStatusCommand } from "./status/command.ts";
@@ -34,6 +35,7 @@ export function createProgram(): Command {
   addHelmCommands(program);
   addDiffCommand(program);
   addUpdateCommand(program);
+  addRollbackCommand(program);
   addValuesCommands(program);
   addControlCommands(program);
   addNotificationsCommand(program);

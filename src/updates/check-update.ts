@@ -13,7 +13,12 @@ import { wayBack } from "./rollback-check.ts";
 export type DataLoss = { losses: readonly Loss[]; error?: string };
 
 /** `releases` are as in `RollbackFacts`. */
-type CheckOptions = { force?: boolean; dataLoss?: DataLoss; missingImages?: readonly string[]; releases?: Release[] };
+export type CheckOptions = {
+  force?: boolean;
+  dataLoss?: DataLoss;
+  missingImages?: readonly string[];
+  releases?: Release[];
+};
 
 export function checkUpdate(
   cluster: ClusterState,

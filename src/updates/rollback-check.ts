@@ -86,13 +86,13 @@ export function wayBack({ history, status, releases = [] }: RollbackFacts, targe
   return { isRollback: isToTarget, isAllowed, passed: passed.toReversed(), unknown };
 }
 
-export function describePoint({ version, object, reason, state }: PassedPoint): string {
+function describePoint({ version, object, reason, state }: PassedPoint): string {
   const verb = state === "Passed" ? "has passed" : "may have passed";
   return `${version} ${verb} its point of no return, ${object}: ${reason}`;
 }
 
 /** Why a point of no return forbids the way back, if one does. */
-export function describeNoReturn({ passed, unknown }: WayBack): string | undefined {
+export function describeNoReturn({ passed, unknown }: Pick<WayBack, "passed" | "unknown">): string | undefined {
   const [[point, ...more], [entry]] = [passed, unknown];
   if (point) return describePoint(point) + (more.length > 0 ? ` (and ${more.length} more)` : "");
   return entry && `there is no record of whether ${entry.version} has passed a point of no return`;
@@ -135,4 +135,13 @@ export function checkRollback(facts: RollbackFacts, waived: readonly string[] = 
   }
   const noReturn = !waived.includes(pointOfNoReturnCheck) && describeNoReturn(back);
   return noReturn ? refuse(pointOfNoReturnCheck, noReturn) : { possible: true, target };
+}
+
+/** For a failing update: the way back, or the point of no return that closes it. */
+export function rollbackAdvice(facts: RollbackFacts): string | undefined {
+  // A rollback would not undo a change of values, but the update before it.
+  if (isCompleted(byRelease(facts.history)[0])) return undefined;
+  const check = checkRollback(facts);
+  if (check.possible) return `To go back to ${check.target.version}: keelson rollback`;
+  return check.reason === pointOfNoReturnCheck ? `A rollback would be refused: ${check.message}` : undefined;
 }

@@ -13,7 +13,9 @@ import { configRef, parseConfig } from "../../release/sources/config.ts";
 import { readMetadata } from "../../release/format/metadata.ts";
 import type { Manifest, Release } from "../../release/format/release.ts";
 import type { RegistryOptions } from "../../release/registry/options.ts";
-import { isCompleted, isSameRelease } from "../../updates/history.ts";
+import { isAmong, isCompleted, isSameRelease, type ReleaseName } from "../../updates/history.ts";
+import { rollbackTarget } from "../../updates/rollback.ts";
+import { wayBack } from "../../updates/rollback-check.ts";
 import { type RegistryFlags, registryOptions } from "../options/registry.ts";
 import { openSource, unpublishedImage } from "../release/source.ts";
 
@@ -45,14 +47,29 @@ export async function openTarget(
   return { release: await parseInWorker(files, { image: known?.image ?? image, profile, exclude }), published };
 }
 
-/** Reads the accepted release from its Secrets. Undefined if none has been accepted. */
-export async function readRunning({ client, cluster, namespace, flags }: Context): Promise<Release | undefined> {
-  const [head] = historyOf(cluster);
-  if (!head) return undefined;
-  const stored = cluster.status.stored?.find((one) => isSameRelease(one, head));
+/** Reads a release of the history from its Secrets. */
+export async function readFromStore(
+  { client, cluster, namespace, flags }: Context,
+  name: ReleaseName,
+): Promise<Release> {
+  const stored = cluster.status.stored?.find((one) => isSameRelease(one, name));
   if (!stored) throw new Error("Keelson has yet to store it in the cluster, which it does soon after accepting it");
   const packed = await new ReleaseSecrets(client, namespace).load(stored.digest);
   return parseInWorker(packed, { image: stored.image, profile: flags.profile, exclude: flags.exclude });
+}
+
+/** Undefined if no release has been accepted. */
+export async function readRunning(context: Context): Promise<Release | undefined> {
+  const [head] = historyOf(context.cluster);
+  return head && readFromStore(context, head);
+}
+
+/** `target`, and the releases that a rollback to it would undo and that ReleaseState has no record of. */
+export async function readUnrecorded(context: Context, target: Release): Promise<Release[]> {
+  const { cluster } = context;
+  const { unknown } = wayBack({ history: historyOf(cluster), status: cluster.status, releases: [target] }, target);
+  const found = await Promise.all(unknown.map((entry) => readFromStore(context, entry).catch(() => [])));
+  return [target, ...found.flat()];
 }
 
 export async function openRunning(context: Context): Promise<Target> {
@@ -83,14 +100,17 @@ export function readEarlierReleases(
 /** `running` gives the manifests that may name trusted keys. Registries are reached with this machine's settings. */
 export async function checkSignature(
   { client, cluster, namespace, flags }: Context,
-  { release: { image }, published }: Target,
+  { release, published }: Target,
   running: () => Promise<readonly Manifest[]>,
 ): Promise<Signature> {
+  const { image } = release;
   if (!published) return { state: "Unchecked", message: "only an image in a registry has a signature" };
   if (wasVerified(historyOf(cluster), image))
     return { state: "Verified", message: "the cluster has verified this image before" };
   if (historyOf(cluster)[0]?.image === image)
     return { state: "Unchecked", message: "the cluster has accepted this image already" };
+  if (isSameRelease(release, rollbackTarget(historyOf(cluster))) && isAmong(release, cluster.status.stored ?? []))
+    return { state: "Unchecked", message: "a rollback takes the cluster's own copy, checked by digest" };
   const readKey = async (path: string) => [path, await readFile(path, "utf8")] as const;
   const given = await Promise.all((flags.trustedKey ?? []).map(readKey));
   const ofOperator = cluster.status.operator?.trustedKeys.map(({ name, key }) => [name, key] as const) ?? [];

@@ -22,15 +22,16 @@ import { surveyHelm } from "../../rollout/helm/survey.ts";
 import { planFor } from "../../rollout/plan/plan.ts";
 import type { Change } from "../../rollout/preview/change.ts";
 import type { Blocker } from "../../rollout/preview/needs.ts";
-import { type Preview, type PreviewOptions, previewPlan } from "../../rollout/preview/preview.ts";
+import { type Preview, type PreviewOptions, previewLosses, previewPlan } from "../../rollout/preview/preview.ts";
 import { previewPruning, type PrunePreview } from "../../rollout/preview/pruning.ts";
 import { ClusterListing } from "../../rollout/preview/cluster-listing.ts";
-import { checkUpdate } from "../../updates/check-update.ts";
+import { type CheckOptions, checkUpdate, windowsFor } from "../../updates/check-update.ts";
 import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, modeOf, rolloutIdOf } from "../../updates/history.ts";
 import type { PreconditionResult } from "../../updates/preconditions.ts";
 import type { ValueEdit } from "../values/flags.ts";
 import { findImages } from "./images.ts";
+import { type UpcomingPoint, upcomingPoints } from "./points.ts";
 import {
   checkSignature,
   type Context,
@@ -38,7 +39,9 @@ import {
   openTarget,
   readEarlierReleases,
   readRunning,
+  readUnrecorded,
   type Signature,
+  type Target,
 } from "./releases.ts";
 import { withValues, type WithValues } from "./values.ts";
 
@@ -54,6 +57,8 @@ export type Report = {
   waivable: string[];
   warnings: string[];
   unchecked: string[];
+  /** Once the update reaches one of these, a rollback is refused. */
+  pointsOfNoReturn: UpcomingPoint[];
   newCapabilities: string[];
   changes: Change[];
   dataLoss: Loss[];
@@ -63,10 +68,14 @@ export type Report = {
 };
 
 /** With no `source`, it previews the accepted release. */
-export async function buildReport(context: Context, source: string | undefined, override?: ValueEdit): Promise<Report> {
+export async function buildReport(
+  context: Context,
+  source: string | Target | undefined,
+  override?: ValueEdit,
+): Promise<Report> {
   const { client, cluster } = context;
   const [target, listing] = await Promise.all([
-    source === undefined ? openRunning(context) : openTarget(context, source),
+    typeof source === "string" ? openTarget(context, source) : (source ?? openRunning(context)),
     listAllKinds(client),
   ]);
   const { release } = target;
@@ -90,7 +99,7 @@ export async function buildReport(context: Context, source: string | undefined, 
   const from = cluster.clusterVersion.status.desired;
   const ends = {
     from: { version: from?.version ?? "", image: from?.image ?? "" },
-    to: { version: release.version, image: target.published ? release.image : (source ?? release.image) },
+    to: { version: release.version, image: !target.published && typeof source === "string" ? source : release.image },
   };
   const values = await withValues(context, selected, override);
   if ("problem" in values) {
@@ -111,7 +120,10 @@ export async function buildReport(context: Context, source: string | undefined, 
   const pruning = await previewPruning(client, plan, { ...context, desired, written, readEarlier, listing, changes });
   const preconditions = values.isChange
     ? lossesOfValues(losses)
-    : preconditionsOf(cluster, desired, losses, images.missing);
+    : preconditionsOf(cluster, desired, losses, {
+        missingImages: images.missing,
+        releases: await readUnrecorded(context, release),
+      });
   const refused = signature.state === "Refused" ? [signature.message] : [];
   const changed = new Set(changes.map(({ object }) => objectKey(object)));
   const unchanged = plan.steps.filter(({ manifest, key }) => !manifest.delete && !changed.has(key));
@@ -126,13 +138,14 @@ export async function buildReport(context: Context, source: string | undefined, 
     ],
     waivable: preconditions.blockingChecks,
     warnings: [
-      ...delays(cluster, values.isChange),
+      ...delays(cluster, release, values.isChange),
       ...preconditions.acceptedRisks,
       ...images.warnings,
       ...lintHint(release),
       ...otherFlags(context),
     ],
     unchecked: [...unchecked, ...images.unchecked, ...preview.gaps, ...pruning.gaps],
+    pointsOfNoReturn: await upcomingPoints(context, release, plan),
     newCapabilities:
       historyOf(cluster).length > 0 ? selected.capabilities.enabled.filter((name) => !enabled.includes(name)) : [],
     changes: [...changes, ...pruning.pruned],
@@ -151,6 +164,7 @@ function withoutValues(message: string): Omit<Report, "from" | "to" | "mode" | "
     unchecked: ["no object is compared until every parameter has a valid value"],
     waivable: [],
     warnings: [],
+    pointsOfNoReturn: [],
     newCapabilities: [],
     changes: [],
     dataLoss: [],
@@ -172,6 +186,25 @@ export async function previewRelease(context: Context, release: Release): Promis
     await previewPlan(client, planFor(desired), previewOptions(context, desired, values)),
     values.withheld,
   );
+}
+
+/** Why the operator would refuse a stored release, with no full preview. `onUnread` is told if losses cannot be checked. */
+export async function findRefusals(
+  context: Context,
+  release: Release,
+  onUnread: (error: unknown) => void,
+): Promise<string[]> {
+  const { client, cluster } = context;
+  const values = await withValues(context, selectRelease(cluster, release, undefined));
+  if ("problem" in values) return [values.problem];
+  const desired = desiredOnceAccepted(cluster, values, true);
+  const preview = await previewLosses(client, planFor(desired), previewOptions(context, desired, values)).catch(
+    onUnread,
+  );
+  const { blockers } = preconditionsOf(cluster, desired, preview?.losses ?? [], {
+    releases: await readUnrecorded(context, release),
+  });
+  return withholdIn(blockers, values.withheld);
 }
 
 /** What the operator would give its rollout after accepting the release. */
@@ -217,10 +250,9 @@ function preconditionsOf(
   cluster: ClusterState,
   { mode, selected }: DesiredState,
   losses: Loss[],
-  missingImages: string[],
+  more: Pick<CheckOptions, "missingImages" | "releases">,
 ): PreconditionResult {
-  if (modeTraits[mode].isUpdating)
-    return checkUpdate(cluster, selected.release, { dataLoss: { losses }, missingImages });
+  if (modeTraits[mode].isUpdating) return checkUpdate(cluster, selected.release, { dataLoss: { losses }, ...more });
   const blockers =
     losses.length > 0 ? [`Keelson would stop short of destroying data. ${describeLosses(losses, undefined)}`] : [];
   return { blockers, blockingChecks: [], acceptedRisks: [] };
@@ -250,10 +282,10 @@ function lintHint({ warnings }: Release): string[] {
 }
 
 /** A change of values waits for no maintenance window. */
-function delays({ spec }: ClusterState, isValuesChange: boolean): string[] {
+function delays(cluster: ClusterState, release: Release, isValuesChange: boolean): string[] {
   const now = Date.now();
-  const pause = activePause(spec, now);
-  const opening = isValuesChange ? now : nextOpening(spec.windows, now);
+  const pause = activePause(cluster.spec, now);
+  const opening = isValuesChange ? now : nextOpening(windowsFor(cluster, release), now);
   const waits = opening === undefined ? "and none ever opens" : `so the update would start at ${timestamp(opening)}`;
   return [
     ...(pause ? [`Updates are paused${pause.until ? ` until ${pause.until}` : ""}: ${pause.reason}`] : []),

@@ -2,7 +2,7 @@ import { type ClusterOptions, withClient } from "../cluster.ts";
 import { printResult } from "../output.ts";
 import { readValueFlags, type ValueEdit } from "../values/flags.ts";
 import { hasValueFlags, type ValueFlags } from "../values/options.ts";
-import { readContext, type ReleaseFlags } from "./releases.ts";
+import { type Context, readContext, type ReleaseFlags, type Target } from "./releases.ts";
 import { buildReport } from "./report.ts";
 import { reportText } from "./text.ts";
 
@@ -14,10 +14,17 @@ export async function runDiff(source: string, options: DiffOptions & ValueFlags)
 
 /** With no `source`, it previews the accepted release. */
 export async function printDiff(source: string | undefined, options: DiffOptions, edit?: ValueEdit): Promise<void> {
-  return withClient(options, async (client) => {
-    const report = await buildReport(await readContext(client, options), source, edit);
-    const undecided = report.signature.state === "Unknown" ? 2 : 0;
-    process.exitCode = report.blockers.length > 0 ? 1 : undecided;
-    await printResult(options.output, report, () => reportText(report, options.fields === true));
-  });
+  return withClient(options, async (client) => printReport(await readContext(client, options), source, options, edit));
+}
+
+export async function printReport(
+  context: Context,
+  source: string | Target | undefined,
+  options: DiffOptions,
+  edit?: ValueEdit,
+): Promise<void> {
+  const report = await buildReport(context, source, edit);
+  const undecided = report.signature.state === "Unknown" ? 2 : 0;
+  process.exitCode = report.blockers.length > 0 ? 1 : undecided;
+  await printResult(options.output, report, () => reportText(report, options.fields === true));
 }

@@ -5,6 +5,7 @@ import type { Difference } from "../../rollout/preview/differences.ts";
 import type { Change } from "../../rollout/preview/change.ts";
 import { reasonText } from "../../rollout/prune/reasons.ts";
 import { type Colour, paint } from "../output.ts";
+import { pointText } from "./points.ts";
 import type { Report } from "./report.ts";
 
 const marks: Record<Change["action"], [mark: string, colour: Colour]> = {
@@ -38,6 +39,7 @@ export function reportText(report: Report, everything: boolean): string {
     section("Values that are kept, and become exempt", exempt),
     section("New capabilities", report.newCapabilities),
     section("Leftovers, which stay and are no longer repaired", report.leftovers.map(leftoverLine)),
+    section("Points of no return, after which a rollback is refused", report.pointsOfNoReturn.map(pointText), "yellow"),
     section("Warnings", report.warnings, "yellow"),
     section("Not checked", everything ? unchecked : firstOf(unchecked, maxUnchecked), "yellow"),
     signature.state === "Refused" ? "" : printable(`Signature ${signature.state.toLowerCase()}: ${signature.message}`),

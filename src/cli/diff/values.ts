@@ -5,6 +5,7 @@ import { describeProblems } from "../../desired/values/check.ts";
 import { givenFor } from "../../desired/values/requested.ts";
 import { resolveSelected, secretTextsIn } from "../../desired/values/resolve.ts";
 import { alteredComponents, alteredManifests, revisionsOf, valuesOf } from "../../desired/values/revisions.ts";
+import { fallbackValues } from "../../desired/values/rollback.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, isValuesChange } from "../../updates/history.ts";
 import { readAccepted } from "../values/accepted.ts";
@@ -43,7 +44,9 @@ export async function withValues(
   const history = historyOf(cluster);
   const [head] = history;
   const requested = givenFor(await readRequested(client, namespace), release.image, history);
-  const checked = await checkInCluster(client, declarations.parameters, override(declarations.parameters, requested));
+  const given = override(declarations.parameters, requested);
+  const fallback = fallbackValues({ accepted: stored, history }, release, requested, given);
+  const checked = await checkInCluster(client, declarations.parameters, given, fallback);
   const problem = describeProblems(declarations.parameters, checked, (words) => `add --set ${words.join(" --set ")}`);
   if (problem) return { problem };
 

@@ -49,6 +49,7 @@ export function statusText(overview: Overview, brief = false): string {
     running || !version ? "" : paint("red", notRunningText),
     pause ? paint("yellow", oneLine(pauseText(pause))) : "",
     ...suspensionLines(overview.suspensions, brief ? 2 : maxWaits),
+    oneLine(overview.noReturn ?? "", 600),
     overview.leftovers > 0 ? `${leftoversText(overview.leftovers)}: see "keelson prune"` : "",
     ...unread.map(({ kind, reason }) => paint("yellow", oneLine(`Cannot read ${kind}: ${reason}`, 500))),
     ...warningLines(warnings, brief ? 1 : maxWarnings),

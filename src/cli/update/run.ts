@@ -4,6 +4,8 @@ import type { KubeClient } from "../../kube/client.ts";
 import { followUpdate, rolloutStatus } from "../../updates/client/follow.ts";
 import { requestUpdate } from "../../updates/client/request.ts";
 import { type UpdateRequest, validateRequest } from "../../updates/client/validate.ts";
+import { historyOf, readClusterState } from "../../updates/cluster-state.ts";
+import { rollbackAdvice } from "../../updates/rollback-check.ts";
 import { type ClusterOptions, describeCluster, notInstalled, withClient } from "../cluster.ts";
 import { ProgressLog, rolloutLines } from "../follow.ts";
 import type { RegistryFlags } from "../options/registry.ts";
@@ -60,14 +62,31 @@ async function request({ client, options, print }: Run, before: ClusterVersion):
   return result;
 }
 
-async function follow({ client, options, print }: Run, requested: ClusterVersion): Promise<ClusterVersion> {
+export async function follow(
+  { client, options, print }: Run,
+  requested: ClusterVersion,
+  subject = "the update",
+): Promise<ClusterVersion> {
   const log = new ProgressLog(print);
+  let isFailing = false;
   const result = await followUpdate(client, requested, {
     timeoutMs: options.timeout,
-    onProgress: (state) => log.update(progressLines(state)),
+    onProgress: (state) => {
+      isFailing = state.progress === "Applying" && state.failing !== undefined;
+      log.update(progressLines(state));
+    },
   });
-  if (result.outcome === "TimedOut") throw log.timeoutError();
-  if (result.outcome !== "Completed") throw new Error(failureText(result));
+  if (result.outcome === "TimedOut") throw log.timeoutError(isFailing ? await rollbackHint(client) : []);
+  if (result.outcome === "Failed")
+    throw new Error([failureText(result, subject), ...(await rollbackHint(client))].join("\n"));
+  if (result.outcome !== "Completed") throw new Error(failureText(result, subject));
   log.update(rolloutLines(rolloutStatus(result.clusterVersion)));
   return result.clusterVersion;
+}
+
+/** It only adds to an error, which a failed read must not replace. */
+async function rollbackHint(client: KubeClient): Promise<string[]> {
+  const cluster = await readClusterState(client).catch(() => undefined);
+  const advice = cluster && rollbackAdvice({ history: historyOf(cluster), status: cluster.status });
+  return advice ? [advice] : [];
 }

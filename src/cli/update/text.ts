@@ -72,7 +72,10 @@ export function progressLines(state: UpdateProgress): string[] {
   }
 }
 
-export function failureText(result: Exclude<UpdateOutcome, { outcome: "Completed" | "TimedOut" }>): string {
+export function failureText(
+  result: Exclude<UpdateOutcome, { outcome: "Completed" | "TimedOut" }>,
+  subject: string,
+): string {
   switch (result.outcome) {
     case "Deleted":
       return "ClusterVersion was deleted";
@@ -81,7 +84,7 @@ export function failureText(result: Exclude<UpdateOutcome, { outcome: "Completed
     case "Replaced":
       return "the request was withdrawn or replaced by someone else";
     case "Failed":
-      return finalFailureText("the update", result.failures);
+      return finalFailureText(subject, result.failures);
     case "Unresolved":
       return `the request cannot be met: ${result.problem}`;
     case "Refused":

@@ -5,23 +5,29 @@ import { historyOf } from "../../updates/cluster-state.ts";
 import { type ClusterOptions, withClient } from "../cluster.ts";
 import type { RegistryFlags } from "../options/registry.ts";
 import { oneLine, printResult, table } from "../output.ts";
-import { readCurrent } from "./current.ts";
-import { readRequested } from "./requested.ts";
+import { readCurrent, readFallback } from "./current.ts";
+import { checkInCluster, readRequested } from "./requested.ts";
 import { describeUnreached, readUnreached } from "./unreached.ts";
 
 type Listed = Pick<Parameter, "type" | "description"> & {
   name: string;
   secret: boolean;
-  source: "set" | "default" | "secretKeyRef" | "missing";
+  source: "set" | "default" | "secretKeyRef" | "rollback" | "missing";
   /** Absent for a secret parameter. */
   value?: ParameterValue;
   secretKeyRef?: SecretKeyRef;
 };
 
-function listParameters(parameters: Parameters, given: GivenValues): Listed[] {
+function listParameters(
+  parameters: Parameters,
+  given: GivenValues,
+  restored: Record<string, ParameterValue>,
+): Listed[] {
   return Object.entries(parameters).map(([name, { type, description, secret = false, default: fallback }]) => {
     const stated = Object.hasOwn(given, name) ? given[name] : undefined;
     const about = { name, type, description, secret };
+    if (Object.hasOwn(restored, name))
+      return { ...about, source: "rollback", value: secret ? undefined : restored[name] };
     if (typeof stated === "object") return { ...about, source: "secretKeyRef", ...stated };
     const source = stated === undefined ? (fallback === undefined ? "missing" : "default") : "set";
     return { ...about, source, value: secret ? undefined : (stated ?? fallback) };
@@ -51,7 +57,10 @@ export function runList(options: ClusterOptions & RegistryFlags): Promise<void> 
       sameJson(one, given[name]) ? [] : name,
     );
     const { refusal, changes = [] } = context.cluster.status.values ?? {};
-    const listed = listParameters(parameters, given);
+    const fallback = await readFallback(context, given);
+    const checked = Object.keys(fallback).length > 0 && (await checkInCluster(client, parameters, given, fallback));
+    const restored = Object.entries(fallback).filter(([name]) => checked && checked.restored.includes(name));
+    const listed = listParameters(parameters, given, Object.fromEntries(restored));
     const update = forUpdate && pending.length > 0 ? { image: forUpdate.image, names: pending } : undefined;
     const exempt = await readUnreached(context, image);
     const result = { parameters: listed, unused, forUpdate: update, exempt, refusal, changes };

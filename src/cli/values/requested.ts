@@ -40,18 +40,24 @@ export async function checkInCluster(
   client: KubeClient,
   parameters: Parameters,
   given: GivenValues,
+  fallback?: CheckedValues["parameters"],
 ): Promise<CheckedValues> {
   const read = async (ref: SecretKeyRef): Promise<[SecretKeyRef, string | undefined]> => [
     ref,
     keyIn(await client.get({ ...kinds.secret, namespace: ref.namespace, name: ref.name }), ref),
   ];
   const keys = new Map(await Promise.all(secretRefsOf(parameters, given).map(read)));
-  return checkValues(parameters, given, (ref) => keys.get(ref));
+  return checkValues(parameters, given, (ref) => keys.get(ref), fallback);
 }
 
 /** Throws with every parameter whose value is missing or invalid. */
-export async function requireValid(client: KubeClient, parameters: Parameters, given: GivenValues): Promise<void> {
-  const { problems } = await checkInCluster(client, parameters, given);
+export async function requireValid(
+  client: KubeClient,
+  parameters: Parameters,
+  given: GivenValues,
+  fallback?: CheckedValues["parameters"],
+): Promise<void> {
+  const { problems } = await checkInCluster(client, parameters, given, fallback);
   if (problems.length > 0) throw invalidValues(problems);
 }
 

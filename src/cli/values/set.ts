@@ -5,7 +5,7 @@ import { type ClusterOptions, describeCluster, withClient } from "../cluster.ts"
 import type { RegistryFlags } from "../options/registry.ts";
 import { despiteOutage } from "../outage.ts";
 import { say } from "../output.ts";
-import { readCurrent } from "./current.ts";
+import { readCurrent, readFallback } from "./current.ts";
 import { describeUnreached, readUnreached } from "./unreached.ts";
 import { readValueFlags, requireParameters, type ValueEdit } from "./flags.ts";
 import { followValues } from "./follow.ts";
@@ -43,7 +43,7 @@ async function change(edit: ValueEdit, options: ChangeOptions): Promise<void> {
     const edited = async (requested: RequestedValues): Promise<RequestedValues> => {
       const before = givenFor(requested, image, historyOf(context.cluster));
       const values = edit(parameters, before);
-      await requireValid(client, parameters, values);
+      await requireValid(client, parameters, values, await readFallback(context, before, values));
       changed = changedNames(before, values);
       const { forUpdate } = requested;
       if (!forUpdate || forUpdate.values === before) return { values };

@@ -9,6 +9,8 @@ export type CheckedValues = {
   parameters: Record<string, ParameterValue>;
   /** One for each parameter that is missing or invalid. None quotes a value. */
   problems: string[];
+  /** The names that got their value from `fallback`. */
+  restored: string[];
 };
 
 /** The keys of other Secrets that the values of these parameters refer to. */
@@ -18,15 +20,24 @@ export function secretRefsOf(parameters: Parameters, given: GivenValues): Secret
   );
 }
 
-/** A given name that is not a parameter is ignored. `readKey` gives undefined if the Secret or its key does not exist. */
+/**
+ * A given name that is not a parameter is ignored. `readKey` gives undefined if the Secret or its key does not exist.
+ * `fallback` has values for parameters that would otherwise have a problem.
+ */
 export function checkValues(
   declared: Parameters,
   given: GivenValues,
   readKey: (ref: SecretKeyRef) => string | undefined,
+  fallback: CheckedValues["parameters"] = {},
 ): CheckedValues {
-  const checked: CheckedValues = { parameters: {}, problems: [] };
+  const checked: CheckedValues = { parameters: {}, problems: [], restored: [] };
   for (const [name, parameter] of Object.entries(declared)) {
-    const report = (problem: string): number => checked.problems.push(`${name} ${problem}`);
+    const report = (problem: string): void => {
+      const earlier = Object.hasOwn(fallback, name) ? fallback[name] : undefined;
+      if (earlier === undefined) return void checked.problems.push(`${name} ${problem}`);
+      checked.parameters[name] = earlier;
+      checked.restored.push(name);
+    };
     const stated = Object.hasOwn(given, name) ? given[name] : parameter.default;
     const ref = typeof stated === "object" ? stated.secretKeyRef : undefined;
     const value = typeof stated === "object" ? readKey(stated.secretKeyRef) : stated;

@@ -1,4 +1,3 @@
-import type { HistoryEntry } from "../../api/cluster-version.ts";
 import { findCondition } from "../../api/conditions.ts";
 import { webhookWarning } from "../../api/notifications.ts";
 import { objectKey } from "../../api/object.ts";
@@ -14,6 +13,7 @@ import { type ExemptionView, exemptionsOf, type SuspensionView, suspensionsOf } 
 import type { Unread } from "../snapshot.ts";
 import { unreadOf } from "../unread.ts";
 import { valuesRefusalOf } from "../values.ts";
+import { type RollbackView, rollbackViewOf } from "./rollback.ts";
 import { type Timeline, timelinesOf } from "./timeline.ts";
 
 export type LevelView = LevelReport & { state: "Done" | "Working" | "Waiting" | "Failing" | "Queued" };
@@ -23,7 +23,7 @@ export type Wait = Pick<ReportedVerdict, "runLevel" | "component" | "reason" | "
 };
 
 /** What `keelson status -o json` prints. */
-export type Overview = {
+export type Overview = RollbackView & {
   format: 1;
   source: string;
   takenAt: string;
@@ -48,7 +48,6 @@ export type Overview = {
   repairs: (Omit<DriftRecord, "object"> & { object: string })[];
   /** How many objects have left the release without being pruned. */
   leftovers: number;
-  history: HistoryEntry[];
   timelines: Timeline[];
   warnings: string[];
 };
@@ -81,7 +80,7 @@ export function overviewOf(cluster: ClusterFacts): Overview {
     waits,
     repairs: (releaseState?.status.drift ?? []).map((record) => ({ ...record, object: objectKey(record.object) })),
     leftovers: releaseState?.status.leftovers ?? 0,
-    history,
+    ...rollbackViewOf(cluster),
     timelines: timelinesOf(cluster),
     warnings: [
       problems.map(({ reason, message }) => `${reason}: ${message}`),

@@ -27,8 +27,10 @@ export function staleText({ stale, takenAt }: Overview): string | undefined {
   return stale && `Stale since ${takenAt.replace(/\.\d+/, "")}, by the cluster's clock: ${stale}`;
 }
 
-function releaseText({ mode, version, previousVersion, unread }: Overview): string {
+function releaseText({ mode, version, previousVersion, rollback, unread }: Overview): string {
   if (!version && cannotRead(unread, kinds.clusterVersion)) return "Cannot read the release";
+  if (rollback?.state === "RollingBack") return `Rolling back from ${rollback.from} to ${version}`;
+  if (rollback && !modeTraits[mode].isRollingOut) return `At ${version}, rolled back from ${rollback.from}`;
   if (version && version === previousVersion) return `Applying new values to ${version}`;
   return version ? `${modeText[mode].headline(previousVersion)} ${version}` : "No release is on record";
 }

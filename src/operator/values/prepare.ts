@@ -7,6 +7,7 @@ import { checkValues, describeProblems, keyIn, secretRefsOf } from "../../desire
 import type { GeneratedState } from "../../desired/values/generate.ts";
 import { givenFor } from "../../desired/values/requested.ts";
 import { type ClusterValues, resolveSelected } from "../../desired/values/resolve.ts";
+import { fallbackValues } from "../../desired/values/rollback.ts";
 import type { Release } from "../../release/format/release.ts";
 import type { Declarations } from "../../release/values/declarations.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
@@ -65,8 +66,11 @@ export function prepareRequested(snapshot: ClusterSnapshot, target: Declared): P
   const unread = reads.flatMap((read) => read?.error ?? []);
   if (unread.length > 0)
     return refuse(`a Secret that a value refers to cannot be read: ${unread.join("; ")}`, { refs });
-  const checked = checkValues(declarations.parameters, given, (ref) =>
-    keyIn(secrets.get(qualifiedName(ref))?.secret, ref),
+  const checked = checkValues(
+    declarations.parameters,
+    given,
+    (ref) => keyIn(secrets.get(qualifiedName(ref))?.secret, ref),
+    fallbackValues({ accepted, history }, selected.release, given),
   );
   const isUpdate = history.some(isCompleted) && !isSameRelease(history[0], selected.release);
   const message = describeProblems(declarations.parameters, checked, (assignments) =>

@@ -6,6 +6,7 @@ import { secretTextsIn } from "../../desired/values/resolve.ts";
 import { revisionsOf } from "../../desired/values/revisions.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease } from "../../updates/history.ts";
+import { rollbackTarget, rolledBackFrom } from "../../updates/rollback.ts";
 import type { ClusterSnapshot } from "../snapshot.ts";
 import type { Ready } from "./prepare.ts";
 import type { ValuesNeeds } from "./snapshot.ts";
@@ -27,14 +28,19 @@ export function storeFor(
       ? undefined
       : { base: accepted, next: { ...accepted, state: generatedState } };
 
-  const [head] = historyOf(cluster);
+  const history = historyOf(cluster);
+  const [head] = history;
   const inForce = accepted.revisions.find((one) => isSameRelease(one, head));
   const revision = { version, image, parameters, generated, withheld: secretTextsIn(resolved.manifests), ...rollout };
   // Until a rollout completes, an object may hold any values since the last one that did. Those are the oldest.
   const completed = inForce ? [{ ...inForce, completedIn: head?.startedTime }] : [];
+  // A rollback falls back on the values that its target had, and tells them from those of the release that it left.
+  const forRollback = [rollbackTarget(history), rolledBackFrom(history)].flatMap(
+    (entry) => accepted.revisions.find((one) => isSameRelease(one, entry) && !isSameRelease(one, revision)) ?? [],
+  );
   const earlier =
     !head || isCompleted(head)
-      ? completed
+      ? [...forRollback, ...completed]
       : accepted.revisions.toSpliced(maxRevisions - 2, accepted.revisions.length - maxRevisions + 1);
   const certificates = isSameRelease(inForce, revision) ? resolved.release.declarations?.definitions : undefined;
   const names = [

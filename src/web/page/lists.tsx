@@ -52,15 +52,16 @@ export function History({ history, takenAt, unread }: Overview): VNode {
   return (
     <Card title="History" empty={history.length === 0 && none}>
       <ul class="long" tabIndex={0} aria-label="Releases">
-        {history.map(({ version, image, state, startedTime, completionTime, acceptedRisks }, index) => {
+        {history.map(({ version, image, state, startedTime, completionTime, acceptedRisks, rolledBackFrom }, index) => {
           const took = completionTime ? `, took ${duration(Date.parse(completionTime) - Date.parse(startedTime))}` : "";
+          const verb = state === "Completed" ? "rolled back" : index === 0 ? "rolling back" : "partial rollback";
           return (
             <Item
               key={index}
               state={state === "Completed" ? "Done" : index === 0 ? "Working" : "Queued"}
               name={version || image}
               aside={`${age(startedTime, takenAt)} ago${took}`}
-              label={state.toLowerCase()}
+              label={rolledBackFrom ? `${verb} from ${rolledBackFrom}` : state.toLowerCase()}
               note={risksToShow(acceptedRisks)}
             />
           );

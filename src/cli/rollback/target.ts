@@ -1,0 +1,41 @@
+// Finds the release that `keelson rollback` returns to, in the cluster's store.
+import type { HistoryEntry } from "../../api/cluster-version.ts";
+import { shellWord } from "../../api/text.ts";
+import type { Release } from "../../release/format/release.ts";
+import { CorruptReleaseError, seedDigest } from "../../release/store/secrets.ts";
+import { waiverDigest } from "../../updates/check-update.ts";
+import { historyOf } from "../../updates/cluster-state.ts";
+import { checkRollback, pointOfNoReturnCheck } from "../../updates/rollback-check.ts";
+import { type Context, readFromStore } from "../diff/releases.ts";
+
+/** The answer is no, as opposed to there being no answer. */
+export class NoRollbackError extends Error {}
+
+/** `context` has the waivers that the request will have. */
+export type RollbackTarget = { entry: HistoryEntry; release: Release; isUnderWay: boolean; context: Context };
+
+/** Refusals that a waiver clears are left to the preconditions, which have the releases themselves to go by. */
+export async function findTarget(context: Context, waive: readonly string[]): Promise<RollbackTarget> {
+  const { cluster } = context;
+  const history = historyOf(cluster);
+  const check = checkRollback({ history, status: cluster.status }, [pointOfNoReturnCheck, "ClusterVersionRollback"]);
+  const isUnderWay = !check.possible && check.reason === "UnderWay";
+  const entry = isUnderWay ? history[0] : check.target;
+  if (!entry || (!check.possible && !isUnderWay)) throw new NoRollbackError(check.possible ? "" : check.message);
+  const release = await readFromStore(context, entry).catch((error: unknown) => {
+    throw error instanceof CorruptReleaseError ? new NoRollbackError(lostText(entry, error)) : error;
+  });
+
+  // What was waived on the way to that release is no consent to this. A rollback under way keeps its own.
+  const digest = waiverDigest(cluster.status, entry) ?? "";
+  const kept = cluster.spec.waivers?.filter((waiver) => isUnderWay || waiver.digest !== digest) ?? [];
+  const spec = { ...cluster.spec, waivers: [...kept, ...waive.map((check) => ({ check, digest }))] };
+  return { entry, release, isUnderWay, context: { ...context, cluster: { ...cluster, spec } } };
+}
+
+function lostText({ version, image }: HistoryEntry, error: Error): string {
+  const remedy = seedDigest(image)
+    ? 'To store it again, run "keelson install" with the files that it came from'
+    : `To pull it again: keelson update --to-image ${shellWord(image)}`;
+  return `the stored copy of ${version} is missing or damaged: ${error.message}\n${remedy}`;
+}
