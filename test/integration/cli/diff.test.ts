@@ -96,7 +96,10 @@ test("diff lists what an update would do, without writing or showing a Secret va
   const mark = auditMark(cluster.sandbox);
   const report = await diff(after);
   expect(report).toMatchObject({ code: 0, blockers: [], newCapabilities: ["Extras"], unchanged: 3 });
-  expect(report.unchecked).toEqual([expect.stringMatching(/^ConfigMap fresh\/extra cannot be tried until/)]);
+  expect(report.unchecked).toEqual([
+    "2 images (registry.example/quiet:1 and 1 more): the release is not in a registry yet",
+    expect.stringMatching(/^ConfigMap fresh\/extra cannot be tried until/),
+  ]);
   expect(report.leftovers.map(objectKey)).toEqual(["Relic.diff.example default/old"]);
   expect(report.changes).toMatchObject([
     { action: "Change", runLevel: "10", object: { name: "gadgets.diff.example" } },
@@ -147,7 +150,11 @@ test("diff reports every blocker at once", async () => {
   const { image } = await pushRelease(after, `${registry.host}/release:1.2.0`);
 
   const report = await diff(image);
-  expect(report).toMatchObject({ code: 1, unchecked: [], waivable: ["ClusterVersionGiantHop"] });
+  expect(report).toMatchObject({
+    code: 1,
+    unchecked: ["1 image (two): docker.io does not hold the release"],
+    waivable: ["ClusterVersionGiantHop"],
+  });
   expect(report.blockers).toMatchObject([
     { reason: "Signature", message: expect.stringContaining("is not signed by verifier-public-key-team") },
     { reason: "Precondition", message: expect.stringContaining("MultipleMinorVersionsUpdate") },
@@ -187,7 +194,10 @@ test("with read-only rights, diff computes the differences and lists the dry run
   const kubeconfig = join(writeFiles(scratchFolder(), [["config", config]]), "config");
 
   const report = await diff(release("1.0.1", { command: ["new"] }), `--kubeconfig=${kubeconfig}`);
-  expect(report.unchecked).toEqual([expect.stringMatching(/default\/viewed could not be tried: .*forbidden/)]);
+  expect(report.unchecked).toEqual([
+    expect.stringContaining("not in a registry yet"),
+    expect.stringMatching(/default\/viewed could not be tried: .*forbidden/),
+  ]);
   expect(report.changes[0].fields).toEqual([
     { path: "spec.template.spec.containers[main].args", before: ["old"] },
     { path: "spec.template.spec.containers[main].command", after: ["new"] },
