@@ -89,7 +89,7 @@ export type Risk = z.infer<typeof riskSchema>;
 export type ConditionalUpdate = z.infer<typeof conditionalUpdateSchema>;
 export type ClusterVersionStatus = z.infer<typeof clusterVersionStatusSchema>;
 
-const clusterVersionSchema = z.object({
+export const clusterVersionSchema = z.object({
   metadata: z.object({ uid: text, resourceVersion: text, generation: z.number().default(0) }),
   spec: clusterVersionSpecSchema,
   status: clusterVersionStatusSchema.partial().default({}),

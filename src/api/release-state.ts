@@ -318,7 +318,7 @@ export function pausePlace({ beforeRunLevel, beforePruning }: NonNullable<Rollou
   return beforePruning ? " before pruning" : beforeRunLevel ? ` before run level ${beforeRunLevel}` : "";
 }
 
-const releaseStateSchema = z.object({
+export const releaseStateSchema = z.object({
   spec: releaseStateSpecSchema.default({}),
   status: releaseStateStatusSchema.default({ format: stateFormat }),
 });

@@ -6,6 +6,7 @@ import { admissionFindings } from "./findings/admission.ts";
 import { clusterFindings } from "./findings/cluster.ts";
 import { conditionFindings } from "./findings/conditions.ts";
 import { exemptionFindings } from "./findings/exemptions.ts";
+import { withMachines } from "./findings/machines.ts";
 import { podFindings } from "./findings/pods.ts";
 import { leftoverFindings } from "./findings/pruning.ts";
 import { suspensionFindings } from "./findings/suspensions.ts";
@@ -13,14 +14,16 @@ import { verdictFindings } from "./findings/verdicts.ts";
 import { overviewOf } from "./overview/overview.ts";
 import { headline, progressText } from "./overview/text.ts";
 import { symptomText } from "./evidence/pods.ts";
+import { isAlarm, severities } from "./severity.ts";
 import { counted } from "./text.ts";
+import { byTime } from "./time.ts";
 
 /** These make operators and workloads fail in turn, and are not themselves caused by them. */
 const rootCauses: Cause[] = ["MissingKind", "MissingNamespace", "WriteFailed", "Terminating"];
 
 /** Collects the findings of every source in `findings/`, and puts the likely root cause first. */
 export function diagnose(cluster: ClusterFacts): Diagnosis {
-  const reported = reportedFindings(cluster);
+  const reported = withMachines(cluster, reportedFindings(cluster));
   const all = [...reported, ...admissionFindings(cluster, reported)];
   const findings = [
     ...(all.length > 0 ? all : podFindings(cluster)),
@@ -28,7 +31,7 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
     ...exemptionFindings(cluster),
     ...leftoverFindings(cluster),
   ]
-    .toSorted((a, b) => rank(a) - rank(b))
+    .toSorted((a, b) => rank(a) - rank(b) || byTime(a.since, b.since))
     .map((finding) => ({ ...finding, title: titleWithSymptom(finding), seen: truncate(finding.seen, 1500) }));
   const has = (severity: Finding["severity"]): boolean => findings.some((finding) => finding.severity === severity);
   const isUnobserved = cluster.problems.some(({ reason }) => reason === notObservedReason);
@@ -55,16 +58,12 @@ export function reportedFindings(cluster: ClusterFacts): Finding[] {
   return [...clusterFindings(cluster), ...fromVerdicts, ...conditionFindings(cluster, fromVerdicts)];
 }
 
-/** Equal ranks keep the order of the release, because later run levels depend on earlier ones. */
+/** Root causes, and then the rest by severity. Of equal ranks the oldest comes first, and then the release's order holds. */
 function rank({ cause, severity, behind }: Finding): number {
   if (cause === "NotRunning" || cause === "NoClusterVersion") return 0;
-  if (severity === "Note") return 6;
-  if (cause === "WebhookFailed") return 0;
-  // The request that was denied comes first, since a policy is usually right.
-  if (cause === "AdmissionDenied") return 5;
-  const isBlocking = behind.length > 0 || cause === "Paused";
-  if (rootCauses.includes(cause)) return isBlocking ? 1 : 2;
-  return isBlocking ? 3 : ["ReleaseRefused", "InvalidSpec", "RequestWaiting"].includes(cause) ? 4 : 5;
+  if (isAlarm(severity) && cause === "WebhookFailed") return 0;
+  if (isAlarm(severity) && rootCauses.includes(cause)) return behind.length > 0 ? 1 : 2;
+  return 3 + severities.indexOf(severity);
 }
 
 function titleWithSymptom({ title, under }: Finding): string {

@@ -26,6 +26,7 @@ export type Cause =
   | "Resource"
   | "Job"
   | "Pod"
+  | "MachinePool"
   | "Other";
 
 export type Symptom = "ImagePull" | "CrashLoop" | "Unschedulable" | "CannotStart" | "Exited" | "NotReady";
@@ -33,9 +34,11 @@ export type Symptom = "ImagePull" | "CrashLoop" | "Unschedulable" | "CannotStart
 /** A line of evidence. Workloads are at depth 0, their pods at 1, and events one deeper than their object. */
 export type Evidence = { depth: number; object: string; text: string; symptom?: Symptom };
 
+/** `Progressing` is a wait that every rollout has, and `Blocked` an unusual one. A `Note` needs no action now. */
+export type Severity = "Failing" | "Blocked" | "Progressing" | "Note";
+
 export type Finding = {
-  /** `Blocked` is a wait that stops the rollout. A `Note` is neither a failure nor in the way. */
-  severity: "Failing" | "Blocked" | "Note";
+  severity: Severity;
   cause: Cause;
   title: string;
   objects: string[];

@@ -76,10 +76,26 @@ function awaitedOperators({ clusterVersion, operators }: ParsedSnapshot): (opera
   return operators.some(isProgressing) ? isProgressing : () => true;
 }
 
-function sinceOf({ history }: ParsedSnapshot, { object, status }: Operator, { reason }: Verdict): Since {
+/** When the newest operator finished updating, or else when the rollout began. Upstream records no time for a wait. */
+export function lastProgress({ history, operators, version }: ParsedSnapshot): string | undefined {
+  const finished = operators
+    .filter(
+      ({ status }) => operatorVersion(status) === version && conditionIs(status.conditions, "Progressing", "False"),
+    )
+    .map(({ status }) => findCondition(status.conditions, "Progressing")?.lastTransitionTime);
+  return newest([history[0]?.startedTime, ...finished]);
+}
+
+function newest(times: Since[]): string | undefined {
+  const known = times.flatMap((time) => timeOf(time) ?? []);
+  return known.length > 0 ? timestamp(Math.max(...known)) : undefined;
+}
+
+function sinceOf(parsed: ParsedSnapshot, { object, status }: Operator, { reason }: Verdict): Since {
   if (reason === "ClusterOperatorUpdating") {
     const progressing = findCondition(status.conditions, "Progressing");
-    return (progressing?.status === "True" && progressing.lastTransitionTime) || history[0]?.startedTime;
+    if (progressing?.status !== "True") return lastProgress(parsed);
+    return newest([progressing.lastTransitionTime, parsed.history[0]?.startedTime]);
   }
   const type = reason === "ClusterOperatorDegraded" ? "Degraded" : "Available";
   return findCondition(status.conditions, type)?.lastTransitionTime ?? object.metadata.creationTimestamp;

@@ -16,19 +16,22 @@ export type Snapshot = {
   gaps: string[];
   /** The gaps that are of a whole kind. */
   unread?: Unread[];
+  /** The secret values to mask in text from a live cluster, once they have been looked up. */
+  withheld?: string[];
   /** Why the cluster has not been heard from since `takenAt`. */
   stale?: string;
   /** The latest time in which the API server was away. Its start may not be known. */
   outage?: { from?: number; until: number };
 };
 
-export type SnapshotPart = Pick<Snapshot, "objects" | "gaps" | "unread">;
+export type SnapshotPart = Pick<Snapshot, "objects" | "gaps" | "unread" | "withheld">;
 
 export function mergeParts(parts: SnapshotPart[]): SnapshotPart {
   return {
     objects: parts.flatMap(({ objects }) => objects),
     gaps: [...new Set(parts.flatMap(({ gaps }) => gaps))],
     unread: parts.flatMap(({ unread = [] }) => unread),
+    withheld: parts.findLast(({ withheld }) => withheld)?.withheld,
   };
 }
 

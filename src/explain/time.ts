@@ -28,3 +28,21 @@ export function age(text: string | null | undefined, now: string | number): stri
   const time = timeOf(text);
   return time === undefined ? "" : duration(Math.floor((new Date(now).getTime() - time) / 1000) * 1000);
 }
+
+export const minutes = (count: number): number => count * 60_000;
+
+/** Trouble that is shorter than this is usual while pods and nodes restart. */
+export const blipMs = minutes(5);
+
+/** The milliseconds from `text` to `now`; `undefined` if `text` is not a time. */
+export function elapsed(text: string | null | undefined, now: number): number | undefined {
+  const time = timeOf(text);
+  return time === undefined ? undefined : now - time;
+}
+
+/** Orders times from the oldest on. Text that is not a time comes last. */
+export function byTime(a: string | undefined, b: string | undefined): number {
+  return (timeOf(a) ?? Number.MAX_VALUE) - (timeOf(b) ?? Number.MAX_VALUE);
+}
+
+export const oldest = (times: (string | undefined)[]): string | undefined => times.toSorted(byTime)[0] || undefined;

@@ -49,7 +49,7 @@ async function open() {
 test("an object is found by search and filters, and the address keeps them through a reload, Back and Forward", async () => {
   const { page, panel, results, refreshed, errors } = await open();
   expect([total, await page.locator(".squares a").count()]).toEqual([769, 769]);
-  expect(await page.title()).toMatch(/^(Blocked|Failing) · Installing 4\.21\.0/);
+  expect(await page.title()).toMatch(/^(Progressing|Blocked|Failing) · Installing 4\.21\.0/);
 
   const search = page.locator("input[type=search]");
   await search.pressSequentially("0000_25 KUBE-CONTROLLER");

@@ -29,7 +29,7 @@ test("the page follows the cluster live", async () => {
   const { server, url, page, origins, errors, card } = await open(
     `--kubeconfig=${platform.cluster.sandbox.kubeconfig}`,
   );
-  await expect.poll(card("Diagnosis")).toContain("Operator shop is still at the old version 1.0.0");
+  await expect.poll(card("Diagnosis")).toContain("Operator shop is updating");
   expect(await page.locator("h1").innerText()).toBe("Updating from 1.0.0 to 1.1.0");
   expect(await page.title()).toBe("Blocked · Updating from 1.0.0 to 1.1.0 · Keelson");
   await page.getByRole("link", { name: "ConfigMap shop/late: queued" }).click();

@@ -17,10 +17,11 @@ const evidenceMsPerNamespace = 300;
 
 export function viewOf(snapshot: Snapshot): View {
   const cluster = stateToExplain(snapshot);
+  const diagnosis = diagnose(cluster);
   return {
     live: snapshot.origin === "Live",
-    overview: overviewOf(cluster),
-    diagnosis: diagnose(cluster),
+    overview: overviewOf(cluster, diagnosis.findings),
+    diagnosis,
     list: objectListOf(cluster),
   };
 }

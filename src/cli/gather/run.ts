@@ -18,8 +18,9 @@ import { withClient } from "../cluster.ts";
 import { printToStderr, say } from "../output.ts";
 import { markerName, pathOf } from "../snapshot/dump-layout.ts";
 import { readAdmission, readNamespaces, readSelection, takeSnapshot, withPart } from "../snapshot/live.ts";
+import { readMachines } from "../snapshot/live-machines.ts";
 import { readWithheld } from "../snapshot/withheld.ts";
-import { scrubbed } from "./scrub.ts";
+import { scrubbed, withoutExtension } from "./scrub.ts";
 
 export async function runGather(file: string | undefined, choice: ClusterChoice): Promise<void> {
   if (file === "-" && process.stdout.isTTY)
@@ -46,7 +47,10 @@ async function gather(client: KubeClient): Promise<Snapshot> {
     withheld = await readWithheld(client, snapshot);
   } catch (error) {
     const gap = `workloads, pods and events, since the secret values to mask in them are not known: ${messageOf(error)}`;
-    return withPart(snapshot, mergeParts(evidenceKinds.map((kind) => unreadPart(kind, gap))));
+    return withPart(
+      { ...snapshot, objects: snapshot.objects.map(withoutExtension) },
+      mergeParts(evidenceKinds.map((kind) => unreadPart(kind, gap))),
+    );
   }
   const namespaces = new Set([
     leaseRefIn(snapshot).namespace ?? "default",
@@ -54,7 +58,8 @@ async function gather(client: KubeClient): Promise<Snapshot> {
     ...cluster.operators.flatMap(({ name }) => operatorNamespaces(cluster, name, false)),
     ...managed.objects.map(({ metadata }) => metadata.name),
   ]);
-  const all = withPart(withPart(snapshot, managed), await readNamespaces(client, [...namespaces]));
+  const machines = await readMachines((selection) => readSelection(client, selection), cluster);
+  const all = withPart(snapshot, mergeParts([managed, machines, await readNamespaces(client, [...namespaces])]));
   const { objects, ...rest } = withPart(all, await readAdmission(client, all, [...namespaces]));
   return { ...rest, objects: withholdIn(objects, withheld) };
 }

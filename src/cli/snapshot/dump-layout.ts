@@ -1,6 +1,8 @@
-// Where a must-gather keeps what a diagnosis needs. `keelson gather` writes the same layout.
+// Where a must-gather and an Insights archive keep what a diagnosis needs. `keelson gather` writes a must-gather's layout.
 import * as z from "zod";
-import { groupOf, type KubeObject } from "../../api/object.ts";
+import { kinds } from "../../api/kinds.ts";
+import { groupOf, type KindRef, type KubeObject } from "../../api/object.ts";
+import { poolKind } from "../../explain/evidence/machines.ts";
 
 export const markerName = "keelson-gather.json";
 export const markerSchema = z.object({
@@ -14,8 +16,8 @@ export const markerSchema = z.object({
 export type Marker = z.infer<typeof markerSchema>;
 
 export type FileClass =
-  /** `namespace` is set for files that are read only if the diagnosis needs that namespace. */
-  | { role: "Objects"; namespace?: string }
+  /** `namespace` is set for files that are read only if the diagnosis needs that namespace. `kind` is set in an Insights archive. */
+  | { role: "Objects"; namespace?: string; kind?: KindRef }
   /** A YAML or JSON file outside the must-gather layout, such as saved output of kubectl. */
   | { role: "Loose" }
   /** Outside the layout, and named .txt, .out or with no extension. It is read if it looks like kubectl's output. */
@@ -26,13 +28,24 @@ export type FileClass =
 
 const fileSuffix = String.raw`(?:/[^/]+)?\.(?:ya?ml|json)$`;
 const alwaysRead = new RegExp(
-  String.raw`(?:^|/)(?:cluster-scoped-resources/(?:config\.openshift\.io/cluster(?:versions|operators)|keelson\.dev/releasestates|admissionregistration\.k8s\.io/(?:\w+webhookconfigurations|validatingadmissionpolicybindings))|namespaces/[^/]+/coordination\.k8s\.io/leases)${fileSuffix}`,
+  String.raw`(?:^|/)(?:cluster-scoped-resources/(?:config\.openshift\.io/cluster(?:versions|operators)|keelson\.dev/releasestates|core/nodes|machineconfiguration\.openshift\.io/machineconfigpools|admissionregistration\.k8s\.io/(?:\w+webhookconfigurations|validatingadmissionpolicybindings))|namespaces/[^/]+/coordination\.k8s\.io/leases)${fileSuffix}`,
   "i",
 );
 const namespaced = new RegExp(
   String.raw`(?:^|/)namespaces/([^/]+)/(?:apps/(?:deployments|daemonsets|statefulsets)|batch/jobs|core/(?:pods|events|services)|discovery\.k8s\.io/endpointslices|pods/[^/]+)${fileSuffix}`,
   "i",
 );
+
+/** An Insights archive has one object a file, most without their kind. */
+const insightsFile = /(?:^|\/)config\/(?:(version)|pod\/([^/]+)\/[^/]+|(\w+)\/[^/]+)\.json$/;
+const insightsKinds = new Map<string | undefined, KindRef>([
+  ["version", kinds.clusterVersion],
+  ["clusteroperator", kinds.clusterOperator],
+  ["node", kinds.node],
+  ["machineconfigpools", poolKind],
+  ["mutatingwebhookconfigurations", kinds.mutatingWebhooks],
+  ["validatingwebhookconfigurations", kinds.validatingWebhooks],
+]);
 
 /** Undefined for a file that a diagnosis does not need, such as most of a must-gather. */
 export function classifyFile(rawPath: string): FileClass | undefined {
@@ -45,6 +58,9 @@ export function classifyFile(rawPath: string): FileClass | undefined {
   const namespace = namespaced.exec(path)?.[1];
   if (namespace || alwaysRead.test(path)) return { role: "Objects", namespace };
   if (/(?:^|\/)(?:cluster-scoped-resources|namespaces)\//.test(path)) return undefined;
+  const [, single, podNamespace, folder] = insightsFile.exec(path) ?? [];
+  const kind = podNamespace ? kinds.pod : insightsKinds.get(single ?? folder);
+  if (kind) return { role: "Objects", namespace: podNamespace, kind };
   if (/\.(?:ya?ml|json)$/i.test(name)) return { role: "Loose" };
   if (/^[^.]+$|\.(?:txt|out)$/i.test(name)) return { role: "MaybeOutput" };
   const isBackupOrHidden = /(?:~|\.bak|\.orig)$|(?:^|\/)\.[^./]/i.test(path);

@@ -33,5 +33,8 @@ function* appendedParts(text: string): Generator<number> {
 
 /** With `2>&1`, the API server's warnings are in the file too. They are blanked, which keeps the line numbers. */
 export function readOutput(bytes: Uint8Array): YamlFile {
-  return readYamlDocuments(decodeText(bytes).replace(/(?<![^\n])Warning: .*/g, ""), { unmarkedStarts: appendedParts });
+  const text = decodeText(bytes).replace(/(?<![^\n])Warning: .*/g, "");
+  // People redact a value with stars or braces, which YAML would take for an alias or a mapping.
+  const quoted = text.replace(/^( *(?:- )?[\w./-]+: )(\*\*[\w*-]*|\{\{[\w .-]*\}\})(?=\r?$)/gm, '$1"$2"');
+  return readYamlDocuments(quoted, { unmarkedStarts: appendedParts });
 }

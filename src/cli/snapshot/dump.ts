@@ -13,7 +13,7 @@ import { isLoose, type Marker, markerName, markerSchema } from "./dump-layout.ts
 import { newestCopies, objectsIn } from "./dump-objects.ts";
 import { estimateTime } from "./dump-time.ts";
 
-/** Reads a must-gather, the archive of `keelson gather`, or saved output of `kubectl get`. */
+/** Reads a must-gather, an Insights archive, the archive of `keelson gather`, or saved output of `kubectl get`. */
 export function readDump(path: string): Promise<Snapshot> {
   return snapshotOf(path).catch((error: unknown) => {
     const problem = codeOf(error) === "ENOENT" ? "there is no such file or folder" : messageOf(error);
@@ -23,7 +23,10 @@ export function readDump(path: string): Promise<Snapshot> {
 
 async function snapshotOf(source: string): Promise<Snapshot> {
   const { files, gaps, unsupported } = await openDump(source);
-  const inLayout = files.filter((file) => file.role === "Objects");
+  const known = files.filter((file) => file.role === "Objects");
+  // An Insights archive has other things under `namespaces/`, and a must-gather may hold an older Insights archive.
+  const isInsights = known.some(({ kind }) => kind) && known.every(({ kind, namespace }) => kind ?? namespace);
+  const inLayout = known.filter(({ kind }) => Boolean(kind) === isInsights);
   const first = inLayout.length > 0 ? inLayout.filter(({ namespace }) => !namespace) : files.filter(isLoose);
   if (inLayout.length === 0 && unsupported.length > 0) gaps.push(unsupportedFilesGap(unsupported));
   const core = mergeParts([{ objects: [], gaps }, await objectsIn(first)]);
@@ -57,7 +60,7 @@ async function snapshotOf(source: string): Promise<Snapshot> {
       outage,
     };
   }
-  const takenAt = (await estimateTime(objects, files)) || Date.now();
+  const takenAt = (await estimateTime(source, objects, files)) || Date.now();
   return { source, origin: "Saved", takenAt, objects, gaps: all.gaps };
 }
 

@@ -12,6 +12,7 @@ import type { KubeClient, Selection } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { withholdIn } from "../../release/values/withhold.ts";
 import { notInstalled } from "../cluster.ts";
+import { readMachines } from "./live-machines.ts";
 import { lastRestart } from "./restart.ts";
 import { readWithheld } from "./withheld.ts";
 
@@ -67,17 +68,20 @@ export function withPart(snapshot: Snapshot, part: SnapshotPart): Snapshot {
   return { ...snapshot, ...mergeParts([snapshot, part]) };
 }
 
-/** The workloads, pods, warning events and webhooks that a diagnosis of `snapshot` can use. */
+/** The workloads, pods, warning events, webhooks, pools and nodes that a diagnosis of `snapshot` can use. */
 export async function readEvidence(client: KubeClient, snapshot: Snapshot): Promise<SnapshotPart> {
-  const namespaces = namespacesToRead(stateToExplain(snapshot));
+  const cluster = stateToExplain(snapshot);
+  const namespaces = namespacesToRead(cluster);
   const workloads = await readNamespaces(client, namespaces);
   const { objects, ...rest } = mergeParts([
     workloads,
     await readAdmission(client, withPart(snapshot, workloads), namespaces),
+    await readMachines((selection) => readSelection(client, selection), cluster),
   ]);
   // Whoever may not read Secrets still gets a diagnosis, since it quotes only objects that they can read themselves.
-  const withheld = objects.length > 0 ? await readWithheld(client, snapshot).catch(() => []) : [];
-  return { objects: withholdIn(objects, withheld), ...rest };
+  const isQuoted = objects.length > 0 || cluster.verdicts.length > 0;
+  const withheld = isQuoted ? await readWithheld(client, snapshot).catch(() => []) : undefined;
+  return { ...rest, objects: withholdIn(objects, withheld ?? []), withheld };
 }
 
 /** Reads nothing unless a webhook or policy may be in the way. `snapshot` has the workloads of `namespaces` already. */

@@ -90,10 +90,10 @@ function waitsText({ waits, takenAt }: Overview): string {
   const worstFirst = waits.toSorted((a, b) => Number(b.failing) - Number(a.failing));
   const causes = groupBy(worstFirst, ({ need, object }) => need ?? object);
   const shown = causes.slice(0, maxWaits);
-  const rows = shown.map(([{ failing, reason, since, message }, ...others]): Cell[] => [
+  const rows = shown.map(([{ failing, routine, reason, since, message }, ...others]): Cell[] => [
     failing
       ? { text: "Failing", colour: "red" }
-      : { text: reason === suspendedReason ? "Suspended" : "Waiting", colour: "yellow" },
+      : { text: reason === suspendedReason ? "Suspended" : "Waiting", colour: routine ? "cyan" : "yellow" },
     age(since, takenAt),
     oneLine(message) + (others.length > 0 ? ` (and so for ${others.length} more)` : ""),
   ]);
@@ -105,10 +105,13 @@ function operatorsText({ operators }: Overview, brief: boolean): string {
   if (operators.length === 0) return "";
   const ready = operators.filter(({ state }) => state === "Ready");
   if (brief) return `Operators: ${ready.length} of ${operators.length} ready`;
-  const rows = operators.map(({ name, version = "", state, message = "" }): Cell[] => [
+  const rows = operators.map(({ name, version = "", state, routine, message = "" }): Cell[] => [
     oneLine(name, 60),
     oneLine(version, 60),
-    { text: operatorStates[state], colour: state === "Ready" ? "green" : state === "OldVersion" ? "yellow" : "red" },
+    {
+      text: operatorStates[state],
+      colour: state === "Ready" ? "green" : routine ? "cyan" : state === "OldVersion" ? "yellow" : "red",
+    },
     oneLine(message, 100),
   ]);
   return table(["operator", "version", "state", "message"], rows);

@@ -1,6 +1,7 @@
 // Which namespaces and workloads to search for the cause of a verdict.
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KindRef, KubeObject } from "../../api/object.ts";
+import { hasEnded } from "../../api/pods.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
 import { isWorkload, workloadKinds } from "../../api/readiness.ts";
 import type { ClusterFacts } from "../state.ts";
@@ -34,6 +35,14 @@ export function operatorWorkloads(cluster: ClusterFacts, { object, workloads = [
       ? []
       : objectsOf(cluster.snapshot, ...workloadKinds).filter(nameMatches);
   return [...new Set([...own, ...matchedByName, ...nearby.toSorted((a, b) => nameMatches(b) - nameMatches(a))])];
+}
+
+/** The pods in an operator's namespaces. Installers and Jobs leave failed ones behind for days. */
+export function operatorPods(cluster: ClusterFacts, name: string): KubeObject[] {
+  const namespaces = operatorNamespaces(cluster, name, true);
+  return objectsOf(cluster.snapshot, kinds.pod).filter(
+    (pod) => namespaces.includes(pod.metadata.namespace ?? "") && !hasEnded(pod),
+  );
 }
 
 export function workloadsIn({ snapshot }: ClusterFacts, namespace: string | undefined): KubeObject[] {

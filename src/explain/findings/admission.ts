@@ -8,6 +8,7 @@ import type { Finding } from "../diagnosis.ts";
 import { type Blockage, blockagesOf } from "../evidence/blockages.ts";
 import { failingWebhooks, isComplete, serverOf, serviceStateOf, webhooksIn } from "../evidence/webhooks.ts";
 import { inspectWorkloads } from "../evidence/workloads.ts";
+import { isAlarm, worstOf } from "../severity.ts";
 import { objectsOf, type Snapshot } from "../snapshot.ts";
 import type { ClusterFacts } from "../state.ts";
 import { listed } from "../text.ts";
@@ -18,10 +19,10 @@ type Description = Pick<Finding, "cause" | "title" | "objects" | "seen" | "under
 export function admissionFindings(cluster: ClusterFacts, found: Finding[]): Finding[] {
   return groupBy(blockagesOf(cluster, found), (blockage) => causeKey(cluster.snapshot, blockage)).map((group) => {
     const findings = [...new Set(group.map(({ finding }) => finding))];
-    const severity = (["Failing", "Blocked"] as const).find((one) => findings.some((each) => each.severity === one));
+    const severity = worstOf(findings.map((each) => each.severity));
     const describe = group[0].refusal.type === "WebhookFailed" ? describeFailing : describeDenial;
     return {
-      severity: severity ?? "Note",
+      severity: isAlarm(severity) ? severity : "Note",
       ...describe(cluster.snapshot, group),
       behind: findings.map(({ title }) => title),
     };

@@ -4,11 +4,16 @@ import { groupBy } from "../../api/group-by.ts";
 import type { Finding } from "../diagnosis.ts";
 import type { ClusterFacts } from "../state.ts";
 import { isAboutOperator, parseWriteFailure, reportsWait, splitErrors, type WriteFailure } from "../parse-messages.ts";
+import { lastProgress } from "../inference.ts";
+import { modeText } from "../modes.ts";
+import { isSlow, usualMs } from "../severity.ts";
 import { counted } from "../text.ts";
+import { elapsed } from "../time.ts";
 import { clusterFinding, fromCondition } from "./cluster-finding.ts";
 
 /** Leaves out what the findings in `found` already cover. */
-export function conditionFindings({ clusterVersion, report, releaseState }: ClusterFacts, found: Finding[]): Finding[] {
+export function conditionFindings(cluster: ClusterFacts, found: Finding[]): Finding[] {
+  const { clusterVersion, report, releaseState, operators, snapshot } = cluster;
   if (report && found.length > 0) return [];
   const conditions = clusterVersion?.status.conditions;
   const [failing, progressing] = [findCondition(conditions, "Failing"), findCondition(conditions, "Progressing")];
@@ -16,8 +21,13 @@ export function conditionFindings({ clusterVersion, report, releaseState }: Clus
   if (failing?.status === "True") return failureFindings(failing, found, problems);
   const isWaiting = progressing?.status === "True" && reportsWait(progressing.message ?? "");
   if (!isWaiting || report || found.length > 0) return [];
-  const title = "The update is waiting";
-  return [clusterFinding({ severity: "Blocked", cause: "Other", title, ...fromCondition(progressing) })];
+  const since = lastProgress(cluster);
+  // Upstream waits "up to" a deadline for a degraded operator. Without the operators, that cannot be told from a blip.
+  const mayBeDegraded = operators.length === 0 && progressing.reason?.endsWith("Degraded");
+  const isUnusual = mayBeDegraded || isSlow(cluster) || (elapsed(since, snapshot.takenAt) ?? 0) > usualMs.machines;
+  const title = `The ${modeText[cluster.mode].noun} is ${isUnusual ? "waiting" : "under way"}`;
+  const severity = isUnusual ? "Blocked" : "Progressing";
+  return [clusterFinding({ severity, cause: "Other", title, ...fromCondition(progressing), since })];
 }
 
 /** Keelson's own `problems` have findings already. */
@@ -39,7 +49,10 @@ function failureFindings(failing: Condition, found: Finding[], problems: string[
       ...shared,
       cause: "MissingKind",
       title: `The kind ${write.kind} is not served, which stops ${subject}`,
-      next: ["Restore its CustomResourceDefinition, or its API server"],
+      next: [
+        "If it is a custom kind, restore its CustomResourceDefinition or its API server",
+        "If Kubernetes has removed that API version, update to a release that does not use it",
+      ],
     });
   });
 }

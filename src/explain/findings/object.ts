@@ -1,8 +1,10 @@
-import { objectKey } from "../../api/object.ts";
+import { groupOf, objectKey } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
 import { restartNotAllowed } from "../../api/restarts.ts";
 import { isWorkload } from "../../api/readiness.ts";
+import { shellWord } from "../../api/text.ts";
 import { resourceReasons } from "../../rollout/readiness/conditions.ts";
+import { isCustomKind } from "../../rollout/readiness/definition.ts";
 import { newerPodRefusal } from "../evidence/events.ts";
 import { inspectWorkloads } from "../evidence/workloads.ts";
 import { kubectl } from "../kubectl.ts";
@@ -129,8 +131,19 @@ function describeWorkload(snapshot: Snapshot, { object, reason, remedy }: Report
 }
 
 function describeNeed(need: string, subject: string, verdict: ReportedVerdict): Description {
-  const { reason, needProblem: problem = "is missing", needProvider } = verdict;
+  const { object, reason, needProblem: problem = "is missing", needProvider } = verdict;
   const isKindNeed = reason === "UpdatePayloadResourceTypeMissing";
+  if (isKindNeed && !isCustomKind(object))
+    return {
+      cause: "MissingKind",
+      title: `The ${need} ${problem}, which stops ${subject}`,
+      expected: `the API server serves the ${need}`,
+      seen: `${object.apiVersion} is built into Kubernetes, and this cluster's version has removed it or does not enable it`,
+      next: [
+        `See which version is served: kubectl api-resources ${shellWord(`--api-group=${groupOf(object)}`)}`,
+        "Correct the manifest in a new release, or set it aside in ClusterVersion's spec.overrides",
+      ],
+    };
   const supply = isKindNeed ? "Install its CustomResourceDefinition" : "Create the namespace";
   return {
     cause: isKindNeed ? "MissingKind" : "MissingNamespace",

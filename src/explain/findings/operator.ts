@@ -1,31 +1,52 @@
 import { missingConditions, operatorVersion, unreportedVersions } from "../../api/cluster-operator.ts";
 import { findCondition } from "../../api/conditions.ts";
+import { valueAt } from "../../api/json.ts";
 import { refOf } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
-import { inspectWorkloads } from "../evidence/workloads.ts";
+import { withholdIn } from "../../release/values/withhold.ts";
+import type { Evidence } from "../diagnosis.ts";
+import { extensionEntries } from "../evidence/extension.ts";
+import { inspectPods, inspectWorkloads } from "../evidence/workloads.ts";
 import { kubectl } from "../kubectl.ts";
 import type { ClusterFacts } from "../state.ts";
 import type { Operator } from "../parse-snapshot.ts";
 import type { Description } from "./object.ts";
 import { type OperatorTrouble, operatorTrouble } from "../operator-health.ts";
-import { operatorWorkloads } from "../evidence/namespaces.ts";
+import { operatorPods, operatorWorkloads } from "../evidence/namespaces.ts";
 
 type Summary = Pick<Description, "title" | "expected" | "seen">;
 
 /** Describes a verdict of a ClusterOperator's gate. Returns `undefined` for any other, such as a failed write. */
 export function describeOperator(cluster: ClusterFacts, verdict: ReportedVerdict): Description | undefined {
   const { name } = verdict.object;
-  const status = cluster.operators.find((operator) => operator.name === name)?.status;
-  const cause = status && operatorTrouble(verdict.reason, status);
+  const operator = cluster.operators.find((one) => one.name === name);
+  const cause = operator && operatorTrouble(verdict.reason, operator.status);
   if (!cause) return undefined;
   const workloads = operatorWorkloads(cluster, verdict);
-  const { under, next, healthy } = inspectWorkloads(cluster.snapshot, workloads);
+  // An Insights archive has pods, and no workloads.
+  const { under, next, healthy } =
+    workloads.length > 0
+      ? inspectWorkloads(cluster.snapshot, workloads)
+      : inspectPods(cluster.snapshot, operatorPods(cluster, name), 0);
   const mayHang = healthy && (cause === "NeverReported" || cause === "PartialConditions") && workloads[0];
-  const { title, ...summary } = summaryOf(cause, status, verdict);
+  const { title, ...summary } = summaryOf(cause, operator.status, verdict);
   const restart = "It looks healthy, so it may hang or fail to write its status. Restart it";
   if (mayHang) next.push(`${restart}: ${kubectl("rollout restart", refOf(mayHang))}`);
   next.push(`Read all that it reports: ${kubectl("get", verdict.object, "--output=yaml")}`);
-  return { cause, title: `Operator ${name} ${title}`, ...summary, under, next };
+  return {
+    cause,
+    title: `Operator ${name} ${title}`,
+    ...summary,
+    under: [...under, ...extensionLines(cluster, operator)],
+    next,
+  };
+}
+
+/** Nothing is shown of a live cluster with values until it is known which of them to mask. */
+function extensionLines({ snapshot, releaseState }: ClusterFacts, { object }: Operator): Evidence[] {
+  if (snapshot.origin === "Live" && releaseState?.status.values && !snapshot.withheld) return [];
+  const extension = withholdIn(valueAt(object, "status", "extension"), snapshot.withheld ?? []);
+  return extensionEntries(extension).map(([key, text]) => ({ depth: 0, object: `status.extension ${key}:`, text }));
 }
 
 function summaryOf(cause: OperatorTrouble, status: Operator["status"], verdict: ReportedVerdict): Summary {

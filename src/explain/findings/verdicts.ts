@@ -1,15 +1,19 @@
 import { groupBy } from "../../api/group-by.ts";
+import { numberAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
-import { objectKey } from "../../api/object.ts";
+import { type KubeObject, objectKey } from "../../api/object.ts";
+import { rolloutOf } from "../../api/readiness.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
 import { isSuspended } from "../../api/suspensions.ts";
-import { isFailing } from "../../rollout/readiness/verdict.ts";
 import { blockedWork } from "./blocked-work.ts";
 import type { ClusterFacts, VerdictGroup } from "../state.ts";
-import type { Finding } from "../diagnosis.ts";
+import { operatorWorkloads } from "../evidence/namespaces.ts";
+import type { Cause, Finding } from "../diagnosis.ts";
 import { describeOperator } from "./operator.ts";
-import { describeObjects } from "./object.ts";
+import { type Description, describeObjects } from "./object.ts";
 import { describePruning } from "./pruning.ts";
+import { isAlarm, routineWaits, severityOf, showsFault, troubleSince, worstOf } from "../severity.ts";
+import { oldest } from "../time.ts";
 import { counted } from "../text.ts";
 import { parseWriteFailure } from "../parse-messages.ts";
 
@@ -28,13 +32,14 @@ export function verdictFindings(cluster: ClusterFacts): Finding[] {
     .map((group): Finding => {
       const [first] = group;
       const dependants = groups.filter((other) => group.some((verdict) => verdict === providerOf(other)));
+      const description = describeOperator(cluster, first) ?? describePruning(first) ?? describeObjects(cluster, group);
       return {
-        severity: severityOf(cluster, group),
         under: [],
-        ...(describeOperator(cluster, first) ?? describePruning(first) ?? describeObjects(cluster, group)),
+        ...description,
+        ...judge(cluster, group, description),
         objects: group.map(({ object }) => objectKey(object)),
         file: (group.length === 1 && first.file) || undefined,
-        since: group.map(({ since }) => since).toSorted()[0] || undefined,
+        since: oldest(group.map((verdict) => troubleSince(cluster, verdict))),
         behind: [
           ...dependants.map((other) => `${counted(other.length, "object")} in need of ${other[0].need}`),
           ...blockedWork(cluster, group),
@@ -48,8 +53,31 @@ function causeKey(verdict: ReportedVerdict): string {
   return verdict.need ?? parseWriteFailure(verdict.message)?.error ?? objectKey(verdict.object);
 }
 
-function severityOf({ snapshot, isRollingOut }: ClusterFacts, group: VerdictGroup): Finding["severity"] {
-  if (group.some((verdict) => isFailing(verdict, snapshot.takenAt))) return "Failing";
-  // A need with no deadline is met by a later manifest of the release.
-  return isRollingOut && group.every(({ need, failsAt }) => need && !failsAt) ? "Note" : "Blocked";
+/** For an operator that is only starting. */
+const startWords: Partial<Record<Cause, string>> = {
+  NeverReported: "has not reported yet",
+  Unavailable: "is not available yet",
+};
+
+/** A fault beneath a wait or a blip makes it unusual. What is usual gets calm words. */
+function judge(
+  cluster: ClusterFacts,
+  group: VerdictGroup,
+  { cause, title, under = [] }: Description,
+): Pick<Finding, "severity" | "title"> {
+  const [first] = group;
+  const { object, reason, need } = first;
+  const severity = worstOf(group.map((verdict) => severityOf(cluster, verdict)));
+  if (isAlarm(severity) || need) return { severity, title };
+  const isOperator = reason.startsWith("ClusterOperator");
+  if (showsFault(under) || (isOperator && cannotRun(operatorWorkloads(cluster, first))))
+    return { severity: first.state === "Failed" ? "Failing" : "Blocked", title };
+  if (severity === "Note") return { severity, title: `${title}, so far only briefly` };
+  const words = routineWaits[reason] ?? startWords[cause];
+  return { severity, title: words ? `${isOperator ? `Operator ${object.name}` : objectKey(object)} ${words}` : title };
+}
+
+/** The first workload is the operator's own. */
+function cannotRun(workloads: KubeObject[]): boolean {
+  return numberAt(workloads[0], "spec", "replicas") === 0 || workloads.some((workload) => rolloutOf(workload).failure);
 }

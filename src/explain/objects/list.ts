@@ -6,9 +6,9 @@ import { objectKey } from "../../api/object.ts";
 import type { ReportedVerdict, RolloutReport } from "../../api/release-state.ts";
 import { suspendedReason } from "../../api/suspensions.ts";
 import { stepId } from "../../rollout/plan/plan.ts";
-import { isFailingNow } from "../overview/overview.ts";
 import { pauseText } from "../overview/text.ts";
 import { pauseOf } from "../pauses.ts";
+import { severityOf } from "../severity.ts";
 import type { ClusterFacts } from "../state.ts";
 import { cannotRead, unreadOf } from "../unread.ts";
 import { type ObjectList, type ObjectState, type PlanObject, type WaitsFor, worstFirst } from "./object.ts";
@@ -65,7 +65,7 @@ export function objectListOf(cluster: ClusterFacts): ObjectList {
 
 function verdictState(cluster: ClusterFacts, verdict: ReportedVerdict): ObjectState {
   if (verdict.reason === suspendedReason) return "Suspended";
-  return isFailingNow(verdict, cluster) ? "Failing" : "Waiting";
+  return severityOf(cluster, verdict) === "Failing" ? "Failing" : "Waiting";
 }
 
 function publishedState(report: RolloutReport, { stage = 0 }: ListedObject, letter: string | undefined): ObjectState {

@@ -2,10 +2,11 @@ import { findCondition } from "../../api/conditions.ts";
 import { webhookWarning } from "../../api/notifications.ts";
 import { objectKey } from "../../api/object.ts";
 import type { DriftRecord, LevelReport, Mode, ReportedVerdict } from "../../api/release-state.ts";
-import { isFailing, shortGraceMs } from "../../rollout/readiness/verdict.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { admissionExemptions, bypassText } from "../admission-exemptions.ts";
 import { secondsLeft } from "./estimate.ts";
+import type { Finding } from "../diagnosis.ts";
+import { isAlarm, severityOf, worstOf } from "../severity.ts";
 import type { ClusterFacts } from "../state.ts";
 import { type OperatorView, operatorView } from "./operators.ts";
 import { type PauseView, pauseOf, windowWaitOf } from "../pauses.ts";
@@ -20,6 +21,8 @@ export type LevelView = LevelReport & { state: "Done" | "Working" | "Waiting" | 
 export type Wait = Pick<ReportedVerdict, "runLevel" | "component" | "reason" | "message" | "since" | "need"> & {
   object: string;
   failing: boolean;
+  /** A wait or a blip that every rollout has. */
+  routine: boolean;
 };
 
 /** What `keelson status -o json` prints. */
@@ -52,13 +55,17 @@ export type Overview = RollbackView & {
   warnings: string[];
 };
 
-export function overviewOf(cluster: ClusterFacts): Overview {
+/** `findings` tell of waits that only their evidence shows to be unusual. */
+export function overviewOf(cluster: ClusterFacts, findings: Finding[] = []): Overview {
   const { snapshot, report, releaseState, history, mode, problems } = cluster;
   const refusal = valuesRefusalOf(cluster);
   const waits = cluster.verdicts.map((verdict): Wait => {
     const { object, runLevel, component, reason, message, since, need } = verdict;
-    const failing = isFailingNow(verdict, cluster);
-    return { object: objectKey(object), runLevel, component, reason, message, since, need, failing };
+    const own = severityOf(cluster, verdict);
+    const found = isAlarm(own) ? [] : findings.filter(({ objects }) => objects[0] === objectKey(object));
+    const severity = worstOf([own, ...found.map((finding) => finding.severity)]);
+    const [failing, routine] = [severity === "Failing", !isAlarm(severity)];
+    return { object: objectKey(object), runLevel, component, reason, message, since, need, failing, routine };
   });
   return {
     format: 1,
@@ -76,7 +83,7 @@ export function overviewOf(cluster: ClusterFacts): Overview {
     suspensions: suspensionsOf(cluster),
     exemptions: exemptionsOf(cluster),
     levels: (report?.levels ?? []).map((level) => ({ ...level, state: levelState(level, waits, cluster) })),
-    operators: cluster.operators.map((operator) => operatorView(operator, cluster)),
+    operators: cluster.operators.map((operator) => operatorView(operator, cluster, waits)),
     waits,
     repairs: (releaseState?.status.drift ?? []).map((record) => ({ ...record, object: objectKey(record.object) })),
     leftovers: releaseState?.status.leftovers ?? 0,
@@ -97,16 +104,6 @@ export function overviewOf(cluster: ClusterFacts): Overview {
   };
 }
 
-export function isFailingNow(verdict: ReportedVerdict, cluster: ClusterFacts): boolean {
-  return isFailing(verdict, cluster.snapshot.takenAt) && !isStarting(verdict, cluster);
-}
-
-/** Every operator of an install is unavailable at first. */
-function isStarting({ reason, since }: ReportedVerdict, { isInstalling, snapshot }: ClusterFacts): boolean {
-  const isNew = snapshot.takenAt - Date.parse(since) < shortGraceMs;
-  return isInstalling && reason === "ClusterOperatorNotAvailable" && isNew;
-}
-
 export function waitsIn({ runLevel, components }: LevelReport, waits: Wait[]): Wait[] {
   const isOwn = ({ component = "" }: Wait): boolean => components?.some(({ name }) => name === component) ?? true;
   return waits.filter((wait) => wait.runLevel === runLevel && isOwn(wait));
@@ -114,7 +111,8 @@ export function waitsIn({ runLevel, components }: LevelReport, waits: Wait[]): W
 
 function levelState(level: LevelReport, waits: Wait[], { isRollingOut }: ClusterFacts): LevelView["state"] {
   const own = waitsIn(level, waits);
-  if (own.length > 0) return own.some(({ failing }) => failing) ? "Failing" : "Waiting";
+  if (own.some(({ failing }) => failing)) return "Failing";
+  if (own.length > 0) return own.every(({ routine }) => routine) ? "Working" : "Waiting";
   if (level.done === level.total) return "Done";
   return level.startedAt || !isRollingOut ? "Working" : "Queued";
 }

@@ -1,6 +1,7 @@
 // The text of an overview that the terminal and the dashboard share.
 import { kinds } from "../../api/kinds.ts";
 import { type ObjectChange, pausePlace } from "../../api/release-state.ts";
+import { isValuesChange } from "../../updates/history.ts";
 import { modeText, modeTraits } from "../modes.ts";
 import { counted } from "../text.ts";
 import { cannotRead } from "../unread.ts";
@@ -27,11 +28,11 @@ export function staleText({ stale, takenAt }: Overview): string | undefined {
   return stale && `Stale since ${takenAt.replace(/\.\d+/, "")}, by the cluster's clock: ${stale}`;
 }
 
-function releaseText({ mode, version, previousVersion, rollback, unread }: Overview): string {
+function releaseText({ mode, version, previousVersion, history, rollback, unread }: Overview): string {
   if (!version && cannotRead(unread, kinds.clusterVersion)) return "Cannot read the release";
   if (rollback?.state === "RollingBack") return `Rolling back from ${rollback.from} to ${version}`;
   if (rollback && !modeTraits[mode].isRollingOut) return `At ${version}, rolled back from ${rollback.from}`;
-  if (version && version === previousVersion) return `Applying new values to ${version}`;
+  if (isValuesChange(history)) return `Applying new values to ${version}`;
   return version ? `${modeText[mode].headline(previousVersion)} ${version}` : "No release is on record";
 }
 

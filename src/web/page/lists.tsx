@@ -26,16 +26,18 @@ function Item({ state, name, aside, label, note }: ItemProps): VNode {
 
 export function Operators({ operators, waits, unread }: Overview): VNode {
   const isAwaited = (name: string): boolean => waits.some(({ object }) => object === `${operatorKind} ${name}`);
-  const oldState = (name: string): string => (isAwaited(name) ? "Waiting" : "Queued");
+  const routineState = (name: string): string => (isAwaited(name) ? "Working" : "Queued");
   const ready = `${operators.filter(({ state }) => state === "Ready").length} of ${operators.length} ready`;
   const none = cannotRead(unread, kinds.clusterOperator) ?? "There is no ClusterOperator.";
   return (
     <Card title="Operators" aside={ready} empty={operators.length === 0 && none}>
       <ul>
-        {operators.map(({ name, version, state, message }) => (
+        {operators.map(({ name, version, state, routine, message }) => (
           <Item
             key={name}
-            state={state === "Ready" ? "Done" : state === "OldVersion" ? oldState(name) : "Failing"}
+            state={
+              state === "Ready" ? "Done" : routine ? routineState(name) : state === "OldVersion" ? "Waiting" : "Failing"
+            }
             name={<ObjectLink object={`${operatorKind} ${name}`} text={name} />}
             aside={version}
             label={operatorStates[state]}

@@ -1,4 +1,5 @@
 import { execFileSync, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
@@ -13,6 +14,7 @@ import { statusText } from "../../../src/cli/status/text.ts";
 import { keelson, keelsonPath } from "../../support/cli.ts";
 import { scratchFolder, writeFiles } from "../../support/releases.ts";
 import {
+  ago,
   clusterVersion,
   condition,
   controlCharacter,
@@ -26,6 +28,7 @@ import {
   warning,
   workload,
 } from "../../unit/explain/fixtures.ts";
+import { failedDrain, node, pool } from "../../unit/explain/machines.ts";
 
 const space = "openshift-dns-operator";
 const version = clusterVersion(
@@ -217,7 +220,12 @@ describe("a damaged dump", () => {
       /zip archive is damaged/,
     ],
     ["is packed by xz", () => file(Buffer.from("fd377a585a000004", "hex")), /unpack it/],
-    ["mixes two clusters", () => file(toYaml(list(version, { ...version, spec: { clusterID: "two" } }))), /2 clusters/],
+    [
+      "mixes two clusters",
+      () =>
+        file(toYaml(list(...[randomUUID(), randomUUID()].map((clusterID) => ({ ...version, spec: { clusterID } }))))),
+      /2 clusters/,
+    ],
     [
       "is of a newer format",
       () => folder({ "keelson-gather.json": '{"format":2}', "a.yaml": toYaml(version) }),
@@ -271,4 +279,77 @@ describe("a damaged dump", () => {
       { numRuns: 100 },
     );
   });
+});
+
+const bare = ({ apiVersion: _, kind: __, ...rest }: any) => JSON.stringify(rest);
+const insights = {
+  "config/version.json": bare(version),
+  "config/id": "1234",
+  "config/clusteroperator/dns.json": bare(dns),
+  "config/clusteroperator/operator.openshift.io/dns/default.json": '{"spec":{}}',
+  [`config/pod/${space}/dns-operator-1.json`]: bare(onePod),
+  [`config/pod/${space}/logs/dns-operator-1/main_current.log`]: "a: [",
+  "config/validatingwebhookconfigurations/guard.json": '{"metadata":{"name":"guard"},"webhooks":[]}',
+  "config/machineconfigpools/worker.json": JSON.stringify(pool("worker", 1)),
+  "config/node/w1.json": bare(node("w1", failedDrain)),
+  [`namespaces/${space}/pods/vm/launcher.json`]: '{"level":"info"}',
+};
+const drainTitle = "MachineConfigPool worker has a node that fails to drain";
+
+test.each([
+  ["unpacked", () => folder(insights), "2026-03-01T11:50:00.000Z"],
+  [
+    "packed",
+    () =>
+      join(
+        folder({ "insights-2026-03-01-123456.tar.gz": gzipSync(tar(insights)) }),
+        "insights-2026-03-01-123456.tar.gz",
+      ),
+    "2026-03-01T12:34:56.000Z",
+  ],
+])("an Insights archive is read %s", async (_, path, takenAt) => {
+  expect(await explain(path())).toMatchObject({
+    takenAt,
+    gaps: [],
+    findings: [{ title: "Operator dns has never reported: a pod cannot pull its image" }, { title: drainTitle }],
+  });
+});
+
+test("a must-gather's pools and nodes are read, and an Insights archive inside it is not", async () => {
+  const { findings } = await explain(
+    folder({
+      ...mustGather,
+      [`${root}/cluster-scoped-resources/core/nodes/w1.yaml`]: toYaml(node("w1", failedDrain)),
+      [`${root}/cluster-scoped-resources/machineconfiguration.openshift.io/machineconfigpools/worker.yaml`]: toYaml(
+        pool("worker", 1),
+      ),
+      [`${root}/insights-data/config/clusteroperator/old.json`]: bare(operator("old", undefined)),
+    }),
+  );
+  expect(findings.map(({ cause }) => cause)).toEqual(["NeverReported", "MachinePool"]);
+});
+
+test.each([
+  ["a heartbeat dates a dump", ago(900), ago(1)],
+  ["nodes that were all made after the rest was saved do not date it", ago(2), ago(10)],
+])("%s", async (_, creationTimestamp, takenAt) => {
+  const { metadata, ...rest } = node("w1");
+  const status = { conditions: [{ type: "Ready", status: "True", lastHeartbeatTime: ago(1) }] };
+  const dump = file(toYaml(list(version, { ...rest, metadata: { ...metadata, creationTimestamp }, status })));
+  expect(Date.parse((await explain(dump)).takenAt)).toBe(Date.parse(takenAt));
+});
+
+test.each([
+  ...["[REDACTED]", "<redacted>", "********", "{{ id }}", "null", "0"].map((id) => [
+    "clusterID: one",
+    `clusterID: ${id}`,
+  ]),
+  ["    name: dns\n", "    name: dns\n    namespace: null\n"],
+  ["name: version", "name: null"],
+  ["apiVersion: config.openshift.io/v1", "apiVersion: null"],
+])("with %j changed to %j, the diagnosis is the same", async (before, after) => {
+  const whole = toYaml(list(...objects));
+  expect(whole).toContain(before);
+  const [clean, damaged] = [await explain(file(whole)), await explain(file(whole.replace(before, after)))];
+  expect(damaged).toEqual({ ...clean, source: damaged.source });
 });

@@ -23,6 +23,7 @@ import {
   writeRelease,
 } from "../../support/releases.ts";
 import { lease, podStatuses, warning } from "../../unit/explain/fixtures.ts";
+import { failedDrain, node, pool } from "../../unit/explain/machines.ts";
 import { addPod, releaseOf, waitingUpdate } from "../../unit/explain/stuck.ts";
 
 const platform = usePlatform();
@@ -76,12 +77,12 @@ test("explain distinguishes silent, partial, unavailable and degraded operators"
   await cluster.admin.create(warning("kinds", "silent-1", "Failed", "manifest unknown"));
 
   await expect
-    .poll(titles)
+    .poll(async () => (await titles()).toSorted())
     .toEqual([
       "Operator down is unavailable: a pod keeps crashing",
       "Operator partial reports only some conditions, and lacks Available, Progressing",
-      "Operator silent has never reported: a pod cannot pull its image",
       "Operator sick is degraded: a pod cannot be scheduled",
+      "Operator silent has never reported: a pod cannot pull its image",
     ]);
   const { code, stdout } = await run("explain");
   expect(code).toBe(1);
@@ -111,8 +112,12 @@ test("thirty objects that lack one CRD are one finding", async () => {
 test("status --watch follows an update to its end, across a restart of the operator", async () => {
   const { next, keelson: operator } = await waitingUpdate(platform, "late");
   await expect.poll(diagnosis).toMatchObject({
-    state: "Blocked",
+    state: "Progressing",
     findings: [{ cause: "OldVersion", expected: "operator 1.1.0", behind: ["1 object at run level 20"] }],
+  });
+  expect(await run("explain")).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^Progressing: Operator late is updating/),
   });
   const watch = spawn(process.execPath, [
     keelsonPath,
@@ -181,7 +186,7 @@ test("gather writes a dump with the same diagnosis and no Secret value", async (
   await expect.poll(async () => (await platform.state())?.rollout?.done).toBe(5);
   await platform.rollOut(others[2]);
   await expect.poll(async () => (await platform.state())?.rollout?.done).toBe(6);
-  await expect.poll(titles).toEqual(["Operator mute has never reported"]);
+  await expect.poll(titles).toEqual(["Operator mute has not reported yet"]);
   await addPod(platform, "safe", "mute", podStatuses.ImagePull, {
     containers: [{ name: "main", image: "x", ...leaky }],
   });
@@ -235,6 +240,38 @@ test("a webhook that rejects a write is named with its Service, live and from a 
   const path = join(scratchFolder(), "dump.tar.gz");
   expect(await run("gather", path)).toMatchObject({ code: 0, stderr: "" });
   expect(JSON.parse((await keelson(["explain", "--from", path, "-o", "json"])).stdout).findings).toEqual(findings);
+});
+
+test("a drain that fails is found live and from a dump, which has nothing else of the node", async () => {
+  await platform.createClusterVersion();
+  platform.start(releaseOf("machines", "1.0.0", ["machine-config"]));
+  await platform.report("machine-config", "1.0.0");
+  await platform.expectCompleted("1.0.0");
+  await expect.poll(diagnosis).toMatchObject({ state: "Healthy", findings: [], gaps: [] });
+
+  await cluster.admin.apply(crd("machineconfiguration.openshift.io", "MachineConfigPool", "Cluster"));
+  await expect.poll(() => cluster.admin.create(pool("worker", 1) as any)).toBeDefined();
+  await cluster.admin.create(annotated(node("w1", failedDrain), { note: "hunter2" }));
+  await platform.report("machine-config", "1.0.0", { Degraded: "True" });
+  const extension = {
+    worker: "1 node is stuck at http://bob:hunter2@proxy",
+    state: { note: "hunter2" },
+    token: "hunter2",
+  };
+  await cluster.admin.patch(
+    { ...kinds.clusterOperator, name: "machine-config" },
+    { status: { extension } },
+    { subresource: "status" },
+  );
+  const title = "Operator machine-config is degraded: pool worker has a node that fails to drain";
+  await expect.poll(titles).toEqual([title]);
+
+  const path = join(scratchFolder(), "dump.tar.gz");
+  expect(await run("gather", path)).toMatchObject({ code: 0, stderr: "" });
+  expect(gunzipSync(readFileSync(path)).toString()).not.toContain("hunter2");
+  const { stdout } = await keelson(["explain", "--from", path]);
+  for (const text of [title, "Node w1 fails to drain: gave up", "status.extension worker: 1 node is stuck"])
+    expect(stdout).toContain(text);
 });
 
 test("status finds one object, live and from an archive, and follows it", async () => {

@@ -7,13 +7,13 @@ import { ago, clusterVersion, condition, diagnosisOf, operator, releaseState } f
 test("only the operator that the update waits on is a finding, and the others wait behind it", () => {
   const operators = [operator("dns", "4.1.0"), operator("etcd", "4.1.0"), operator("config", "4.2.0")];
   expect(diagnosisOf([clusterVersion(updatingHistory, waitingOn("etcd")), ...operators])).toMatchObject({
-    state: "Blocked",
+    state: "Progressing",
     findings: [
       {
         cause: "OldVersion",
-        title: "Operator etcd is still at the old version 4.1.0",
+        title: "Operator etcd is updating",
         expected: "operator 4.2.0",
-        since: ago(60),
+        since: ago(10),
         behind: ["1 operator yet to update: dns"],
       },
     ],
@@ -71,6 +71,6 @@ test("an operator that has reached the awaited version since the last report is 
   const verdicts = [{ ...gate, object: { ...kinds.clusterOperator, name: "dns" }, file: "f", since: ago(1) }];
   const titlesAt = (version: string) =>
     diagnosisOf([...updatingWith([], [], { verdicts }), operator("dns", version)]).findings.map(({ title }) => title);
-  expect(titlesAt("1.1.0")).toEqual(["Operator dns is still at the old version 1.1.0"]);
+  expect(titlesAt("1.1.0")).toEqual(["Operator dns is updating"]);
   expect(titlesAt("1.2.0")).toEqual([]);
 });

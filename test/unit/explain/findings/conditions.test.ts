@@ -26,5 +26,5 @@ test("upstream's failures to write one missing kind are one finding, before the 
 
 test("ClusterVersion alone still tells what is awaited", () => {
   const { state, findings } = diagnosisOf([clusterVersion(updatingHistory, waitingOn("etcd"))]);
-  expect([state, findings[0].seen]).toEqual(["Blocked", expect.stringContaining("waiting on etcd")]);
+  expect([state, findings[0].seen]).toEqual(["Progressing", expect.stringContaining("waiting on etcd")]);
 });

@@ -25,7 +25,7 @@ test("the awaited versions come from the verdict's data, and the seen ones from 
   const findingsAt = (version: string, verdicts = [verdict]) =>
     diagnosisOf([...updatingWith([], [], { verdicts }), operator("dns", version)]).findings;
   expect(findingsAt("1.1.0")).toMatchObject([
-    { title: "Operator dns is still at the old version 1.1.0", expected: "operator 1.2.0, name server 9; build 4" },
+    { title: "Operator dns is updating", expected: "operator 1.2.0, name server 9; build 4" },
   ]);
   expect(findingsAt("1.2.0")).toMatchObject([
     { expected: "name server 9; build 4", seen: expect.stringContaining("name server not reported") },
