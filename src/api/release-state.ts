@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { autoRollbackRecordSchema, autoRollbackSchema, rollbackTimerSchema } from "./auto-rollback.ts";
 import { operandVersionSchema } from "./cluster-operator.ts";
 import { historyEntrySchema } from "./cluster-version.ts";
 import { numberAt } from "./json.ts";
@@ -48,6 +49,7 @@ export const releaseStateSpecSchema = z.object({
   pause: z.object({ reason: z.string(), until: time.optional(), beforeRunLevel: text }).optional(),
   /** Keelson writes nothing to the objects of a suspended component. */
   suspensions: z.array(suspensionSchema).max(maxSuspensions).optional(),
+  autoRollback: autoRollbackSchema.optional(),
   /** An update starts only inside one of these. */
   windows: z.array(windowSchema).max(50).optional(),
   exemptions: z.array(exemptionSchema).optional(),
@@ -275,6 +277,9 @@ export const releaseStateStatusSchema = z.object({
   survey: z.object({ pendingDeletions: z.array(z.string()), shipsAdminGates: z.boolean() }).optional(),
   /** The suspensions that the operator has taken in: none of its writes to their objects is still under way. */
   suspensions: z.array(suspensionSchema).optional(),
+  rollbackTimer: rollbackTimerSchema.optional(),
+  /** Newest first. */
+  autoRollbacks: z.array(autoRollbackRecordSchema).optional(),
   announced: announcedSchema.optional(),
   /** Absent while the webhook has nothing to report. */
   webhook: webhookStatusSchema.optional(),

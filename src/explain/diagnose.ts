@@ -3,6 +3,7 @@ import { truncate } from "../api/text.ts";
 import type { Cause, Diagnosis, Finding } from "./diagnosis.ts";
 import type { ClusterFacts } from "./state.ts";
 import { admissionFindings } from "./findings/admission.ts";
+import { autoRollbackFindings } from "./findings/auto-rollback.ts";
 import { clusterFindings } from "./findings/cluster.ts";
 import { conditionFindings } from "./findings/conditions.ts";
 import { exemptionFindings } from "./findings/exemptions.ts";
@@ -28,6 +29,7 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
   const findings = [
     ...(all.length > 0 ? all : podFindings(cluster)),
     ...suspensionFindings(cluster),
+    ...autoRollbackFindings(cluster),
     ...exemptionFindings(cluster),
     ...leftoverFindings(cluster),
   ]

@@ -11,6 +11,7 @@ export type Cause =
   | "RequestWaiting"
   | "Paused"
   | "Suspended"
+  | "AutoRollback"
   | "MissingKind"
   | "MissingNamespace"
   | "WriteFailed"

@@ -8,6 +8,7 @@ import { type ClusterState, historyOf } from "../updates/cluster-state.ts";
 import { isSameEntry, isValuesChange, modeOf, rolloutIdOf } from "../updates/history.ts";
 import { releaseInSpec } from "../updates/requested-release.ts";
 import { accept, type Acceptance } from "./acceptance/accept.ts";
+import { decideAutoRollback } from "./acceptance/auto-rollback.ts";
 import type { ImageRequest } from "./acceptance/image-check.ts";
 import { decidePreflight } from "./acceptance/preflight-condition.ts";
 import type { PreflightRequest } from "./acceptance/preflight.ts";
@@ -40,8 +41,8 @@ export function decide(read: Snapshot): Decision {
   const snapshot = { ...read, cluster: withSurvey(read.cluster, read.rollout) };
   const { cluster, rollout } = snapshot;
 
-  // 1. Answer the request, if there is one. The newest entry of `history` is then the accepted release.
-  const answer = accept(snapshot);
+  // 1. Answer the request, or roll back. The newest entry of `history` is then the accepted release.
+  const { acceptance: answer, ...autoRollback } = decideAutoRollback(snapshot, accept(snapshot));
   const acceptance = { ...answer, history: withValuesChange(snapshot, answer) };
   const preflight = decidePreflight(snapshot);
   const { history, accepted } = acceptance;
@@ -61,6 +62,7 @@ export function decide(read: Snapshot): Decision {
   // 4. Decide what the status says, and which releases are needed.
   const status = decideStatus(snapshot, {
     acceptance,
+    autoRollback,
     preflight: preflight.condition,
     selected,
     unrecorded,

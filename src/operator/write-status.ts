@@ -56,17 +56,19 @@ async function write(context: Context, snapshot: Snapshot, action: StatusWrite):
   await status.publish(live, action);
   if (live && typeof cluster !== "string") events.published(cluster.clusterVersion.status, action.clusterVersion);
   if (live && action.records === "Release") events.imagesChecked(action.clusterVersion, action.imageNotes);
-  if (live && action.autoUpdate) await requestUpdate(context, live, action.autoUpdate);
+  const request = action.autoRollback ?? action.autoUpdate;
+  const isRequested = live && request && (await requestUpdate(context, live, request));
+  if (isRequested && !action.autoRollback) events.requested(request);
   if (action.records === "Nothing") return Infinity;
   return writer.lastWriteAt === lastWriteAt ? now + unwrittenRequeueMs : now;
 }
 
-async function requestUpdate(context: Context, decidedOn: KubeObject, request: DesiredUpdate): Promise<void> {
-  const { client, inputs, events } = context;
+async function requestUpdate(context: Context, decidedOn: KubeObject, request: DesiredUpdate): Promise<boolean> {
+  const { client, inputs } = context;
   const { generation, resourceVersion } = inputs.get("clusterVersion")?.metadata ?? {};
-  if (generation !== decidedOn.metadata.generation) return;
+  if (generation !== decidedOn.metadata.generation) return false;
   // With the resourceVersion, a request that someone makes at the same moment is not overwritten.
   const patch = { metadata: { resourceVersion }, spec: { desiredUpdate: request } };
   inputs.record("clusterVersion", await client.patch(clusterVersionRef, patch));
-  events.requested(request);
+  return true;
 }

@@ -61,6 +61,13 @@ export function addControlCommands(program: Command): void {
     .addOption(outputOption())
     .action(lazy(async () => (await import("./windows.ts")).runWindows));
 
+  add("auto-rollback", "Show or set when a failing update rolls back")
+    .description("Show after how long a failing update rolls back by itself, or set that for the cluster")
+    .option("--after <duration>", "roll back an update that has been failing for this long", milliseconds)
+    .addOption(new Option("--clear", "remove the cluster's setting").conflicts("after"))
+    .addOption(outputOption())
+    .action(lazy(async () => (await import("./auto-rollback.ts")).runAutoRollback));
+
   withExpiry(add("exempt", "Leave single fields of an object to others"), "end the exemption")
     .description("Exempt fields of an object from repair and from updates or, with no arguments, list the exemptions")
     .argument("[kind]", "with its group, such as Deployment.apps or ConfigMap")

@@ -50,6 +50,7 @@ export function statusText(overview: Overview, brief = false): string {
     pause ? paint("yellow", oneLine(pauseText(pause))) : "",
     ...suspensionLines(overview.suspensions, brief ? 2 : maxWaits),
     oneLine(overview.noReturn ?? "", 600),
+    overview.autoRollback ? paint("yellow", oneLine(overview.autoRollback.text)) : "",
     overview.leftovers > 0 ? `${leftoversText(overview.leftovers)}: see "keelson prune"` : "",
     ...unread.map(({ kind, reason }) => paint("yellow", oneLine(`Cannot read ${kind}: ${reason}`, 500))),
     ...warningLines(warnings, brief ? 1 : maxWarnings),

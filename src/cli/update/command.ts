@@ -29,6 +29,11 @@ export function addUpdateCommand(program: Command): void {
     .option("--allow-not-recommended", "request a conditional update whatever its risks")
     .option("--waive <check>", "waive one check for this release's digest (repeatable)", repeated)
     .option("--force", "skip the signature check and every precondition")
+    .option(
+      "--rollback-after <duration>",
+      'roll back once the update has been failing for this long, or "never"',
+      (text) => (text === "never" ? 0 : milliseconds(text)),
+    )
     .option("--wait", "follow the update to its end, and fail if it is refused")
     .addOption(timeout.implies({ wait: true }))
     .addOption(outputOption());

@@ -1,7 +1,9 @@
 // What `keelson update` prints while it requests and follows an update.
 import type { ClusterVersion } from "../../api/cluster-version.ts";
+import { duration } from "../../explain/time.ts";
 import type { UpdateOutcome, UpdateProgress } from "../../updates/client/follow.ts";
-import { digestInName, type Rejection, type Target, type UpdateRequest } from "../../updates/client/validate.ts";
+import type { RequestProgress } from "../../updates/client/request.ts";
+import { digestInName, type Rejection, type UpdateRequest } from "../../updates/client/validate.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { disconnectedText, finalFailureText, rolloutLines } from "../follow.ts";
 
@@ -23,6 +25,8 @@ export function rejectionText(rejection: Rejection): string {
       return `cannot tell which image is ${rejection.version}: choose a version that "keelson update" lists, or use --to-image`;
     case "WaiverNeedsDigest":
       return "--waive needs a release named by digest, so that it holds for no other";
+    case "RollbackNeedsDigest":
+      return '--rollback-after needs --to or --to-image, for a release with a digest. For every update, use "keelson auto-rollback"';
     case "RisksNotStored":
       return "this cluster's ClusterVersion cannot store accepted risks: use --accept-risk together with --to";
     case "NotRecommended": {
@@ -37,7 +41,7 @@ export function rejectionText(rejection: Rejection): string {
 export function writtenLines(
   { spec, status: { desired, history } }: ClusterVersion,
   { channel, acceptRisk, waive, force, clear }: UpdateRequest,
-  { target, acceptedRisks }: { target: Target | undefined; acceptedRisks: string[] },
+  { target, acceptedRisks, rollbackAfter }: Extract<RequestProgress, { progress: "Written" }>,
 ): string[] {
   const isApplying = desired && history?.[0] && !isCompleted(history[0]);
   return [
@@ -50,6 +54,7 @@ export function writtenLines(
     waive && `Waived for ${digestInName(target?.image)}: ${waive.join(", ")}`,
     force && "Warning: --force skips the signature check and every precondition",
     target && `Requested ${target.version ? `${target.version} (${target.image})` : target.image}`,
+    rollbackAfter && `It rolls back by itself if it fails for ${duration(rollbackAfter)}`,
     clear && (spec.desiredUpdate ? "The request is withdrawn" : "There was no request"),
     clear && isApplying && `${desired.version} had been accepted, and is still being applied`,
   ].flatMap((line) => line || []);
@@ -68,7 +73,12 @@ export function progressLines(state: UpdateProgress): string[] {
     case "AwaitingRetry":
       return [`The operator will try again: ${state.message}`];
     case "Applying":
-      return rolloutLines(state);
+      return [
+        ...rolloutLines(state),
+        ...(state.rollbackAt ? [`Unless it recovers, it rolls back by itself at ${state.rollbackAt}`] : []),
+      ];
+    case "RollingBack":
+      return [state.cause, ...rolloutLines(state)];
   }
 }
 
@@ -84,7 +94,9 @@ export function failureText(
     case "Replaced":
       return "the request was withdrawn or replaced by someone else";
     case "Failed":
-      return finalFailureText(subject, result.failures);
+      return finalFailureText(result.isOfRollback ? "the update failed, and its rollback" : subject, result.failures);
+    case "RolledBack":
+      return `the update failed, and the cluster is back at ${result.version}. ${result.cause}`;
     case "Unresolved":
       return `the request cannot be met: ${result.problem}`;
     case "Refused":

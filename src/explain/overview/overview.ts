@@ -4,6 +4,7 @@ import { objectKey } from "../../api/object.ts";
 import type { DriftRecord, LevelReport, Mode, ReportedVerdict } from "../../api/release-state.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { admissionExemptions, bypassText } from "../admission-exemptions.ts";
+import { type AutoRollbackView, autoRollbackView } from "../auto-rollback.ts";
 import { secondsLeft } from "./estimate.ts";
 import type { Finding } from "../diagnosis.ts";
 import { isAlarm, severityOf, worstOf } from "../severity.ts";
@@ -43,6 +44,7 @@ export type Overview = RollbackView & {
   progress?: { done: number; total: number };
   secondsLeft?: number;
   pause?: PauseView;
+  autoRollback?: AutoRollbackView;
   suspensions: SuspensionView[];
   exemptions: ExemptionView[];
   levels: LevelView[];
@@ -80,6 +82,7 @@ export function overviewOf(cluster: ClusterFacts, findings: Finding[] = []): Ove
     progress: report && { done: report.done, total: report.total },
     secondsLeft: secondsLeft(cluster),
     pause: pauseOf(cluster),
+    autoRollback: autoRollbackView(cluster),
     suspensions: suspensionsOf(cluster),
     exemptions: exemptionsOf(cluster),
     levels: (report?.levels ?? []).map((level) => ({ ...level, state: levelState(level, waits, cluster) })),

@@ -1,9 +1,11 @@
 // Decides whether the requested release is accepted, which makes it the newest entry of the history. Pure.
+import type { AutoRollbackRecord } from "../../api/auto-rollback.ts";
 import type { HistoryEntry } from "../../api/cluster-version.ts";
 import type { NewCondition } from "../../api/conditions.ts";
 import { isAllSuspended } from "../../api/suspensions.ts";
 import { nextOpening } from "../../api/windows.ts";
 import { mayLoseData } from "../../rollout/data-loss/check.ts";
+import { autoRollbackOf } from "../../updates/auto-rollback.ts";
 import { checkUpdate, windowsFor } from "../../updates/check-update.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, recordTarget } from "../../updates/history.ts";
@@ -52,6 +54,8 @@ export function accept(snapshot: ClusterSnapshot): Acceptance {
   const isCheckOnly = isInstalled && Boolean(cluster.rawSpec.desiredUpdate?.mode);
   const request = isCheckOnly ? undefined : pendingRelease(cluster.clusterVersion, own);
   if (!request) return { ...unchanged, condition: conditionWithoutRequest(snapshot, current.result) };
+  const failed = rolledBackRequest(snapshot, request);
+  if (failed) return { ...unchanged, condition: conditions.rolledBack(failed) };
 
   // The release must be loaded, and be the version that was asked for.
   const { image, force } = request;
@@ -126,6 +130,16 @@ export function accept(snapshot: ClusterSnapshot): Acceptance {
   if (!force && !snapshot.isFresh) return held(conditions.notObserved(release));
   const accepted = acceptWith(acceptedRisks);
   return { ...accepted, ...checks, load: [...accepted.load, ...images.load], imageNotes: imageNotes(images.findings) };
+}
+
+/** The automatic rollback that bars a request, unless a person has asked for that release since. */
+export function rolledBackRequest(
+  { cluster, own }: ClusterSnapshot,
+  { image, expectedVersion }: RequestedRelease,
+): AutoRollbackRecord | undefined {
+  const version = expectedVersion ?? (image === own.image ? own.version : undefined);
+  const record = autoRollbackOf(historyOf(cluster), cluster.status.autoRollbacks, { image, version });
+  return record?.id === cluster.spec.autoRollback?.retry ? undefined : record;
 }
 
 /** The state of a release, and the requests that must be retained to get it. */

@@ -1,10 +1,12 @@
 // The ReleaseAccepted condition. Its reasons and messages are upstream's, where upstream has the same case.
+import type { AutoRollbackRecord } from "../../api/auto-rollback.ts";
 import type { ClusterVersion } from "../../api/cluster-version.ts";
 import { findCondition, type NewCondition, timestamp } from "../../api/conditions.ts";
 import { invalidValuesReason, notObservedReason } from "../../api/release-state.ts";
 import { suspendedReason } from "../../api/suspensions.ts";
 import { truncate } from "../../api/text.ts";
 import { type MaintenanceWindow, windowProblem } from "../../api/windows.ts";
+import { describeAutoRollback, retryCommand } from "../../updates/auto-rollback.ts";
 import type { ReleaseName } from "../../updates/history.ts";
 import type { LoadFailure } from "../releases/lookup.ts";
 
@@ -59,6 +61,11 @@ export function blocked(name: ReleaseName, blockers: string[]): NewCondition {
 
 export function invalidValues(name: ReleaseName, problems: string): NewCondition {
   return refusal(invalidValuesReason, `The values for ${describe(name)} are not accepted: ${problems}`);
+}
+
+export function rolledBack(record: AutoRollbackRecord): NewCondition {
+  const ways = `To try it again: ${retryCommand(record)}\nOr request another release, or withdraw the request`;
+  return refusal("RolledBack", `${describeAutoRollback(record)}\n${ways}`);
 }
 
 export function deferred(name: ReleaseName): NewCondition {

@@ -1,4 +1,5 @@
 // Decides what people are told of an update, by comparing the history and the verdicts with what they have been told. Pure.
+import type { RollbackTimer } from "../../api/auto-rollback.ts";
 import type { HistoryEntry } from "../../api/cluster-version.ts";
 import { findCondition, timestamp } from "../../api/conditions.ts";
 import { shortHash } from "../../api/hash.ts";
@@ -8,6 +9,7 @@ import { objectKey } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
 import { duration } from "../../explain/time.ts";
 import { shortGraceMs } from "../../rollout/readiness/verdict.ts";
+import { describeAutoRollback, latestAutoRollback } from "../../updates/auto-rollback.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { byRelease, isCompleted, isSameRelease } from "../../updates/history.ts";
 import { isRollback } from "../../updates/rollback.ts";
@@ -30,7 +32,7 @@ const finalReasons = ["JobFailed", "UpdatePayloadResourceInvalid", "DataLoss"];
  * It goes by the history on record, so that nothing is told of an acceptance that is then not written. `isStopped`
  * means that there is no rollout, because the release or its values cannot be loaded.
  */
-export function announce(snapshot: ClusterSnapshot, isStopped: boolean): Announcement {
+export function announce(snapshot: ClusterSnapshot, isStopped: boolean, timer?: RollbackTimer): Announcement {
   const { cluster, now } = snapshot;
   const history = historyOf(cluster);
   const [head, ...older] = history;
@@ -53,7 +55,8 @@ export function announce(snapshot: ClusterSnapshot, isStopped: boolean): Announc
     previousVersion,
   });
   if (isNew) {
-    const notifications = [notification("Started", "has started.")];
+    const record = kind === "Rollback" && latestAutoRollback(history, cluster.status.autoRollbacks);
+    const notifications = [notification("Started", `has started.${record ? ` ${describeAutoRollback(record)}` : ""}`)];
     return { announced: { update }, notifications, requeueAt: now };
   }
   if (isCompleted(head)) {
@@ -65,7 +68,7 @@ export function announce(snapshot: ClusterSnapshot, isStopped: boolean): Announc
 
   const { blocks = [] } = before;
   const told = new Set(blocks.flatMap(({ causes }) => causes));
-  const all = isStopped ? stopOf(snapshot) : (obstaclesOf(snapshot) ?? []).map(blockOf);
+  const all = isStopped ? stopOf(snapshot) : [...(obstaclesOf(snapshot) ?? []).map(blockOf), ...refusalOf(timer)];
   const isFull = blocks.length >= maxBlocks || told.size >= maxCauses;
   const untold = isFull ? [] : all.filter(({ key }) => !told.has(shortHash(key)));
   const quietUntil = Date.parse(blocks.at(-1)?.time ?? "") + minBlockIntervalMs || 0;
@@ -77,11 +80,12 @@ export function announce(snapshot: ClusterSnapshot, isStopped: boolean): Announc
     .slice(0, maxListed)
     .map(({ object, reason, message }) => ({ object, reason, message: truncate(message, 500) }));
   const more = due.length > maxListed ? `; and ${due.length - maxListed} more` : "";
+  const next = timer && !timer.refusal ? ` Unless it recovers, it rolls back by itself at ${timer.dueAt}.` : "";
   const last =
     blocks.length + 1 === maxBlocks || told.size + due.length >= maxCauses
       ? " No further block of it will be reported."
       : "";
-  const text = `is blocked: ${causes.map(({ message }) => message).join("; ")}${more}. See "keelson explain".${last}`;
+  const text = `is blocked: ${causes.map(({ message }) => message).join("; ")}${more}.${next} See "keelson explain".${last}`;
   const block = { time: timestamp(now), causes: due.slice(0, maxCauses).map(({ key }) => shortHash(key)) };
   return {
     announced: { update, blocks: [...blocks, block] },
@@ -101,6 +105,13 @@ function describe(
   const kind = isRollback(history) ? "Rollback" : "Update";
   const previousVersion = (kind === "Rollback" ? byRelease(history)[1] : completed)?.version;
   return { kind, title: `The ${kind.toLowerCase()} from ${previousVersion} to ${head.version}`, previousVersion };
+}
+
+/** Whoever counts on an automatic rollback must hear that it does not come. */
+function refusalOf(timer: RollbackTimer | undefined): Block[] {
+  if (!timer?.refusal) return [];
+  const [reason, message] = ["AutoRollbackRefused", `it cannot roll back by itself: ${timer.refusal}`];
+  return [{ key: reason, object: objectKey(clusterVersionRef), reason, message, dueAt: Date.parse(timer.dueAt) }];
 }
 
 function stopOf({ cluster }: ClusterSnapshot): Block[] {

@@ -10,6 +10,7 @@ import type { RolloutSnapshot } from "../../rollout/snapshot.ts";
 import { upgradeableOf } from "../../updates/cluster-state.ts";
 import { isCompleted } from "../../updates/history.ts";
 import type { Acceptance } from "../acceptance/accept.ts";
+import type { AutoRollback } from "../acceptance/auto-rollback.ts";
 import { autoUpdate } from "../acceptance/auto-update.ts";
 import type { ConditionUpdate } from "../acceptance/condition.ts";
 import { rollbackRecords, spentWaivers } from "../acceptance/rollback.ts";
@@ -41,6 +42,8 @@ export type StatusWrite = {
   spentWaivers?: ReturnType<typeof spentWaivers>;
   /** To request afterwards, for `--enable-auto-update`. */
   autoUpdate: DesiredUpdate | undefined;
+  /** To request afterwards, in place of the release that an automatic rollback has left. */
+  autoRollback: DesiredUpdate | undefined;
 };
 
 /** Every step is done. If a fresh list confirms that, the next status shows `entry` as completed. */
@@ -49,7 +52,8 @@ export type Completion = { type: "Complete"; entry: HistoryEntry | undefined; re
 export type StatusDecision = {
   status: StatusWrite | Completion | { type: "MarkNotObserved"; problem: NewProblem } | { type: "None" };
   /** Fields of ReleaseState's status that go with its next write, whatever causes that. */
-  remember?: Pick<ReleaseStateStatus, "survey" | "components" | "problems" | "values" | "rollbacks" | "announced">;
+  remember?: Pick<ReleaseStateStatus, "survey" | "components" | "problems" | "values" | "rollbacks" | "announced"> &
+    AutoRollback["status"];
   /** They go with `remember.announced`, in the same write. */
   notifications?: Notification[];
   updateQuery?: UpdateQuery;
@@ -60,6 +64,7 @@ export type StatusDecision = {
 /** The results of the earlier steps of `decide`. */
 type Decided = {
   acceptance: Acceptance;
+  autoRollback: Omit<AutoRollback, "acceptance">;
   preflight: ConditionUpdate | undefined;
   selected: SelectedRelease | undefined;
   unrecorded: Unrecorded;
@@ -70,7 +75,7 @@ type Decided = {
 export function decideStatus(snapshot: ClusterSnapshot, decided: Decided): StatusDecision {
   const decision = chooseAction(snapshot, decided);
   const { cluster } = snapshot;
-  const { acceptance, values } = decided;
+  const { acceptance, autoRollback, values } = decided;
   const { history, accepted } = acceptance;
   const rollbacks = rollbackRecords(
     cluster,
@@ -79,12 +84,19 @@ export function decideStatus(snapshot: ClusterSnapshot, decided: Decided): Statu
   );
   const isStopped = accepted.state === "Failed" || values.problem !== undefined;
   // Whatever the action, since a quick update completes with no write in between.
-  const { announced, notifications, requeueAt } = announce(snapshot, isStopped);
+  const { announced, notifications, requeueAt } = announce(snapshot, isStopped, autoRollback.status.rollbackTimer);
   return {
     ...decision,
     notifications,
-    remember: { survey: cluster.status.survey, values: values.status, rollbacks, announced, ...decision.remember },
-    requeueAt: earliest(requeueAt, decision.requeueAt, acceptance.requeueAt, values.requeueAt),
+    remember: {
+      survey: cluster.status.survey,
+      values: values.status,
+      rollbacks,
+      announced,
+      ...autoRollback.status,
+      ...decision.remember,
+    },
+    requeueAt: earliest(requeueAt, autoRollback.requeueAt, decision.requeueAt, acceptance.requeueAt, values.requeueAt),
   };
 }
 
@@ -165,6 +177,7 @@ function newStatus(snapshot: ClusterSnapshot, decided: Decided, rollout: Rollout
       records: unrecorded,
       spentWaivers: spentWaivers(cluster, history),
       autoUpdate: auto.request,
+      autoRollback: decided.autoRollback.request,
     },
     remember: { problems, ...(rollout && { components: componentsAfter(cluster.status, rollout) }) },
     updateQuery,

@@ -2,7 +2,11 @@ import { type ClusterVersion, parseClusterVersion } from "../../api/cluster-vers
 import type { JsonObject } from "../../api/json.ts";
 import { clusterVersionRef } from "../../api/kinds.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { rollbackAfterMs } from "../auto-rollback.ts";
+import { isCompleted } from "../history.ts";
+import { rollbackTarget } from "../rollback.ts";
 import { resolveTarget } from "../target.ts";
+import { setRequestRollback } from "./auto-rollback.ts";
 import { retryRequest, retryWrite } from "./outage.ts";
 import type { Rejection, Target, UpdateRequest } from "./validate.ts";
 import { acceptedRisks, chooseTarget, digestInName, validateRequest } from "./validate.ts";
@@ -12,7 +16,7 @@ export type RequestProgress =
   | { progress: "Retrying"; error: unknown }
   /** Every check has passed, and nothing has been written yet. */
   | { progress: "Writing" }
-  | { progress: "Written"; target: Target | undefined; acceptedRisks: string[] };
+  | { progress: "Written"; target: Target | undefined; acceptedRisks: string[]; rollbackAfter?: number };
 
 export type RequestOptions = {
   /** How long to retry the write to ClusterVersion. Unlimited by default. */
@@ -29,7 +33,7 @@ export async function requestUpdate(
   request: UpdateRequest,
   { timeoutMs, onProgress = () => {}, prepare }: RequestOptions = {},
 ): Promise<ClusterVersion | Rejection> {
-  const { channel, clear, waive, force = false, acceptRisk } = request;
+  const { channel, clear, waive, force = false, acceptRisk, rollbackAfter } = request;
   const onRetry = (error: unknown): void => onProgress({ progress: "Retrying", error });
   const patch = async (spec: JsonObject, dryRun = false): Promise<ClusterVersion> =>
     parseClusterVersion(await client.patch(clusterVersionRef, { spec }, { dryRun }));
@@ -39,6 +43,7 @@ export async function requestUpdate(
   if (target && "rejected" in target) return target;
   const digest = digestInName(target?.image);
   if (waive && !digest) return { rejected: "WaiverNeedsDigest" };
+  if (rollbackAfter !== undefined && !digest) return { rejected: "RollbackNeedsDigest" };
 
   const risks = acceptedRisks(before, request);
   const accepting = risks.length > 0 ? { acceptRisks: risks.map((name) => ({ name })) } : undefined;
@@ -56,14 +61,24 @@ export async function requestUpdate(
   onProgress({ progress: "Writing" });
   if (writeAhead) await retryRequest(writeAhead, onRetry);
   if (waive && digest) await retryRequest(() => addWaivers(client, waive, digest), onRetry);
+  const settings =
+    target &&
+    (await retryRequest(() => setRequestRollback(client, before, { release: target, rollbackAfter }), onRetry));
   // A repeated request needs a new generation, or the answer to the last one would be taken for its answer.
   const isRepeated = preview.metadata.generation === before.metadata.generation;
   if (isRepeated && target && target.image !== before.status.desired?.image) await write({ desiredUpdate: null });
   const after = await write(spec);
-  onProgress({ progress: "Written", target, acceptedRisks: risks });
+  const { history = [] } = before.status;
+  const staysOrGoesBack = [history.find(isCompleted), rollbackTarget(history)].some(
+    (one) => one?.image === target?.image,
+  );
+  const afterMs = target && !staysOrGoesBack ? rollbackAfterMs(settings, target.image) : undefined;
+  onProgress({ progress: "Written", target, acceptedRisks: risks, rollbackAfter: afterMs });
 
   const withdrawn = resolveTarget(clear ? before.spec.desiredUpdate : undefined, before.status);
   const withdrawnDigest = withdrawn.kind === "target" && digestInName(withdrawn.image);
   if (withdrawnDigest) await retryRequest(() => removeWaivers(client, withdrawnDigest), onRetry);
+  if (withdrawn.kind === "target")
+    await retryRequest(() => setRequestRollback(client, before, { release: withdrawn, isWithdrawn: true }), onRetry);
   return after;
 }

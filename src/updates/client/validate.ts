@@ -17,6 +17,8 @@ export type UpdateRequest = {
   allowNotRecommended?: boolean;
   waive?: string[];
   force?: boolean;
+  /** In milliseconds. 0 means never, whatever the cluster's setting. */
+  rollbackAfter?: number;
 };
 
 /** An empty `version` leaves it to the image. */
@@ -25,6 +27,7 @@ export type Target = { version: string; image: string };
 /** Why a request is not written. */
 export type Rejection =
   | { rejected: "ImageNeedsTag" | "TargetRequired" | "EmptyRiskName" | "WaiverNeedsDigest" | "RisksNotStored" }
+  | { rejected: "RollbackNeedsDigest" }
   | { rejected: "InvalidVersion" | "UnknownVersion"; version: string }
   | { rejected: "UnknownCheck"; check: string }
   | { rejected: "VersionMismatch"; version: string; listed: string }
@@ -39,6 +42,7 @@ export function validateRequest(request: UpdateRequest): Rejection | undefined {
   // Nobody should get `latest` by leaving something out.
   if (image && !image.digest && !image.tag && !force) return { rejected: "ImageNeedsTag" };
   if (!to && !toImage && (force || allowNotRecommended || waive.length > 0)) return { rejected: "TargetRequired" };
+  if (!to && !toImage && request.rollbackAfter !== undefined) return { rejected: "RollbackNeedsDigest" };
   if (acceptRisk?.includes("")) return { rejected: "EmptyRiskName" };
   const check = waive.find((name) => !isCheckName(name));
   return check === undefined ? undefined : { rejected: "UnknownCheck", check };

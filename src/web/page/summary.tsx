@@ -14,7 +14,13 @@ export function Summary({ view, isStale, object }: Props): VNode {
   // The state comes first, since a narrow tab shows little more.
   const title = [state, headline(overview), object, "Keelson"].filter(Boolean).join(" · ");
   useLayoutEffect(() => void (document.title = title), [title]);
-  const details = [progressText(overview), timeText(overview), pause && pauseText(pause), overview.noReturn];
+  const details = [
+    progressText(overview),
+    timeText(overview),
+    pause && pauseText(pause),
+    overview.noReturn,
+    overview.autoRollback?.text,
+  ];
   return (
     <header class="summary" data-state={state}>
       <div class="bar">
