@@ -97,10 +97,20 @@ function whenFailing(snapshot: ClusterSnapshot, answer: Acceptance, timer: Rollb
   const attempt = accept(requesting(snapshot, check.target));
   const [entry, ...older] = attempt.history;
   if (!entry || isSameEntry(entry, history[0])) {
-    const { condition, load, check: dryRun, values, mayGoBack } = attempt;
+    const { condition, values, mayGoBack } = attempt;
     const refusal = condition !== "Unchanged" && condition.status === "False" ? condition.message : undefined;
-    const needs = { load, check: dryRun, values: values && { ...values, refusal: undefined } };
-    return keep(refusal, { ...answer, ...needs, mayGoBack: mayGoBack && !refusal });
+    // Its loads and checks go on, but the conditions keep answering what people have requested.
+    const answered = {
+      accepted: answer.accepted,
+      condition: answer.condition,
+      values: values && { ...values, refusal: undefined },
+    };
+    return keep(refusal, {
+      ...attempt,
+      ...answered,
+      load: [...answer.load, ...attempt.load],
+      mayGoBack: mayGoBack && !refusal,
+    });
   }
   const { dueAt: _dueAt, ...failed } = timer;
   const id = shortHash([timer.image, timer.startedTime]);
