@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { loadPayload, prepareCluster } from "../../bench/prepare.ts";
 import { World } from "../../bench/world.ts";
 import { kinds, releaseStateRef } from "../../src/api/kinds.ts";
@@ -26,7 +26,7 @@ beforeAll(async () => {
   new World(admin, ending.signal).moveTo(payload, "ingress");
   keelson = spawnKeelson(payload.dir, { kubeconfig: sandbox.kubeconfigFor("operator"), args: ["--takeover"] });
   const states = async () => ((await admin.get(releaseStateRef)) as any)?.status?.rollout?.objects?.states;
-  await expect.poll(states, slowly).toMatch(/^d+[wf]d+$/);
+  await vi.waitFor(async () => expect(await states()).toMatch(/^d+[wf]d+$/), slowly);
   total = (await states()).length;
 }, slowly.timeout);
 afterAll(async () => {
