@@ -1,5 +1,5 @@
 // Tells the waits and blips that every rollout has from those that need attention.
-import { findCondition } from "../api/conditions.ts";
+import { conditionIs, findCondition } from "../api/conditions.ts";
 import { isKind, kinds } from "../api/kinds.ts";
 import type { ReportedVerdict } from "../api/release-state.ts";
 import { pruneReasons } from "../rollout/prune/problems.ts";
@@ -71,11 +71,14 @@ function briefTrouble(cluster: ClusterFacts, verdict: ReportedVerdict): Severity
   const since = isInstalling ? verdict.since : troubleSince(cluster, verdict);
   const isBrief = (elapsed(since, snapshot.takenAt) ?? Infinity) < blipMs;
   const isNew = trouble === "NeverReported" || trouble === "PartialConditions";
-  const isAtWork = findCondition(status.conditions, "Progressing")?.status === "True";
-  if (isInstalling && trouble !== "Degraded") return isBrief || (isAtWork && !isNew) ? "Progressing" : undefined;
   // A dump's time is only a lower bound, so upstream's own judgement counts for more than a short age.
   const failing = report ? undefined : findCondition(clusterVersion?.status.conditions, "Failing");
   const errors = failing?.status === "True" ? splitErrors(failing.message ?? "") : [];
+  if (isInstalling && trouble !== "Degraded") {
+    // Upstream creates every ClusterOperator at the start, long before the operator itself.
+    const isAtWork = isNew ? failing?.status === "False" : conditionIs(status.conditions, "Progressing", "True");
+    return isBrief || isAtWork ? "Progressing" : undefined;
+  }
   if (!isBrief || errors.some((error) => isAboutOperator(error, name))) return undefined;
   return isNew ? "Progressing" : "Note";
 }

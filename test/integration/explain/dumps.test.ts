@@ -250,6 +250,8 @@ describe("a damaged dump", () => {
       ...objects,
       lease(),
       releaseState("4.1.0"),
+      pool("worker", 1, { paused: true }, [condition("Degraded", "True", "x")]),
+      node("w1", failedDrain, { cordoned: 9 }),
       operator("net", "4.1.0", [condition("Degraded", "True", "x")], space),
     ];
     const paths = (value: any): string[][] =>

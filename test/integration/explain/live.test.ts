@@ -296,7 +296,7 @@ test("status finds one object, live and from an archive, and follows it", async 
     run("status", "--search", "late_01", "--state", "overridden"),
     keelson(["status", "Deployment.apps find/find", "--from", archive, "-o", "json"]),
   ]);
-  expect(waiting.stdout).toMatch(/State: +Waiting.*Waits for: .*File: +\S+0000_10_find_00.yaml.*never reported/s);
+  expect(waiting.stdout).toMatch(/State: +Waiting.*Waits for: .*File: +\S+0000_10_find_00.yaml.*has not reported yet/s);
   expect(short.stdout).toContain("key: Gadget.find.example find/one");
   expect(ambiguous).toMatchObject({ code: 1, stderr: expect.stringMatching(/ConfigMap\/find\/late\n.*default\/late/) });
   expect(misspelt).toMatchObject({

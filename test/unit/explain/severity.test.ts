@@ -114,3 +114,11 @@ test.each([
   const { state, findings } = diagnosisOf(updatingWith([], [], { verdicts }));
   expect([state, findings[0].next[0]]).toEqual(["Blocked", expect.stringContaining(advice)]);
 });
+
+test.each([
+  [20, "Progressing"],
+  [40, "Failing"],
+])("upstream's install, with an operator that has not reported for %i minutes, is %s", (minutes, state) => {
+  const silent = { ...operator("dns", undefined), metadata: { name: "dns", creationTimestamp: ago(minutes) } };
+  expect(diagnosisOf([clusterVersion([entry("4.2.0", minutes)], waitingOn("dns")), silent]).state).toBe(state);
+});
