@@ -26,7 +26,7 @@ beforeAll(async () => {
   new World(admin, ending.signal).moveTo(payload, "ingress");
   keelson = spawnKeelson(payload.dir, { kubeconfig: sandbox.kubeconfigFor("operator"), args: ["--takeover"] });
   const states = async () => ((await admin.get(releaseStateRef)) as any)?.status?.rollout?.objects?.states;
-  await vi.waitFor(async () => expect(await states()).toMatch(/^d+[wf]d+$/), slowly);
+  await vi.waitUntil(async () => /^d+[wf]d+$/.test(await states()), slowly);
   total = (await states()).length;
 }, slowly.timeout);
 afterAll(async () => {

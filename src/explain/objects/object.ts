@@ -40,6 +40,6 @@ export function worstFirst<Item extends { state: ObjectState }>(items: readonly 
 }
 
 export const roleText = {
-  Delete: "The manifest is marked for deletion: an update deletes the object.",
+  Delete: "It is marked for deletion, which only an update or a rollback carries out.",
   CreateOnly: "The manifest is create-only: Keelson creates the object, and leaves its content alone.",
 };

@@ -1,17 +1,17 @@
 import { groupKind } from "../../api/object.ts";
 import type { PlanObject } from "./object.ts";
 
-/** What each filter compares, exactly. */
-export const filterValues = {
-  state: ({ state }: PlanObject) => state,
-  kind: (object: PlanObject) => groupKind(object),
-  component: ({ component }: PlanObject) => component,
-  level: ({ runLevel }: PlanObject) => runLevel,
-  namespace: ({ namespace }: PlanObject) => namespace,
-};
+export const filters = ["state", "kind", "component", "level", "namespace"] as const;
+export type Filter = (typeof filters)[number];
 
-export type Filter = keyof typeof filterValues;
-export const filters: Filter[] = ["state", "kind", "component", "level", "namespace"];
+/** What each filter compares, exactly. */
+export const filterValues: Record<Filter, (object: PlanObject) => string | undefined> = {
+  state: ({ state }) => state,
+  kind: groupKind,
+  component: ({ component }) => component,
+  level: ({ runLevel }) => runLevel,
+  namespace: ({ namespace }) => namespace,
+};
 
 export type Query = Partial<Record<Filter | "search", string>>;
 

@@ -12,7 +12,10 @@ import { RepairText } from "./lists.tsx";
 import { ObjectLink } from "./object-link.tsx";
 
 const close = (): void => navigate({ object: "" });
-const closeOnEscape = ({ key }: KeyboardEvent): void => void (key === "Escape" && close());
+
+function closeOnEscape({ key }: KeyboardEvent): void {
+  if (key === "Escape") close();
+}
 
 /** It is not modal, so the next square can be opened at once. */
 export function ObjectPanel({ view, isStale, object }: { view: View; isStale: boolean; object: string }): VNode {

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import type { Overview } from "../../explain/overview/overview.ts";
 import { exemptionText, repairText, suspensionText } from "../../explain/overview/text.ts";
 import { Card } from "./card.tsx";
+import { ObjectLink } from "./object-link.tsx";
 
 export function Suspensions({ suspensions, exemptions }: Overview): VNode | null {
   if (suspensions.length + exemptions.length === 0) return null;
@@ -15,14 +16,16 @@ export function Suspensions({ suspensions, exemptions }: Overview): VNode | null
             <p class="note">{suspensionText(suspension)}</p>
             {suspension.drift.map((drift) => (
               <p key={drift.object} class="muted note">
-                To be repaired: {drift.object}, {repairText(drift)}
+                To be repaired: <ObjectLink object={drift.object} />, {repairText(drift)}
               </p>
             ))}
           </li>
         ))}
         {exemptions.map((exemption, index) => (
           <li key={index} data-state="Queued">
-            <span class="name">{exemption.object}</span>
+            <span class="name">
+              <ObjectLink object={exemption.object} />
+            </span>
             <span class="state">exempt</span>
             <p class="muted note">{exemptionText(exemption)}</p>
           </li>
