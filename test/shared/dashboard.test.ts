@@ -8,6 +8,9 @@ import { useCluster } from "../support/cluster.ts";
 import { type KeelsonProcess, spawnKeelson } from "../support/operator.ts";
 import { slowly } from "../tools/takeover-cluster.ts";
 
+// For the functions that run in the page.
+declare const document: any, scrollY: number;
+
 const cluster = useCluster();
 const openDashboard = useDashboard();
 const ending = new AbortController();

@@ -7,6 +7,9 @@ import { type Browser, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { keelsonPath } from "./cli.ts";
 
+// For the functions that run in the page.
+declare const document: any, getComputedStyle: any;
+
 /** Chromium for the tests of a file. The function that it returns runs `keelson dashboard`, and opens its page. */
 export function useDashboard() {
   let browser: Browser;
@@ -46,7 +49,7 @@ export async function accessibilityProblems(page: Page): Promise<string[]> {
 /** The elements that stick out of the window, cut their text off, or have a tooltip that says what nothing else does. */
 export function hiddenText(page: Page): Promise<string[]> {
   return page.evaluate(() =>
-    [...document.querySelectorAll<HTMLElement>("html, body *:not(option)")]
+    [...document.querySelectorAll("html, body *:not(option)")]
       .filter((element) => {
         const { overflowY } = getComputedStyle(element);
         const isOutside = element.getBoundingClientRect().right > document.documentElement.clientWidth + 1;

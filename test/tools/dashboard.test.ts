@@ -19,6 +19,9 @@ import { accessibilityProblems, contrast, hiddenText, useDashboard } from "../su
 import { usePlatform } from "../support/operator.ts";
 import { scratchFolder, writeFiles } from "../support/releases.ts";
 
+// For the functions that run in the page.
+declare const getComputedStyle: any;
+
 const platform = usePlatform();
 const open = useDashboard();
 
