@@ -127,6 +127,8 @@ const rolloutSchema = z.object({
   version: z.string(),
   image: z.string(),
   mode: z.enum(["Installing", "Updating", "Reconciling"]),
+  /** Set while a rollback is under way, whose levels are in reverse. */
+  reversed: z.boolean().optional(),
   done: count,
   total: count,
   /** The furthest stage of the plan that has opened. */
@@ -237,6 +239,19 @@ const rollbackRecordSchema = z.object({
   points: z.array(pointOfNoReturnSchema),
 });
 
+/** An object of an abandoned release that a rollback deletes first. With `keep`, it only waits for the Job's pod. */
+const removalSchema = z.object({ object: objectRefSchema, attempt: z.string(), keep: z.boolean().optional() });
+
+/** What the rollback under way has to undo, as it was found before the first write. */
+const rollbackSurveySchema = z.object({
+  id: z.string(),
+  /** The objects that were missing or had other content, in the format of `inventory`. */
+  changed: z.string(),
+  /** The components with hooks that no abandoned update began. */
+  unreached: z.array(z.string()),
+  removals: z.array(removalSchema),
+});
+
 export const releaseStateStatusSchema = z.object({
   format: count,
   /** The Lease that the operator holds while it runs, as `namespace/name`. */
@@ -253,6 +268,7 @@ export const releaseStateStatusSchema = z.object({
   /** The installed components, each with the install or update that added it, and one of its objects. */
   components: z.array(z.object({ name: z.string(), rollout: z.string(), object: text })).optional(),
   fromHelm: z.array(helmComponentSchema).optional(),
+  rollbackSurvey: rollbackSurveySchema.optional(),
   /** The objects of the plan that have existed, as ten hex digits of the hash of each key. */
   inventory: text,
   /** The objects that releases have written, for pruning: gzipped JSON, in base64. */
@@ -315,6 +331,8 @@ export type PointOfNoReturn = z.infer<typeof pointOfNoReturnSchema>;
 export type RollbackRecord = z.infer<typeof rollbackRecordSchema>;
 export type ValuesStatus = z.infer<typeof valuesSchema>;
 export type HelmComponent = z.infer<typeof helmComponentSchema>;
+export type RollbackSurvey = z.infer<typeof rollbackSurveySchema>;
+export type Removal = z.infer<typeof removalSchema>;
 export type KeptFields = z.infer<typeof keptFieldsSchema>;
 export type Mode = RolloutReport["mode"];
 

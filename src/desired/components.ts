@@ -66,7 +66,7 @@ type RolloutProgress = {
   manifests: readonly Manifest[];
   unfinishedComponents: ReadonlySet<string | undefined>;
   isComplete: boolean;
-  /** If the release prunes, the keys of its leftovers. A dropped component stays installed only if its object is one. */
+  /** The keys of the objects that pruning has left. A dropped component stays installed only if its object is one. */
   remaining?: readonly string[];
 };
 

@@ -11,6 +11,9 @@ import { keepFields } from "./kept-fields.ts";
 import { formatStamp, managedLabel, type Stamp, stampAnnotation } from "./stamp.ts";
 import { shortHash } from "../api/hash.ts";
 
+/** `fields` are paths that begin with a version. `conversion` is set if the manifest has no webhook, and the CRD keeps its own. */
+export type Retained = { versions: string[]; fields: string[]; conversion: boolean };
+
 export type DesiredObject = Pick<ObjectInputs, "crdGeneration"> & {
   /** Ready to send, with the label and the stamp. */
   body: KubeObject;
@@ -18,6 +21,8 @@ export type DesiredObject = Pick<ObjectInputs, "crdGeneration"> & {
   ruleFor: FieldRules;
   /** The manifest that was last applied to the object. It is looked up only when a merge needs it. */
   previous?: KubeObject;
+  /** What a CRD keeps, although its manifest lacks it. */
+  retained?: Retained;
 };
 
 /** What the cluster contributes to one desired object. */

@@ -1,6 +1,6 @@
-import type { Override } from "../api/cluster-version.ts";
+import type { HistoryEntry, Override } from "../api/cluster-version.ts";
 import { sameJson } from "../api/json.ts";
-import type { HelmComponent, Mode } from "../api/release-state.ts";
+import type { HelmComponent, Mode, RollbackSurvey } from "../api/release-state.ts";
 import { hookKeys } from "../release/format/hooks.ts";
 import type { Manifest } from "../release/format/release.ts";
 import type { Cluster } from "./cluster.ts";
@@ -17,6 +17,15 @@ export type EarlierRelease = {
   overlaid?: boolean;
 };
 
+export type Rollback = {
+  /** Unlike the rollout's ID, it outlasts a change of values. */
+  id: string;
+  /** Whether it leaves a release that had completed. */
+  wasCompleted: boolean;
+  /** Without it, the plan takes everything to have been changed. */
+  survey?: RollbackSurvey;
+};
+
 /** Everything that a rollout, or a preview of one, needs to know. */
 export type DesiredState = {
   selected: SelectedRelease;
@@ -24,6 +33,8 @@ export type DesiredState = {
   overrides: readonly Override[] | undefined;
   /** Identifies this install or update, so that hooks run once in each. */
   rolloutId: string;
+  /** Set while the update is a rollback. */
+  rollback?: Rollback;
   /** The components that were installed before this rollout. Undefined if there is no record. */
   installed: readonly string[] | undefined;
   /** In a change of values alone, the components that it alters. The others run no hooks. */
@@ -38,10 +49,11 @@ export type DesiredState = {
 /** Stands in for the ID of a rollout that has not been accepted yet. */
 export const nextRolloutId = "next";
 
+/** `undone` are the releases that the rollout undoes, newest first, if it is a rollback. */
 export function desiredStateOf(
   cluster: Cluster,
   selected: SelectedRelease,
-  { mode, rolloutId }: Pick<DesiredState, "mode" | "rolloutId">,
+  { mode, rolloutId, undone = [] }: Pick<DesiredState, "mode" | "rolloutId"> & { undone?: readonly HistoryEntry[] },
   now: number,
 ): DesiredState {
   if (selected.release.declarations && !selected.valuesId)
@@ -50,6 +62,7 @@ export function desiredStateOf(
     selected,
     mode,
     rolloutId,
+    rollback: rollbackOf(cluster, undone),
     overrides: cluster.clusterVersion.spec.overrides,
     installed: installedBefore(knownComponents(cluster.status), selected.manifests, mode, rolloutId),
     fromHelm: cluster.status.fromHelm ?? [],
@@ -58,16 +71,24 @@ export function desiredStateOf(
   };
 }
 
+function rollbackOf({ status }: Cluster, undone: readonly HistoryEntry[]): Rollback | undefined {
+  if (!undone[0]) return undefined;
+  const id = `${undone[0].version} ${undone[0].startedTime}`;
+  const wasCompleted = undone.some(({ state }) => state === "Completed");
+  return { id, wasCompleted, survey: status.rollbackSurvey?.id === id ? status.rollbackSurvey : undefined };
+}
+
 function isSameEarlier(a: readonly EarlierRelease[], b: readonly EarlierRelease[]): boolean {
   const [inA = [], inB = []] = [a, b].map((releases) => releases.flatMap(({ manifests }) => manifests));
   return a.length === b.length && inA.length === inB.length && inA.every((manifest, index) => manifest === inB[index]);
 }
 
 /** Which components are already installed changes the plan only for those that have hooks. */
-function planInputs({ selected, mode, overrides, rolloutId, installed, altered, fromHelm }: DesiredState): unknown[] {
+function planInputs(desired: DesiredState): unknown[] {
+  const { selected, mode, overrides, rolloutId, rollback, installed, altered, fromHelm } = desired;
   const withHooks = selected.manifests.filter(({ annotations }) => hookKeys.phases in annotations);
   const isNew = ({ component = "" }: Manifest) => (installed ? !installed.includes(component) : mode === "Installing");
-  return [mode, overrides, rolloutId, withHooks.map(isNew), altered, fromHelm];
+  return [mode, overrides, rolloutId, rollback, withHooks.map(isNew), altered, fromHelm];
 }
 
 type Changes = { plan: boolean; earlier: boolean; settings: boolean };

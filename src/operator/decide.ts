@@ -7,6 +7,7 @@ import { isDataLossWaived } from "../updates/check-update.ts";
 import { type ClusterState, historyOf } from "../updates/cluster-state.ts";
 import { isSameEntry, isValuesChange, modeOf, rolloutIdOf } from "../updates/history.ts";
 import { releaseInSpec } from "../updates/requested-release.ts";
+import { undoneByRollback } from "../updates/rollback.ts";
 import { accept, type Acceptance } from "./acceptance/accept.ts";
 import { decideAutoRollback } from "./acceptance/auto-rollback.ts";
 import type { ImageRequest } from "./acceptance/image-check.ts";
@@ -107,7 +108,8 @@ function desiredState(
   { mayGoBack }: Acceptance,
 ): DesiredState {
   const history = historyOf(cluster);
-  const desired = desiredStateOf(cluster, selected, { mode: modeOf(history), rolloutId: rolloutIdOf(history) }, now);
+  const rollout = { mode: modeOf(history), rolloutId: rolloutIdOf(history), undone: undoneByRollback(history) };
+  const desired = desiredStateOf(cluster, selected, rollout, now);
   const { image } = selected.release;
   const request = releaseInSpec(cluster.clusterVersion, own);
   // The rollout checks again before each deletion, so the waiver or `force` must still be there.

@@ -13,6 +13,7 @@ import { HelmSurvey } from "./helm-survey.ts";
 import { Notifier } from "./notifications/notifier.ts";
 import { PodSymptoms } from "./pod-symptoms.ts";
 import { ReleaseResolver } from "./releases/resolver.ts";
+import { RollbackSurveyor } from "./rollback-survey.ts";
 import { SpecBackup } from "./spec-backup.ts";
 import { StatusEvents } from "./status/events.ts";
 import { operatorSettings } from "./status/operator-settings.ts";
@@ -31,6 +32,7 @@ export type Parts = {
   images: ImageCheck;
   values: Values;
   helm: HelmSurvey;
+  surveyor: RollbackSurveyor;
   updates: AvailableUpdates;
   spec: SpecBackup;
   suspensions: Suspensions;
@@ -58,11 +60,13 @@ export function createParts(context: OperatorContext): Parts {
     ...helm.saved,
     ...notifier.saved,
     ...suspensions.saved,
+    ...surveyor.saved,
     lease: `${options.namespace}/${options.leaseName}`,
     operator: operatorSettings(options),
   }));
   const notifier: Notifier = new Notifier(context, saved.webhook, () => status.save());
   const helm: HelmSurvey = new HelmSurvey(context, saved.fromHelm ?? [], status);
+  const surveyor: RollbackSurveyor = new RollbackSurveyor(context, status, () => releases.readEarlier());
   const exempt = async (ref: ObjectRef, fields: string[]): Promise<void> => {
     const { kind, namespace, name } = ref;
     const added = { group: groupOf(ref) || undefined, kind, namespace, name, fields };
@@ -99,6 +103,7 @@ export function createParts(context: OperatorContext): Parts {
     images: new ImageCheck(context, releases.pulls),
     values,
     helm,
+    surveyor,
     updates: new AvailableUpdates(context),
     spec,
     suspensions,

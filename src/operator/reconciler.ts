@@ -46,11 +46,14 @@ export class ClusterVersionReconciler {
   }
 
   async stop(): Promise<void> {
-    const { rollout, releases, spec, updates, preflight, images, values, helm, pods, notifier, status } = this.parts;
+    const { rollout, releases, spec, updates, preflight, images, values, helm, surveyor, pods, notifier, status } =
+      this.parts;
     this.#isStopped = true;
     this.#unsubscribe();
     await Promise.all(
-      [rollout, releases, spec, updates, preflight, images, values, helm, pods, notifier].map((part) => part.stop()),
+      [rollout, releases, spec, updates, preflight, images, values, helm, surveyor, pods, notifier].map((part) =>
+        part.stop(),
+      ),
     );
     // Save finished Jobs and stored releases: they cannot be recomputed.
     if (this.#context.inputs.get("state")) await status.save();
@@ -61,7 +64,10 @@ export class ClusterVersionReconciler {
     { desired, releases, check, images, values, pods, updateQuery }: Decision,
   ): Promise<void> {
     const { parts } = this;
-    if (desired && parts.helm.allows(desired)) {
+    const isSurveyed = desired && parts.surveyor.allows(desired);
+    // The abandoned update must get no further than the survey finds it.
+    if (isSurveyed === false) parts.guard.setHandedOver(undefined);
+    if (desired && isSurveyed && parts.helm.allows(desired)) {
       if (changesBetween(snapshot.rollout?.desired, desired).plan) parts.events.planned(desired);
       this.#release = desired.selected.release;
       // First, because `setDesired` resumes the writes that the guard then allows.

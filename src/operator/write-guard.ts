@@ -31,7 +31,7 @@ export class WriteGuard {
     return stale.length === 0 && this.currentSpecs === this.#handedOver ? "Everything" : "Repairs";
   }
 
-  setHandedOver(specs: string): void {
+  setHandedOver(specs: string | undefined): void {
     this.#handedOver = specs;
   }
 }

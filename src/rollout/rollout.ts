@@ -231,7 +231,8 @@ export class Rollout {
   #startPlan(desired: DesiredState, last: RolloutReport | undefined): void {
     const plan = planFor(desired);
     const { version, image } = desired.selected.release;
-    const saved = last?.image === image && last.version === version && last.mode === desired.mode ? last : undefined;
+    const isSameOrder = last?.mode === desired.mode && Boolean(last.reversed) === plan.policy.isRollback;
+    const saved = isSameOrder && last.image === image && last.version === version ? last : undefined;
     this.#records.planChanged(plan);
     const isTakeover = desired.settings.allowedRestarts && !this.#state && last?.image !== image;
     if (isTakeover && !plan.policy.inProgress) this.#records.jobs.inherit(plan);
@@ -302,7 +303,8 @@ export class Rollout {
       if (recheckAt !== undefined) this.#queue.addAfter(step.id, recheckAt - now);
       for (const task of this.#tasks) task.stepDecided(step);
     }
-    state.advance(now);
+    const early = state.advance(now);
+    if (early.length > 0) this.#markDirty(early);
     this.#barriers.check(state);
     this.#pruner.check();
     const { isObserved } = state.progress;

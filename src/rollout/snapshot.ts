@@ -30,6 +30,8 @@ export type RolloutSnapshot = {
   leftovers: readonly ObjectRef[] | undefined;
   /** What this release or an earlier one wrote, and has not been seen to go. */
   written: readonly ObjectRef[];
+  /** The keys of what has left the release and is gone. */
+  pruned: ReadonlySet<string>;
   /** Whether steps are still being observed or written. */
   isBusy: boolean;
   /** The components that have a step which is not done. */
@@ -64,6 +66,7 @@ export function snapshotOf(
     isComplete: progress.isComplete && pruner.isDone,
     leftovers: pruning.leftovers,
     written: pruner.store.record?.entries.flatMap(({ ref, goneIn }) => (goneIn ? [] : [ref])) ?? [],
+    pruned: pruning.pruned,
     isBusy: !progress.isObserved || isWriting,
     unfinishedComponents: new Set(unfinished.map(({ manifest }) => manifest.component)),
     pendingDeletions: pendingDeletionsOf(plan, view),

@@ -1,7 +1,7 @@
 // Which release a rollback returns to. The history alone decides, so every client agrees, and a kill changes nothing.
 import type { HistoryEntry } from "../api/cluster-version.ts";
 import { parseVersion } from "../api/versions.ts";
-import { byRelease, isCompleted, isSameRelease } from "./history.ts";
+import { byRelease, isCompleted, isSameRelease, type ReleaseName } from "./history.ts";
 
 /**
  * From an unfinished update, the last completed release. From a completed release, the newest completed one with a
@@ -35,4 +35,11 @@ export function undoneByRollback(history: readonly HistoryEntry[]): HistoryEntry
   if (isCompleted(head) || !isRollback(history)) return [];
   const target = older.findIndex((entry) => isCompleted(entry) && isSameRelease(entry, head));
   return older.slice(0, target).filter((entry) => !isSameRelease(entry, head));
+}
+
+/** What a rollout of `target` would undo. Nothing, unless it is a rollback. */
+export function undoneBy(target: ReleaseName, history: readonly HistoryEntry[]): HistoryEntry[] {
+  if (isSameRelease(history[0], target)) return undoneByRollback(history);
+  const entry = rollbackTarget(history);
+  return entry && isSameRelease(entry, target) ? undoneByRollback([{ ...entry, state: "Partial" }, ...history]) : [];
 }

@@ -25,10 +25,12 @@ import type { Blocker } from "../../rollout/preview/needs.ts";
 import { type Preview, type PreviewOptions, previewLosses, previewPlan } from "../../rollout/preview/preview.ts";
 import { previewPruning, type PrunePreview } from "../../rollout/preview/pruning.ts";
 import { ClusterListing } from "../../rollout/preview/cluster-listing.ts";
+import { withRollbackSurvey } from "../../rollout/rollback-survey.ts";
 import { type CheckOptions, checkUpdate, windowsFor } from "../../updates/check-update.ts";
 import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, modeOf, rolloutIdOf } from "../../updates/history.ts";
 import type { PreconditionResult } from "../../updates/preconditions.ts";
+import { undoneBy } from "../../updates/rollback.ts";
 import type { ValueEdit } from "../values/flags.ts";
 import { findImages } from "./images.ts";
 import { type UpcomingPoint, upcomingPoints } from "./points.ts";
@@ -51,6 +53,7 @@ export type Report = {
   to: { version: string; image: string };
   /** `Reconciling` if the cluster is at this release already. */
   mode: Mode;
+  isRollback: boolean;
   signature: Signature;
   blockers: (Omit<Blocker, "reason"> & { reason: Blocker["reason"] | "Precondition" | "Signature" | "Values" })[];
   /** The names that `keelson update --waive` takes, to clear the preconditions among the blockers. */
@@ -63,6 +66,7 @@ export type Report = {
   changes: Change[];
   dataLoss: Loss[];
   exemptions: Preview["exemptions"];
+  retained: Preview["retained"];
   unchanged: number;
   leftovers: PrunePreview["leftovers"];
 };
@@ -101,13 +105,16 @@ export async function buildReport(
     from: { version: from?.version ?? "", image: from?.image ?? "" },
     to: { version: release.version, image: !target.published && typeof source === "string" ? source : release.image },
   };
+  const isRollback = undoneBy(release, historyOf(cluster)).length > 0;
   const values = await withValues(context, selected, override);
   if ("problem" in values) {
     const signature = await checkSignature(context, target, runningManifests);
-    return { ...ends, mode: nextMode(cluster), signature, ...withoutValues(values.problem) };
+    return { ...ends, mode: nextMode(cluster), isRollback, signature, ...withoutValues(values.problem) };
   }
   const accepted = desiredOnceAccepted(cluster, values, target.published);
-  const desired = withHelm(accepted, await surveyHelm(client, accepted));
+  const readEarlier = () => readEarlierReleases(context, release, unchecked);
+  const surveyed = await withRollbackSurvey(accepted, { ...context, status: cluster.status, readEarlier });
+  const desired = withHelm(surveyed, await surveyHelm(client, accepted));
   const plan = planFor(desired);
   const [preview, signature, images] = await Promise.all([
     previewPlan(client, plan, { ...previewOptions(context, desired, values), listing }),
@@ -115,7 +122,6 @@ export async function buildReport(
     findImages(context, target, values),
   ]);
   const { losses, changes } = preview;
-  const readEarlier = () => readEarlierReleases(context, release, unchecked);
   const { written } = cluster.status;
   const pruning = await previewPruning(client, plan, { ...context, desired, written, readEarlier, listing, changes });
   const preconditions = values.isChange
@@ -130,6 +136,7 @@ export async function buildReport(
   const report: Report = {
     ...ends,
     mode: desired.mode,
+    isRollback,
     signature,
     blockers: [
       ...refused.map((message) => ({ reason: "Signature" as const, message, objects: [] })),
@@ -144,13 +151,14 @@ export async function buildReport(
       ...lintHint(release),
       ...otherFlags(context),
     ],
-    unchecked: [...unchecked, ...images.unchecked, ...preview.gaps, ...pruning.gaps],
+    unchecked: [...new Set(unchecked), ...images.unchecked, ...preview.gaps, ...pruning.gaps],
     pointsOfNoReturn: await upcomingPoints(context, release, plan),
     newCapabilities:
       historyOf(cluster).length > 0 ? selected.capabilities.enabled.filter((name) => !enabled.includes(name)) : [],
     changes: [...changes, ...pruning.pruned],
     dataLoss: losses,
     exemptions: preview.exemptions,
+    retained: preview.retained,
     unchanged: new Set(unchanged.map(({ key }) => key)).size,
     leftovers: pruning.leftovers,
   };
@@ -158,7 +166,7 @@ export async function buildReport(
 }
 
 /** No object can be compared, since what it would hold is not known. */
-function withoutValues(message: string): Omit<Report, "from" | "to" | "mode" | "signature"> {
+function withoutValues(message: string): Omit<Report, "from" | "to" | "mode" | "isRollback" | "signature"> {
   return {
     blockers: [{ reason: "Values", message, objects: [] }],
     unchecked: ["no object is compared until every parameter has a valid value"],
@@ -169,6 +177,7 @@ function withoutValues(message: string): Omit<Report, "from" | "to" | "mode" | "
     changes: [],
     dataLoss: [],
     exemptions: [],
+    retained: [],
     unchanged: 0,
     leftovers: [],
   };
@@ -222,7 +231,10 @@ function desiredOnceAccepted(cluster: ClusterState, values: WithValues, publishe
   // Files have no image that a waiver or a message could name.
   const image = published || isAccepted ? release.image : "";
   const named = { ...selected, release: { ...release, image } };
-  return { ...desiredStateOf({ ...cluster, flags }, named, rollout, Date.now()), altered };
+  return {
+    ...desiredStateOf({ ...cluster, flags }, named, { ...rollout, undone: undoneBy(release, history) }, Date.now()),
+    altered,
+  };
 }
 
 function previewOptions(

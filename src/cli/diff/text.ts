@@ -29,11 +29,23 @@ export function reportText(report: Report, everything: boolean): string {
   const exempt = report.exemptions.map(({ object, fields }) => `${objectKey(object)}: ${fields.join(", ")}`);
   return [
     printable(`${from.version ? `${from.version} to` : "No release is installed yet; to"} ${to.version} (${to.image})`),
+    report.isRollback ? "This is a rollback: run levels go in reverse, and only rollback hooks run." : "",
+    prunedText(
+      "Deleted before the first run level",
+      changes.filter(({ abandoned }) => abandoned),
+    ),
     ...levels(
-      changes.filter(({ pruned }) => !pruned),
+      changes.filter(({ pruned, abandoned }) => !pruned && !abandoned),
       everything,
     ),
-    prunedText(changes.filter(({ pruned }) => pruned)),
+    prunedText(
+      "Pruned after the last run level, in this order",
+      changes.filter(({ pruned }) => pruned),
+    ),
+    section(
+      "Kept in CRDs, so that no stored data is lost",
+      report.retained.map((one) => retainedText(one, everything)),
+    ),
     section("Workloads that restart", restarting),
     section("New permissions", granting),
     section("Values that are kept, and become exempt", exempt),
@@ -55,13 +67,24 @@ function section(title: string, items: string[], colour: Colour = "bold"): strin
   return items.length > 0 ? [paint(colour, title), ...lines].join("\n") : "";
 }
 
-function prunedText(pruned: Change[]): string {
+function prunedText(title: string, pruned: Change[]): string {
   const lines = pruned.flatMap(({ object, takesWithIt }) => [
     `  - ${objectKey(object)}`,
     ...takesWithIt.map((ref) => `      - ${objectKey(ref)}`),
   ]);
-  const title = paint("bold", "Pruned after the last run level, in this order");
-  return lines.length > 0 ? [title, ...lines.map((line) => paint("red", line))].join("\n") : "";
+  return lines.length > 0 ? [paint("bold", title), ...lines.map((line) => paint("red", line))].join("\n") : "";
+}
+
+function retainedText(
+  { object, versions, fields, conversion }: Report["retained"][number],
+  everything: boolean,
+): string {
+  const kept = [
+    ...versions.map((version) => `version ${version}`),
+    ...(everything ? fields : firstOf(fields, maxFields)),
+  ];
+  const webhook = "It keeps its conversion webhook. If nothing serves that, only the stored version can be read.";
+  return [`${objectKey(object)}: ${kept.join(", ")}`, ...(conversion ? [webhook] : [])].join("\n");
 }
 
 function leftoverLine({ reason, ...ref }: Report["leftovers"][number]): string {
@@ -122,7 +145,7 @@ function describe({ path, before, after }: Difference): string {
   return to ? `${path}: ${show(from)} -> ${show(to)}` : `${path}: removed ${show(from)}`;
 }
 
-function summary({ mode, changes, unchanged, blockers, unchecked, signature }: Report): string {
+function summary({ mode, isRollback, changes, unchanged, blockers, unchecked, signature }: Report): string {
   const keysOf = (...actions: Change["action"][]): string[] =>
     changes.filter(({ action }) => actions.includes(action)).map(({ object }) => objectKey(object));
   const taken = changes.flatMap(({ takesWithIt }) => takesWithIt.map(objectKey));
@@ -130,7 +153,7 @@ function summary({ mode, changes, unchanged, blockers, unchecked, signature }: R
   const [created, changed] = [count(keysOf("Create")), count(keysOf("Change", "Recreate"))];
   const deleted = count([...keysOf("Delete"), ...taken]);
   const counts = `${created} to create, ${changed} to change, ${deleted} to delete, ${unchanged} unchanged.`;
-  const what = modeText[mode].noun;
+  const what = isRollback ? "rollback" : modeText[mode].noun;
   if (blockers.length > 0) return `${counts} ${paint("red", `The ${what} is blocked.`)}`;
   if (signature.state === "Unknown") return `${counts} ${paint("yellow", `The signature may block the ${what}.`)}`;
   return `${counts} ${paint("green", `Nothing ${unchecked.length > 0 ? "that was checked " : ""}blocks the ${what}.`)}`;

@@ -8,6 +8,7 @@ import type { Release } from "../../release/format/release.ts";
 import { planFor } from "../../rollout/plan/plan.ts";
 import type { Preview, PreviewOptions } from "../../rollout/preview/preview.ts";
 import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
+import { undoneBy } from "../../updates/rollback.ts";
 import type { OperatorContext } from "../context.ts";
 import { type CachedReleases, findLoaded } from "../releases/lookup.ts";
 
@@ -43,7 +44,8 @@ export function preflightRequest(
 ): PreflightRequest {
   const { cluster, now } = known;
   const selected = resolved ?? selectTarget(known, target);
-  const desired = desiredStateOf(cluster, selected, { mode: "Updating", rolloutId: nextRolloutId }, now);
+  const undone = undoneBy(target, historyOf(cluster));
+  const desired = desiredStateOf(cluster, selected, { mode: "Updating", rolloutId: nextRolloutId, undone }, now);
   return { scope, desired, generation: cluster.clusterVersion.metadata.generation };
 }
 

@@ -3,6 +3,7 @@ import { objectKey } from "../../api/object.ts";
 import type { ReleaseStateStatus } from "../../api/release-state.ts";
 import { updateComponents } from "../../desired/components.ts";
 import { adminGatesRef } from "../../desired/inputs.ts";
+import { manifestsOf } from "../../rollout/plan/plan.ts";
 import type { RolloutSnapshot } from "../../rollout/snapshot.ts";
 import type { ClusterState } from "../../updates/cluster-state.ts";
 
@@ -22,8 +23,9 @@ export function withSurvey(cluster: ClusterState, rollout: RolloutSnapshot | und
 }
 
 export function componentsAfter(status: ReleaseStateStatus, rollout: RolloutSnapshot): Components {
-  const { plan, desired, unfinishedComponents, isComplete, leftovers } = rollout;
-  const manifests = [...plan.omitted, ...plan.steps.map(({ manifest }) => manifest)];
-  const remaining = desired.selected.release.policy.prunes ? leftovers?.map(objectKey) : undefined;
+  const { plan, desired, unfinishedComponents, isComplete, leftovers, pruned } = rollout;
+  const manifests = manifestsOf(plan);
+  const unpruned = status.components?.map(({ object = "" }) => object).filter((key) => !pruned.has(key));
+  const remaining = desired.selected.release.policy.prunes ? leftovers?.map(objectKey) : unpruned;
   return updateComponents(status.components, { ...desired, manifests, unfinishedComponents, isComplete, remaining });
 }

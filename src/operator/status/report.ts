@@ -31,6 +31,7 @@ export function rolloutReport(rollout: RolloutSnapshot, cluster: Cluster): Rollo
     version,
     image,
     mode: rollout.desired.mode,
+    reversed: rollout.plan.policy.isRollback || undefined,
     done,
     total,
     reached,

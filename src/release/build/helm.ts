@@ -16,14 +16,14 @@ function helmHooks({ body }: SourceObject): string[] {
   return commaList(body.metadata.annotations?.["helm.sh/hook"] ?? "");
 }
 
-/** `helm template` also prints the hooks for tests, rollbacks and uninstalling, which an install must never run. */
+/** `helm template` also prints the hooks for tests and uninstalling, which an install must never run. */
 export function isUnsupportedHook(object: SourceObject): boolean {
   const hooks = helmHooks(object);
   return hooks.length > 0 && ![...hookPhases, crdHook].some((phase) => hooks.includes(phase));
 }
 
 export function unsupportedHookWarning(file: string, { body, line }: SourceObject): Problem {
-  const message = `${objectKey(refOf(body))} is left out: it is a Helm hook for neither install nor upgrade`;
+  const message = `${objectKey(refOf(body))} is left out: it is a Helm hook for neither install, upgrade nor rollback`;
   return { file, line, message };
 }
 

@@ -1,4 +1,4 @@
-// Hooks are objects that an install or update applies once, before or after the rest of their component.
+// Hooks are objects that an install, update or rollback applies once, before or after the rest of their component.
 import type { Annotations } from "./annotations.ts";
 
 export const hookKeys = {
@@ -9,7 +9,14 @@ export const hookKeys = {
   first: "keelson.dev/before-hooks",
 } as const;
 
-export const hookPhases = ["pre-install", "post-install", "pre-upgrade", "post-upgrade"] as const;
+export const hookPhases = [
+  "pre-install",
+  "post-install",
+  "pre-upgrade",
+  "post-upgrade",
+  "pre-rollback",
+  "post-rollback",
+] as const;
 export const deletePolicies = ["before-hook-creation", "hook-succeeded", "hook-failed"] as const;
 
 export type HookPhase = (typeof hookPhases)[number];

@@ -10,7 +10,7 @@ export type Policy = {
   awaitsCustomResources: boolean;
   /** An update to this release deletes what earlier releases wrote and this one lacks. */
   prunes: boolean;
-  /** A rollback may cross minor and major versions. Otherwise upstream's rule applies. */
+  /** A rollback may cross minor and major versions, and deletes what was added. Otherwise upstream's rule applies. */
   allowsRollback: boolean;
 };
 

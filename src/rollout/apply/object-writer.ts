@@ -8,6 +8,7 @@ import { ApiError, hasCode } from "../../kube/errors.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import type { ActionContext } from "./context.ts";
 import { keptOnAdoption, keptWithoutRecords } from "./adoption.ts";
+import { mayRetain, withRetained } from "../../desired/crd.ts";
 import type { DesiredObject } from "../../desired/object.ts";
 import { type Drift, driftOf, fieldNames } from "./fields/drift.ts";
 import { trimForCache, isWatchedWhole } from "./fields/trim.ts";
@@ -70,7 +71,7 @@ export async function compareObject(context: ActionContext, target: Target): Pro
   const live = await client.get(scopedRef(client.discovery, manifest.ref));
   if (!live) throw new ApiError(409, "the object was deleted while it was being read", { reason: "Conflict" });
   const autoscaled = await isAutoscaled(context, target, live);
-  const desired = detector.render(manifest, autoscaled);
+  const desired = withRetained(detector.render(manifest, autoscaled), live, target.plan.policy.isRollback);
   if (detector.detect({ manifest, live: trimForCache(live), foreignOnly: false }, autoscaled).needsComparison)
     detector.recordCompared(manifest, desired, live, await detector.detectByValue(client, manifest.key, desired, live));
   observer.record(live);
@@ -92,12 +93,13 @@ async function createOrUpdate(write: Write, seen: KubeObject | undefined): Promi
   for (const ref of definedKinds) observer.open({ type: "Discovery", ref });
   const likelyExists = definedKinds.some((kind) => observer.serves(kind));
   const triesApply = mayApply(step, manifest) && !write.repair?.byValue && !records.mayHaveLostExemptions(step);
+  const { isRollback } = write.plan.policy;
   const quick = seen
-    ? triesApply && (await applierFor(write).applyIfEnough(seen))
+    ? triesApply && !mayRetain(seen, isRollback) && (await applierFor(write).applyIfEnough(seen))
     : !likelyExists && (await create(write));
   if (quick) return quick;
   const live = await client.get(write.ref);
-  if (live) return update(write, live);
+  if (live) return update({ ...write, desired: withRetained(write.desired, live, isRollback) }, live);
   const created = likelyExists && !seen && (await create(write));
   if (created) return created;
   throw new ApiError(409, "the object was deleted while it was being written", { reason: "Conflict" });

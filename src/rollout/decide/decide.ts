@@ -10,6 +10,7 @@ import type { Decision, DriftQuery, StepFacts, StepInput } from "./input.ts";
 import { unlessGoingBack } from "./point-of-no-return.ts";
 import { act, unobserved, write } from "./prerequisites.ts";
 import { driftOf, judgeReadiness, repair } from "./repair.ts";
+import { decideRemoval, withoutDeadlock } from "./rollback.ts";
 import { decideRunOnce, isRepairableJob } from "./run-once.ts";
 import { whileSuspended } from "./suspended.ts";
 
@@ -21,7 +22,9 @@ export function decide(input: StepInput): Decision {
 
 function decideUnsuspended(input: StepInput): Decision {
   const { plan, step, applied } = input;
+  if (step.removal) return withoutDeadlock(input, decideRemoval(input, step.removal));
   const decision = unlessGoingBack(input, runsOnce(step) ? decideRunOnce(input) : decideOrdinary(input));
+  if (plan.policy.isRollback) return withoutDeadlock(input, decision);
   const { verdict } = decision;
   if (plan.policy.inProgress || verdict.holds === "Nothing") return decision;
   // At rest, order matters only to first writes, and a broken object must not block them.

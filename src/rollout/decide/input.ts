@@ -56,6 +56,8 @@ export type StepFacts = {
   isRerunHeld: boolean;
   /** As in `Settings`. */
   mayGoBack?: boolean;
+  /** For a Job of a rollback, the key of a Job of the abandoned release that has not ended or gone. */
+  abandonedJob: string | undefined;
   failure: Failure | undefined;
   conflict: Conflict | undefined;
   /** An object that keeps changing is not read again before this time. */

@@ -58,6 +58,7 @@ function decideJob(input: StepInput): Decision {
   const { live } = object;
   if (!live && input.isRerunHeld) return { verdict: heldJob(step) };
   if (!open) return { verdict: queued };
+  if (input.abandonedJob) return { verdict: afterAbandonedJob(input) };
   if (!live) return write(input, { type: "Start", manifest }, object);
   if (!input.isReplaceable) return write(input, { type: "Write", manifest }, object);
   return hasRunningPod(live) ? { verdict: earlierRunActive(input) } : deleteAndWait(input, live, true);
@@ -98,6 +99,11 @@ function deleteAndWait(facts: StepFacts, live: KubeObject, replaces: boolean): D
 
 function earlierRunActive({ step }: StepFacts): Verdict {
   const message = `${step.key} is still running from before, and is replaced once it has ended or is deleted`;
+  return waiting("JobRunning", message, "Component");
+}
+
+function afterAbandonedJob({ step, abandonedJob }: StepFacts): Verdict {
+  const message = `${step.key} starts once ${abandonedJob}, of the abandoned release, has ended or is deleted`;
   return waiting("JobRunning", message, "Component");
 }
 

@@ -1,6 +1,7 @@
 // Orders one component's manifests as Helm does: crds/, pre hooks, ordinary objects, post hooks.
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KindRef } from "../../api/object.ts";
+import type { Removal } from "../../api/release-state.ts";
 import { type Hook, hookKeys, hookOf, type HookPhase } from "../../release/format/hooks.ts";
 import type { Manifest } from "../../release/format/release.ts";
 
@@ -14,7 +15,8 @@ export type HookUse = {
   deleteOnFailure: boolean;
 };
 
-export type Entry = { manifest: Manifest; hook?: HookUse };
+export type HookEvent = "install" | "upgrade" | "rollback";
+export type Entry = { manifest: Manifest; hook?: HookUse; removal?: Removal };
 type HookManifest = { manifest: Manifest; hook: Hook };
 
 /** Hooks of one weight and name go in this order, and other kinds after them. */
@@ -29,7 +31,7 @@ export function runsToEnd(kind: KindRef): boolean {
 }
 
 /** `event` is undefined at rest, when no hook runs. */
-export function inHookOrder(manifests: readonly Manifest[], event: "install" | "upgrade" | undefined): Entry[] {
+export function inHookOrder(manifests: readonly Manifest[], event: HookEvent | undefined): Entry[] {
   const hooks = manifests.flatMap((manifest): HookManifest[] => {
     const hook = hookOf(manifest.annotations);
     return hook ? [{ manifest, hook: withRenewals(manifest, hook) }] : [];
@@ -38,34 +40,35 @@ export function inHookOrder(manifests: readonly Manifest[], event: "install" | "
   const ordinaryByKey = new Map(ordinary.map((manifest) => [manifest.key, manifest]));
   const first = ordinary.filter(isFromCrdsFolder).map((manifest) => ({ manifest }));
   const rest = ordinary.filter((manifest) => !isFromCrdsFolder(manifest)).map((manifest) => ({ manifest }));
-  if (!event) {
-    const lasting = hooks.filter((one) => isLasting(one) && !ordinaryByKey.has(one.manifest.key));
-    const once = new Map(lasting.map(({ manifest }) => [manifest.key, { manifest }]));
-    return [...first, ...once.values(), ...rest];
-  }
+  // A lasting hook that is not due is an ordinary object. The hooks that are due may need it.
+  const due = new Set(hooks.filter(({ hook }) => event && runsAt(hook, event)).map(({ manifest }) => manifest.key));
+  const lasting = hooks.filter(isLasting).filter(({ manifest: { key } }) => !ordinaryByKey.has(key) && !due.has(key));
+  const once = [...new Map(lasting.map(({ manifest }) => [manifest.key, { manifest }])).values()];
+  if (!event) return [...first, ...once, ...rest];
   const sorted = hooks.toSorted(byWeight);
   const before = phaseOf(sorted, `pre-${event}`, ordinaryByKey);
   const isLastingPreHook = ({ manifest }: HookManifest): boolean =>
     before.some((entry) => entry.hook?.lasting && entry.manifest.key === manifest.key);
   const remaining = sorted.filter((one) => !isLastingPreHook(one));
-  return [...first, ...before, ...rest, ...phaseOf(remaining, `post-${event}`, ordinaryByKey)];
+  return [...first, ...once, ...before, ...rest, ...phaseOf(remaining, `post-${event}`, ordinaryByKey)];
 }
+
+const runsAt = ({ phases }: Hook, event: HookEvent): boolean => phases.some((phase) => phase.endsWith(event));
+const isInstallOnly = (hook: Hook): boolean => runsAt(hook, "install") && !runsAt(hook, "upgrade");
 
 /** Charts make certificates in install hooks so that upgrades keep them. A cluster keeps them anyway, and must renew them. */
 function withRenewals({ isRenewed, ref }: Manifest, hook: Hook): Hook {
   if (!isRenewed || runsToEnd(ref) || hook.deletePolicies.includes("hook-succeeded")) return hook;
   const upgrade = hook.phases.includes("pre-install") ? "pre-upgrade" : "post-upgrade";
-  return hook.phases.every((phase) => phase.endsWith("install"))
-    ? { ...hook, phases: [...hook.phases, upgrade] }
-    : hook;
+  return isInstallOnly(hook) ? { ...hook, phases: [...hook.phases, upgrade] } : hook;
 }
 
 const isFromCrdsFolder = ({ annotations }: Manifest): boolean => annotations[hookKeys.first] === "true";
 
 /** Every install and update leaves such a hook in place, so it is repaired like any object. */
-function isLasting({ manifest, hook: { phases, deletePolicies } }: HookManifest): boolean {
-  const always = ["install", "upgrade"].every((event) => phases.some((phase) => phase.endsWith(event)));
-  return always && !runsToEnd(manifest.ref) && !deletePolicies.includes("hook-succeeded");
+function isLasting({ manifest, hook }: HookManifest): boolean {
+  const always = runsAt(hook, "install") && runsAt(hook, "upgrade");
+  return always && !runsToEnd(manifest.ref) && !hook.deletePolicies.includes("hook-succeeded");
 }
 
 /** Any other hook is done once it is written. */
@@ -95,8 +98,7 @@ function phaseOf(hooks: HookManifest[], phase: HookPhase, ordinaryByKey: Readonl
       deleteOnSuccess: mayDelete && hook.deletePolicies.includes("hook-succeeded"),
       deleteOnFailure: mayDelete && hook.deletePolicies.includes("hook-failed"),
     };
-    const installOnly = hook.phases.every((one) => one.endsWith("install"));
-    const createOnly = installOnly && !use.deleteOnSuccess && !runsToEnd(manifest.ref);
+    const createOnly = isInstallOnly(hook) && !use.deleteOnSuccess && !runsToEnd(manifest.ref);
     const own = createOnly ? { ...manifest, createOnly } : manifest;
     return { manifest: ordinary && !ordinary.delete ? ordinary : own, hook: use };
   });

@@ -2,7 +2,7 @@ import { shortHash } from "../../api/hash.ts";
 import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { type KindRef, type KubeObject, objectKey, type ObjectRef } from "../../api/object.ts";
-import type { Mode } from "../../api/release-state.ts";
+import type { Mode, Removal } from "../../api/release-state.ts";
 import { hooksOfNew } from "../../desired/helm.ts";
 import { writtenDigest } from "../../desired/object.ts";
 import type { DesiredState } from "../../desired/state.ts";
@@ -12,8 +12,9 @@ import { isOverridden } from "../../release/format/select.ts";
 import type { Gate } from "../readiness/gate.ts";
 import { gateFor } from "../readiness/table.ts";
 import { kindsDefinedBy } from "./definitions.ts";
-import { type Entry, type HookUse, inHookOrder, runsToEnd } from "./hook-order.ts";
+import { type Entry, type HookEvent, type HookUse, inHookOrder, runsToEnd } from "./hook-order.ts";
 import { type PlanPolicy, policyFor } from "./policy.ts";
+import { removalEntry, unchangedSteps, withLevelsReversed } from "./rollback.ts";
 
 export type Step = {
   /** The object's key, and for a hook also its phase: one object may have several steps. */
@@ -24,6 +25,8 @@ export type Step = {
   /** A Job or hook runs once for each value of this. */
   runDigest: string;
   hook?: HookUse;
+  /** Set if the step deletes an object of an abandoned release. No release has its manifest. */
+  removal?: Removal;
   /** The step's place in the plan. */
   index: number;
   /** The step's place in its chain. */
@@ -37,7 +40,7 @@ export type Chain = { stage: number; level: number; steps: Step[] };
 
 /** `image` is the release's pull spec, for messages. */
 type PlanOptions = Partial<
-  Pick<DesiredState, "overrides" | "rolloutId" | "installed" | "altered" | "fromHelm"> &
+  Pick<DesiredState, "overrides" | "rolloutId" | "rollback" | "installed" | "altered" | "fromHelm"> &
     Pick<Release, "policy" | "image">
 >;
 
@@ -56,6 +59,10 @@ export type Plan = {
   autoscaled: Set<string>;
   /** The manifests that have no step: overridden objects, and hooks that are not due. */
   omitted: Manifest[];
+  /** In a rollback, the steps that no later level waits for. */
+  unchanged: ReadonlySet<Step>;
+  /** In a rollback, the Jobs and hooks that an update to this release would run. They count as done. */
+  alreadyRun: Step[];
 };
 
 /** Something that must exist before an object can be created. `key` is from `kindKey` or `namespaceKey`. */
@@ -90,14 +97,14 @@ export function waitsForPods({ stepsById }: Plan, key: string): boolean {
   return stepsById.get(key)?.gate.awaitsRollout === true;
 }
 
-export function planFor({ selected, mode, overrides, rolloutId, installed, altered, fromHelm }: DesiredState): Plan {
-  const { policy, image } = selected.release;
-  return buildPlan(selected.manifests, mode, { policy, image, overrides, rolloutId, installed, altered, fromHelm });
+export function planFor(desired: DesiredState): Plan {
+  const { release, manifests } = desired.selected;
+  return buildPlan(manifests, desired.mode, { ...desired, policy: release.policy, image: release.image });
 }
 
 export function buildPlan(selected: readonly Manifest[], mode: Mode, options: PlanOptions = {}): Plan {
-  const { overrides, image = "", rolloutId = "", installed } = options;
-  const policy = policyFor(mode, options.policy);
+  const { overrides, image = "", rolloutId = "", rollback } = options;
+  const policy = policyFor(mode, options.policy, rollback !== undefined);
   // Of two manifests for one object the later wins, as it does upstream.
   const identity = ({ key, annotations }: Manifest): string => `${key} ${annotations[hookKeys.phases] ?? ""}`;
   const last = new Map(selected.map((manifest) => [identity(manifest), manifest]));
@@ -115,17 +122,37 @@ export function buildPlan(selected: readonly Manifest[], mode: Mode, options: Pl
     providers: new Map(),
     autoscaled: new Set(),
     omitted: [],
+    unchanged: new Set(),
+    alreadyRun: rollback ? buildPlan(selected, mode, { ...options, rollback: undefined }).steps.filter(runsOnce) : [],
   };
-  for (const group of byComponent(manifests.filter(({ ref }) => !isOverridden(ref, overrides)))) {
+  const runId = rollback?.id ?? rolloutId;
+  for (const removal of rollback?.survey?.removals ?? [])
+    if (!isOverridden(removal.object, overrides)) addStep(plan, removalEntry(removal), false, runId);
+  const groups = byComponent(manifests.filter(({ ref }) => !isOverridden(ref, overrides)));
+  for (const group of policy.isRollback ? withLevelsReversed(groups) : groups) {
     const component = group[0]?.component;
-    const isNew = installed && component ? !installed.includes(component) : policy.assumesNewComponents;
-    const isAltered = policy.inProgress && (options.altered?.includes(component ?? "") ?? true);
-    const event = isNew ? hooksOfNew(component, options) : isAltered ? "upgrade" : undefined;
-    for (const entry of inHookOrder(group, event)) addStep(plan, entry, withOperator.has(component));
+    for (const entry of inHookOrder(group, hookEventOf(component, policy, options)))
+      addStep(plan, entry, withOperator.has(component), runId);
   }
-  const planned = new Set(plan.steps.map(({ key }) => key));
+  const planned = new Set(plan.steps.filter(({ removal }) => !removal).map(({ key }) => key));
   plan.omitted = manifests.filter(({ key }) => !planned.has(key));
+  if (rollback?.survey) plan.unchanged = unchangedSteps(plan.steps, rollback.survey);
   return plan;
+}
+
+/** Which of a component's hooks are due. */
+function hookEventOf(component: string | undefined, policy: PlanPolicy, options: PlanOptions): HookEvent | undefined {
+  const { installed, altered, rollback } = options;
+  // A rollback hook undoes an upgrade, and may do harm where there has been none.
+  if (policy.isRollback) return rollback?.survey?.unreached.includes(component ?? "") ? undefined : "rollback";
+  const isNew = installed && component ? !installed.includes(component) : policy.assumesNewComponents;
+  const isAltered = policy.inProgress && (altered?.includes(component ?? "") ?? true);
+  return isNew ? hooksOfNew(component, options) : isAltered ? "upgrade" : undefined;
+}
+
+/** Everything that the release has for this cluster, with overridden objects and hooks that are not due. */
+export function manifestsOf({ omitted, steps }: Plan): Manifest[] {
+  return [...omitted, ...steps.filter(({ removal }) => !removal).map(({ manifest }) => manifest)];
 }
 
 /** Groups consecutive manifests that have the same component and run level. */
@@ -158,14 +185,15 @@ export function stepId(key: string, hook: string | undefined): string {
   return hook ? `${key} (${hook})` : key;
 }
 
-function runDigestOf({ rolloutId }: Plan, entry: Entry, digest: string): string {
+function runDigestOf(runId: string, entry: Entry, digest: string): string {
   // An install that is restarted with another release does not repeat a Job that has succeeded.
   const isOnceOnly = !entry.hook || (isJob(entry) && entry.hook.phase.endsWith("install"));
-  return isOnceOnly ? digest : shortHash([digest, rolloutId]);
+  return isOnceOnly ? digest : shortHash([digest, runId]);
 }
 
-function addStep(plan: Plan, entry: Entry, hasOperator: boolean): void {
-  const { manifest, hook } = entry;
+/** A hook runs once for each `runId`. */
+function addStep(plan: Plan, entry: Entry, hasOperator: boolean, runId: string): void {
+  const { manifest, hook, removal } = entry;
   const { policy } = plan;
   const gate = gateFor({ manifest, isHook: hook !== undefined, isJob: isJob(entry), hasOperator, policy });
   const before = plan.steps.at(-1);
@@ -180,12 +208,13 @@ function addStep(plan: Plan, entry: Entry, hasOperator: boolean): void {
   if (!continues) plan.stages.at(-1)?.push(chain);
   const digest = writtenDigest(manifest);
   const step: Step = {
-    id: stepId(manifest.key, hook && hookLabel(hook)),
+    id: stepId(manifest.key, removal ? "abandoned" : hook && hookLabel(hook)),
     key: manifest.key,
     manifest,
     digest,
-    runDigest: runDigestOf(plan, entry, digest),
+    runDigest: runDigestOf(runId, entry, digest),
     hook,
+    removal,
     index: plan.steps.length,
     position: chain.steps.length,
     chain,

@@ -15,6 +15,10 @@ export type PlanPolicy = {
   deletesMarked: boolean;
   /** Once every step is done, what earlier releases wrote and this one lacks is deleted. */
   prunes: boolean;
+  /** Run levels go in reverse, only rollback hooks run, and CRDs keep what is stored. */
+  isRollback: boolean;
+  /** What the abandoned releases added is deleted, even if the release does not prune. */
+  removesAbandoned: boolean;
   pausable: boolean;
   /** With no record of what is installed, every component counts as new. */
   assumesNewComponents: boolean;
@@ -28,7 +32,8 @@ export type PlanPolicy = {
 
 export function policyFor(
   mode: Mode,
-  { orderedInstall, jobsAreBarriers, awaitsCustomResources, prunes }: Policy = upstreamPolicy,
+  { orderedInstall, jobsAreBarriers, awaitsCustomResources, prunes, allowsRollback }: Policy = upstreamPolicy,
+  isRollback = false,
 ): PlanPolicy {
   const isUpdate = mode === "Updating";
   const isInstall = mode === "Installing";
@@ -40,6 +45,8 @@ export function policyFor(
     replacesRelease: isUpdate,
     deletesMarked: isUpdate,
     prunes: prunes && (isInstall || isUpdate),
+    isRollback,
+    removesAbandoned: isRollback && allowsRollback,
     pausable: isUpdate,
     assumesNewComponents: isInstall,
     // When everything is installed at once, a workload may fail only because it needs something that comes later.

@@ -2,6 +2,7 @@ import { numberAt, stringAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import { isWorkload } from "../../api/readiness.ts";
+import type { Retained } from "../../desired/object.ts";
 import type { Deletion } from "../data-loss/cascade.ts";
 import type { PlannedDeletion } from "../data-loss/check.ts";
 import type { Loss } from "../data-loss/loss.ts";
@@ -19,6 +20,8 @@ export type Change = {
   hook?: string;
   /** Set if the object is deleted because the release lacks it. It then has no `file`. */
   pruned?: true;
+  /** Set if a rollback deletes it before the first run level. It then has no `file`. */
+  abandoned?: true;
   fields: Difference[];
   /** Whether the pods of a workload are replaced. */
   restarts: boolean;
@@ -40,14 +43,24 @@ export type Outcome = {
   losses?: Loss[];
   /** The fields that become exempt as the object is adopted. */
   kept?: string[];
+  retained?: Retained;
   /** The object as it is now, if it was read. */
   live?: KubeObject;
 };
 
-export function changeOf({ manifest, hook }: Step, action: Change["action"]): Change {
+export function changeOf({ manifest, hook, removal }: Step, action: Change["action"]): Change {
   const { ref, file, runLevel, component } = manifest;
   const nothingMore = { fields: [], restarts: false, permissions: [], takesWithIt: [] };
-  return { action, object: ref, file, runLevel, component, hook: hook?.phase, ...nothingMore };
+  return {
+    action,
+    object: ref,
+    file,
+    runLevel,
+    component,
+    hook: hook?.phase,
+    abandoned: removal && true,
+    ...nothingMore,
+  };
 }
 
 export function restartsPods(live: KubeObject, after: KubeObject, fields: Difference[], deletion?: Deletion): boolean {

@@ -6,6 +6,7 @@ import type { JobRecords } from "../state/job-records.ts";
 import { isJob, type Plan, type Step } from "../plan/plan.ts";
 import { isKept, type Settings } from "../../desired/settings.ts";
 import { refusalOf } from "../apply/failures.ts";
+import { attemptOf } from "../jobs/marks.ts";
 import { mapParallel } from "../parallel.ts";
 import { changeOf, type Outcome } from "./change.ts";
 import type { ClusterListing } from "./cluster-listing.ts";
@@ -17,15 +18,16 @@ function deleting(step: Step, live: KubeObject | undefined): Outcome {
   return { change: changeOf(step, "Delete"), deletion };
 }
 
-export function deletesMarked({ plan, settings }: PreviewContext, { manifest }: Step): boolean {
-  return manifest.delete && plan.policy.deletesMarked && !isKept(settings, manifest.ref);
+export function deletesMarked({ plan, settings }: PreviewContext, { manifest, removal }: Step): boolean {
+  return manifest.delete && !removal?.keep && plan.policy.deletesMarked && !isKept(settings, manifest.ref);
 }
 
 export async function previewDeletion(context: PreviewContext, step: Step): Promise<Outcome> {
   if (!deletesMarked(context, step)) return {};
   try {
     const live = await context.client.get(step.manifest.ref, { metadataOnly: true });
-    return live && !live.metadata.deletionTimestamp ? deleting(step, live) : {};
+    const isDue = live && (!step.removal || attemptOf(live) === step.removal.attempt);
+    return isDue && !live.metadata.deletionTimestamp ? deleting(step, live) : {};
   } catch (error) {
     return { gap: `${step.key} cannot be read: ${refusalOf(error).message}` };
   }

@@ -1,7 +1,9 @@
+import { refusalIn } from "../../api/admission.ts";
 import { type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { plainPath, formatPath } from "../../kube/fields.ts";
 import { keptOnAdoption, keptWithoutRecords } from "../apply/adoption.ts";
+import { withRetained } from "../../desired/crd.ts";
 import type { DesiredObject } from "../../desired/object.ts";
 import { driftOf } from "../apply/fields/drift.ts";
 import { isBlank } from "../../desired/field.ts";
@@ -69,6 +71,7 @@ export async function previewWrite(context: WriteContext, step: Step): Promise<O
     return { ...(await previewCreate(dryRun, live)), isPremature: !canSend };
   if (isJob(step) && jobs.isReplaceable(step, live)) return { ...(await previewRerun(dryRun, live)), live };
   if (manifest.createOnly) return { change: ownerChange(step, desired, live), live };
+  const { retained } = (desired = withRetained(desired, live, plan.policy.isRollback));
   try {
     if (!driftOf(desired, live) && !(await context.detector.detectByValue(client, step.key, desired, live)))
       return { live };
@@ -77,9 +80,10 @@ export async function previewWrite(context: WriteContext, step: Step): Promise<O
   }
   const keep = stampOf(live) ? context.hasNoRecords && keptWithoutRecords : keptOnAdoption;
   const kept = keep ? keep(manifest, desired, live) : [];
-  if (kept.length > 0) desired = context.detector.render(manifest, autoscaled, kept);
+  if (kept.length > 0)
+    desired = withRetained(context.detector.render(manifest, autoscaled, kept), live, plan.policy.isRollback);
   desired = await withPreviousManifest(desired, step.key, live, context.findEarlier);
-  return { ...(await previewUpdate({ ...dryRun, desired }, live)), kept, live, isPremature: !canSend };
+  return { ...(await previewUpdate({ ...dryRun, desired }, live)), kept, retained, live, isPremature: !canSend };
 }
 
 /** An autoscaler that the update deletes hands `replicas` back to the manifest. */
@@ -172,7 +176,9 @@ function hasNewSchema({ context: { plan, listing }, step }: DryRun): boolean {
 
 function outcomeOfError(dryRun: DryRun, error: unknown): Pick<Outcome, "blocker" | "gap"> {
   if (!(error instanceof Error)) return {};
-  const blocks = immutableFields(error).length > 0 || (refusesContent(error) && !hasNewSchema(dryRun));
+  // A rollback may remove or change the webhook that refuses.
+  const mayPass = hasNewSchema(dryRun) || (dryRun.context.plan.policy.isRollback && refusalIn(error.message));
+  const blocks = immutableFields(error).length > 0 || (refusesContent(error) && !mayPass);
   return blocks
     ? { blocker: blockerOf(dryRun.context.plan, dryRun.step, error) }
     : { gap: `${dryRun.step.key} could not be tried: ${error.message}` };

@@ -5,6 +5,7 @@ import type { Loss } from "../data-loss/loss.ts";
 import { DriftDetector } from "../drift-detector.ts";
 import { JobRecords, type SavedJobs } from "../state/job-records.ts";
 import { kindKey, namespaceKey, type Plan, type Step } from "../plan/plan.ts";
+import type { Retained } from "../../desired/object.ts";
 import type { Settings } from "../../desired/settings.ts";
 import { ComparisonResults } from "../state/comparison-results.ts";
 import { mapParallel } from "../parallel.ts";
@@ -33,6 +34,8 @@ export type Preview = {
   losses: Loss[];
   /** The exemptions that adopting an object would add. */
   exemptions: { object: ObjectRef; fields: string[] }[];
+  /** What CRDs keep, although their manifests lack it. */
+  retained: (Retained & { object: ObjectRef })[];
   /** What could not be read or dry-run. Each of these may hide a blocker. */
   gaps: string[];
 };
@@ -61,6 +64,10 @@ export async function previewPlan(client: KubeClient, plan: Plan, options: Previ
       const fields = outcomes[index]?.kept ?? [];
       return fields.length > 0 ? { object: manifest.ref, fields } : [];
     }),
+    retained: plan.steps.flatMap(({ manifest }, index) => {
+      const retained = outcomes[index]?.retained;
+      return retained ? { object: manifest.ref, ...retained } : [];
+    }),
     gaps: [...listing.gaps.toSorted(), ...outcomes.flatMap(({ gap }) => gap ?? []), ...prematureGaps(premature)],
   };
 }
@@ -74,13 +81,21 @@ export async function previewLosses(client: KubeClient, plan: Plan, options: Pre
   const outcomes = await previewSteps(plan, steps, { ...options, client, listing });
   const unread = outcomes.find(({ gap }, index) => gap && steps[index]?.manifest.delete);
   if (unread) throw new Error(unread.gap);
-  return { changes: [], blockers: [], losses: await lossesIn(client, outcomes), exemptions: [], gaps: [] };
+  return {
+    changes: [],
+    blockers: [],
+    losses: await lossesIn(client, outcomes),
+    exemptions: [],
+    retained: [],
+    gaps: [],
+  };
 }
 
 /** Without a listing, only deletions are tried. */
 async function previewSteps(plan: Plan, steps: Step[], options: StepOptions): Promise<Outcome[]> {
   const { client, settings, listing, saved, signal } = options;
   const context = { ...options, plan, jobs: new JobRecords(saved, () => settings.retries) };
+  context.jobs.skipAlreadyRun(plan);
   await listing?.listKinds(steps.flatMap((step) => versionsOf(plan, step)));
   const results = new ComparisonResults(saved.admitted);
   const detector = listing && new DriftDetector(client.discovery, listing, () => settings, results);

@@ -7,7 +7,7 @@ import type { Plan } from "../plan/plan.ts";
 import { Inspector } from "../prune/inspect.ts";
 import type { LeftoverReason } from "../prune/reasons.ts";
 import { decodeRecord, droppedBy, withPlan } from "../prune/record.ts";
-import { completed, type ReadEarlier } from "../prune/recover.ts";
+import { prunable, type ReadEarlier } from "../prune/recover.ts";
 import type { Change } from "./change.ts";
 import type { ClusterListing } from "./cluster-listing.ts";
 import { cascadeOf } from "./deletions.ts";
@@ -38,11 +38,11 @@ export async function previewPruning(client: KubeClient, plan: Plan, options: Op
   const { desired, listing, namespace, changes } = options;
   const { settings, overrides, selected } = desired;
   const begun = withPlan(decodeRecord(options.written), plan, selected.release);
-  const record = begun && plan.policy.prunes ? await completed(client, begun, options.readEarlier) : begun;
-  const taken = new Set(changes.flatMap(({ takesWithIt }) => takesWithIt.map(objectKey)));
-  const dropped = (record ? droppedBy(plan, record) : []).filter(
-    ({ ref, leftover }) => (plan.policy.prunes || leftover) && !taken.has(objectKey(ref)),
-  );
+  const { record, entries } = await prunable(client, plan, begun, options.readEarlier);
+  const left = record ? droppedBy(plan, record).filter((entry) => entry.leftover && !entries.includes(entry)) : [];
+  const deleted = changes.filter(({ action }) => action === "Delete").map(({ object }) => object);
+  const taken = new Set([...deleted, ...changes.flatMap(({ takesWithIt }) => takesWithIt)].map(objectKey));
+  const dropped = [...entries, ...left].filter(({ ref }) => !taken.has(objectKey(ref)));
   const inspected = await new Inspector(client, plan, () => ({ settings, overrides, namespace })).inspectAll(dropped);
 
   const deletions = inspected.flatMap(({ entry, fate }) =>

@@ -8,11 +8,11 @@ import type { Manifest } from "../../release/format/release.ts";
 import { refusalOf } from "../apply/failures.ts";
 import { Cascade } from "../data-loss/cascade.ts";
 import { mapParallel } from "../parallel.ts";
-import type { Plan } from "../plan/plan.ts";
+import { manifestsOf, type Plan } from "../plan/plan.ts";
 import { findMarked, isNamedBy } from "./find.ts";
 import { listProtected } from "./owned.ts";
 import { bindsKeelson, type LeftoverReason, type PruneRules, reasonByContent, reasonByName } from "./reasons.ts";
-import { type Entry, manifestsOf } from "./record.ts";
+import type { Entry } from "./record.ts";
 
 export type Fate =
   /** `Gone` also if it has lost Keelson's mark. `Current` if the release has it under another key. */

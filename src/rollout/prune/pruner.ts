@@ -13,8 +13,8 @@ import { findMarked } from "./find.ts";
 import { type Fate, type Inspected, Inspector } from "./inspect.ts";
 import { PruneProblems } from "./problems.ts";
 import type { PruneRules } from "./reasons.ts";
-import { droppedBy, type Entry, leftoversIn, withPlan } from "./record.ts";
-import { completed, type ReadEarlier } from "./recover.ts";
+import { type Entry, keyOf, leftoversIn, withPlan } from "./record.ts";
+import { prunable, type ReadEarlier } from "./recover.ts";
 import { RecordStore, type SavedWritten } from "./store.ts";
 import { DroppedWatches } from "./watches.ts";
 
@@ -33,10 +33,18 @@ export type PruneSnapshot = {
   verdicts: ReportedVerdict[];
   /** Undefined if there is no record of what was written. */
   leftovers: ObjectRef[] | undefined;
+  /** The keys of what has left the release and is gone. */
+  pruned: ReadonlySet<string>;
 };
 
 /** The pruning of one plan. It is `Due` until it has been tried, and `Held` while a problem or a pause stops it. */
-type Run = { plan: Plan; version: string; state: "Due" | "Held" | "Paused" | "Done"; problems: PruneProblems };
+type Run = {
+  plan: Plan;
+  version: string;
+  state: "Due" | "Held" | "Paused" | "Done";
+  problems: PruneProblems;
+  pruned: Set<string>;
+};
 
 const queueKey = "pruning";
 const refusedWatchRetryMs = 60_000;
@@ -71,6 +79,7 @@ export class Pruner {
       isPaused: this.#run?.state === "Paused",
       verdicts: this.#run?.problems.verdicts ?? [],
       leftovers: record && leftoversIn(record).map(({ ref }) => ref),
+      pruned: new Set(this.#run?.pruned),
     };
   }
 
@@ -78,7 +87,8 @@ export class Pruner {
   planChanged(plan: Plan, { selected, overrides }: DesiredState, verdicts: readonly ReportedVerdict[] = []): void {
     this.#overrides = overrides;
     const { version } = selected.release;
-    this.#run = { plan, version, state: plan.policy.prunes ? "Due" : "Done", problems: new PruneProblems(verdicts) };
+    const state = plan.policy.prunes || plan.policy.removesAbandoned ? "Due" : "Done";
+    this.#run = { plan, version, state, problems: new PruneProblems(verdicts), pruned: new Set() };
     this.store.set(withPlan(this.store.record, plan, selected.release));
     if (this.store.record) this.queue.add(queueKey);
   }
@@ -128,12 +138,11 @@ export class Pruner {
   async #prune(run: Run): Promise<void> {
     const { client, readEarlier, confirmSteps } = this.#options;
     run.state = this.#isOpen(run) ? "Held" : "Due";
-    const begun = this.store.record;
-    if (run.state === "Due" || !begun) return;
-    const record = await completed(client, begun, readEarlier);
+    if (run.state === "Due") return;
+    const { record, entries } = await prunable(client, run.plan, this.store.record, readEarlier);
     if (run !== this.#run) return;
     this.store.set(record);
-    const inspected = await this.#inspector(run).inspectAll(droppedBy(run.plan, record));
+    const inspected = await this.#inspector(run).inspectAll(entries);
     if (inspected.some(({ fate }) => fate.type === "Prune" || fate.type === "Unreadable")) {
       await confirmSteps();
       if (!this.#mayDelete(run)) return;
@@ -177,6 +186,7 @@ export class Pruner {
       fate = { type: "Gone" };
     }
     run.problems.remove(entry);
+    if (fate.type === "Gone") run.pruned.add(keyOf(entry));
     if (fate.type === "Leftover") this.store.replace(entry, { ...entry, ref: fate.ref, leftover: fate.reason });
     else if (fate.type === "Current" || entry.leftover || (surveyed.type === "Gone" && entry.goneIn !== undefined))
       this.store.replace(entry, undefined);

@@ -5,7 +5,7 @@ import { tryParseJson } from "../../api/json.ts";
 import { objectKey } from "../../api/object.ts";
 import { objectRefSchema } from "../../api/release-state.ts";
 import type { Manifest, Release } from "../../release/format/release.ts";
-import type { Plan } from "../plan/plan.ts";
+import { manifestsOf, type Plan } from "../plan/plan.ts";
 import { annotatedReason, leftoverReasons } from "./reasons.ts";
 
 const entrySchema = z.object({
@@ -62,11 +62,6 @@ export function entryOf({ ref, runLevel, component, annotations }: Manifest): En
   return { ref, runLevel, component, keep: annotatedReason(ref, annotations) };
 }
 
-/** Everything that the release has for this cluster, with overridden objects and hooks that are not due. */
-export function manifestsOf({ omitted, steps }: Plan): Manifest[] {
-  return [...omitted, ...steps.map(({ manifest }) => manifest)];
-}
-
 /**
  * The record with the plan's objects in it. The first rollout that prunes begins it, and every later plan adds to it.
  * It is the same object if there is nothing to add.
@@ -103,8 +98,16 @@ export function leftoversIn(record: WrittenRecord | undefined): Entry[] {
  * only once, so a change of values does not delete what someone has restored.
  */
 export function droppedBy(plan: Plan, { entries, release }: WrittenRecord): Entry[] {
+  return inDeletionOrder(
+    plan,
+    entries.filter(({ goneIn }) => goneIn !== release.version),
+  );
+}
+
+/** Those of `entries` that the plan lacks, last applied first. */
+export function inDeletionOrder(plan: Plan, entries: readonly Entry[]): Entry[] {
   const planned = new Set(manifestsOf(plan).map(({ key }) => key));
   const level = ({ runLevel }: Entry): number => Number(runLevel ?? Number.MAX_SAFE_INTEGER);
-  const dropped = entries.filter((entry) => !planned.has(keyOf(entry)) && entry.goneIn !== release.version);
+  const dropped = entries.filter((entry) => !planned.has(keyOf(entry)));
   return dropped.toSorted((a, b) => level(a) - level(b)).toReversed();
 }

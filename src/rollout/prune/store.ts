@@ -40,7 +40,7 @@ export class RecordStore {
 
   /** Replaces or removes an entry, unless a newer plan has done so. It goes with the next write of the status. */
   replace(entry: Entry, next: Entry | undefined): void {
-    if (!this.#record || sameJson(entry, next)) return;
+    if (!this.#record?.entries.includes(entry) || sameJson(entry, next)) return;
     const entries = this.#record.entries.flatMap((one) => (one === entry ? (next ?? []) : one));
     [this.#record, this.#encoded] = [{ ...this.#record, entries }, undefined];
   }

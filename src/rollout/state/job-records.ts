@@ -90,6 +90,11 @@ export class JobRecords {
     return this.currentAttempt(plan, step) ?? this.#add(plan, step, randomUUID(), "Starting");
   }
 
+  /** So that no later plan runs them: not the one at rest, nor that of an older Keelson that the rollback brings back. */
+  skipAlreadyRun(plan: Plan): void {
+    for (const step of plan.alreadyRun) if (!this.currentAttempt(plan, step)) this.setFinished(step, true);
+  }
+
   /** Records the Jobs that the previous operator may have run. A later process could not tell them from new ones. */
   inherit(plan: Plan): void {
     for (const step of plan.steps.filter(isJob))

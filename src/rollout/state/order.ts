@@ -16,6 +16,8 @@ export class Order {
   /** The first stage that has a step which blocks anything. */
   #firstHeld = 0;
   #limit = Infinity;
+  /** The chains that are open although their stage is not. */
+  readonly #early = new Set<Chain>();
   #confirmed: number;
 
   /** Stages after `confirmed` open only through `confirm`. */
@@ -51,9 +53,25 @@ export class Order {
     return this.#firstHeld >= this.#limit && this.#limit < this.#holding.length && this.unconfirmedStage === undefined;
   }
 
+  /** Whether a step of the open stage keeps the next one closed. */
+  get isHeld(): boolean {
+    return this.#firstHeld === this.openStage;
+  }
+
+  /** Opens chains before their stage, though never past the limit. Returns the steps that may have opened. */
+  openEarly(chains: readonly Chain[]): Step[] {
+    const added = chains.filter((chain) => !this.#early.has(chain) && chain.stage < this.#limit);
+    for (const chain of added) this.#early.add(chain);
+    return added.flatMap(({ steps }) => steps);
+  }
+
+  isChainOpen(chain: Chain): boolean {
+    return chain.stage <= this.openStage || (this.#early.has(chain) && chain.stage < this.#limit);
+  }
+
   isOpen(step: Step): boolean {
     const { chain, position } = step;
-    if (chain.stage > this.openStage || position > (this.#frontiers.get(chain) ?? 0)) return false;
+    if (!this.isChainOpen(chain) || position > (this.#frontiers.get(chain) ?? 0)) return false;
     return !isPostHook(step) || !chain.steps.slice(0, position).some((earlier) => this.#unready.has(earlier));
   }
 

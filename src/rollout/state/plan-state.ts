@@ -7,6 +7,7 @@ import { decide, driftQueryFor, watchesFor } from "../decide/decide.ts";
 import type { Action, Decision, DriftResult, ObservedObject, StepFacts } from "../decide/input.ts";
 import type { DriftDetector } from "../drift-detector.ts";
 import type { ClusterView, Observation, WatchRequest } from "../observation.ts";
+import { runsToEnd } from "../plan/hook-order.ts";
 import { pausedStage } from "../plan/pause.ts";
 import { isJob, isProvidedLater, kindKey, ownDefinition, type Plan, runsOnce, type Step } from "../plan/plan.ts";
 import { Progress, type ProgressReport } from "./progress.ts";
@@ -14,6 +15,7 @@ import { definitionIn } from "../readiness/definition.ts";
 import { failed, isSettled } from "../readiness/verdict.ts";
 import type { SuspensionGuard } from "../suspension-guard.ts";
 import { AppliedContent } from "./applied-content.ts";
+import { brokenChains } from "./broken-chains.ts";
 import { Order } from "./order.ts";
 import type { Records } from "./records.ts";
 import { Topics } from "./topics.ts";
@@ -49,6 +51,7 @@ export class PlanState {
   readonly #failedHooks = new Set<Step>();
   /** Steps whose object has not been seen, and whose last content could not be inferred. */
   readonly #unknownContent = new Set<Step>();
+  readonly #abandonedJobs: Step[];
   /** An earlier process had passed the stages before this one. */
   readonly #resumedStage: number;
 
@@ -61,6 +64,7 @@ export class PlanState {
     this.#order = new Order(plan, plan.policy.inProgress ? Math.max(0, reached) : Infinity);
     this.#topics = new Topics(plan, earlier);
     this.#applied.setEarlier(earlier);
+    this.#abandonedJobs = plan.steps.filter(({ removal, manifest }) => removal && runsToEnd(manifest.ref));
     this.#resumedStage = plan.policy.replacesRelease ? reached : 0;
     this.setPause(sources.settings().pause);
   }
@@ -107,9 +111,17 @@ export class PlanState {
     this.#order.setLimit(pausedStage(this.plan, pause, this.#progress.reached));
   }
 
-  /** Call it when no step is left to decide. */
-  advance(now: number): void {
-    this.#progress.advance(this.#order.openStage, now);
+  /** Call it when no step is left to decide. Returns the steps that a rollback has opened before their turn. */
+  advance(now: number): Step[] {
+    const order = this.#order;
+    this.#progress.advance(order.openStage, now);
+    if (!this.plan.policy.isRollback || !order.isHeld) return [];
+    const open = [...this.#progress.verdicts].filter(
+      ([{ chain }]) => chain.stage >= order.openStage && order.isChainOpen(chain),
+    );
+    const waits = open.filter(([, { state }]) => state === "Waiting" || state === "Failed");
+    if (waits.length === 0 || open.some(([, { state }]) => state === "Working")) return [];
+    return order.openEarly(brokenChains(this.plan, this.#sources.view, order.openStage, waits));
   }
 
   /** Records the object's current state, gathers the facts, decides, and records the decision. */
@@ -169,8 +181,10 @@ export class PlanState {
     // A post hook that waited for a custom resource whose kind a later level brings would keep that level closed.
     const lacksProvider = verdict.need !== undefined && verdict.needProvider === undefined;
     const comesLater = step.gate.readsDefinition && (lacksProvider || isProvidedLater(this.plan, step));
-    const isReady = verdict.holds === "Nothing" && (!step.gate.awaitsRollout || comesLater || isSettled(verdict));
-    return [...this.#order.setHold(step, verdict.holds), ...this.#order.setReady(step, isReady)];
+    const isAwaited = step.gate.awaitsRollout && !comesLater && !this.plan.unchanged.has(step);
+    const isReady = verdict.holds === "Nothing" && (!isAwaited || isSettled(verdict));
+    const jobs = this.#abandonedJobs.includes(step) ? this.plan.steps.filter(isJob) : [];
+    return [...this.#order.setHold(step, verdict.holds), ...this.#order.setReady(step, isReady), ...jobs];
   }
 
   /** Only reads. */
@@ -194,7 +208,7 @@ export class PlanState {
       served: step.gate.awaitedKinds?.(manifest).map((kind) => view.serves(kind)) ?? [],
       definition: step.gate.readsDefinition && this.#definitionOf(step),
       open: this.#order.isOpen(step),
-      stageOpen: chain.stage <= this.#order.openStage,
+      stageOpen: this.#order.isChainOpen(chain),
       started: this.#started.has(step),
       applied,
       wasDeleted,
@@ -208,6 +222,7 @@ export class PlanState {
       heldFields: records.objects.heldFields(step, live, settings()),
       isRerunHeld: !plan.policy.inProgress && records.jobs.isInherited(step) && !mayRestart(settings(), manifest.ref),
       mayGoBack: settings().mayGoBack,
+      abandonedJob: this.#abandonedJobs.find((job) => !this.#progress.isSettled(job))?.key,
       failure: record.failure,
       conflict: record.conflict,
       compareAt: record.comparisons?.nextAt,

@@ -51,10 +51,12 @@ export class Records {
   }
 
   /** Forgets the objects that are not in the new plan. Jobs are forgotten only when a rollout ends. */
-  planChanged({ steps }: Plan): void {
+  planChanged(plan: Plan): void {
+    const { steps } = plan;
     const keys = new Set(steps.map(({ key }) => key));
     this.#unchecked ??= new Set(this.#startedEmpty ? keys : []);
     this.objects.planChanged(steps);
+    this.jobs.skipAlreadyRun(plan);
     this.preserved.retain(keys);
     this.comparisons.retain(keys);
     this.inventory.retain(steps.filter(isKeptInPlace).map(({ key }) => key));

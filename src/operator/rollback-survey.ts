@@ -1,0 +1,68 @@
+import { notObservedReason, type RollbackSurvey } from "../api/release-state.ts";
+import { messageOf } from "../api/text.ts";
+import type { DesiredState } from "../desired/state.ts";
+import { WorkQueue } from "../kube/queue.ts";
+import type { ReadEarlier } from "../rollout/prune/recover.ts";
+import type { OperatorContext } from "./context.ts";
+import type { StatusStore } from "./status/store.ts";
+
+const failuresBeforeReport = 3;
+
+/** Before a rollback starts, puts on record what it has to undo. */
+export class RollbackSurveyor {
+  readonly #queue: WorkQueue;
+  #found: RollbackSurvey | undefined;
+  #isSaved = true;
+  #wanted: DesiredState | undefined;
+
+  constructor(context: OperatorContext, status: StatusStore, readEarlier: ReadEarlier) {
+    const { client, inputs, log, enqueue, options } = context;
+    this.#found = status.status.rollbackSurvey;
+    const run = async (): Promise<void> => {
+      const desired = this.#wanted;
+      if (!desired) return;
+      const { withRollbackSurvey } = await import("../rollout/rollback-survey.ts");
+      // This also collects the latest records of Jobs.
+      await status.save();
+      const sources = { client, status: status.status, readEarlier, namespace: options.namespace };
+      const { rollback } = await withRollbackSurvey(desired, sources);
+      [this.#found, this.#isSaved] = [rollback?.survey, false];
+      await status.save();
+      this.#isSaved = true;
+      enqueue("now");
+    };
+    this.#queue = new WorkQueue({
+      run,
+      budget: client.budget,
+      onFailure: (_key, { error, failures }) => {
+        log.warn({ error: messageOf(error) }, "cannot read what the rollback has to undo; retrying");
+        if (failures < failuresBeforeReport) return;
+        const message = `The rollback cannot start until it is known what it has to undo: ${messageOf(error)}`;
+        status.markNotObserved(inputs.objects.clusterVersion, { reason: notObservedReason, message }).catch(() => {});
+      },
+    });
+  }
+
+  get saved(): { rollbackSurvey: RollbackSurvey | undefined } {
+    return { rollbackSurvey: this.#found };
+  }
+
+  /** Whether `desired` may be applied. If not, a reconcile follows when there is more to know. */
+  allows(desired: DesiredState): boolean {
+    const { rollback } = desired;
+    if (!rollback) this.#found = undefined;
+    if (!rollback || (rollback.survey && this.#isSaved)) {
+      this.#wanted = undefined;
+      return true;
+    }
+    if (this.#wanted?.rollback?.id !== rollback.id) {
+      this.#wanted = desired;
+      this.#queue.add("");
+    }
+    return false;
+  }
+
+  stop(): Promise<void> {
+    return this.#queue.stop();
+  }
+}
