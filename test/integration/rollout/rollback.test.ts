@@ -26,7 +26,7 @@ const imageOf = async (object: any) => (await get(object))?.spec.template.spec.c
 const writtenSince = (mark: number, prefix: string) => [
   ...new Set(
     writesBy(cluster.sandbox, "operator", mark)
-      .filter(({ name, code }) => name?.startsWith(prefix) && code < 300)
+      .filter(({ name, code, uri }) => name?.startsWith(prefix) && code < 300 && !uri.includes("dryRun"))
       .map(({ verb, name }) => (verb === "delete" ? `-${name}` : name)),
   ),
 ];
