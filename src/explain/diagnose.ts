@@ -1,5 +1,6 @@
 import { notObservedReason } from "../api/release-state.ts";
 import { truncate } from "../api/text.ts";
+import { rollbackAdvice } from "../updates/rollback-check.ts";
 import type { Cause, Diagnosis, Finding } from "./diagnosis.ts";
 import type { ClusterFacts } from "./state.ts";
 import { admissionFindings } from "./findings/admission.ts";
@@ -49,7 +50,7 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
     takenAt: new Date(cluster.snapshot.takenAt).toISOString(),
     state,
     summary: summaryOf(cluster, state, findings),
-    findings,
+    findings: withRollbackAdvice(cluster, findings),
     gaps: [...cluster.gaps, ...overflow],
   };
 }
@@ -58,6 +59,14 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
 export function reportedFindings(cluster: ClusterFacts): Finding[] {
   const fromVerdicts = verdictFindings(cluster);
   return [...clusterFindings(cluster), ...fromVerdicts, ...conditionFindings(cluster, fromVerdicts)];
+}
+
+/** The advice goes with the likely root cause, unless a finding on automatic rollback gives it. */
+function withRollbackAdvice({ history, releaseState, notRunning }: ClusterFacts, findings: Finding[]): Finding[] {
+  const advice = rollbackAdvice({ history, status: releaseState?.status });
+  if (!advice || notRunning || findings.some(({ cause }) => cause === "AutoRollback")) return findings;
+  const first = findings.find(({ severity }) => severity === "Failing");
+  return findings.map((finding) => (finding === first ? { ...finding, next: [...finding.next, advice] } : finding));
 }
 
 /** Root causes, and then the rest by severity. Of equal ranks the oldest comes first, and then the release's order holds. */

@@ -35,7 +35,6 @@ export type WayBack = {
 
 export type RollbackRefusal =
   | "Installing"
-  | "UnderWay"
   | "AlreadyRolledBack"
   | "NoEarlierRelease"
   | "NotStored"
@@ -44,6 +43,7 @@ export type RollbackRefusal =
 
 export type RollbackCheck =
   | { possible: true; target: HistoryEntry }
+  | { possible: false; target: HistoryEntry; reason: "UnderWay"; message: string }
   | { possible: false; target?: HistoryEntry; reason: RollbackRefusal; message: string };
 
 function isOlder(a: ReleaseName, b: ReleaseName | undefined): boolean {
@@ -116,7 +116,7 @@ export function checkRollback(facts: RollbackFacts, waived: readonly string[] = 
   if (!head || !history.some(isCompleted))
     return refuse("Installing", "the install has not completed, so there is no release to go back to");
   if (isRollback(history) && !isCompleted(head))
-    return refuse("UnderWay", `a rollback to ${head.version} is under way`);
+    return { possible: false, target: head, reason: "UnderWay", message: `a rollback to ${head.version} is under way` };
   const request = target && `keelson update --to-image ${shellWord(target.image)}`;
   // Someone else, or the operator, may have been quicker. Going back twice must be asked for by name.
   if (isRollback(history)) {

@@ -293,11 +293,12 @@ function lintHint({ warnings }: Release): string[] {
   return warnings.length > 0 ? [`"keelson release lint" has warnings about this release (${warnings.length})`] : [];
 }
 
-/** A change of values waits for no maintenance window. */
+/** A change of values, or a release that is accepted already, waits for no maintenance window. */
 function delays(cluster: ClusterState, release: Release, isValuesChange: boolean): string[] {
   const now = Date.now();
   const pause = activePause(cluster.spec, now);
-  const opening = isValuesChange ? now : nextOpening(windowsFor(cluster, release), now);
+  const isAccepted = isSameRelease(historyOf(cluster)[0], release);
+  const opening = isValuesChange || isAccepted ? now : nextOpening(windowsFor(cluster, release), now);
   const waits = opening === undefined ? "and none ever opens" : `so the update would start at ${timestamp(opening)}`;
   return [
     ...(pause ? [`Updates are paused${pause.until ? ` until ${pause.until}` : ""}: ${pause.reason}`] : []),

@@ -37,9 +37,13 @@ export async function runRollback(options: RollbackOptions): Promise<void> {
     const context = await despiteOutage(() => readContext(client, {}), say, dryRun ? 0 : undefined);
     if (!context.cluster.inputs.clusterVersion) throw notInstalled(client.credentials.server.origin);
     const target = await findTarget(context, waive).catch((error: unknown) => {
-      if (error instanceof NoRollbackError) process.exitCode = 1;
+      if (!(error instanceof NoRollbackError)) throw error;
+      // The rollback that is to be followed may have completed a moment ago.
+      if (wait && error.reason === "AlreadyRolledBack") return say(`Nothing to do: ${error.message}`);
+      process.exitCode = 1;
       throw error;
     });
+    if (!target) return;
     if (dryRun) return printReport(target.context, { release: target.release, published: true }, options);
     if (!target.isUnderWay) await requireAcceptable(target);
     const requested = await request(context, target, options);

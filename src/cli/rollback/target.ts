@@ -5,11 +5,18 @@ import type { Release } from "../../release/format/release.ts";
 import { CorruptReleaseError, seedDigest } from "../../release/store/secrets.ts";
 import { waiverDigest } from "../../updates/check-update.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
-import { checkRollback, pointOfNoReturnCheck } from "../../updates/rollback-check.ts";
+import { checkRollback, pointOfNoReturnCheck, type RollbackRefusal } from "../../updates/rollback-check.ts";
 import { type Context, readFromStore } from "../diff/releases.ts";
 
 /** The answer is no, as opposed to there being no answer. */
-export class NoRollbackError extends Error {}
+export class NoRollbackError extends Error {
+  readonly reason: RollbackRefusal;
+
+  constructor({ reason, message }: { reason: RollbackRefusal; message: string }) {
+    super(message);
+    this.reason = reason;
+  }
+}
 
 /** `context` has the waivers that the request will have. */
 export type RollbackTarget = { entry: HistoryEntry; release: Release; isUnderWay: boolean; context: Context };
@@ -19,11 +26,10 @@ export async function findTarget(context: Context, waive: readonly string[]): Pr
   const { cluster } = context;
   const history = historyOf(cluster);
   const check = checkRollback({ history, status: cluster.status }, [pointOfNoReturnCheck, "ClusterVersionRollback"]);
-  const isUnderWay = !check.possible && check.reason === "UnderWay";
-  const entry = isUnderWay ? history[0] : check.target;
-  if (!entry || (!check.possible && !isUnderWay)) throw new NoRollbackError(check.possible ? "" : check.message);
+  if (!check.possible && check.reason !== "UnderWay") throw new NoRollbackError(check);
+  const [entry, isUnderWay] = [check.target, !check.possible];
   const release = await readFromStore(context, entry).catch((error: unknown) => {
-    throw error instanceof CorruptReleaseError ? new NoRollbackError(lostText(entry, error)) : error;
+    throw error instanceof CorruptReleaseError ? new NoRollbackError({ reason: "NotStored", message: lostText(entry, error) }) : error;
   });
 
   // What was waived on the way to that release is no consent to this. A rollback under way keeps its own.
