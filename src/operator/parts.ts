@@ -1,5 +1,6 @@
 import { withExemption } from "../api/exemptions.ts";
 import { unexpired } from "../api/expiry.ts";
+import { objectsAt } from "../api/json.ts";
 import { groupOf, type ObjectRef } from "../api/object.ts";
 import { parseReleaseState } from "../api/release-state.ts";
 import { appliedManifests } from "../desired/values/revisions.ts";
@@ -73,13 +74,20 @@ export function createParts(context: OperatorContext): Parts {
     await editSpec(client, ({ exemptions = [] }) => ({ exemptions: withExemption(exemptions, added) }));
     events.exempted(ref, fields);
   };
+  const passPoint = async (image: string, id: string): Promise<void> => {
+    await status.passPoint(image, id);
+    // The write that accepted a rollback may have been stored with no answer.
+    await inputs.reread("clusterVersion");
+    const [head] = objectsAt(inputs.get("clusterVersion"), "status", "history");
+    if (head && head["image"] !== image) throw new Error("another release has been accepted meanwhile");
+  };
   const findEarlier = releases.findStoredManifest;
   const rollout: Rollout = new Rollout({
     ...context,
     namespace: options.namespace,
     saved,
     save: () => status.save(),
-    passPoint: (image, id) => status.passPoint(image, id),
+    passPoint,
     exempt,
     findEarlier,
     readEarlier: () => releases.readEarlier(),

@@ -43,6 +43,8 @@ async function write(context: Context, snapshot: Snapshot, action: StatusWrite):
   const live = inputs.get("clusterVersion");
   events.logReport(action.report, action.releaseAccepted);
   if (action.records === "Release") {
+    // With no wait since the decision: the old update must not pass a point of no return that this one found ahead.
+    guard.setHandedOver(undefined);
     // The request may have been withdrawn without the watch showing it.
     await inputs.confirm();
     if (guard.currentSpecs !== specs.current || inputs.areFresh !== isFresh) return now;

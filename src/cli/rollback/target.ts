@@ -29,7 +29,9 @@ export async function findTarget(context: Context, waive: readonly string[]): Pr
   if (!check.possible && check.reason !== "UnderWay") throw new NoRollbackError(check);
   const [entry, isUnderWay] = [check.target, !check.possible];
   const release = await readFromStore(context, entry).catch((error: unknown) => {
-    throw error instanceof CorruptReleaseError ? new NoRollbackError({ reason: "NotStored", message: lostText(entry, error) }) : error;
+    throw error instanceof CorruptReleaseError
+      ? new NoRollbackError({ reason: "NotStored", message: lostText(entry, error) })
+      : error;
   });
 
   // What was waived on the way to that release is no consent to this. A rollback under way keeps its own.

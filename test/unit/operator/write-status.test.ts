@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { decide } from "../../../src/operator/decide.ts";
 import { acceptedRequest } from "../../../src/operator/releases/lookup.ts";
 import { StatusStore } from "../../../src/operator/status/store.ts";
+import { WriteGuard } from "../../../src/operator/write-guard.ts";
 import { writeStatus } from "../../../src/operator/write-status.ts";
 import { historyOf } from "../../../src/updates/cluster-state.ts";
 import { cacheOf, clusterWith, loaded, now, releaseOf, rolloutOf, snapshotOf } from "./fixtures.ts";
@@ -43,4 +44,16 @@ test("a history entry that has no version is completed", async () => {
   const [snapshot, context] = [snapshotOf(cluster, cache, { rollout }), createContext()];
   await writeStatus(context, snapshot, decide(snapshot));
   expect(historyOf(context.status.withCompletion(cluster, now))).toMatchObject([{ state: "Completed" }]);
+});
+
+test("the rollout stops advancing as soon as another release is to be accepted, before anything is awaited", async () => {
+  const cluster = clusterWith([]);
+  const own = { image: release.image, version: release.version };
+  const snapshot = snapshotOf(cluster, { ...cache, own: loaded(release).loaded }, { own });
+  const context = createContext();
+  context.guard = new WriteGuard({ specWatches: [] });
+  context.guard.setHandedOver(context.guard.currentSpecs);
+  const written = writeStatus(context, snapshot, decide(snapshot));
+  expect(context.guard.allowed).toBe("Repairs");
+  await written;
 });
