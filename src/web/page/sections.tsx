@@ -4,7 +4,9 @@ import { cardId } from "./card.tsx";
 
 function jumpTo(title: string): void {
   const card = document.getElementById(cardId(title));
-  card?.scrollIntoView();
+  // On a phone the bar wraps, so its height is not known beforehand.
+  const bar = document.querySelector("nav")?.offsetHeight ?? 0;
+  scrollBy(0, (card?.getBoundingClientRect().top ?? bar) - bar);
   card?.focus({ preventScroll: true });
 }
 
