@@ -12,11 +12,13 @@ import { withMachines } from "./findings/machines.ts";
 import { podFindings } from "./findings/pods.ts";
 import { leftoverFindings } from "./findings/pruning.ts";
 import { suspensionFindings } from "./findings/suspensions.ts";
+import { unawaitedFindings } from "./findings/unawaited.ts";
 import { verdictFindings } from "./findings/verdicts.ts";
 import { overviewOf } from "./overview/overview.ts";
 import { headline, progressText } from "./overview/text.ts";
 import { symptomText } from "./evidence/pods.ts";
 import { isAlarm, severities } from "./severity.ts";
+import { unreadForDiagnosis, withUnreadEvidence } from "./evidence/unread.ts";
 import { counted } from "./text.ts";
 import { byTime } from "./time.ts";
 
@@ -31,6 +33,7 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
     ...(all.length > 0 ? all : podFindings(cluster)),
     ...suspensionFindings(cluster),
     ...autoRollbackFindings(cluster),
+    ...unawaitedFindings(cluster),
     ...exemptionFindings(cluster),
     ...leftoverFindings(cluster),
   ]
@@ -50,8 +53,9 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
     takenAt: new Date(cluster.snapshot.takenAt).toISOString(),
     state,
     summary: summaryOf(cluster, state, findings),
-    findings: withRollbackAdvice(cluster, findings),
+    findings: withRollbackAdvice(cluster, withUnreadEvidence(cluster, findings)),
     gaps: [...cluster.gaps, ...overflow],
+    unread: unreadForDiagnosis(cluster),
   };
 }
 
@@ -91,9 +95,20 @@ const stateText: Record<Diagnosis["state"], string> = {
   Unknown: "nothing is wrong in what could be read",
 };
 
+/** What to say instead of "all is well", although the release neither fails nor is held up. */
+function reservation(cluster: ClusterFacts, findings: Finding[]): string | undefined {
+  const unwell = findings.filter(({ cause }) => cause === "UnawaitedOperator").length;
+  if (unwell > 0)
+    return `the release is not held up, but ${counted(unwell, "operator")} ${unwell > 1 ? "are" : "is"} not healthy`;
+  if (cluster.isRollingOut) return undefined;
+  if (findings.some(({ cause }) => cause === "AdmissionExempt"))
+    return "nothing is failing, but an admission check may be bypassed";
+  return unreadForDiagnosis(cluster).length > 0 ? "all is well in what the dump holds" : undefined;
+}
+
 function summaryOf(cluster: ClusterFacts, state: Diagnosis["state"], findings: Finding[]): string {
-  const mayBeBypassed = state === "Healthy" && findings.some(({ cause }) => cause === "AdmissionExempt");
-  const text = mayBeBypassed ? "nothing is failing, but an admission check may be bypassed" : stateText[state];
+  const text =
+    (state === "Healthy" || state === "Progressing" ? reservation(cluster, findings) : undefined) ?? stateText[state];
   const overview = overviewOf(cluster);
   return `${[headline(overview), progressText(overview)].filter(Boolean).join(", ")}: ${text}`;
 }

@@ -1,4 +1,5 @@
 import type { OperatorTrouble } from "./operator-health.ts";
+import type { Unread } from "./snapshot.ts";
 
 export type Cause =
   | OperatorTrouble
@@ -23,6 +24,7 @@ export type Cause =
   | "DataLoss"
   | "Pruning"
   | "Leftovers"
+  | "UnawaitedOperator"
   | "Workload"
   | "Resource"
   | "Job"
@@ -66,4 +68,6 @@ export type Diagnosis = {
   /** The root cause first. */
   findings: Finding[];
   gaps: string[];
+  /** The kinds that could not be read, or that a dump leaves out. */
+  unread: Unread[];
 };

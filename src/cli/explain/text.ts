@@ -2,8 +2,10 @@ import { printable } from "../../api/text.ts";
 import type { Diagnosis, Finding } from "../../explain/diagnosis.ts";
 import { age } from "../../explain/time.ts";
 import { listed } from "../../explain/text.ts";
+import { besidesUnread, unreadText } from "../../explain/unread.ts";
 import { type Colour, oneLine, paint } from "../output.ts";
 
+/** Later findings get only their title, unless they have evidence. */
 const maxInFull = 8;
 const maxGaps = 10;
 const colours: Record<Finding["severity"] | Diagnosis["state"], Colour> = {
@@ -16,14 +18,22 @@ const colours: Record<Finding["severity"] | Diagnosis["state"], Colour> = {
   Healthy: "green",
 };
 
-export function diagnosisText({ state, summary, findings, gaps, takenAt }: Diagnosis, fromDump: boolean): string {
-  const inFull = findings.slice(0, maxInFull).map((finding) => findingText(finding, takenAt));
+export function diagnosisText(diagnosis: Diagnosis, fromDump: boolean): string {
+  const { state, summary, findings, unread, takenAt } = diagnosis;
+  const inFull = findings.filter(({ under }, index) => index < maxInFull || under.length > 0);
+  const titles = findings.filter((finding) => !inFull.includes(finding)).map(title);
+  if (titles.length > 0) titles.unshift(paint("dim", `${titles.length} more, which -o yaml shows in full:`));
+  const gaps = [
+    ...new Set(unread.map(unreadText)),
+    ...besidesUnread(diagnosis.gaps, unread).map((gap) => `Not read: ${gap}`),
+  ];
   const closing = [
     paint(colours[state], oneLine(summary)) + (fromDump ? ` (as of ${takenAt.replace(/\.\d+/, "")})` : ""),
-    ...gaps.slice(0, maxGaps).map((gap) => paint("yellow", `Not read: ${oneLine(gap, 500)}`)),
-    ...(gaps.length > maxGaps ? [`and ${gaps.length - maxGaps} more`] : []),
+    ...gaps.slice(0, maxGaps).map((gap) => paint("yellow", oneLine(gap, 500))),
+    ...(gaps.length > maxGaps ? [`and ${gaps.length - maxGaps} more, which -o yaml shows`] : []),
   ];
-  return [...inFull, findings.slice(maxInFull).map(title).join("\n"), closing.join("\n")].filter(Boolean).join("\n\n");
+  const texts = inFull.map((finding) => findingText(finding, takenAt));
+  return [...texts, titles.join("\n"), closing.join("\n")].filter(Boolean).join("\n\n");
 }
 
 export function findingText(finding: Finding, now: string): string {

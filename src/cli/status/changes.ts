@@ -11,6 +11,7 @@ import {
   staleText,
   suspensionText,
 } from "../../explain/overview/text.ts";
+import { besidesUnread, unreadText } from "../../explain/unread.ts";
 import { oneLine } from "../output.ts";
 import { notRunningText } from "./text.ts";
 
@@ -30,7 +31,8 @@ function logLines(overview: Overview): Map<string, string> {
   add([headline(overview), progressText(overview)].filter(Boolean).join(": "));
   if (!overview.running && version) add(notRunningText);
   if (pause) add(pauseText(pause));
-  for (const warning of overview.warnings) add(oneLine(`Warning: ${warning}`, 500));
+  for (const one of overview.unread) add(oneLine(unreadText(one), 500));
+  for (const warning of besidesUnread(overview.warnings, overview.unread)) add(oneLine(`Warning: ${warning}`, 500));
   for (const { failing, message } of waits) add(oneLine(`${failing ? "Failing" : "Waiting"}: ${message}`, 500));
   for (const suspension of overview.suspensions) add(suspensionText(suspension));
   for (const exemption of overview.exemptions) add(`Exempt: ${exemption.object}: ${exemptionText(exemption)}`);

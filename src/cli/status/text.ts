@@ -14,6 +14,7 @@ import {
   timeText,
 } from "../../explain/overview/text.ts";
 import { listed } from "../../explain/text.ts";
+import { besidesUnread, unreadText } from "../../explain/unread.ts";
 import { type Cell, type Colour, oneLine, paint, table } from "../output.ts";
 import { exemptionsText, suspensionLines } from "./suspensions.ts";
 
@@ -41,7 +42,7 @@ function levelTime({ startedAt, finishedAt }: LevelView, now: string): string {
 export function statusText(overview: Overview, brief = false): string {
   const { running, version, pause } = overview;
   const { unread } = overview;
-  const warnings = overview.warnings.filter((warning) => !unread.some(({ reason }) => reason === warning));
+  const warnings = besidesUnread(overview.warnings, unread);
   const details = [progressText(overview), timeText(overview)].filter(Boolean).join(", ");
   const head = [
     overview.stale ? paint("red", oneLine(staleText(overview) ?? "", 500)) : "",
@@ -52,7 +53,7 @@ export function statusText(overview: Overview, brief = false): string {
     oneLine(overview.noReturn ?? "", 600),
     overview.autoRollback ? paint("yellow", oneLine(overview.autoRollback.text)) : "",
     overview.leftovers > 0 ? `${leftoversText(overview.leftovers)}: see "keelson prune"` : "",
-    ...unread.map(({ kind, reason }) => paint("yellow", oneLine(`Cannot read ${kind}: ${reason}`, 500))),
+    ...unread.map((one) => paint("yellow", oneLine(unreadText(one), 500))),
     ...warningLines(warnings, brief ? 1 : maxWarnings),
   ];
   const tables = [

@@ -7,6 +7,7 @@ import type { KubeObject } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
 import type { Evidence } from "../diagnosis.ts";
 import { objectsOf, type Snapshot } from "../snapshot.ts";
+import { listed } from "../text.ts";
 import { timeOf } from "../time.ts";
 
 const maxEvents = 2;
@@ -50,14 +51,15 @@ export function eventsOf(snapshot: Snapshot, subject: KubeObject, depth: number,
   const newestFirst = warningsAbout(snapshot, subject.kind, subject.metadata.namespace).filter(
     (event) => stringAt(event, "involvedObject", "name") === subject.metadata.name && !isOutdated(event),
   );
-  return groupBy(newestFirst, (event) => event["reason"])
-    .slice(0, maxEvents)
-    .map((events) => {
-      // The kubelet reports a failed pull in several events, and the longest message has the registry's answer.
-      // A refused pod has one event for each try, and only the newest still holds.
-      const current = events[0]["reason"] === "FailedCreate" ? [events[0]] : events;
-      const messages = current.map((event) => stringAt(event, "message") ?? "");
-      const longest = messages.reduce((a, b) => (b.length > a.length ? b : a));
-      return { depth, object: `Event ${stringAt(events[0], "reason") ?? ""}:`, text: truncate(longest, 600) };
-    });
+  const groups = groupBy(newestFirst, (event) => event["reason"]);
+  const older = groups.slice(maxEvents).map(([event]) => stringAt(event, "reason") ?? "");
+  const shown = groups.slice(0, maxEvents).map((events) => {
+    // The kubelet reports a failed pull in several events, and the longest message has the registry's answer.
+    // A refused pod has one event for each try, and only the newest still holds.
+    const current = events[0]["reason"] === "FailedCreate" ? [events[0]] : events;
+    const messages = current.map((event) => stringAt(event, "message") ?? "");
+    const longest = messages.reduce((a, b) => (b.length > a.length ? b : a));
+    return { depth, object: `Event ${stringAt(events[0], "reason") ?? ""}:`, text: truncate(longest, 600) };
+  });
+  return older.length > 0 ? [...shown, { depth, object: "Older events:", text: listed(older, 10) }] : shown;
 }

@@ -6,6 +6,7 @@ import type { ReportedVerdict } from "../../api/release-state.ts";
 import { isWorkload, workloadKinds } from "../../api/readiness.ts";
 import type { ClusterFacts } from "../state.ts";
 import { findObject, objectsOf } from "../snapshot.ts";
+import { unawaitedOperators } from "../unawaited.ts";
 
 /** What is read in each namespace of {@link namespacesToRead}. */
 export const evidenceKinds: KindRef[] = [...workloadKinds, kinds.job, kinds.pod, kinds.event];
@@ -13,13 +14,18 @@ export const evidenceKinds: KindRef[] = [...workloadKinds, kinds.job, kinds.pod,
 export function namespacesToRead(cluster: ClusterFacts): string[] {
   const rank = ({ holds }: ReportedVerdict): number => (holds === "Nothing" ? 1 : 0);
   const blockingFirst = cluster.verdicts.toSorted((a, b) => rank(a) - rank(b));
-  const namespaces = blockingFirst.flatMap(({ object, workloads = [] }) => {
-    if (isWorkload(object) || isKind(object, kinds.job)) return [object.namespace];
-    if (!isKind(object, kinds.clusterOperator)) return [];
-    const related = operatorNamespaces(cluster, object.name, workloads.length === 0);
-    return [...workloads.map(({ namespace }) => namespace), ...related];
-  });
+  const namespaces = [...blockingFirst, ...unawaitedOperators(cluster)].flatMap((one) => namespacesOf(cluster, one));
   return [...new Set([cluster.notRunning?.lease.namespace, ...namespaces].flatMap((name) => name || []))];
+}
+
+export function namespacesOf(
+  cluster: ClusterFacts,
+  { object, workloads = [] }: ReportedVerdict,
+): (string | undefined)[] {
+  if (isWorkload(object) || isKind(object, kinds.job)) return [object.namespace];
+  if (!isKind(object, kinds.clusterOperator)) return [];
+  const related = operatorNamespaces(cluster, object.name, workloads.length === 0);
+  return [...workloads.map(({ namespace }) => namespace), ...related];
 }
 
 /** The workloads of the operator's component, and then those in the namespaces of its relatedObjects. */

@@ -10,7 +10,7 @@ import type { Evidence } from "../diagnosis.ts";
 import { eventsOf, newerPodRefusal } from "./events.ts";
 import { podTrouble } from "./pods.ts";
 import { objectsOf, type Snapshot } from "../snapshot.ts";
-import { counted } from "../text.ts";
+import { counted, listed } from "../text.ts";
 
 /** `under` and `next` are the fields of a finding. */
 export type Inspection = { under: Evidence[]; next: string[]; healthy: boolean };
@@ -24,8 +24,10 @@ export function inspectWorkloads(snapshot: Snapshot, workloads: KubeObject[]): I
   const all = workloads.map((workload) => inspectWorkload(snapshot, workload));
   const unhealthy = all.filter(({ healthy }) => !healthy);
   const shown = unhealthy.length > 0 ? unhealthy.slice(0, maxWorkloads) : all.slice(0, 1);
+  const others = unhealthy.slice(maxWorkloads).flatMap(({ under }) => under[0]?.object ?? []);
+  const more = { depth: 0, object: `and ${others.length} more`, text: `not healthy: ${listed(others, 10)}` };
   return {
-    under: shown.flatMap(({ under }) => under),
+    under: [...shown.flatMap(({ under }) => under), ...(others.length > 0 ? [more] : [])],
     next: [...new Set(shown.flatMap(({ next }) => next))],
     healthy: all.length > 0 && unhealthy.length === 0,
   };

@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import type { Diagnosis, Finding } from "../../explain/diagnosis.ts";
 import { age } from "../../explain/time.ts";
 import { counted } from "../../explain/text.ts";
+import { besidesUnread, unreadText } from "../../explain/unread.ts";
 import { Card } from "./card.tsx";
 import { ObjectLink } from "./object-link.tsx";
 
@@ -14,16 +15,16 @@ const objectLine = (object: string, index: number): VNode => (
 );
 
 export function Findings({ diagnosis, warnings }: { diagnosis: Diagnosis; warnings: string[] }): VNode {
-  const { findings, summary, takenAt, gaps } = diagnosis;
-  const notices = [...new Set([...gaps, ...warnings])];
+  const { findings, summary, takenAt, gaps, unread } = diagnosis;
+  const notices = [...new Set([...unread.map(unreadText), ...besidesUnread([...gaps, ...warnings], unread)])];
   return (
     <Card title="Diagnosis" aside={findings.length > 1 && `${counted(findings.length, "finding")}, root cause first`}>
-      {findings.length === 0 && <p class="muted">{summary}</p>}
+      {findings.every(({ severity }) => severity === "Note") && <p class="muted">{summary}</p>}
       {findings.map((finding, index) => (
         <FindingItem key={keyOf(finding)} finding={finding} takenAt={takenAt} open={index === 0} />
       ))}
       {notices.length > 0 && (
-        <details class="remarks" open={gaps.length > 0}>
+        <details class="remarks" open={gaps.length + unread.length > 0}>
           <summary class="muted">{counted(notices.length, "warning")}</summary>
           {notices.map((notice) => (
             <p key={notice}>{notice}</p>

@@ -11,8 +11,10 @@ export function Summary({ view, isStale, object }: Props): VNode {
   const { source, takenAt, progress, pause } = overview;
   const live = view.live && !isStale;
   const state = isStale ? "Stale" : diagnosis.state;
+  const hasUnwell = state === "Healthy" && diagnosis.findings.some(({ cause }) => cause === "UnawaitedOperator");
+  const label = hasUnwell ? "Operator not healthy" : state;
   // The state comes first, since a narrow tab shows little more.
-  const title = [state, headline(overview), object, "Keelson"].filter(Boolean).join(" · ");
+  const title = [label, headline(overview), object, "Keelson"].filter(Boolean).join(" · ");
   useLayoutEffect(() => void (document.title = title), [title]);
   const details = [
     progressText(overview),
@@ -22,7 +24,7 @@ export function Summary({ view, isStale, object }: Props): VNode {
     overview.autoRollback?.text,
   ];
   return (
-    <header class="summary" data-state={state}>
+    <header class="summary" data-state={hasUnwell ? "Waiting" : state}>
       <div class="bar">
         <strong class="brand">Keelson</strong>
         <span class="muted source">{source}</span>
@@ -31,7 +33,7 @@ export function Summary({ view, isStale, object }: Props): VNode {
       <div class="bar">
         <h1>{headline(overview)}</h1>
         <span class="pill" role="status">
-          {state}
+          {label}
         </span>
       </div>
       <p class="muted">{details.filter(Boolean).join(" · ")}</p>
