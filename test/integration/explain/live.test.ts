@@ -58,11 +58,11 @@ test("a command that is refused ends, although another of its reads was still un
   await platform.createClusterVersion();
   const proxy = await platform.startProxy();
   proxy.setRule(({ path }) => {
-    if (path.includes("/clusterversions/")) return { status: 403, message: "forbidden" };
+    if (path.includes("/clusterversions/")) return { status: 400, message: "refused" };
     return path.includes("/keelson.dev/") ? { hang: true } : undefined;
   });
   const refused = await keelson(["status", `--kubeconfig=${proxy.kubeconfig}`]);
-  expect(refused).toEqual({ code: 1, stdout: "", stderr: "error: forbidden\n" });
+  expect(refused).toEqual({ code: 1, stdout: "", stderr: "error: refused\n" });
 });
 
 test("explain distinguishes silent, partial, unavailable and degraded operators", async () => {

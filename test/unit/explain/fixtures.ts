@@ -112,7 +112,7 @@ export const warning = (namespace: string, name: string, reason: string, message
   message,
 });
 
-const facts = (objects: any[], origin: any) =>
-  stateToExplain({ source: "test", origin, takenAt: now, objects, gaps: [] });
-export const diagnosisOf = (objects: any[], origin = "Saved") => diagnose(facts(objects, origin));
-export const overviewFor = (objects: any[]) => overviewOf(facts(objects, "Live"));
+const facts = (objects: any[], origin: any, more = {}) =>
+  stateToExplain({ source: "test", origin, takenAt: now, objects, gaps: [], ...more });
+export const diagnosisOf = (objects: any[], origin = "Saved", more = {}) => diagnose(facts(objects, origin, more));
+export const overviewFor = (objects: any[], more = {}) => overviewOf(facts(objects, "Live", more));
