@@ -8,9 +8,10 @@ import { isFailing } from "../rollout/readiness/verdict.ts";
 import type { Evidence, Severity } from "./diagnosis.ts";
 import { machineOperator } from "./evidence/machines.ts";
 import { operatorTrouble } from "./operator-health.ts";
+import { earlierRuns, levelTime } from "./overview/runs.ts";
 import { isAboutOperator, splitErrors } from "./parse-messages.ts";
 import type { ClusterFacts } from "./state.ts";
-import { blipMs, elapsed, minutes, timeOf } from "./time.ts";
+import { blipMs, elapsed, minutes } from "./time.ts";
 
 /** Worst first. */
 export const severities: Severity[] = ["Failing", "Blocked", "Progressing", "Note"];
@@ -93,9 +94,10 @@ function isOverdue(cluster: ClusterFacts, { object, since, runLevel, holds }: Re
   const ofOperator = object.name === machineOperator ? usualMs.machines : usualMs.operator;
   const usual = isKind(object, kinds.clusterOperator) ? ofOperator : usualMs.object;
   // A large cluster is slow every time.
-  const earlier = (cluster.releaseState?.status.timings ?? [])
-    .flatMap(({ levels }) => levels.filter((level) => level.runLevel === runLevel))
-    .map(({ startedAt, finishedAt }) => elapsed(startedAt, timeOf(finishedAt) ?? NaN) || 0)
+  const earlier = earlierRuns(cluster)
+    .flatMap(({ levels, held }) =>
+      levels.filter((level) => level.runLevel === runLevel && level.finishedAt).map((level) => levelTime(level, held)),
+    )
     .toSorted((a, b) => a - b);
   const median = earlier[Math.floor((earlier.length - 1) / 2)] ?? 0;
   return (elapsed(since, cluster.snapshot.takenAt) ?? 0) > Math.max(usual, 2 * median);

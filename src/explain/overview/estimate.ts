@@ -3,7 +3,7 @@ import { isFailing } from "../../rollout/readiness/verdict.ts";
 import { isCompleted } from "../../updates/history.ts";
 import type { ClusterFacts } from "../state.ts";
 import { timeOf } from "../time.ts";
-import { earlierRuns, kindOf, workingTime } from "./runs.ts";
+import { earlierRuns, kindOf, levelTime, workingTime } from "./runs.ts";
 
 /** A run level that takes twice as long as before, plus this, makes the earlier update useless as a guide. */
 const overrunMs = 30_000;
@@ -36,7 +36,7 @@ function byLevels({ levels, held }: Timing, earlier: Timing, now: number): numbe
     .filter(({ finishedAt }) => !finishedAt)
     .map((level) => {
       const before = withSameName(earlier.levels, level)[withSameName(levels, level).indexOf(level)];
-      const took = workingTime(earlier.held, timeOf(before?.startedAt) ?? NaN, timeOf(before?.finishedAt) ?? NaN) || 0;
+      const took = levelTime(before, earlier.held);
       const spent = workingTime(held, timeOf(level.startedAt) ?? now, now);
       return spent > 2 * took + overrunMs ? NaN : Math.max(0, took - spent);
     });

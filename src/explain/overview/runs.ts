@@ -1,6 +1,6 @@
 // The rollouts that Keelson has timed, each matched with its entry of the history.
 import type { HistoryEntry } from "../../api/cluster-version.ts";
-import type { Hold, ReportedVerdict, Timing } from "../../api/release-state.ts";
+import type { Hold, LevelReport, ReportedVerdict, Timing } from "../../api/release-state.ts";
 import { isCompleted, isSameRelease } from "../../updates/history.ts";
 import { isRollback } from "../../updates/rollback.ts";
 import { modeTraits } from "../modes.ts";
@@ -48,4 +48,9 @@ export function workingTime(held: Hold[] | undefined, start: number, end: number
   const overlap = ({ from, until }: Hold): number =>
     Math.max(0, Math.min(end, timeOf(until) ?? end) - Math.max(start, timeOf(from) ?? end));
   return (held ?? []).reduce((left, hold) => left - overlap(hold), end - start);
+}
+
+/** The working time of a run level that has finished, and otherwise 0. */
+export function levelTime(level: LevelReport | undefined, held: Hold[] | undefined): number {
+  return workingTime(held, timeOf(level?.startedAt) ?? NaN, timeOf(level?.finishedAt) ?? NaN) || 0;
 }
