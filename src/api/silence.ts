@@ -8,4 +8,4 @@ export function startTimer(): () => number {
 }
 
 /** After this long without an answer, a view is stale. It leaves time to show that within five seconds. */
-export const maxSilenceMs = 3_500;
+export const maxSilenceMs = 3_000;

@@ -11,7 +11,7 @@ import { operatorTrouble } from "./operator-health.ts";
 import { earlierRuns, levelTime } from "./overview/runs.ts";
 import { isAboutOperator, splitErrors } from "./parse-messages.ts";
 import type { ClusterFacts } from "./state.ts";
-import { blipMs, elapsed, minutes } from "./time.ts";
+import { blipMs, elapsed, minutes, timeOf } from "./time.ts";
 
 /** Worst first. */
 export const severities: Severity[] = ["Failing", "Blocked", "Progressing", "Note"];

@@ -121,3 +121,21 @@ test("the timeline shows a pause, and an update that was abandoned", async () =>
   await page.setViewportSize({ width: 360, height: 800 });
   expect([await hiddenText(page), await accessibilityProblems(page)]).toEqual([[], []]);
 });
+
+test("after a restart of the API server, Keelson gets the time to renew its lease, and no more", async () => {
+  const { admin, sandbox } = platform.cluster;
+  await (await platform.install(releaseOf("late", "1.0.0", []))).stop("SIGKILL");
+  const lease = { ...kinds.lease, namespace: "openshift-cluster-version", name: "version" };
+  await admin.patch(lease, { spec: { renewTime: "2020-01-01T00:00:00.000000Z" } });
+  await sandbox.stopApiServer();
+  await sandbox.startApiServer();
+  const [explained, { card }] = await Promise.all([
+    platform.run("explain"),
+    open(`--kubeconfig=${sandbox.kubeconfig}`),
+  ]);
+  const unknown = "whether Keelson is running is unknown";
+  expect(explained).toMatchObject({ code: 2, stdout: expect.stringContaining(unknown) });
+  await expect.poll(card("Diagnosis")).toContain(unknown);
+  await expect.poll(() => admin.patch(lease, { spec: { leaseDurationSeconds: 1 } })).toBeDefined();
+  await expect.poll(card("Diagnosis")).toContain("Keelson is not running");
+});
