@@ -164,6 +164,6 @@ function recommendation({ clusterVersion: { spec, status }, target }: Preconditi
 
 function imagesMissing({ missingImages = [] }: PreconditionInput): Failure[] {
   if (missingImages.length === 0) return [];
-  const remedy = "A request goes ahead once every image is there, or with --waive MissingImages.";
+  const remedy = "Push what is missing, or add --waive MissingImages.";
   return [{ ...blocks("NotInRegistry", `the registry lacks ${countImages(missingImages, 10)}.`), remedy }];
 }

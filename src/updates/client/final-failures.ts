@@ -26,7 +26,7 @@ const rules = new Map<string, Rule>([
   // An immutable field has this reason too.
   [
     "UpdatePayloadResourceInvalid",
-    { onlyIfBlocking: true, advice: 'A wrong manifest needs a new release, and a wrong value "keelson values set"' },
+    { onlyIfBlocking: true, advice: 'Correct the manifest in a new release, or a value with "keelson values set"' },
   ],
   ["DataLoss", {}],
   ["WorkloadNotProgressing", stalled],

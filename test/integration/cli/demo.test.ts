@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { kinds } from "../../../src/api/kinds.ts";
+import { clusterVersionRef, kinds } from "../../../src/api/kinds.ts";
 import { connect } from "../../../src/kube/client.ts";
 import { keelsonPath } from "../../support/cli.ts";
 
@@ -21,6 +21,7 @@ test("the demo runs to its end with real operators", async () => {
     const mirrored = { ...kinds.configMap, namespace: "example-team", name: "platform" };
     await expect.poll(async () => (await client.get(mirrored))?.["data"]).toEqual({ version: "1.1.0" });
     expect((await client.list({ ...kinds.secret, namespace: "example-tokens" })).items).toHaveLength(2);
+    expect(JSON.stringify(await client.get(clusterVersionRef))).not.toMatch(/acceptedRisks|Precondition/);
     client.close();
   } finally {
     demo.kill("SIGINT");
