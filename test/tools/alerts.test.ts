@@ -19,6 +19,7 @@ function promtool(args: string[], input?: string) {
 const condition = (name: string, type: string, reason = "Why") =>
   `cluster_operator_conditions{name="${name}",condition="${type}",reason="${reason}"}`;
 const up = 'cluster_operator_up{name="a"}';
+const suspended = { 'keelson_suspended_operator{name="a"}': "1+0" };
 const transitions = 'cluster_operator_condition_transitions{name="a",condition="Available"}';
 const unknown = 'cluster_version_conditional_update_condition_seconds{condition="Recommended",status="Unknown"}';
 const risk = 'cluster_version_risk_conditions{condition="Applies"}';
@@ -35,6 +36,10 @@ const cases: [alert: string, minute: number | null, series: Record<string, strin
   ["ClusterOperatorDegraded", null, { [up]: "1+0", [condition("a", "Degraded")]: "0+0" }],
   ["ClusterOperatorFlapping", 11, { [transitions]: "0+4" }],
   ["ClusterOperatorFlapping", null, { [transitions]: "9+0" }],
+  ["ClusterOperatorDown", null, { [up]: "0+0", ...suspended }],
+  ["ClusterOperatorDown", 10, { 'cluster_operator_up{name="b"}': "0+0", ...suspended }],
+  ["ClusterOperatorDegraded", null, { [up]: "1+0", ...suspended }],
+  ["ClusterOperatorFlapping", null, { [transitions]: "0+4", ...suspended }],
   ["ClusterReleaseNotAccepted", 60, { [condition("version", "ReleaseAccepted")]: "0+0" }],
   ["ClusterReleaseNotAccepted", null, { [condition("version", "ReleaseAccepted")]: "1+0" }],
   ["CannotRetrieveUpdates", 60, { [condition("version", "RetrievedUpdates")]: "0+0" }],

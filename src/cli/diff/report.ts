@@ -3,6 +3,7 @@ import { kinds } from "../../api/kinds.ts";
 import { objectKey } from "../../api/object.ts";
 import type { Mode } from "../../api/release-state.ts";
 import { messageOf } from "../../api/text.ts";
+import { activeSuspensions, suspendedName } from "../../api/suspensions.ts";
 import { nextOpening } from "../../api/windows.ts";
 import { enabledCapabilities } from "../../desired/cluster.ts";
 import { withHelm } from "../../desired/helm.ts";
@@ -302,6 +303,9 @@ function delays(cluster: ClusterState, release: Release, isValuesChange: boolean
   const waits = opening === undefined ? "and none ever opens" : `so the update would start at ${timestamp(opening)}`;
   return [
     ...(pause ? [`Updates are paused${pause.until ? ` until ${pause.until}` : ""}: ${pause.reason}`] : []),
+    ...activeSuspensions(cluster.spec, now).map(
+      (one) => `The update may wait for the suspension of ${suspendedName(one)}: ${one.reason}`,
+    ),
     ...(opening === now ? [] : [`No maintenance window is open, ${waits}`]),
   ];
 }

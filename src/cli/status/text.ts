@@ -87,7 +87,10 @@ function levelsText({ levels, mode, takenAt, waits }: Overview, brief: boolean):
   return table(["level", "progress", "done", "state", "time", "components"], rows);
 }
 
-function waitsText({ waits, takenAt }: Overview): string {
+function waitsText({ waits: all, suspensions, takenAt }: Overview): string {
+  // A suspension lists its own drift.
+  const drifted = new Set(suspensions.flatMap(({ drift }) => drift.map(({ object }) => object)));
+  const waits = all.filter(({ object }) => !drifted.has(object));
   if (waits.length === 0) return "";
   const worstFirst = waits.toSorted((a, b) => Number(b.failing) - Number(a.failing));
   const causes = groupBy(worstFirst, ({ need, object }) => need ?? object);

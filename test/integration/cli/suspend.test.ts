@@ -124,4 +124,5 @@ test("suspensions and exemptions expire with no other event, and say so", async 
       "The suspension of shop has expired. Repairing ConfigMap default/c-shop (edited at data.value by kubectl-edit)",
     );
   await expect.poll(() => events("ExemptionExpired")).toEqual([expect.stringMatching(/default\/c-db .*: data.value$/)]);
+  await expect.poll(async () => (await get(releaseStateRef)).spec).toEqual({ exemptions: [spec().exemptions[1]] });
 });

@@ -30,3 +30,9 @@ test.for(["Updating", "Reconciling"])("%s, a repair changes no state, and so cau
 test("at rest, a step that is only being looked at after a restart counts as done", () => {
   expect(begin("Reconciling")(0, working, queued, done)).toBe("ddd");
 });
+
+test("the time of a suspension does not count towards the wait that follows it", () => {
+  const states = begin("Updating");
+  expect(states(0, waiting("Suspended", "it is suspended", "Component"), queued, done)).toBe("wqd");
+  expect(states(600_000, slow, queued, done)).toBe("pqd");
+});
