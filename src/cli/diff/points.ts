@@ -3,8 +3,7 @@ import type { Release } from "../../release/format/release.ts";
 import { isPointOfNoReturn, pointId, pointsIn } from "../../release/format/point-of-no-return.ts";
 import type { Plan } from "../../rollout/plan/plan.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
-import { isAmong, isCompleted, isSameRelease } from "../../updates/history.ts";
-import { isRollback, rollbackTarget } from "../../updates/rollback.ts";
+import { isCompleted, isSameRelease } from "../../updates/history.ts";
 import { type Context, readFromStore } from "./releases.ts";
 
 /** An update can be paused before `runLevel`, if the manifest has one. */
@@ -12,14 +11,9 @@ export type UpcomingPoint = { object: string; reason: string; runLevel?: string 
 
 /** In the order of the plan. Those that the last completed release has too would not forbid a rollback to it. */
 export async function upcomingPoints(context: Context, release: Release, plan: Plan): Promise<UpcomingPoint[]> {
-  const history = historyOf(context.cluster);
-  const completed = history.find(isCompleted);
+  const completed = historyOf(context.cluster).find(isCompleted);
   const marked = [...new Set(plan.steps.map(({ manifest }) => manifest).filter(isPointOfNoReturn))];
-  // Neither a change of values nor a rollback is undone by a rollback.
-  const isBack =
-    isAmong(release, [completed ?? [], rollbackTarget(history) ?? []].flat()) ||
-    (isSameRelease(release, history[0]) && isRollback(history));
-  if (marked.length === 0 || !completed || isBack) return [];
+  if (marked.length === 0 || !completed || isSameRelease(completed, release) || plan.policy.isRollback) return [];
   const earlier = await readFromStore(context, completed).catch(() => undefined);
   const known = new Set(pointsIn(earlier?.manifests ?? []).map(({ id }) => id));
   const points = pointsIn(release.manifests).filter(({ id }) => !known.has(id));

@@ -21,7 +21,8 @@ const maxValueLength = 300;
 /** The most important part comes last, where it stays on the screen. With `everything`, no list is cut short. */
 export function reportText(report: Report, everything: boolean): string {
   const { from, to, signature, changes, blockers, waivable, unchecked } = report;
-  const waive = `To waive the preconditions: keelson update ${waivable.map((name) => `--waive ${name}`).join(" ")} …`;
+  const flags = waivable.map((name) => `--waive ${name}`).join(" ");
+  const waive = `To waive the preconditions: keelson ${report.isRollback ? `rollback ${flags}` : `update ${flags} …`}`;
   const restarting = changes.filter(({ restarts }) => restarts).map(({ object }) => objectKey(object));
   const granting = changes
     .filter(({ permissions }) => permissions.length > 0)

@@ -106,7 +106,7 @@ export function describeFailure(plan: Plan, step: Step, error: unknown): { reaso
   const { manifest, index } = step;
   const { ref } = manifest;
   if (error instanceof DataLossError) {
-    const message = describeLosses(error.losses, error.waivable ? plan.image : undefined);
+    const message = describeLosses(error.losses, error.waivable ? plan.image : undefined, plan.policy.isRollback);
     return { reason: "DataLoss", message: `${step.key} is left as it is, or data would be lost. ${message}` };
   }
   const fields = immutableFields(error);
