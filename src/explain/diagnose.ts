@@ -69,7 +69,7 @@ export function reportedFindings(cluster: ClusterFacts): Finding[] {
 function withRollbackAdvice({ history, releaseState, notRunning }: ClusterFacts, findings: Finding[]): Finding[] {
   const advice = rollbackAdvice({ history, status: releaseState?.status });
   if (!advice || notRunning || findings.some(({ cause }) => cause === "AutoRollback")) return findings;
-  const first = findings.find(({ severity }) => severity === "Failing");
+  const first = findings.find(({ severity, cause }) => severity === "Failing" && cause !== "ReleaseRefused");
   return findings.map((finding) => (finding === first ? { ...finding, next: [...finding.next, advice] } : finding));
 }
 

@@ -12,7 +12,7 @@ import { byRelease } from "../../updates/history.ts";
 import { resolveTarget } from "../../updates/target.ts";
 import { type ClusterOptions, describeCluster, notInstalled, withClient } from "../cluster.ts";
 import { type Context, readContext } from "../diff/releases.ts";
-import { findRefusals } from "../diff/report.ts";
+import { findRefusals } from "../diff/once-accepted.ts";
 import { printReport } from "../diff/run.ts";
 import { despiteOutage, writeDespiteOutage } from "../outage.ts";
 import { say } from "../output.ts";

@@ -9,7 +9,7 @@ import { type ClusterState, historyOf } from "../../../updates/cluster-state.ts"
 import { isCompleted, isSameRelease } from "../../../updates/history.ts";
 import { pendingRelease } from "../../../updates/requested-release.ts";
 import { type Context, openTarget } from "../../diff/releases.ts";
-import { previewRelease } from "../../diff/report.ts";
+import { previewRelease } from "../../diff/once-accepted.ts";
 import type { InstallOptions } from "../options.ts";
 import { servingCertRef } from "./deployment.ts";
 import { flagOf, variableOf } from "./upstream.ts";
