@@ -240,7 +240,12 @@ const rollbackRecordSchema = z.object({
 });
 
 /** An object of an abandoned release that a rollback deletes first. With `keep`, it only waits for the Job's pod. */
-const removalSchema = z.object({ object: objectRefSchema, attempt: z.string(), keep: z.boolean().optional() });
+const removalSchema = z.object({
+  object: objectRefSchema,
+  component: text,
+  attempt: z.string(),
+  keep: z.boolean().optional(),
+});
 
 /** What the rollback under way has to undo, as it was found before the first write. */
 const rollbackSurveySchema = z.object({

@@ -107,8 +107,8 @@ async function removalsOf(desired: DesiredState, plan: Plan, differing: Found[],
   const { entries } = await prunable(client, plan, record, readEarlier);
   const inspector = new Inspector(client, plan, () => ({ settings, overrides, namespace }));
   const admission = await inspector.inspectAll(entries.filter(({ ref }) => isKind(ref, ...admissionKinds)));
-  const webhooks = admission.flatMap(({ fate }) =>
-    fate.type === "Prune" ? { object: refOf(fate.live), attempt: attemptOf(fate.live) } : [],
+  const webhooks = admission.flatMap(({ entry: { component }, fate }) =>
+    fate.type === "Prune" ? { object: refOf(fate.live), component, attempt: attemptOf(fate.live) } : [],
   );
 
   const unfinished = (status.startedJobs ?? []).filter(
@@ -118,8 +118,12 @@ async function removalsOf(desired: DesiredState, plan: Plan, differing: Found[],
     live && isJob(step) && isKind(live, kinds.job) ? { object: step.manifest.ref, attempt: attemptOf(live) } : [],
   );
   const byKey = new Map([...unfinished, ...replaced].map((job) => [objectKey(job.object), job]));
+  const components = new Map(
+    [...selected.manifests, ...entries].map(({ ref, component }) => [objectKey(ref), component]),
+  );
   const jobs = await mapParallel([...byKey.values()], undefined, async ({ object, attempt }) => ({
     object,
+    component: components.get(objectKey(object)),
     attempt,
     keep: await mustStay(inspector, object),
   }));

@@ -1,6 +1,5 @@
 // What sets the plan of a rollback apart from that of an update.
 import { isKind, kinds } from "../../api/kinds.ts";
-import { objectKey } from "../../api/object.ts";
 import { isWorkload } from "../../api/readiness.ts";
 import type { Removal, RollbackSurvey } from "../../api/release-state.ts";
 import { toManifest } from "../../release/format/manifest.ts";
@@ -22,7 +21,7 @@ export function withLevelsReversed(groups: readonly Manifest[][]): Manifest[][] 
 export function removalEntry(removal: Removal): Entry {
   const { apiVersion, kind, namespace, name } = removal.object;
   const manifest = toManifest("", { body: { apiVersion, kind, metadata: { namespace, name } }, line: 0 });
-  return { manifest: { ...manifest, key: objectKey(removal.object), delete: true }, removal };
+  return { manifest: { ...manifest, component: removal.component, delete: true }, removal };
 }
 
 type Placed = Entry & { chain: { stage: number } };

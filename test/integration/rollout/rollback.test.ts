@@ -33,6 +33,24 @@ const writtenSince = (mark: number, prefix: string) => [
 
 const rollBack = () => platform.setSpec({ desiredUpdate: { image: releaseImage("1.0.0"), version: "1.0.0" } });
 
+/** A fail-closed webhook that is down, and is called only for the old content of one ConfigMap. */
+const rejecting = (name: string, target: string) => ({
+  ...kinds.validatingWebhooks,
+  metadata: { name },
+  webhooks: [
+    {
+      name: `${name}.rollback.example`,
+      admissionReviewVersions: ["v1"],
+      sideEffects: "None",
+      clientConfig: { url: "https://127.0.0.1:1/" },
+      matchConditions: [
+        { name: "old", expression: `object.metadata.name == '${target}' && object.data.value == 'old'` },
+      ],
+      rules: [{ operations: ["UPDATE"], apiGroups: [""], apiVersions: ["v1"], resources: ["configmaps"] }],
+    },
+  ],
+});
+
 async function finish(object: any) {
   await expect.poll(async () => (await get(object))?.spec.suspend).toBe(false);
   const time = "2026-01-01T00:00:00Z";
@@ -54,26 +72,11 @@ test("a rollback goes down the levels as diff says, with its own hooks, and remo
   const installed = platform.install(old);
   await finish(seed);
   await installed;
-  // It rejects the old content of a-app.
-  const webhook = {
-    ...kinds.validatingWebhooks,
-    metadata: { name: "a-webhook" },
-    webhooks: [
-      {
-        name: "a.rollback.example",
-        admissionReviewVersions: ["v1"],
-        sideEffects: "None",
-        clientConfig: { url: "https://127.0.0.1:1/" },
-        matchConditions: [{ name: "old", expression: "object.metadata.name == 'a-app' && object.data.value == 'old'" }],
-        rules: [{ operations: ["UPDATE"], apiGroups: [""], apiVersions: ["v1"], resources: ["configmaps"] }],
-      },
-    ],
-  };
   const kept = annotated(map("a-kept"), { "helm.sh/resource-policy": "keep" });
   await platform.restartFrom(
     release("1.0.1", {
       ...shared("new"),
-      "20_extra": [map("a-added"), kept, webhook],
+      "20_extra": [map("a-added"), kept, rejecting("a-webhook", "a-app")],
       "50_db": [hook(migrate, "pre-upgrade")],
       "70_unreached": [map("a-top", "new")],
     }),
@@ -176,4 +179,21 @@ test("a CRD keeps its stored versions and fields through the rollback, repairs, 
   await platform.restartFrom(withVersions("1.0.2", version("v1", true, "a", "c")));
   await platform.expectCompleted("1.0.2");
   expect(await shape()).toEqual(["v1* a,c", "v2 a,b"]);
+});
+
+test("a webhook of a lower level that rejects the rollback's writes is rolled back out of turn", async () => {
+  const files = (value: string) => ({
+    "10_policy": [rejecting("d-webhook", value === "new" ? "d-app" : "nothing")],
+    "30_between": [map("d-between", value)],
+    "50_app": [map("d-app", value)],
+  });
+  await platform.install(release("1.0.0", files("old")));
+  await platform.restartFrom(release("1.0.1", files("new")));
+  await platform.expectCompleted("1.0.1");
+  const tryOld = () => cluster.admin.patch(refOf(map("d-app")), { data: { value: "old" } }, { dryRun: true });
+  await expect.poll(() => tryOld().catch(String)).toContain("failed calling webhook");
+
+  const mark = auditMark(cluster.sandbox);
+  await succeed("rollback", "--wait");
+  expect(writtenSince(mark, "d-")).toEqual(["d-webhook", "d-app", "d-between"]);
 });

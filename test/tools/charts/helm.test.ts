@@ -80,7 +80,7 @@ async function release(chart: string, space: string, version: string, toFolder: 
 }
 
 test.each([false, true])(
-  "hooks run as in Helm, in an install and in two updates (from a folder: %s)",
+  "hooks run as in Helm, in an install, two updates and a rollback (from a folder: %s)",
   async (toFolder) => {
     const [theirs, ours] = [`helm-${toFolder}`, `keelson-${toFolder}`];
     for (const name of [theirs, ours]) await cluster.admin.create(namespace(name));
@@ -96,6 +96,8 @@ test.each([false, true])(
         hook(task("x-twice"), "pre-upgrade,post-upgrade", "10"),
         hook(pod("x-pod"), "post-install,post-upgrade", "9"),
         hook({ apiVersion: `${group}/v1`, kind: "Thing", metadata: { name: "x-thing" } }, "pre-install", "-20"),
+        hook(task("x-restore"), "pre-rollback", "1", "hook-succeeded"),
+        hook(task("x-check"), "post-upgrade,post-rollback", "11"),
         hook(task("x-wipe"), "pre-delete"),
         hook(pod("x-test"), "test"),
       ]);
@@ -116,6 +118,11 @@ test.each([false, true])(
       );
       expect(await observe("operator", ours, () => team.update(image))).toEqual(upgraded);
     }
+    const rolledBack = await observe("admin", theirs, () =>
+      helm("rollback", "x", `--namespace=${theirs}`, "--wait=legacy"),
+    );
+    expect(rolledBack.order).toContain("write jobs/x-restore");
+    expect(await observe("operator", ours, () => team.succeed("rollback", "--wait"))).toEqual(rolledBack);
     expect(await key()).toEqual(before);
   },
 );
