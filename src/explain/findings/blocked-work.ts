@@ -6,8 +6,8 @@ export function blockedWork({ report, queued, isRollingOut, version }: ClusterFa
   const blocking = group.find(({ holds }) => holds !== "Nothing");
   const completion = [`the completion of ${version ?? "the release"}`];
   if (!isRollingOut) return [];
-  // A step that lacks its kind or namespace may block no other step, but it still blocks completion.
-  if (!blocking) return group.some(({ need, failsAt }) => need && failsAt) ? completion : [];
+  // A step that lacks its kind or namespace may block no other step, but it still blocks completion. So does any in a rollback.
+  if (!blocking) return report?.reversed || group.some(({ need, failsAt }) => need && failsAt) ? completion : [];
   const levels = report?.levels ?? [];
   const index = levels.findIndex(({ runLevel, done, total }) => runLevel === blocking.runLevel && done < total);
   const own = levels[index]?.components?.find(({ name }) => name === blocking.component);

@@ -47,9 +47,13 @@ export function finalVerdicts({ status }: ClusterVersion, state: ReleaseState): 
   if (!rollout || !isCurrent || isCompleted(head) || !conditionIs(status.conditions, "Failing", "True")) return [];
   const retried = new Set(state.spec.retries?.map(({ attempt }) => attempt));
   const attempts = startedJobs.filter(({ attempt }) => !retried.has(attempt));
+  const isWorking = rollout.verdicts.some(({ state, holds }) => state === "Waiting" && holds !== "Nothing");
+  const hasLevelsLeft = rollout.levels.some(({ startedAt }) => !startedAt);
   return rollout.verdicts.filter(({ state, reason, holds, object, runLevel }) => {
     const rule = rules.get(reason);
     if (!rule || state !== "Failed" || (rule.onlyIfBlocking && holds === "Nothing")) return false;
+    // In a rollback, the cause may be at a lower level, which is still being rolled back.
+    if (rollout.reversed && !rule.attempt && (isWorking || (holds === "Nothing" && hasLevelsLeft))) return false;
     // Before its level starts, an object fails with the earlier release's content, which the update will replace.
     if (!rollout.levels.some((level) => level.runLevel === runLevel && level.startedAt)) return false;
     const isOfVerdict = (job: StartedJob): boolean => objectKey(job.object) === objectKey(object);

@@ -93,3 +93,12 @@ test("a refused write counts only once it has been tried again, as after a waive
   expect([track(failing, before!, 0), track(failing, before!, 20_000)]).toEqual([[], []]);
   expect(track(failing, after!, 30_000)).toEqual([{ message: "why" }]);
 });
+
+test("in a rollback, a broken workload ends a wait only once no lower level can mend it", () => {
+  const broken = { reason: "WorkloadNotAvailable", holds: "Nothing" };
+  const [failed] = stateWith({ ...broken, holds: "LaterLevels" }).status.rollout.verdicts;
+  const verdicts = [failed, { ...failed, runLevel: "20", state: "Waiting" }];
+  const rollouts = [{}, { verdicts }, { levels: levels.slice(0, 1) }, { verdicts: [failed] }];
+  const results = rollouts.map((rollout) => isFinal(broken, { rollout: { ...rollout, reversed: true } }));
+  expect(results).toEqual([false, false, true, true]);
+});
