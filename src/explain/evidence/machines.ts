@@ -36,7 +36,8 @@ export type Machines = { pool?: KubeObject; reports: NodeReport[] };
 const annotation = (node: KubeObject, name: (typeof annotationNames)[number]): string =>
   stringAt(node, "metadata", "annotations", prefix + name) ?? "";
 
-export const countOf = (pool: KubeObject | undefined, field: string): number => numberAt(pool, "status", field) ?? 0;
+export const countOf = (pool: KubeObject | undefined, field: string): number =>
+  Number(numberAt(pool, "status", field) ?? stringAt(pool, "status", field)) || 0;
 
 /** Nodes that no pool or daemon manages are left out, and so are all those of plain Kubernetes. */
 export function machinesIn(snapshot: Snapshot): Machines[] {

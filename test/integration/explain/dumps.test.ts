@@ -283,7 +283,7 @@ describe("a damaged dump", () => {
   });
 });
 
-const bare = ({ apiVersion: _, kind: __, ...rest }: any) => JSON.stringify(rest);
+const bare = (object: object) => JSON.stringify({ ...object, apiVersion: undefined, kind: undefined });
 const insights = {
   "config/version.json": bare(version),
   "config/id": "1234",

@@ -80,3 +80,8 @@ test("of thousands of nodes five are named, with one of each state", () => {
     "4996 more nodes",
   ]);
 });
+
+test("a pool's counts may be quoted", () => {
+  const quoted = { ...busy, status: { machineCount: "3", updatedMachineCount: "1" } };
+  expect(diagnosisOf([...completed, quoted]).findings[0].seen).toBe("1 of 3 nodes updated");
+});
