@@ -34,7 +34,7 @@ test("the page follows the cluster live", async () => {
   );
   await expect.poll(card("Diagnosis")).toContain("Operator shop is updating");
   expect(await page.locator("h1").innerText()).toBe("Updating from 1.0.0 to 1.1.0");
-  expect(await page.title()).toBe("Blocked · Updating from 1.0.0 to 1.1.0 · Keelson");
+  expect(await page.title()).toBe("Progressing · Updating from 1.0.0 to 1.1.0 · Keelson");
   await page.getByRole("link", { name: "ConfigMap shop/late: queued" }).click();
   const panel = () => page.getByRole("dialog").innerText();
   await page.getByRole("dialog").getByRole("link", { name: "ClusterOperator" }).first().click();
