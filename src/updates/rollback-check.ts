@@ -108,6 +108,11 @@ export function isWithinUpstreamRule(
   return previous?.version === version && minorOf(version) === minorOf(current?.version);
 }
 
+/** `--to-image` would resolve a tag, and so request another image than the history's. */
+export function requestCommand({ version = "", image }: ReleaseName): string {
+  return `keelson update ${image.includes("@") ? `--to-image ${shellWord(image)}` : `--to ${shellWord(version)}`}`;
+}
+
 /** Whether `keelson rollback` would be accepted now with these waivers. Only the check for data loss is left out. */
 export function checkRollback(facts: RollbackFacts, waived: readonly string[] = []): RollbackCheck {
   const { history, status } = facts;
@@ -117,7 +122,7 @@ export function checkRollback(facts: RollbackFacts, waived: readonly string[] = 
     return refuse("Installing", "the install has not completed, so there is no release to go back to");
   if (isRollback(history) && !isCompleted(head))
     return { possible: false, target: head, reason: "UnderWay", message: `a rollback to ${head.version} is under way` };
-  const request = target && `keelson update --to-image ${shellWord(target.image)}`;
+  const request = target && requestCommand(target);
   // Someone else, or the operator, may have been quicker. Going back twice must be asked for by name.
   if (isRollback(history)) {
     const further = target ? `. To go back further, to ${target.version}: ${request}` : "";

@@ -5,7 +5,7 @@ import { describeProblems } from "../../desired/values/check.ts";
 import { givenFor } from "../../desired/values/requested.ts";
 import { resolveSelected, secretTextsIn } from "../../desired/values/resolve.ts";
 import { alteredComponents, alteredManifests, revisionsOf, valuesOf } from "../../desired/values/revisions.ts";
-import { fallbackValues } from "../../desired/values/rollback.ts";
+import { fallbackValues } from "../../updates/rollback-values.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, isValuesChange } from "../../updates/history.ts";
 import { readAccepted } from "../values/accepted.ts";

@@ -1,11 +1,15 @@
 // Finds the release that `keelson rollback` returns to, in the cluster's store.
 import type { HistoryEntry } from "../../api/cluster-version.ts";
-import { shellWord } from "../../api/text.ts";
 import type { Release } from "../../release/format/release.ts";
 import { CorruptReleaseError, seedDigest } from "../../release/store/secrets.ts";
 import { waiverDigest } from "../../updates/check-update.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
-import { checkRollback, pointOfNoReturnCheck, type RollbackRefusal } from "../../updates/rollback-check.ts";
+import {
+  checkRollback,
+  pointOfNoReturnCheck,
+  requestCommand,
+  type RollbackRefusal,
+} from "../../updates/rollback-check.ts";
 import { type Context, readFromStore } from "../diff/releases.ts";
 
 /** The answer is no, as opposed to there being no answer. */
@@ -44,6 +48,6 @@ export async function findTarget(context: Context, waive: readonly string[]): Pr
 function lostText({ version, image }: HistoryEntry, error: Error): string {
   const remedy = seedDigest(image)
     ? 'To store it again, run "keelson install" with the files that it came from'
-    : `To pull it again: keelson update --to-image ${shellWord(image)}`;
+    : `To pull it again: ${requestCommand({ version, image })}`;
   return `the stored copy of ${version} is missing or damaged: ${error.message}\n${remedy}`;
 }

@@ -1,7 +1,7 @@
 import { readContext, type Context } from "../diff/releases.ts";
 import type { Revision } from "../../desired/values/accepted.ts";
 import type { GivenValues } from "../../desired/values/requested.ts";
-import { fallbackValues } from "../../desired/values/rollback.ts";
+import { fallbackValues } from "../../updates/rollback-values.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Parameters } from "../../release/values/parameters.ts";
 import { historyOf } from "../../updates/cluster-state.ts";

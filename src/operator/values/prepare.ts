@@ -7,7 +7,7 @@ import { checkValues, describeProblems, keyIn, secretRefsOf } from "../../desire
 import type { GeneratedState } from "../../desired/values/generate.ts";
 import { givenFor } from "../../desired/values/requested.ts";
 import { type ClusterValues, resolveSelected } from "../../desired/values/resolve.ts";
-import { fallbackValues } from "../../desired/values/rollback.ts";
+import { fallbackValues } from "../../updates/rollback-values.ts";
 import type { Release } from "../../release/format/release.ts";
 import type { Declarations } from "../../release/values/declarations.ts";
 import { historyOf } from "../../updates/cluster-state.ts";

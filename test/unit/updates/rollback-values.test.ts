@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { checkValues } from "../../../../src/desired/values/check.ts";
-import { fallbackValues } from "../../../../src/desired/values/rollback.ts";
+import { checkValues } from "../../../src/desired/values/check.ts";
+import { fallbackValues } from "../../../src/updates/rollback-values.ts";
 
 const entryOf = (word: string) => {
   const version = word.replace("?", "");

@@ -1,10 +1,10 @@
 // A rollback must not fail on values that were given for the release that it leaves.
-import type { HistoryEntry } from "../../api/cluster-version.ts";
-import { sameJson } from "../../api/json.ts";
-import { isSameRelease, type ReleaseName } from "../../updates/history.ts";
-import { isRollback, rollbackTarget, undoneByRollback } from "../../updates/rollback.ts";
-import type { AcceptedValues, Revision } from "./accepted.ts";
-import type { GivenValues } from "./requested.ts";
+import type { HistoryEntry } from "../api/cluster-version.ts";
+import { sameJson } from "../api/json.ts";
+import { isSameRelease, type ReleaseName } from "./history.ts";
+import { isRollback, rollbackTarget, undoneByRollback } from "./rollback.ts";
+import type { AcceptedValues, Revision } from "../desired/values/accepted.ts";
+import type { GivenValues } from "../desired/values/requested.ts";
 
 type Cluster = { accepted: AcceptedValues | undefined; history: readonly HistoryEntry[] };
 
