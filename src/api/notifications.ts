@@ -33,7 +33,8 @@ export const webhookStatusSchema = z.object({
   pending: z.array(notificationSchema).optional(),
   /** How many were given up since the last delivery. */
   dropped: z.number().meta({ type: "integer" }).optional(),
-  failure: z.object({ message: z.string(), since: time }).optional(),
+  /** It holds for the Secret with the resourceVersion `secretVersion`. */
+  failure: z.object({ message: z.string(), since: time, secretVersion: text }).optional(),
   /** The last value of {@link testAnnotation} that was acted on. */
   tested: text,
 });

@@ -51,9 +51,8 @@ export class Notifier {
       budget: client.budget,
       onFailure: (_key, { error }) => log.debug({ error: messageOf(error) }, "cannot prepare a notification; retrying"),
     });
-    const onChange = (secret: KubeObject | undefined, previous: KubeObject | undefined): void => {
+    const onChange = (secret: KubeObject | undefined): void => {
       if (!secret) this.#deletedAt = performance.now();
-      if (previous) this.#update({ failure: undefined });
       this.#failures = this.#retryAt = 0;
       this.#queue.add("");
     };
@@ -92,13 +91,16 @@ export class Notifier {
 
   async #run(): Promise<void> {
     const [secret] = this.#secret.list();
+    const { resourceVersion } = secret?.metadata ?? {};
+    if (this.#secret.synced && resourceVersion !== this.#status.failure?.secretVersion)
+      this.#update({ failure: undefined });
     if (!secret) return this.#withoutSecret();
     const url = urlIn(secret);
     const test = secret.metadata.annotations?.[testAnnotation];
     const [next] = this.#status.pending ?? [];
-    if (!(url instanceof URL)) return this.#record(url, { tested: test });
+    if (!(url instanceof URL)) return this.#record(secret, url, { tested: test });
     if (test !== undefined && test !== this.#status.tested)
-      return this.#record(await this.#send(url, secret, testNotification(test), 0), { tested: test });
+      return this.#record(secret, await this.#send(url, secret, testNotification(test), 0), { tested: test });
     if (!next) return;
     if (performance.now() < this.#retryAt) return this.#queue.addAfter("", this.#retryAt - performance.now());
     // On record first, or after a kill it would be sent again with other content.
@@ -106,11 +108,11 @@ export class Notifier {
     const { dropped: reported = 0 } = this.#status;
     const failure = await this.#send(url, secret, next, reported);
     if (failure && !(failure.isRejected && Date.now() - Date.parse(next.time) > maxRejectedMs))
-      return this.#record(failure, {});
+      return this.#record(secret, failure, {});
     const { pending = [], dropped = 0 } = this.#status;
     const rest = pending.filter(({ id }) => id !== next.id);
     const left = failure ? dropped + 1 : dropped - reported;
-    await this.#record(failure, { pending: rest.length > 0 ? rest : undefined, dropped: left || undefined });
+    await this.#record(secret, failure, { pending: rest.length > 0 ? rest : undefined, dropped: left || undefined });
   }
 
   #withoutSecret(): void {
@@ -151,9 +153,13 @@ export class Notifier {
     return failure;
   }
 
-  async #record(outcome: DeliveryFailure | undefined, fields: WebhookStatus): Promise<void> {
+  async #record(secret: KubeObject, outcome: DeliveryFailure | undefined, fields: WebhookStatus): Promise<void> {
     const before = this.#status;
-    const failure = outcome && { message: outcome.message, since: before.failure?.since ?? timestamp(Date.now()) };
+    const failure = outcome && {
+      message: outcome.message,
+      since: before.failure?.since ?? timestamp(Date.now()),
+      secretVersion: secret.metadata.resourceVersion,
+    };
     if (failure && failure.message !== before.failure?.message)
       this.#context.log.warn({ error: failure.message }, "cannot deliver notifications");
     if (this.#update({ ...fields, failure })) await this.#save();

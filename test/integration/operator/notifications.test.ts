@@ -3,6 +3,7 @@ import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { kinds } from "../../../src/api/kinds.ts";
 import { webhookSecretRef } from "../../../src/api/notifications.ts";
+import { Notifier } from "../../../src/operator/notifications/notifier.ts";
 import { serve } from "../../support/http.ts";
 import { usePlatform } from "../../support/operator.ts";
 import { configMap, scratchFolder, writeFiles, writeRelease } from "../../support/releases.ts";
@@ -51,4 +52,21 @@ test("an update is told once and in order, across an outage of the receiver and 
     { event: "UpdateCompleted", format: 1, version: "1.1.0", previousVersion: "1.0.0" },
   ]);
   expect((await reasons()).filter((reason) => reason === "UpdateStarted")).toHaveLength(1);
+});
+
+test("a full queue drops the oldest and says so, and a failed delivery is repeated with the same ID", async () => {
+  const received: any[] = [];
+  const receiver = await serve(async (request, response) => {
+    response.writeHead(received.push(await json(request)) === 1 ? 429 : 200, { "retry-after": "1" }).end();
+  });
+  const metadata = { namespace: "default", name: "keelson-webhook" };
+  await cluster.admin.create({ ...kinds.secret, metadata, stringData: { url: receiver.url } });
+  const context: any = { client: cluster.admin, log: cluster.log, options: metadata, inputs: new Map(), enqueue() {} };
+  const notifier = new Notifier(context, undefined, async () => {});
+  onTestFinished(() => notifier.stop());
+  const ids = Array.from({ length: 53 }, (_, index) => String(index));
+  notifier.add(ids.map((id): any => ({ id, message: id, time: new Date().toISOString() })));
+  await expect.poll(() => notifier.saved).toEqual({ webhook: undefined });
+  expect(received.map(({ id }) => id)).toEqual(["3", ...ids.slice(3)]);
+  expect(received.slice(1, 3)).toMatchObject([{ dropped: 3, text: expect.stringContaining(": 3.") }, { dropped: 0 }]);
 });
