@@ -8,6 +8,9 @@ const seconds = z
   .max(2 ** 31 - 1)
   .meta({ type: "integer" });
 
+/** The reason of ReleaseAccepted for a release that was rolled back automatically. */
+export const rolledBackReason = "RolledBack";
+
 export const maxRollbackRequests = 10;
 
 /** How long an update may fail before it is rolled back. 0 means never. */

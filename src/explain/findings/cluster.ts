@@ -1,4 +1,5 @@
 // Findings about the cluster as a whole: the lease, ClusterVersion, the requested release, a pause, and Keelson itself.
+import { rolledBackReason } from "../../api/auto-rollback.ts";
 import type { Condition } from "../../api/conditions.ts";
 import { clusterVersionRef, releaseStateRef } from "../../api/kinds.ts";
 import { objectKey, qualifiedName } from "../../api/object.ts";
@@ -52,7 +53,9 @@ export function clusterFindings(cluster: ClusterFacts): Finding[] {
       ...fromCondition(refused),
       next: [
         ...(refused.reason === invalidValuesReason ? valuesRemedy(refused.message) : []),
-        `Remove the cause, and the ${isFirst ? "install" : "update"} starts by itself`,
+        refused.reason === rolledBackReason
+          ? "Request another release, also in any GitOps repository that names this one"
+          : `Remove the cause, and the ${isFirst ? "install" : "update"} starts by itself`,
         ...(isFirst ? [] : ["Or withdraw the request: keelson update --clear"]),
       ],
     },

@@ -3,7 +3,7 @@ import type { AutoRollbackRecord, RollbackTimer } from "../../api/auto-rollback.
 import type { DesiredUpdate, HistoryEntry } from "../../api/cluster-version.ts";
 import { timestamp } from "../../api/conditions.ts";
 import { shortHash } from "../../api/hash.ts";
-import { notObservedReason, type ReleaseStateStatus } from "../../api/release-state.ts";
+import { notObservedReason, type ReleaseStateStatus, type ReportedVerdict } from "../../api/release-state.ts";
 import { restartNotAllowed } from "../../api/restarts.ts";
 import { truncate } from "../../api/text.ts";
 import {
@@ -73,10 +73,16 @@ function timerOf(snapshot: ClusterSnapshot): { timer: RollbackTimer; isConfirmed
   }
   // Rounded up, since times are stored in whole seconds and the rollback must not come early.
   const failingSince = before?.failingSince ?? timestamp(Math.ceil(now / 1000) * 1000);
-  const failure = truncate(first.message, 1000) + (others.length > 0 ? ` (and ${others.length} more)` : "");
+  const failure = truncate(withoutRemedy(first), 1000) + (others.length > 0 ? ` (and ${others.length} more)` : "");
   const { version = "", image, startedTime } = entry;
   const dueAt = timestamp(Date.parse(failingSince) + afterMs);
   return { timer: { version, image, startedTime, failingSince, failure, dueAt }, isConfirmed: true };
+}
+
+/** The record outlasts the update, and the sentence with the command that would have mended it does not apply then. */
+function withoutRemedy({ message, remedy }: ReportedVerdict): string {
+  const end = remedy ? message.lastIndexOf(". ", message.indexOf(remedy)) : -1;
+  return end > 0 ? message.slice(0, end) : message;
 }
 
 function whenFailing(snapshot: ClusterSnapshot, answer: Acceptance, timer: RollbackTimer): AutoRollback {

@@ -1,5 +1,5 @@
 // The ReleaseAccepted condition. Its reasons and messages are upstream's, where upstream has the same case.
-import type { AutoRollbackRecord } from "../../api/auto-rollback.ts";
+import { type AutoRollbackRecord, rolledBackReason } from "../../api/auto-rollback.ts";
 import type { ClusterVersion } from "../../api/cluster-version.ts";
 import { findCondition, type NewCondition, timestamp } from "../../api/conditions.ts";
 import { invalidValuesReason, notObservedReason } from "../../api/release-state.ts";
@@ -65,7 +65,7 @@ export function invalidValues(name: ReleaseName, problems: string): NewCondition
 
 export function rolledBack(record: AutoRollbackRecord): NewCondition {
   const ways = `To try it again: ${retryCommand(record)}\nOr request another release, or withdraw the request`;
-  return refusal("RolledBack", `${describeAutoRollback(record)}\n${ways}`);
+  return refusal(rolledBackReason, `${describeAutoRollback(record)}\n${ways}`);
 }
 
 export function deferred(name: ReleaseName): NewCondition {

@@ -54,7 +54,10 @@ export async function post(url: URL, body: object, network: NetworkOptions): Pro
       maxBytes: 1024,
     });
     const { status, headers } = response;
-    if (status < 300) return void response.discard();
+    if (status < 300) {
+      response.discard();
+      return undefined;
+    }
     // Slack names the cause in a word such as `channel_is_archived`. Any other answer may echo the URL.
     const answer = (await response.bytes().catch(() => "")).toString();
     const word = /^[a-z]+(?:_[a-z]+){1,5}$/.test(answer) && !url.href.includes(answer) ? ` (${answer})` : "";

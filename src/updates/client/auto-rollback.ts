@@ -10,8 +10,8 @@ import { editSpec } from "../edit-spec.ts";
 import type { ReleaseName } from "../history.ts";
 import { digestInName } from "./validate.ts";
 
-/** `rollbackAfter` is in milliseconds, and 0 means never. */
-type Request = { release: ReleaseName; rollbackAfter?: number; isWithdrawn?: boolean };
+/** `rollbackAfter` is in milliseconds, and 0 means never. Without `release`, the request is withdrawn. */
+type Request = { release?: ReleaseName; rollbackAfter?: number };
 
 /** Returns the settings afterwards. Empty ones are removed. */
 export async function editAutoRollback(
@@ -32,7 +32,7 @@ export async function editAutoRollback(
 export async function setRequestRollback(
   client: KubeClient,
   { status: { history = [] } }: ClusterVersion,
-  { release, rollbackAfter, isWithdrawn }: Request,
+  { release, rollbackAfter }: Request,
 ): Promise<AutoRollbackSettings> {
   // An ordinary request needs no access to ReleaseState, and the cluster may have none.
   const state = await client.get(releaseStateRef).catch((error: unknown) => {
@@ -41,11 +41,12 @@ export async function setRequestRollback(
   if (!state && rollbackAfter === undefined) return {};
   if (!state)
     throw new Error("--rollback-after cannot be stored: the cluster has no ReleaseState, so Keelson is not running");
+  if (!release) return editAutoRollback(client, ({ afterSeconds }) => ({ afterSeconds }));
   const digest = digestInName(release.image);
   const record = autoRollbackOf(history, parseReleaseState(state).status.autoRollbacks, release);
   return editAutoRollback(client, ({ requests = [], ...rest }) => {
     const own = digest && rollbackAfter !== undefined ? [{ digest, afterSeconds: rollbackAfter / 1000 }] : [];
     const all = [...requests.filter((one) => one.digest !== digest), ...own].slice(-maxRollbackRequests);
-    return { ...rest, requests: all.length > 0 ? all : undefined, retry: isWithdrawn ? undefined : record?.id };
+    return { ...rest, requests: all.length > 0 ? all : undefined, retry: record?.id };
   });
 }

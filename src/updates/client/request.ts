@@ -78,7 +78,6 @@ export async function requestUpdate(
   const withdrawn = resolveTarget(clear ? before.spec.desiredUpdate : undefined, before.status);
   const withdrawnDigest = withdrawn.kind === "target" && digestInName(withdrawn.image);
   if (withdrawnDigest) await retryRequest(() => removeWaivers(client, withdrawnDigest), onRetry);
-  if (withdrawn.kind === "target")
-    await retryRequest(() => setRequestRollback(client, before, { release: withdrawn, isWithdrawn: true }), onRetry);
+  if (clear) await retryRequest(() => setRequestRollback(client, before, {}), onRetry);
   return after;
 }

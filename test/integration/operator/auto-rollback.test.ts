@@ -27,4 +27,7 @@ test("a failing update rolls back by itself, and is tried again only when a pers
   await succeed("update", "--to=1.0.1");
   await expect.poll(product.early).toBe("1.0.1");
   expect((await platform.get(releaseStateRef)).spec.autoRollback).toEqual({ retry: expect.any(String) });
+  await succeed("update", "--to=1.0.1", "--rollback-after=1h");
+  await succeed("update", "--clear");
+  expect((await platform.get(releaseStateRef)).spec).toEqual({});
 });

@@ -11,18 +11,19 @@ import { configMap, scratchFolder, writeFiles, writeRelease } from "../../suppor
 const platform = usePlatform();
 const { cluster, succeed } = platform;
 const namespace = "openshift-cluster-version";
+const receive = (answer) =>
+  serve((request, response) => void json(request).then((body) => answer(body, request, response)));
 const release = (version: string) =>
   writeRelease({ version, files: { "0000_10_a_a.yaml": [configMap("default", "told", { version })] } });
 
 test("an update is told once and in order, across an outage of the receiver and a kill", async () => {
   const received: any[] = [];
-  const receiver = await serve(async (request, response) => {
-    const body = await json(request);
+  const receiver = await receive((body, request, response) => {
     if (request.url === "/s3cret-up") received.push(body);
     response.writeHead(request.url === "/s3cret-up" ? 200 : 503, { "retry-after": "3000" }).end(request.url);
   });
   const urlFile = (path: string) => join(writeFiles(scratchFolder(), [["url", `${receiver.url}${path}\r\n`]]), "url");
-  onTestFinished(async () => void (await cluster.admin.delete(webhookSecretRef(namespace))));
+  onTestFinished(() => cluster.admin.delete(webhookSecretRef(namespace)).then(() => {}));
   await platform.install(release("1.0.0"));
   expect(
     await platform.run("notifications", "--url-file", urlFile("/s3cret-down"), "--cluster-name=prod"),
@@ -56,8 +57,8 @@ test("an update is told once and in order, across an outage of the receiver and 
 
 test("a full queue drops the oldest and says so, and a failed delivery is repeated with the same ID", async () => {
   const received: any[] = [];
-  const receiver = await serve(async (request, response) => {
-    response.writeHead(received.push(await json(request)) === 1 ? 429 : 200, { "retry-after": "1" }).end();
+  const receiver = await receive((body, _request, response) => {
+    response.writeHead(received.push(body) === 1 ? 429 : 200, { "retry-after": "1" }).end();
   });
   const metadata = { namespace: "default", name: "keelson-webhook" };
   await cluster.admin.create({ ...kinds.secret, metadata, stringData: { url: receiver.url } });

@@ -59,6 +59,11 @@ test("one decision gives the history entry, the record and the new request", () 
   expect(remember).toMatchObject({ rollbackTimer: timerFrom(15), autoRollbacks: [entry] });
 });
 
+test("the record leaves out a remedy that no longer applies", () => {
+  const verdicts = [verdict("web", 60, { message: "It has failed. To run it again: retry a", remedy: "retry a" })];
+  expect(decideWith({ verdicts }).remember.autoRollbacks[0].failure).toBe("It has failed");
+});
+
 const pods = (state: string) => ({
   verdicts: [verdict("web", 60, rollingOut)],
   pods: new Map([["Deployment.apps shop/web", state]]),
