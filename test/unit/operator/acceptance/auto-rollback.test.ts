@@ -98,7 +98,7 @@ test.each([
   ["a rollback", { versions: ["~1.1.0", "~1.2.0", "1.1.0", "1.0.0"] }],
 ])("the timer ends with %s", (_name, options) => {
   const decision = decideWith(options);
-  expect([decision.remember.rollbackTimer, rollsBack(decision)]).toEqual([undefined, false]);
+  expect(decision.remember).toMatchObject({ rollbackTimer: undefined, autoRollbacks: undefined });
 });
 
 test.each([
