@@ -24,10 +24,13 @@ export function withHolds(report: RolloutReport, before: RolloutReport | undefin
   if (report.mode === "Reconciling") return report;
   const held = isSameRelease(report, before) ? before?.held : undefined;
   const suspended = (!report.paused && isSuspended(report)) || undefined;
-  if (!report.paused && !suspended) return { ...report, held: ended(held, now) };
   const last = held?.at(-1);
+  // A report is written a moment after the run level that ends a hold has started.
+  const starts = report.levels.map(({ startedAt }) => Date.parse(startedAt ?? ""));
+  const resumedAt = Math.min(now, ...starts.filter((start) => start > Date.parse(last?.from ?? "")));
+  if (!report.paused && !suspended) return { ...report, held: ended(held, resumedAt) };
   if (last && !last.until && last.suspended === suspended) return { ...report, held };
-  const earlier = ended(held, now) ?? [];
+  const earlier = ended(held, resumedAt) ?? [];
   const longest = earlier.toSorted((a, b) => lengthOf(b) - lengthOf(a)).slice(0, maxHolds - 1);
   const kept = earlier.filter((hold) => longest.includes(hold));
   return { ...report, held: [...kept, { from: new Date(now).toISOString(), suspended }] };

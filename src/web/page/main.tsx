@@ -14,7 +14,7 @@ let silenceMs = startTimer();
 let alarm: ReturnType<typeof setTimeout> | undefined;
 
 function staleView({ overview, diagnosis, ...rest }: View, stale: string): View {
-  const summary = "The present state is unknown. Nothing was found wrong when the cluster was last seen.";
+  const summary = "The present state is unknown.";
   return { ...rest, overview: { ...overview, stale }, diagnosis: { ...diagnosis, state: "Unknown", summary } };
 }
 

@@ -16,6 +16,11 @@ test("a pause is recorded from its first report to the first without it", () => 
   ]);
 });
 
+test("a pause ends when the next run level starts", () => {
+  const resumed = report({ levels: [{ startedAt: at(0) }, { startedAt: at(2.5) }, {}] });
+  expect(published(report(), paused, paused, resumed).held).toEqual([{ from: at(1), until: at(2.5) }]);
+});
+
 test("a suspension holds a rollout only when nothing else does", () => {
   const both = report({ verdicts: [suspended, { reason: "JobRunning", holds: "Component" }] });
   expect(published(both, report({ verdicts: [suspended] }), paused).held).toEqual([
