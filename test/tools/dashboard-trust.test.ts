@@ -109,18 +109,18 @@ test("what a ServiceAccount may not read is never shown as absent", async () => 
 test("the timeline shows a pause, and an update that was rolled back", async () => {
   await platform.install(releaseOf("held", "1.0.0", []));
   await platform.succeed("pause", "--reason=freeze", "--before-run-level=20");
-  await platform.restartFrom(releaseOf("held", "1.1.0", []));
+  await platform.restartFrom(releaseOf("held", "1.0.1", []));
   const { page, card } = await open(`--kubeconfig=${platform.cluster.sandbox.kubeconfig}`);
-  await expect.poll(card("Timeline")).toMatch(/Paused\n.*Update to 1\.1\.0, started/s);
+  await expect.poll(card("Timeline")).toMatch(/Paused\n.*Update to 1\.0\.1, started/s);
   await page.setViewportSize({ width: 360, height: 800 });
   expect([await hiddenText(page), await accessibilityProblems(page)]).toEqual([[], []]);
   expect(await platform.run("rollback")).toMatchObject({ code: 0 });
   await expect.poll(async () => (await platform.state()).history).toHaveLength(3);
   await platform.succeed("resume");
   const options = () => page.locator("#timeline option").allInnerTexts();
-  await expect.poll(options).toEqual(["Rollback to 1.0.0", "Update to 1.1.0 (abandoned)", "Install of 1.0.0"]);
-  await page.locator("#timeline select").selectOption("Update to 1.1.0 (abandoned)");
-  await expect.poll(card("Timeline")).toMatch(/Paused\n.*Update to 1\.1\.0 \(abandoned\), started/s);
+  await expect.poll(options).toEqual(["Rollback to 1.0.0", "Update to 1.0.1 (abandoned)", "Install of 1.0.0"]);
+  await page.locator("#timeline select").selectOption("Update to 1.0.1 (abandoned)");
+  await expect.poll(card("Timeline")).toMatch(/Paused\n.*Update to 1\.0\.1 \(abandoned\), started/s);
 });
 
 test("after a restart of the API server, Keelson gets the time to renew its lease, and no more", async () => {

@@ -137,7 +137,8 @@ class SnapshotWatcher {
   }
 
   #schedule(): void {
-    this.#pending ??= setTimeout(() => {
+    if (this.#pending) return;
+    this.#pending = setTimeout(() => {
       this.#pending = undefined;
       if (this.#signal.aborted) return;
       if (this.#hasHeard && this.#knowsRestart) this.#confirm();

@@ -41,7 +41,7 @@ test("an operator of the release whose verdict is on its way is not called an ou
 
 test("every operator's evidence is printed, and the workloads left out are named", () => {
   const names = Array.from({ length: 12 }, (_, index) => `op-${index}`);
-  const workloads = names.flatMap((name) => [..."abcdef"].map((letter) => workload(name, letter)));
+  const workloads = names.flatMap((name) => ["a", "b", "c", "d", "e", "f"].map((letter) => workload(name, letter)));
   const text = diagnosisText(diagnosisOf([...atRest({}), ...names.map(down), ...workloads], "Live"), false);
   for (const name of names)
     expect(text).toContain(`and 2 more not healthy: Deployment ${name}/e, Deployment ${name}/f`);
