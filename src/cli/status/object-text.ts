@@ -10,6 +10,8 @@ import { type Cell, type Colour, oneLine, paint, table } from "../output.ts";
 /** What `keelson status --search TEXT -o json` prints. */
 export type SearchResult = Pick<Overview, "format" | "source" | "takenAt" | "stale" | "version" | "running"> & {
   objects: Omit<PlanObject, "level">[];
+  /** Why objects may be missing. */
+  notice?: string;
 };
 
 const colours: Partial<Record<ObjectState, Colour>> = {
@@ -50,12 +52,12 @@ export function detailText(detail: ObjectDetail): string {
   return [head, ...findings.map((finding) => findingText(finding, takenAt))].join("\n\n");
 }
 
-export function listText({ objects }: SearchResult): string {
+export function listText({ objects, notice }: SearchResult): string {
   const rows = objects.map((object): Cell[] => {
     const { state, namespace = "", name, hook, runLevel = "-", component = "" } = object;
     const stateCell = { text: state, colour: colours[state] ?? "dim" };
     return [stateCell, groupKind(object), namespace, hook ? `${name} (${hook})` : name, runLevel, component];
   });
-  if (rows.length === 0) return "No object matches.";
+  if (rows.length === 0) return notice ? "No object can be shown." : "No object matches.";
   return table(["state", "kind", "namespace", "name", "level", "component"], rows);
 }

@@ -82,7 +82,7 @@ function search(snapshot: Snapshot, query: Query, isWanted: (object: PlanObject)
   const { list, overview, warnings } = read(snapshot);
   const { format, source, takenAt, stale, version, running } = overview;
   const objects = searchObjects(list.objects.filter(isWanted), query).map(({ level: _level, ...object }) => object);
-  const value = { format, source, takenAt, stale, version, running, objects };
+  const value = { format, source, takenAt, stale, version, running, objects, notice: list.notice };
   return { value, text: () => listText(value), warnings };
 }
 

@@ -54,10 +54,14 @@ async function showObjects(
   }
   const print = output && (await documentPrinter(output));
   const { followAnswer } = await import("./follow-objects.ts");
+  let before = "";
   await followAnswer(client, ask, (answer) => {
     printWarnings(answer);
-    if (print) print(answer.value);
-    else console.log(`${answer.text()}\n`);
+    if (print) return print(answer.value);
+    // A table leaves out some of what can change.
+    const text = answer.text();
+    if (text !== before) console.log(`${text}\n`);
+    before = text;
   });
 }
 
