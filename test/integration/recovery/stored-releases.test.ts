@@ -80,8 +80,8 @@ test("after several retargets, each object is repaired to the release that it wa
   await product.expectStored("1.0.6", "1.0.5", ...left);
   await platform.report(product.name, "1.0.6");
   await platform.expectCompleted("1.0.6");
-  await product.expectStored("1.0.6", "1.0.5");
-  await expect.poll(product.storedParts).toHaveLength(2);
+  await product.expectStored("1.0.6", "1.0.5", "1.0.0");
+  await expect.poll(product.storedParts).toHaveLength(3);
 });
 
 test("stored releases and settings are restored as they were last written", async () => {
