@@ -44,12 +44,17 @@ export type ObjectRecord = Readonly<{
 export class ObjectRecords {
   /** By step ID. */
   #records = new Map<string, ObjectRecord>();
+  /** The IDs of the plan's steps that delete their object. */
+  #deletions: string[] = [];
 
   get({ id }: Step): ObjectRecord {
     return this.#records.get(id) ?? {};
   }
 
   planChanged(steps: readonly Step[]): void {
+    // A later plan must not repair what this one was to delete. If the object is still there, it is observed again.
+    for (const id of this.#deletions) this.#update({ id }, { applied: undefined });
+    this.#deletions = steps.filter(({ manifest }) => manifest.delete).map(({ id }) => id);
     this.#records = new Map(steps.map((step) => [step.id, { ...this.get(step), failure: undefined, held: undefined }]));
     for (const step of steps) if (!step.manifest.delete) this.#update(step, { deleted: undefined });
   }
@@ -142,7 +147,7 @@ export class ObjectRecords {
   }
 
   /** A request may end after its step has left the plan, and must not bring the record back. */
-  #update({ id }: Step, change: ObjectRecord): void {
+  #update({ id }: Pick<Step, "id">, change: ObjectRecord): void {
     const record = this.#records.get(id);
     if (record) this.#records.set(id, { ...record, ...change });
   }

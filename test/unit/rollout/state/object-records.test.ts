@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { parseRelease } from "../../../../src/release/format/parse.ts";
 import { buildPlan } from "../../../../src/rollout/plan/plan.ts";
 import { ObjectRecords } from "../../../../src/rollout/state/object-records.ts";
-import { configMap, releaseFiles } from "../../../support/releases.ts";
+import { annotated, configMap, releaseFiles } from "../../../support/releases.ts";
 
 const live = configMap("n", "a");
 const { manifests } = parseRelease(releaseFiles({ version: "1.0.0", files: { "a.yaml": [live] } }), { image: "x" });
@@ -36,4 +36,13 @@ test("a repair is reported once, although both its event and its response end it
   const drift = { change: "Edited" as const, fields: ["data"], managers: ["someone"] };
   records.writeStarted(step, drift, 5);
   expect([records.repaired(step, 6), records.repaired(step, 7)]).toEqual([{ drift, driftedAt: 5 }, undefined]);
+});
+
+test("an object that one plan deletes is new to the next, and so waits for its turn", () => {
+  const records = recordsOfPlan();
+  const deletion = { ...step, manifest: { ...step.manifest, delete: true } };
+  records.planChanged([deletion]);
+  records.observed(deletion, annotated(live, { "keelson.dev/applied": `1:${step.digest}::` }));
+  records.planChanged(steps);
+  expect(records.get(step)).toEqual({});
 });
