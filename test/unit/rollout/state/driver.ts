@@ -66,6 +66,7 @@ export class Driver {
       detector,
       records,
       settings: () => noSettings,
+      suspensions: { covers: () => false },
     });
     this.#watchedKinds.clear();
     this.watchedNames.clear();
