@@ -44,6 +44,8 @@ export function createContext(environment: Environment, seed: number) {
     return undefined;
   });
   const faultLog: string[] = [];
+  const rolledBack = { promise: Promise.resolve(), resolve: () => {} };
+  rolledBack.promise = new Promise((resolve) => (rolledBack.resolve = resolve));
   let turn: Promise<unknown> = Promise.resolve();
 
   return {
@@ -54,6 +56,8 @@ export function createContext(environment: Environment, seed: number) {
     spec,
     rules,
     faultLog,
+    /** Settled when the rollback has completed, or has been given up. */
+    rolledBack,
     processes: new OperatorProcesses(environment, `seed-${seed}`, releaseOf(fixture, oldVersion)),
     controllers: new FakeControllers(environment, fixture),
     note: (text: string) => void faultLog.push(`${new Date().toISOString()} ${text}`),

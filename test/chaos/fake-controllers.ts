@@ -9,6 +9,9 @@ import { jobSucceeded } from "../support/kubernetes.ts";
 
 type Report = { version: string; degraded?: boolean };
 const time = "2026-01-01T00:00:00Z";
+const succeeded = { succeeded: 1, startTime: time, completionTime: time, conditions: jobSucceeded };
+const failure = ["FailureTarget", "Failed"].map((type) => ({ type, status: "True", reason: "BackoffLimitExceeded" }));
+const failed = { failed: 1, startTime: time, conditions: failure };
 
 /** Simulates a release's operators and controllers. Each keeps writing its latest status, even to a recreated object. */
 export class FakeControllers {
@@ -20,6 +23,7 @@ export class FakeControllers {
   /** The contents of the plain Deployment whose pods come up. */
   readonly rollsOut = new Set([oldVersion]);
   jobSucceeds = false;
+  jobFails = false;
   readonly #running: Promise<void>;
 
   constructor(environment: Environment, fixture: Fixture) {
@@ -45,6 +49,10 @@ export class FakeControllers {
     );
   }
 
+  reported(operator: Entry): string | undefined {
+    return this.#reports.get(operator)?.version;
+  }
+
   /** Goes back to the start, in which nothing is reported and only the old content rolls out. */
   reset(): void {
     this.#reports.clear();
@@ -57,7 +65,7 @@ export class FakeControllers {
     await this.#running;
   }
 
-  #live({ ref }: Entry): any {
+  #live({ ref }: Pick<Entry, "ref">): any {
     return this.#caches.get(ref.kind)?.get(ref);
   }
 
@@ -67,7 +75,7 @@ export class FakeControllers {
   }
 
   async #run(): Promise<void> {
-    const { plain, job } = this.#fixture;
+    const { plain, job, hooks } = this.#fixture;
     for (; !this.#stop.signal.aborted; await sleep(50)) {
       for (const [operator, report] of this.#reports) {
         const live = this.#live(operator);
@@ -79,16 +87,14 @@ export class FakeControllers {
         const pods = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
         await this.#setStatus(app, { observedGeneration: generation, ...pods });
       }
-      const running = this.#live(job);
-      if (this.jobSucceeds && running && !running.status.succeeded) {
-        await this.#setStatus(running, {
-          succeeded: 1,
-          startTime: time,
-          completionTime: time,
-          conditions: jobSucceeded,
-        });
-      }
+      if (this.jobSucceeds || this.jobFails) await this.#endJob(job, this.jobFails ? failed : succeeded);
+      for (const hook of hooks) if (this.#live(hook)?.spec.suspend === false) await this.#endJob(hook, succeeded);
     }
+  }
+
+  async #endJob(job: Pick<Entry, "ref">, status: object): Promise<void> {
+    const live = this.#live(job);
+    if (live && !live.status.conditions) await this.#setStatus(live, status);
   }
 
   async #setStatus(live: any, status: any): Promise<void> {

@@ -22,6 +22,17 @@ export type Journal = {
   storeDeleted: boolean;
   /** A server that is killed may not have logged its last answers. */
   logHasGaps: boolean;
+  rollback?: RollbackJournal;
+};
+
+export type RollbackJournal = {
+  requestedAt: number;
+  /** The objects that the update had given its content by then. */
+  updated: Set<Entry>;
+  /** The run levels that the rollback has to wait for, each with the time just before it was let through. */
+  opened: Map<number, number>;
+  /** Of the history before the rollback, newest first. */
+  history: string[];
 };
 
 export type Evidence = Journal & {
@@ -38,14 +49,14 @@ const transitMs = 500;
 /** Nine repairs at once, a few at growing intervals, and some whose answer was lost. */
 const maxRepairsWhileContested = 20;
 
-const succeeded = ({ code }: Write) => code >= 200 && code < 300;
-const writesTo = ({ writes }: Evidence, { ref }: Entry) =>
+export const succeeded = ({ code }: Write) => code >= 200 && code < 300;
+export const writesTo = ({ writes }: Evidence, { ref }: Pick<Entry, "ref">) =>
   writes.filter(({ name, resource }) => name === ref.name && resource === `${ref.kind.toLowerCase()}s`);
-const show = ({ account, verb, resource, name, sentAt }: Write) =>
+export const show = ({ account, verb, resource, name, sentAt }: Write) =>
   `${account} sent ${verb} ${resource}/${name} at ${new Date(sentAt).toISOString()}`;
 
 /** The earliest that a write can have begun. The canary is touched only when no write to it can be under way. */
-function begunAt({ stalls, fixture }: Evidence, { sentAt, name }: Write): number {
+export function begunAt({ stalls, fixture }: Evidence, { sentAt, name }: Write): number {
   const holding = stalls.filter(({ from, to, frozen }) => {
     return from < sentAt && sentAt < to + flushMs && !(frozen && name === fixture.canary.ref.name);
   });
@@ -163,19 +174,17 @@ function* backOff(evidence: Evidence) {
   }
 }
 
+export const payload = (object: any) =>
+  JSON.stringify([
+    object?.metadata.annotations?.[contentMark],
+    object?.data?.value ?? object?.spec?.value ?? object?.spec?.template?.spec.containers[0].env,
+    object?.metadata.deletionTimestamp,
+  ]);
+
+export type FinalState = Journal & Pick<Evidence, "fixture" | "final">;
+
 /** How the objects differ from the new release. */
-export function* differences({
-  fixture,
-  final,
-  disturbed,
-  recordsLost,
-}: Pick<Evidence, "fixture" | "final" | "disturbed" | "recordsLost">) {
-  const payload = (object: any) =>
-    JSON.stringify([
-      object?.metadata.annotations?.[contentMark],
-      object?.data?.value ?? object?.spec?.value ?? object?.spec?.template?.spec.containers[0].env,
-      object?.metadata.deletionTimestamp,
-    ]);
+export function* differences({ fixture, final, disturbed, recordsLost }: FinalState) {
   for (const [entry, live] of final) {
     const { change, at, ref } = entry;
     if (change === "CreateOnly" || entry === fixture.job || (change === "Dropped" && disturbed.has(entry))) continue;
@@ -188,18 +197,10 @@ export function* differences({
   }
 }
 
+/** These hold in whichever direction the cluster moves. */
+export const commonChecks = [needlessWrites, delegation, oneWriter, backOff];
+
 export function violationsIn(evidence: Evidence): string[] {
-  const checks = [
-    order,
-    acceptance,
-    completion,
-    needlessWrites,
-    deletion,
-    delegation,
-    oneWriter,
-    nothingLost,
-    backOff,
-    differences,
-  ];
+  const checks = [order, acceptance, completion, deletion, nothingLost, differences, ...commonChecks];
   return checks.flatMap((check) => [...check(evidence)]);
 }

@@ -21,6 +21,25 @@ const kill: Fault = async (context, random) => {
   await processes.resize();
 };
 
+/** Until the rollback has completed, kills the operator at its first write of each sort to each object, and at some others. */
+export const killAtEachWrite: Fault = async (context, random) => {
+  const { processes, rules, note } = context;
+  const seen = new Set<string>();
+  let replacing: Promise<unknown> | undefined;
+  const rule: Rule = ({ method, path, query }) => {
+    if (method === "GET" || query.has("dryRun") || /\/(leases|events)\b/.test(path) || replacing) return;
+    if (seen.has(`${method} ${path}`) && !random.chance(0.15)) return;
+    seen.add(`${method} ${path}`);
+    note(`killed at ${method} ${path}`);
+    const killed = Promise.all(processes.running.map((operator) => processes.terminate(operator, "SIGKILL")));
+    replacing = killed.then(() => processes.resize()).finally(() => (replacing = undefined));
+  };
+  rules.add(rule);
+  await context.rolledBack.promise;
+  rules.delete(rule);
+  await replacing;
+};
+
 const restart: Fault = ({ processes }) => processes.replace("SIGTERM");
 
 /** The leader wakes to find work waiting, and a standby in its place. */

@@ -11,13 +11,16 @@ export type Change = "Same" | "Changed" | "Added" | "Dropped" | "Pruned" | "Mark
 /** What the update has to get past, in order. */
 export type Gate = "Accepted" | "Alpha" | "Beta" | "Job" | "Rollout";
 export type Entry = { file: string; change: Change; behind: Gate; at: (version: string) => any; ref: any };
+export type HookJob = { version: string; phase: string; body: any; ref: any };
 export type Fixture = ReturnType<typeof fixtureOf>;
 
 export function fixtureOf(seed: number) {
   const random = seededRandom(`${seed}/release`);
   const [main, side, group] = [`main-${seed}`, `side-${seed}`, `s${seed}.chaos.example`];
   const entries: Entry[] = [];
-  const prunes = seed % 2 === 0;
+  const [prunes, rollsBack] = [seed % 2 === 0, seed > 0 && seed % 3 === 0];
+  /** Whether the releases have the policy that `release build` writes, and not upstream's. */
+  const isBuilt = prunes || (rollsBack && seed % 4 === 3);
   function add(file: string, gate: Gate, given: Change, body: (version: string) => object): Entry {
     const [change, behind]: [Change, Gate] = prunes && given === "Dropped" ? ["Pruned", "Rollout"] : [given, gate];
     const at = (version: string) => make.annotated(body(version), { [contentMark]: version });
@@ -50,7 +53,7 @@ export function fixtureOf(seed: number) {
   add("00_base_0", "Accepted", "Changed", bodies.widget(main, "early"));
   add("00_base_1", "Accepted", "Same", () => make.namespace(main));
   const sideNamespace = add("00_base_1", "Accepted", "Same", () => make.namespace(side));
-  const definition = add("00_base_2", "Accepted", "Changed", () => make.crd(group, "Widget"));
+  const definition = add("00_base_2", "Accepted", "Changed", (version) => widgetCrd(group, version));
   const canary = add("00_base_3", "Accepted", "Same", bodies.map(main, "canary"));
   const contested = add("00_base_3", "Accepted", "Same", bodies.map(main, "contested"));
   const shared = add("00_base_3", "Accepted", "Changed", bodies.map(main, "shared"));
@@ -73,7 +76,22 @@ export function fixtureOf(seed: number) {
   const createOnly = add("50_last_2", "Rollout", "CreateOnly", bodies.map(main, "once"));
   const overridden = add("50_last_2", "Rollout", "Overridden", bodies.map(main, "overridden"));
   const named = { sideNamespace, definition, canary, contested, shared, alpha, beta, job, plain, createOnly, obsolete };
-  return { main, side, group, prunes, entries, overridden, ...named };
+  const hook = (name: string, version: string, phase: string): HookJob => {
+    const body = make.annotated(make.job(main, name), { "keelson.dev/hook": phase });
+    return { version, phase, body, ref: refOf(body) };
+  };
+  const hooks = [oldVersion, newVersion].flatMap((version) =>
+    ["pre-upgrade", "pre-rollback", "post-rollback"].map((phase) => hook(`${phase}-${version}`, version, phase)),
+  );
+  const releases = { prunes, isBuilt, rollsBack, entries, hooks: rollsBack ? hooks : [] };
+  return { main, side, group, overridden, ...releases, ...named };
+}
+
+/** The new release adds a field, which a rollback must leave. */
+function widgetCrd(group: string, version: string): object {
+  const crd: any = make.crd(group, "Widget");
+  if (version === newVersion) crd.spec.versions[0].schema.openAPIV3Schema.properties = { added: { type: "string" } };
+  return crd;
 }
 
 function manifestOf({ change, at, ref }: Entry, version: string): object | undefined {
@@ -86,12 +104,14 @@ function manifestOf({ change, at, ref }: Entry, version: string): object | undef
 }
 
 /** Writes the release of one version, and returns its folder. */
-export function releaseOf({ entries, prunes }: Fixture, version: string): string {
+export function releaseOf({ entries, hooks, prunes, isBuilt }: Fixture, version: string): string {
   const files: Record<string, object[]> = {};
   for (const entry of entries) {
     const manifest = manifestOf(entry, version);
     if (manifest) (files[entry.file] ??= []).push(manifest);
   }
-  const policy = { "keelson.dev/policy": "1", "keelson.dev/install": "flat", "keelson.dev/prune": "true" };
-  return make.writeRelease({ version, files, metadata: prunes ? policy : undefined });
+  for (const { body } of hooks.filter((hook) => hook.version === version))
+    (files["0000_20_gamma_2.yaml"] ??= []).push(body);
+  const policy = { "keelson.dev/policy": "1", "keelson.dev/install": "flat", "keelson.dev/prune": String(prunes) };
+  return make.writeRelease({ version, files, metadata: isBuilt ? policy : undefined });
 }

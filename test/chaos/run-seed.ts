@@ -8,7 +8,9 @@ import { clusterFaults } from "./cluster-faults.ts";
 import { seededRandom } from "./random.ts";
 import { type Evidence, violationsIn } from "./invariants.ts";
 import { networkFaults, serverFaults } from "./network-faults.ts";
-import { processFaults } from "./process-faults.ts";
+import { killAtEachWrite, processFaults } from "./process-faults.ts";
+import { rollBack, updatePartly } from "./rollback.ts";
+import { violationsInRollback } from "./rollback-invariants.ts";
 import { updateAndRestore } from "./restore.ts";
 import { retryRequest, leaseRef, type Environment, storedParts } from "./environment.ts";
 import { type Fault, type Context, createContext } from "./context.ts";
@@ -18,14 +20,22 @@ import { takeWrites, type Write } from "./writes.ts";
 export type Outcome = { faults: string[]; violations: string[]; evidence?: Evidence };
 type Lane = { faults: Record<string, Fault>; max: number };
 
+/** One in three of the seeds that roll back: 3, 12, 21 and so on. */
+const killsAtEachWrite = (seed: number) => seed % 9 === 3;
+
+type Phase = "install" | "update" | "rollback";
+
 /** Faults of one lane follow one another. The lanes run side by side, and beside the scenario. */
-function lanesOf(seed: number, phase: "install" | "update"): Lane[] {
+function lanesOf(seed: number, phase: Phase): Lane[] {
   const max = phase === "install" ? 1 : 3;
   const hasRestart = seededRandom(`${seed}/${phase}/servers`).chance(0.12);
+  // The operator then runs from the new release's folder, so the old release is in the store alone.
+  const { deleteStore: _store, deleteOwnNamespace: _namespace, ...keepingStore } = clusterFaults;
+  if (phase === "rollback" && killsAtEachWrite(seed)) return [{ faults: { killAtEachWrite }, max: 1 }];
   return [
     { faults: processFaults, max: Math.min(max, 2) },
     { faults: networkFaults, max },
-    { faults: clusterFaults, max },
+    { faults: phase === "rollback" ? keepingStore : clusterFaults, max },
     ...(hasRestart ? [{ faults: serverFaults, max: 1 }] : []),
   ];
 }
@@ -36,13 +46,14 @@ export async function runSeed(environment: Environment, seed: number, keepIn: st
   const { processes, controllers, fixture, journal } = context;
   const outcome: Outcome = { faults: [], violations: [] };
 
-  async function withFaults(phase: "install" | "update", scenario: Promise<void>): Promise<void> {
+  async function withFaults(phase: Phase, scenario: Promise<void>): Promise<void> {
     const lanes = lanesOf(seed, phase).map(async ({ faults, max }, lane) => {
       const random = seededRandom(`${seed}/${phase}/${lane}`);
       if (phase === "install") await processes.leader();
       for (let count = random.between(1, max); count > 0; count--) {
-        await sleep(random.between(0, phase === "install" ? 500 : 2500));
+        const delayMs = random.between(0, phase === "install" ? 500 : 2500);
         const [name, fault] = random.pick(Object.entries(faults));
+        if (fault !== killAtEachWrite) await sleep(delayMs);
         outcome.faults.push(name);
         context.note(`${name} begins`);
         await fault(context, random);
@@ -56,12 +67,17 @@ export async function runSeed(environment: Environment, seed: number, keepIn: st
   const writes: Write[] = [];
   try {
     await withFaults("install", install(context));
-    const random = seededRandom(`${seed}/restore`);
-    if (random.chance(0.12)) {
-      outcome.faults.push("restoreEtcd");
-      writes.push(...(await updateAndRestore(context, random.chance(0.5))));
+    const [random, story] = [seededRandom(`${seed}/restore`), seededRandom(`${seed}/story`)];
+    if (fixture.rollsBack) {
+      await updatePartly(context, story, outcome.faults);
+      await withFaults("rollback", rollBack(context, story));
+    } else {
+      if (random.chance(0.12)) {
+        outcome.faults.push("restoreEtcd");
+        writes.push(...(await updateAndRestore(context, random.chance(0.5))));
+      }
+      await withFaults("update", update(context, story, outcome.faults));
     }
-    await withFaults("update", update(context, seededRandom(`${seed}/story`), outcome.faults));
     await restartWhenConverged(context);
   } catch (error) {
     console.error(`seed ${seed}: ${messageOf(error)}`);
@@ -77,7 +93,8 @@ export async function runSeed(environment: Environment, seed: number, keepIn: st
   ];
   writes.push(...takeWrites(environment.auditLog));
   outcome.evidence = { ...journal, fixture, writes, final, clusterVersion };
-  outcome.violations.push(...processes.crashes, ...violationsIn(outcome.evidence));
+  const check = fixture.rollsBack ? violationsInRollback : violationsIn;
+  outcome.violations.push(...processes.crashes, ...check(outcome.evidence));
   if (outcome.violations.length > 0)
     keep(join(keepIn, `seed-${seed}`), {
       "faults.log": context.faultLog,
@@ -95,7 +112,7 @@ function keep(dir: string, files: Record<string, string[]>): void {
 }
 
 async function cleanUp({ environment: { admin }, fixture }: Context): Promise<void> {
-  const objects = fixture.entries.map(({ ref }) => ref).toReversed();
+  const objects = [...fixture.entries, ...fixture.hooks].map(({ ref }) => ref).toReversed();
   const service = { ...kinds.apiService, name: `v1.${fixture.group}` };
   for (const ref of [clusterVersionRef, releaseStateRef, leaseRef, ...objects, service]) await admin.delete(ref);
   for (const part of (await admin.list(storedParts)).items) await admin.delete(refOf(part));

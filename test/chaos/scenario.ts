@@ -8,6 +8,7 @@ import type { Rule } from "../support/fault-proxy.ts";
 import { contentMark, type Entry, type Gate, newVersion, oldVersion, releaseOf } from "./releases.ts";
 import type { Random } from "./random.ts";
 import { differences } from "./invariants.ts";
+import { differencesAfterRollback } from "./rollback-invariants.ts";
 import { retryRequest, storedParts, until } from "./environment.ts";
 import type { Context } from "./context.ts";
 import { stateFaults } from "./state-faults.ts";
@@ -150,21 +151,23 @@ export async function readObjects({ environment, fixture }: Context): Promise<Ma
 /** The canary's repair shows that the new process has looked at the cluster. */
 export async function restartWhenConverged(context: Context): Promise<void> {
   const { environment, fixture, processes, journal } = context;
+  const [current, left] = fixture.rollsBack ? [oldVersion, newVersion] : [newVersion, oldVersion];
+  const compare = fixture.rollsBack ? differencesAfterRollback : differences;
   const isConverged = async () => {
-    const [difference] = differences({ ...journal, fixture, final: await readObjects(context) });
+    const [difference] = compare({ ...journal, fixture, final: await readObjects(context) });
     if (difference) throw new Error(difference);
     const [{ rollout, stored, problems }, { conditions, history }] = [
       await environment.state(),
       await environment.clusterVersion(),
     ];
-    // The old release is gone for good if no process had it in memory. That is reported, and an administrator gives it up.
+    // The other release is gone for good if no process had it in memory. That is reported, and an administrator gives it up.
     if (journal.storeDeleted && problems?.some(({ reason }: any) => reason === "StoredReleaseLost"))
       await environment.admin.patch(releaseStateRef, {
-        metadata: { annotations: { "keelson.dev/forget": oldVersion } },
+        metadata: { annotations: { "keelson.dev/forget": left } },
       });
     const troubled = conditions.some(({ type, status }: any) => type === "Failing" && status !== "False");
     const isStored =
-      stored[0]?.version === newVersion && (await environment.admin.list(storedParts)).items.length === stored.length;
+      stored[0]?.version === current && (await environment.admin.list(storedParts)).items.length === stored.length;
     return rollout.mode === "Reconciling" && rollout.verdicts.length === 0 && !troubled && history && isStored;
   };
   let convergedFor = 0;
