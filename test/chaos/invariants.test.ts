@@ -1,23 +1,14 @@
 import { expect, test } from "vitest";
 import { fixtureOf, type Entry, newVersion, oldVersion } from "./releases.ts";
 import { type Evidence, violationsIn } from "./invariants.ts";
+import { addOthersFields, renewals, request, status, write } from "./sample-writes.ts";
 import { trendOf } from "./soak.ts";
 import type { Write } from "./writes.ts";
 
 const fixture = fixtureOf(1);
 const named = (name: string) => fixture.entries.find(({ ref }) => ref.name === name)!;
 const history = [newVersion, oldVersion].map((version) => ({ version, state: "Completed", startedTime: "then" }));
-const second = 1000;
 const changed = fixture.entries.filter((one) => ["Changed", "Added"].includes(one.change) && one !== fixture.job);
-
-function request(at: number, resource: string, name: string, more: Partial<Write> = {}): Write {
-  const times = { sentAt: at * second, answeredAt: at * second + 5 };
-  return { account: "leader", verb: "patch", resource, name, code: 200, ...times, ...more };
-}
-const write = (at: number, { ref }: Entry, more?: Partial<Write>) =>
-  request(at, `${ref.kind.toLowerCase()}s`, ref.name, more);
-const status = (at: number, entries: object[]) =>
-  request(at, "clusterversions", "version", { subresource: "status", body: { status: { history: entries } } });
 
 /** A run with no fault. The lease is renewed for 100 s, the gates open at 20 to 60 s, and the cluster has converged from 80 s. */
 function cleanRun(): Evidence {
@@ -27,14 +18,9 @@ function cleanRun(): Evidence {
       return [entry, ["Marked", "Overridden"].includes(entry.change) ? undefined : entry.at(version)];
     }),
   );
-  const shared = final.get(fixture.shared);
-  shared.metadata.labels = { neighbour: "yes" };
-  shared.metadata.annotations.neighbour = shared.data.neighbour = "yes";
-  final.get(fixture.createOnly).data.value = "edited";
-  const renewal = (_: unknown, at: number) =>
-    request(at, "leases", "version", { body: { spec: { holderIdentity: "x", leaseDurationSeconds: 5 } } });
+  addOthersFields(fixture, final);
   const writes = [
-    ...Array.from({ length: 100 }, renewal),
+    ...renewals,
     status(22, [{ ...history[0], state: "Partial" }, history[1]]),
     write(41, fixture.job, { content: newVersion, code: 201 }),
     ...changed.map((entry) => write(61, entry, { content: newVersion })),
