@@ -29,6 +29,8 @@ export type RollbackJournal = {
   requestedAt: number;
   /** The objects that the update had given its content by then. */
   updated: Set<Entry>;
+  /** Whether the update had begun the run level of the hooks. */
+  reachedHooks: boolean;
   /** The run levels that the rollback has to wait for, each with the time just before it was let through. */
   opened: Map<number, number>;
   /** Of the history before the rollback, newest first. */

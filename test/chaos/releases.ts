@@ -90,7 +90,9 @@ export function fixtureOf(seed: number) {
 /** The new release adds a field, which a rollback must leave. */
 function widgetCrd(group: string, version: string): object {
   const crd: any = make.crd(group, "Widget");
-  if (version === newVersion) crd.spec.versions[0].schema.openAPIV3Schema.properties = { added: { type: "string" } };
+  const { schema } = crd.spec.versions[0];
+  const added = version === newVersion && { added: { type: "string" } };
+  schema.openAPIV3Schema = { type: "object", properties: { spec: schema.openAPIV3Schema, ...added } };
   return crd;
 }
 

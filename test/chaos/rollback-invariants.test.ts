@@ -33,6 +33,7 @@ function runWith(...more: Write[]): Evidence {
   const rollback = {
     requestedAt: 20_000,
     updated: new Set([named("last"), fixture.shared, fixture.job]),
+    reachedHooks: true,
     opened: new Map([[40, 30_000]]),
     history: [`${newVersion} Completed`, `${oldVersion} Completed`],
   };

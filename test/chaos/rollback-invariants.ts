@@ -54,11 +54,11 @@ function* deletion(evidence: Evidence, { requestedAt }: RollbackJournal) {
 
 const isOfNewRelease = ({ version }: { version: string }) => version === newVersion;
 
-/** Only the rollback hooks of the release that is returned to run, and each once. */
-function* jobs(evidence: Evidence, { requestedAt }: RollbackJournal) {
+/** Only the rollback hooks of the release that is returned to run, once, and only if the update got to them. */
+function* jobs(evidence: Evidence, { requestedAt, reachedHooks }: RollbackJournal) {
   const { fixture, recordsLost, logHasGaps } = evidence;
   for (const job of [fixture.job, ...fixture.hooks]) {
-    const isDue = "phase" in job && job.phase.endsWith("rollback") && !isOfNewRelease(job);
+    const isDue = reachedHooks && "phase" in job && job.phase.endsWith("rollback") && !isOfNewRelease(job);
     const runs = writesTo(evidence, job).filter(({ code }) => code === 201);
     const inRollback = runs.filter(({ sentAt }) => sentAt > requestedAt);
     if (isDue && inRollback.length === 0 && !logHasGaps) yield `hooks: ${job.ref.name} did not run`;

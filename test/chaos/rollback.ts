@@ -8,10 +8,13 @@ import { completed, readObjects } from "./scenario.ts";
 
 const stops = ["Alpha", "Beta", "JobRunning", "JobFailed", "Rollout", "Completed"] as const;
 
-/** Without faults. The new release comes from the operator's own folder, which leaves the old one only in the store. */
-export async function updatePartly(context: Context, random: Random, chosen: string[]): Promise<void> {
+/**
+ * Without faults. The new release comes from the operator's own folder, which leaves the old one only in the store.
+ * With `isFar`, the update gets past the hooks, so that the rollback has every sort of write to make.
+ */
+export async function updatePartly(context: Context, random: Random, chosen: string[], isFar: boolean): Promise<void> {
   const { environment, fixture, controllers, processes } = context;
-  const stop = random.pick([...stops]);
+  const stop = random.pick(stops.slice(isFar ? stops.indexOf("JobRunning") : 0));
   const passes = (gate: (typeof stops)[number]) => stops.indexOf(gate) < stops.indexOf(stop);
   chosen.push(`rollBackFrom${stop}`);
   await until("1.0.0 to be stored", async () => (await environment.state()).stored[0].version === oldVersion);
@@ -63,7 +66,7 @@ async function requestAndOpenGates(context: Context, random: Random): Promise<vo
 
   context.note("requesting the rollback");
   const states = history.map(({ version, state }: any) => `${version} ${state}`);
-  journal.rollback = { requestedAt: Date.now(), updated, opened, history: states };
+  journal.rollback = { requestedAt: Date.now(), updated, reachedHooks: reportsNew(alpha), opened, history: states };
   context.spec.desiredUpdate = { image: history[1].image, version: oldVersion };
   await context.applySpec();
   // A Job that the update left running ends in its own time.

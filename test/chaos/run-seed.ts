@@ -69,7 +69,7 @@ export async function runSeed(environment: Environment, seed: number, keepIn: st
     await withFaults("install", install(context));
     const [random, story] = [seededRandom(`${seed}/restore`), seededRandom(`${seed}/story`)];
     if (fixture.rollsBack) {
-      await updatePartly(context, story, outcome.faults);
+      await updatePartly(context, story, outcome.faults, killsAtEachWrite(seed));
       await withFaults("rollback", rollBack(context, story));
     } else {
       if (random.chance(0.12)) {
