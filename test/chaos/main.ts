@@ -19,7 +19,7 @@ function atLeastOne(text: string): number {
 
 const options = program
   .name("npm run chaos --")
-  .description("Install and update a small release under seeded faults, and check the invariants.")
+  .description("Install, update and roll back a small release under seeded faults, and check the invariants.")
   .option("--seeds <A-B>", "the seeds to run (default: 1-3)", range)
   .option("--jobs <count>", "how many control planes run seeds side by side", atLeastOne, 1)
   .option("--soak <minutes>", "instead, churn for this long, and fail unless memory stays flat", atLeastOne)

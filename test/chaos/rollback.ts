@@ -20,11 +20,12 @@ export async function updatePartly(context: Context, random: Random, chosen: str
   await until("1.0.0 to be stored", async () => (await environment.state()).stored[0].version === oldVersion);
   processes.folder = releaseOf(fixture, newVersion);
   await processes.replace("SIGTERM");
-  const waitsFor = ({ ref }: Entry, state = "Waiting") =>
-    until(`the update to stop at ${ref.name}`, async () => {
+  async function waitsFor({ ref }: Entry, state = "Waiting"): Promise<void> {
+    await until(`the update to stop at ${ref.name}`, async () => {
       const { version, verdicts } = (await environment.state()).rollout;
       return version === newVersion && verdicts.some((one: any) => one.object.name === ref.name && one.state === state);
     });
+  }
 
   await waitsFor(fixture.alpha);
   if (!passes("Alpha")) return;
@@ -35,7 +36,7 @@ export async function updatePartly(context: Context, random: Random, chosen: str
   await waitsFor(fixture.job);
   if (!passes("JobRunning")) return;
   controllers[passes("JobFailed") ? "jobSucceeds" : "jobFails"] = true;
-  if (!passes("JobFailed")) return void (await waitsFor(fixture.job, "Failed"));
+  if (!passes("JobFailed")) return waitsFor(fixture.job, "Failed");
   await waitsFor(fixture.plain);
   if (!passes("Rollout")) return;
   controllers.rollsOut.add(newVersion);
