@@ -23,6 +23,9 @@ export type QueueOptions = {
   budget?: RetryBudget;
 };
 
+/** Conflicts and brief outages are routine, so work is reported as failing only after more failures than this. */
+export const maxQuietFailures = 2;
+
 /** Node.js fires a timer with a longer delay immediately. */
 export const maxTimerMs = 2 ** 31 - 1;
 

@@ -1,13 +1,11 @@
 import { sameJson } from "../api/json.ts";
-import { type HelmComponent, notObservedReason } from "../api/release-state.ts";
-import { messageOf } from "../api/text.ts";
+import type { HelmComponent } from "../api/release-state.ts";
 import { unsurveyedManifests } from "../desired/helm.ts";
 import type { DesiredState } from "../desired/state.ts";
-import { WorkQueue } from "../kube/queue.ts";
+import type { WorkQueue } from "../kube/queue.ts";
 import type { OperatorContext } from "./context.ts";
 import type { StatusStore } from "./status/store.ts";
-
-const failuresBeforeReport = 3;
+import { surveyQueue } from "./survey-queue.ts";
 
 const isSameRollout = (a: DesiredState, b: DesiredState): boolean =>
   a.rolloutId === b.rolloutId && a.selected === b.selected;
@@ -19,7 +17,8 @@ export class HelmSurvey {
   #wanted: DesiredState | undefined;
   #surveyed: DesiredState | undefined;
 
-  constructor({ client, inputs, log, enqueue }: OperatorContext, saved: readonly HelmComponent[], status: StatusStore) {
+  constructor(context: OperatorContext, saved: readonly HelmComponent[], status: StatusStore) {
+    const { client, log, enqueue } = context;
     this.#found = saved;
     const run = async (): Promise<void> => {
       const desired = this.#wanted;
@@ -33,17 +32,7 @@ export class HelmSurvey {
       this.#surveyed = desired;
       enqueue("now");
     };
-    this.#queue = new WorkQueue({
-      run,
-      budget: client.budget,
-      onFailure: (_key, { error, failures }) => {
-        log.warn({ error: messageOf(error) }, "cannot read Helm's records; retrying");
-        if (failures < failuresBeforeReport) return;
-        // No other status is written until the rollout has its plan.
-        const message = `The rollout cannot start until it is known what Helm has installed: ${messageOf(error)}`;
-        status.markNotObserved(inputs.objects.clusterVersion, { reason: notObservedReason, message }).catch(() => {});
-      },
-    });
+    this.#queue = surveyQueue(context, status, "what Helm has installed", run);
   }
 
   get saved(): { fromHelm: HelmComponent[] | undefined } {

@@ -46,17 +46,11 @@ export class ClusterVersionReconciler {
   }
 
   async stop(): Promise<void> {
-    const { rollout, releases, spec, updates, preflight, images, values, helm, surveyor, pods, notifier, status } =
-      this.parts;
     this.#isStopped = true;
     this.#unsubscribe();
-    await Promise.all(
-      [rollout, releases, spec, updates, preflight, images, values, helm, surveyor, pods, notifier].map((part) =>
-        part.stop(),
-      ),
-    );
+    await Promise.all(Object.values(this.parts).flatMap((part) => ("stop" in part ? [part.stop()] : [])));
     // Save finished Jobs and stored releases: they cannot be recomputed.
-    if (this.#context.inputs.get("state")) await status.save();
+    if (this.#context.inputs.get("state")) await this.parts.status.save();
   }
 
   async #handOver(

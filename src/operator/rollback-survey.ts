@@ -1,12 +1,10 @@
-import { notObservedReason, type RollbackSurvey } from "../api/release-state.ts";
-import { messageOf } from "../api/text.ts";
+import type { RollbackSurvey } from "../api/release-state.ts";
 import type { DesiredState } from "../desired/state.ts";
-import { WorkQueue } from "../kube/queue.ts";
+import type { WorkQueue } from "../kube/queue.ts";
 import type { ReadEarlier } from "../rollout/prune/recover.ts";
 import type { OperatorContext } from "./context.ts";
 import type { StatusStore } from "./status/store.ts";
-
-const failuresBeforeReport = 3;
+import { surveyQueue } from "./survey-queue.ts";
 
 /** Before a rollback starts, puts on record what it has to undo. */
 export class RollbackSurveyor {
@@ -16,7 +14,7 @@ export class RollbackSurveyor {
   #wanted: DesiredState | undefined;
 
   constructor(context: OperatorContext, status: StatusStore, readEarlier: ReadEarlier) {
-    const { client, inputs, log, enqueue, options } = context;
+    const { client, enqueue, options } = context;
     this.#found = status.status.rollbackSurvey;
     const run = async (): Promise<void> => {
       const desired = this.#wanted;
@@ -31,16 +29,7 @@ export class RollbackSurveyor {
       this.#isSaved = true;
       enqueue("now");
     };
-    this.#queue = new WorkQueue({
-      run,
-      budget: client.budget,
-      onFailure: (_key, { error, failures }) => {
-        log.warn({ error: messageOf(error) }, "cannot read what the rollback has to undo; retrying");
-        if (failures < failuresBeforeReport) return;
-        const message = `The rollback cannot start until it is known what it has to undo: ${messageOf(error)}`;
-        status.markNotObserved(inputs.objects.clusterVersion, { reason: notObservedReason, message }).catch(() => {});
-      },
-    });
+    this.#queue = surveyQueue(context, status, "what the rollback has to undo", run);
   }
 
   get saved(): { rollbackSurvey: RollbackSurvey | undefined } {

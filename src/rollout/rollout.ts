@@ -7,7 +7,7 @@ import { isOutage, sleep } from "../kube/backoff.ts";
 import { monotonicNow } from "../kube/clock.ts";
 import { crdName, type CrdWatch } from "../kube/crd-watch.ts";
 import { FailureLog } from "../kube/failure-log.ts";
-import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
+import { maxQuietFailures, type QueueFailure, WorkQueue } from "../kube/queue.ts";
 import { withhold } from "../release/values/withhold.ts";
 import type { ActionContext } from "./apply/context.ts";
 import { finishRepair, runAction } from "./apply/executor.ts";
@@ -52,8 +52,6 @@ export type RolloutOptions = Omit<
 /** More workers only make each write slower, and with it the longest chain. */
 const concurrency = 8;
 const repairPriority = 1_000_000;
-/** Conflicts and brief outages are routine, so a write is reported only after more failures than this. */
-const maxQuietFailures = 2;
 /** If more objects than this are failing, each is reported at once, because its retries are far apart. */
 const maxQuietKeys = 30;
 /** How long a write waits for the exemptions that it added to come back as settings. */

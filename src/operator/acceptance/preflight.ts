@@ -3,7 +3,7 @@ import { messageOf } from "../../api/text.ts";
 import { withHelm } from "../../desired/helm.ts";
 import { type SelectedRelease, selectRelease } from "../../desired/selection.ts";
 import { type DesiredState, desiredStateOf, nextRolloutId } from "../../desired/state.ts";
-import { WorkQueue } from "../../kube/queue.ts";
+import { maxQuietFailures, WorkQueue } from "../../kube/queue.ts";
 import type { Release } from "../../release/format/release.ts";
 import { planFor } from "../../rollout/plan/plan.ts";
 import type { Preview, PreviewOptions } from "../../rollout/preview/preview.ts";
@@ -25,7 +25,6 @@ export type PreflightResult = { request: PreflightRequest; findings?: Findings }
 
 /** No event shows that a dry run would now end differently, so checks are repeated. */
 const repeatMs = { Everything: 10 * 60_000, DataLoss: 30_000 };
-const failuresBeforeReport = 3;
 
 type Known = { cluster: ClusterState; releases: { cache: CachedReleases }; now: number };
 
@@ -80,7 +79,7 @@ export class Preflight {
       budget: context.client.budget,
       onFailure: (_key, { error, failures }) => {
         context.log.warn({ error: messageOf(error) }, "cannot check the requested update; retrying");
-        if (!this.#check || failures < failuresBeforeReport) return;
+        if (!this.#check || failures <= maxQuietFailures) return;
         this.#check.findings = { blockers: [], gaps: [], losses: [], error: messageOf(error) };
         context.enqueue("now");
       },

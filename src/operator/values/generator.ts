@@ -3,7 +3,7 @@ import { messageOf } from "../../api/text.ts";
 import type { SelectedRelease } from "../../desired/selection.ts";
 import type { AcceptedValues } from "../../desired/values/accepted.ts";
 import type { GeneratedValues } from "../../desired/values/generate.ts";
-import { WorkQueue } from "../../kube/queue.ts";
+import { maxQuietFailures, WorkQueue } from "../../kube/queue.ts";
 import type { Declarations } from "../../release/values/declarations.ts";
 import type { ParameterValue } from "../../release/values/parameters.ts";
 import type { OperatorContext } from "../context.ts";
@@ -19,7 +19,6 @@ export type GenerationRequest = {
 /** `error` is set if it keeps failing. */
 export type Generation = { request: GenerationRequest; result?: GeneratedValues; error?: string };
 
-const failuresBeforeReport = 3;
 /** Certificates with a very short life must not be renewed in a tight loop. */
 const minValidMs = 1_000;
 
@@ -49,7 +48,7 @@ export class Generator {
       onFailure: (id, { error, failures }) => {
         context.log.warn({ error: messageOf(error) }, "cannot generate values; retrying");
         const generation = this.#generations.get(id);
-        if (!generation || generation.error || failures < failuresBeforeReport) return;
+        if (!generation || generation.error || failures <= maxQuietFailures) return;
         this.#generations.set(id, { request: generation.request, error: messageOf(error) });
         context.enqueue("now");
       },

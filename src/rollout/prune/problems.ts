@@ -3,14 +3,12 @@ import { objectKey, type ObjectRef } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
 import { suspendedReason } from "../../api/suspensions.ts";
 import { messageOf, truncate } from "../../api/text.ts";
+import { maxQuietFailures } from "../../kube/queue.ts";
 import { shortGraceMs } from "../readiness/verdict.ts";
 import { exemptCommand } from "../remedies.ts";
 import { type Entry, keyOf } from "./record.ts";
 
 export const pruneReasons = { failed: "PruneFailed", waiting: "PruneWaiting" } as const;
-
-/** Conflicts and brief outages are routine, so a deletion is reported only after more failures than this. */
-const maxQuietFailures = 2;
 
 /** Without `error`, the object is terminating. */
 type Problem = { ref: ObjectRef; since: number; failures: number; error?: unknown };
