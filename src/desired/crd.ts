@@ -1,30 +1,45 @@
 // What a rollback leaves in a CRD. The server drops the data of any field that a schema lacks, at the next write.
-import { isJsonObject, type Json, type JsonObject, objectsAt, sameJson, stringAt, valueAt } from "../api/json.ts";
+import { shortHash } from "../api/hash.ts";
+import {
+  canonicalJson,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  objectsAt,
+  sameJson,
+  stringAt,
+  valueAt,
+} from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { DesiredObject } from "./object.ts";
-import { stampOf } from "./stamp.ts";
+import { fieldManager, stampOf } from "./stamp.ts";
 
-/** On a CRD that has more than its manifest. The value is that manifest's digest. */
+/** On a CRD that has more than its manifest. The value is a format, a colon, and a hash of that manifest's versions. */
 export const retainedAnnotation = "keelson.dev/retained";
+const markFormat = "1:";
 
 const preservesUnknown = "x-kubernetes-preserve-unknown-fields";
 
 /** Whether a write must start from the whole object. Its metadata is enough to tell. */
-export function mayRetain(live: KubeObject, isRollback: boolean): boolean {
-  return isKind(live, kinds.crd) && (isRollback || live.metadata.annotations?.[retainedAnnotation] !== undefined);
+export function mayRetain({ stamp }: DesiredObject, live: KubeObject, isRollback: boolean): boolean {
+  const isMarked = live.metadata.annotations?.[retainedAnnotation] !== undefined;
+  return isKind(live, kinds.crd) && (isRollback || isMarked || stampOf(live)?.digest === stamp.digest);
 }
 
 /**
  * Adds the stored versions and the fields that `live`, the whole object, has and the manifest lacks. A rollback begins
- * that, and it lasts while the manifest stays the same. A later manifest decides the fields, but cannot drop a stored version.
+ * that, and it lasts while the manifest's versions stay the same. Later ones decide the fields, but cannot drop a stored version.
  */
 export function withRetained(desired: DesiredObject, live: KubeObject, isRollback: boolean): DesiredObject {
   const { body, stamp } = desired;
-  if (!mayRetain(live, isRollback) || !isJsonObject(body["spec"])) return desired;
-  const mark = live.metadata.annotations?.[retainedAnnotation];
-  const keepsFields = mark === stamp.digest || (isRollback && stampOf(live)?.digest !== stamp.digest);
-  if (!keepsFields && mark === undefined) return desired;
+  if (!mayRetain(desired, live, isRollback) || !isJsonObject(body["spec"])) return desired;
+  const mark = markFormat + shortHash(canonicalJson(objectsAt(body, "spec", "versions")));
+  const found = live.metadata.annotations?.[retainedAnnotation];
+  const isMarked = found !== undefined && (found === mark || !found.startsWith(markFormat));
+  // Someone may have removed the annotation. The versions are then still as Keelson wrote them for this manifest.
+  const keepsFields = isMarked || (stampOf(live)?.digest === stamp.digest ? ownsVersions(live) : isRollback);
+  if (!keepsFields && found === undefined) return desired;
 
   const [stated, present] = [objectsAt(body, "spec", "versions"), objectsAt(live, "spec", "versions")];
   const stored = [valueAt(live, "status", "storedVersions")].flat();
@@ -47,7 +62,7 @@ export function withRetained(desired: DesiredObject, live: KubeObject, isRollbac
   const spec = { ...body["spec"], versions, ...(conversion && { conversion: valueAt(live, "spec", "conversion") }) };
   const metadata = {
     ...body.metadata,
-    annotations: { ...body.metadata.annotations, [retainedAnnotation]: stamp.digest },
+    annotations: { ...body.metadata.annotations, [retainedAnnotation]: mark },
   };
   return {
     ...desired,
@@ -57,6 +72,13 @@ export function withRetained(desired: DesiredObject, live: KubeObject, isRollbac
 }
 
 const nameOf = (version: JsonObject): string => stringAt(version, "name") ?? "";
+
+/** The list is atomic, so whoever changes any of it takes all of it. */
+function ownsVersions(crd: KubeObject): boolean {
+  return objectsAt(crd, "metadata", "managedFields").some(
+    (entry) => entry["manager"] === fieldManager && valueAt(entry, "fieldsV1", "f:spec", "f:versions"),
+  );
+}
 
 function hasConversionWebhook(crd: KubeObject): boolean {
   return stringAt(crd, "spec", "conversion", "strategy") === "Webhook";

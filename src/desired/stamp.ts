@@ -1,6 +1,7 @@
 // The label and annotations that Keelson puts on the objects that it writes.
 import type { KubeObject } from "../api/object.ts";
 
+export const fieldManager = "keelson";
 /** On every object that Keelson writes, so that it can watch those alone. */
 export const managedLabel = "keelson.dev/managed";
 export const stampAnnotation = "keelson.dev/applied";

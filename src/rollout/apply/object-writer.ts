@@ -95,7 +95,7 @@ async function createOrUpdate(write: Write, seen: KubeObject | undefined): Promi
   const triesApply = mayApply(step, manifest) && !write.repair?.byValue && !records.mayHaveLostExemptions(step);
   const { isRollback } = write.plan.policy;
   const quick = seen
-    ? triesApply && !mayRetain(seen, isRollback) && (await applierFor(write).applyIfEnough(seen))
+    ? triesApply && !mayRetain(write.desired, seen, isRollback) && (await applierFor(write).applyIfEnough(seen))
     : !likelyExists && (await create(write));
   if (quick) return quick;
   const live = await client.get(write.ref);

@@ -67,7 +67,15 @@ test("a stored version stays the storage version, with the webhook that converts
   const live = definition([version("v1", false), version("v2", true)], { conversion });
   const desired = desiredOf(definition([version("v1", true)], { conversion: { strategy: "None" } }));
   expect(withRetained(desired, liveOf(live, ["v1", "v2"]), true)).toMatchObject({
-    body: annotated(live, { [retainedAnnotation]: "old" }),
+    body: annotated(live, { [retainedAnnotation]: expect.stringMatching(/^1:\w{16}$/) }),
     retained: { versions: ["v2"], fields: [], conversion: true },
   });
+});
+
+test("retained fields outlast a manifest with the same versions, and a mark of a later format", () => {
+  const desired = desiredOf(definition([version("v1", true)]));
+  const { body } = withRetained(desired, liveOf(definition([version("v1", true, struct({ a: text, b: text }))])), true);
+  const relabelled = { ...desired, stamp: { digest: "next" } };
+  for (const live of [body, annotated(body, { [retainedAnnotation]: "2:x" })])
+    expect(withRetained(relabelled, liveOf(live, ["v1"], "old"), false).retained?.fields).toEqual(["v1.spec.b"]);
 });

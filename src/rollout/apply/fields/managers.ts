@@ -2,9 +2,8 @@
 import type { JsonObject } from "../../../api/json.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../../../api/object.ts";
 import { contains, type Member, membersOf, toFieldSet } from "../../../kube/fields.ts";
-import { managedLabel, stampOf } from "../../../desired/stamp.ts";
+import { fieldManager, managedLabel, stampOf } from "../../../desired/stamp.ts";
 
-export const fieldManager = "keelson";
 /** The manager for values that Keelson only carries over for others. It counts as a controller, so they are kept. */
 export const preservingManager = "keelson-preserved";
 /** On an apply to an object with no `managedFields`, the server gives the existing fields to this manager. */

@@ -7,11 +7,11 @@ import { type Member, membersOf, toFieldSet } from "../../../kube/fields.ts";
 import { type DesiredObject, isCustomResource } from "../../../desired/object.ts";
 import { isEnforced } from "../../../desired/field-rules.ts";
 import { childField, hasParts, rootField } from "../../../desired/field.ts";
-import { fieldManager, hasWipedManagedFields, managerKind, fieldSetsOf } from "./managers.ts";
+import { hasWipedManagedFields, managerKind, fieldSetsOf } from "./managers.ts";
 import { type KeepUnowned, merge } from "./merge.ts";
 import { withoutUnwantedOwners } from "./owner-references.ts";
 import { mayKeep, othersField, ownershipOf } from "./ownership.ts";
-import { holdsOtherManifest, stampOf } from "../../../desired/stamp.ts";
+import { fieldManager, holdsOtherManifest, stampOf } from "../../../desired/stamp.ts";
 
 /**
  * The object to store in place of `live`, with its `resourceVersion`: the manifest, plus the fields that others decide.

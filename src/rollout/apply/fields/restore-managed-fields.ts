@@ -8,7 +8,8 @@ import { type DesiredObject, encodeStringData, isCustomResource } from "../../..
 import { isDefault } from "./server-defaults.ts";
 import type { FieldRule } from "../../../desired/field-rules.ts";
 import { fieldAt, isBlank } from "../../../desired/field.ts";
-import { fieldManager, hasWipedManagedFields, membersIn, preservingManager, unknownManager } from "./managers.ts";
+import { fieldManager } from "../../../desired/stamp.ts";
+import { hasWipedManagedFields, membersIn, preservingManager, unknownManager } from "./managers.ts";
 import { unlessRefused } from "../failures.ts";
 
 /** An object as it is and as it should be. `live` is the whole object, and not the watch's copy. */
