@@ -4,6 +4,7 @@ import type { Release } from "../../release/format/release.ts";
 import { CorruptReleaseError, seedDigest } from "../../release/store/secrets.ts";
 import { waiverDigest } from "../../updates/check-update.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
+import { isValuesChange } from "../../updates/history.ts";
 import {
   checkRollback,
   pointOfNoReturnCheck,
@@ -12,11 +13,13 @@ import {
 } from "../../updates/rollback-check.ts";
 import { type Context, readFromStore } from "../diff/releases.ts";
 
+type Reason = RollbackRefusal | "ChangingValues";
+
 /** The answer is no, as opposed to there being no answer. */
 export class NoRollbackError extends Error {
-  readonly reason: RollbackRefusal;
+  readonly reason: Reason;
 
-  constructor({ reason, message }: { reason: RollbackRefusal; message: string }) {
+  constructor({ reason, message }: { reason: Reason; message: string }) {
     super(message);
     this.reason = reason;
   }
@@ -32,6 +35,7 @@ export async function findTarget(context: Context, waive: readonly string[]): Pr
   const check = checkRollback({ history, status: cluster.status }, [pointOfNoReturnCheck, "ClusterVersionRollback"]);
   if (!check.possible && check.reason !== "UnderWay") throw new NoRollbackError(check);
   const [entry, isUnderWay] = [check.target, !check.possible];
+  if (isValuesChange(history)) throw new NoRollbackError({ reason: "ChangingValues", message: valuesText(entry) });
   const release = await readFromStore(context, entry).catch((error: unknown) => {
     throw error instanceof CorruptReleaseError
       ? new NoRollbackError({ reason: "NotStored", message: lostText(entry, error) })
@@ -43,6 +47,15 @@ export async function findTarget(context: Context, waive: readonly string[]): Pr
   const kept = cluster.spec.waivers?.filter((waiver) => isUnderWay || waiver.digest !== digest) ?? [];
   const spec = { ...cluster.spec, waivers: [...kept, ...waive.map((check) => ({ check, digest }))] };
   return { entry, release, isUnderWay, context: { ...context, cluster: { ...cluster, spec } } };
+}
+
+/** Whoever has just set a bad value expects that to be undone, and not the update before it. */
+function valuesText(target: HistoryEntry): string {
+  return [
+    `a change of values is under way. A rollback would keep those values, and go back to ${target.version}.`,
+    "To undo the change, set the earlier values again: keelson values set NAME=VALUE",
+    `To go back to ${target.version} anyway: ${requestCommand(target)}`,
+  ].join("\n");
 }
 
 function lostText({ version, image }: HistoryEntry, error: Error): string {
