@@ -1,4 +1,6 @@
-import { type Json, type JsonObject, objectsAt, stringAt, valueAt } from "./json.ts";
+import { conditionOf } from "./conditions.ts";
+import { isJsonObject, type Json, type JsonObject, numberAt, objectsAt, stringAt, valueAt } from "./json.ts";
+import { isKind, kinds } from "./kinds.ts";
 import type { KubeObject } from "./object.ts";
 
 /** The statuses of the init containers, then of the others. */
@@ -15,6 +17,31 @@ export function hasEnded(pod: KubeObject): boolean {
 export function selectorMatches(workload: KubeObject, pod: KubeObject): boolean {
   const matches = requirementsMet(valueAt(workload, "spec", "selector"), valueAt(pod, "metadata", "labels"));
   return pod.metadata.namespace === workload.metadata.namespace && matches.length > 0 && matches.every(Boolean);
+}
+
+/** For listing a workload's pods. It leaves out `matchExpressions`, so it may select more. */
+export function labelSelectorOf(workload: KubeObject): string {
+  const labels = valueAt(workload, "spec", "selector", "matchLabels");
+  const pairs = Object.entries(isJsonObject(labels) ? labels : {});
+  return pairs.flatMap(([key, value]) => (typeof value === "string" ? `${key}=${value}` : [])).join();
+}
+
+/** A StatefulSet's unready pods from another template. Its controller replaces no pod until these are ready or gone. */
+export function stuckPodsOf(workload: KubeObject, pods: readonly KubeObject[]): KubeObject[] {
+  const { spec, status, metadata } = workload;
+  const revision = stringAt(status, "updateRevision");
+  const replacesInOrder =
+    stringAt(spec, "updateStrategy", "type") !== "OnDelete" && stringAt(spec, "podManagementPolicy") !== "Parallel";
+  const isObserved = numberAt(status, "observedGeneration") === metadata.generation;
+  if (!isKind(workload, kinds.statefulSet) || !replacesInOrder || !isObserved || !revision) return [];
+  const partition = numberAt(spec, "updateStrategy", "rollingUpdate", "partition") ?? 0;
+  const first = (numberAt(spec, "ordinals", "start") ?? 0) + partition;
+  return pods.filter((pod) => {
+    const { name, labels, ownerReferences, deletionTimestamp } = pod.metadata;
+    const isDue = Number(name.split("-").at(-1)) >= first && labels?.["controller-revision-hash"] !== revision;
+    const isOwn = ownerReferences?.some(({ uid }) => uid === metadata.uid);
+    return isOwn && isDue && !deletionTimestamp && !conditionOf(pod, "Ready", "True");
+  });
 }
 
 /** Whether a label selector matches. An empty one matches everything. */

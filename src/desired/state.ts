@@ -22,6 +22,8 @@ export type Rollback = {
   id: string;
   /** Whether it leaves a release that had completed. */
   wasCompleted: boolean;
+  /** When the first of the abandoned updates started. */
+  abandonedSince: string;
   /** Without it, the plan takes everything to have been changed. */
   survey?: RollbackSurvey;
 };
@@ -75,7 +77,8 @@ function rollbackOf({ status }: Cluster, undone: readonly HistoryEntry[]): Rollb
   if (!undone[0]) return undefined;
   const id = `${undone[0].version} ${undone[0].startedTime}`;
   const wasCompleted = undone.some(({ state }) => state === "Completed");
-  return { id, wasCompleted, survey: status.rollbackSurvey?.id === id ? status.rollbackSurvey : undefined };
+  const survey = status.rollbackSurvey?.id === id ? status.rollbackSurvey : undefined;
+  return { id, wasCompleted, abandonedSince: (undone.at(-1) ?? undone[0]).startedTime, survey };
 }
 
 function isSameEarlier(a: readonly EarlierRelease[], b: readonly EarlierRelease[]): boolean {

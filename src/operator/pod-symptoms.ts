@@ -1,7 +1,6 @@
-import { isJsonObject, valueAt } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
 import { type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
-import { selectorMatches } from "../api/pods.ts";
+import { labelSelectorOf, selectorMatches } from "../api/pods.ts";
 import type { ReportedVerdict } from "../api/release-state.ts";
 import { messageOf } from "../api/text.ts";
 import type { Symptom } from "../explain/diagnosis.ts";
@@ -87,9 +86,7 @@ export class PodSymptoms {
     const { client } = this.#context;
     const live = await client.get(ref);
     if (!live || isKind(live, kinds.pod)) return live && symptomOf(live, [live], this.#since, Date.now());
-    const labels = valueAt(live, "spec", "selector", "matchLabels");
-    const pairs = Object.entries(isJsonObject(labels) ? labels : {});
-    const labelSelector = pairs.flatMap(([key, value]) => (typeof value === "string" ? `${key}=${value}` : [])).join();
+    const labelSelector = labelSelectorOf(live);
     const { items } = await client.list({ ...kinds.pod, namespace: ref.namespace, labelSelector });
     const pods = items.filter((pod) => selectorMatches(live, pod));
     return symptomOf(live, pods, this.#since, Date.now());

@@ -15,6 +15,7 @@ import { Barriers } from "./background/barriers.ts";
 import { BundleRecorder } from "./background/bundle-recorder.ts";
 import { FinalizerRemover } from "./background/finalizer-remover.ts";
 import { LateWrites } from "./background/late-writes.ts";
+import { StuckPods } from "./background/stuck-pods.ts";
 import type { BackgroundTask } from "./background/task.ts";
 import type { Action } from "./decide/input.ts";
 import { DriftDetector } from "./drift-detector.ts";
@@ -116,7 +117,7 @@ export class Rollout {
       confirmSteps: () => options.confirmWatches().then(() => this.listAgain()),
     });
     const bundles = new BundleRecorder(context, () => options.onChange(false));
-    this.#tasks = [new FinalizerRemover(context), bundles, this.#lateWrites];
+    this.#tasks = [new FinalizerRemover(context), bundles, this.#lateWrites, new StuckPods(context)];
     this.#failureLog = new FailureLog(log, "write failed; retrying", "more writes have failed; retrying");
     this.#queue = new WorkQueue({
       concurrency,

@@ -2,7 +2,7 @@ import { groupBy } from "../../api/group-by.ts";
 import { numberAt, stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { type KubeObject, qualifiedName, refOf } from "../../api/object.ts";
-import { selectorMatches } from "../../api/pods.ts";
+import { selectorMatches, stuckPodsOf } from "../../api/pods.ts";
 import { jobState, rolloutOf } from "../../api/readiness.ts";
 import { truncate } from "../../api/text.ts";
 import { kubectl } from "../kubectl.ts";
@@ -53,7 +53,11 @@ function inspectWorkload(snapshot: Snapshot, workload: KubeObject): Inspection {
   ];
   const ref = refOf(workload);
   const fallback = healthy ? `Read its log: ${kubectl("logs", ref)}` : `See what holds it: ${kubectl("describe", ref)}`;
-  return { under, next: inPods.next.length > 0 ? inPods.next : [fallback], healthy };
+  const stuck = stuckPodsOf(workload, pods).map(
+    (one) =>
+      `Delete the pod from the earlier template, which Kubernetes does not replace while it is unready: ${kubectl("delete", refOf(one))}`,
+  );
+  return { under, next: [...stuck, ...(inPods.next.length > 0 ? inPods.next : [fallback])], healthy };
 }
 
 /** Describes one pod for each symptom, and counts the others. */

@@ -14,7 +14,7 @@ import { gateFor } from "../readiness/table.ts";
 import { kindsDefinedBy } from "./definitions.ts";
 import { type Entry, type HookEvent, type HookUse, inHookOrder, runsToEnd } from "./hook-order.ts";
 import { type PlanPolicy, policyFor } from "./policy.ts";
-import { removalEntry, unchangedSteps, withLevelsReversed } from "./rollback.ts";
+import { deletesData, removalEntry, unchangedSteps, withLevelsReversed } from "./rollback.ts";
 
 export type Step = {
   /** The object's key, and for a hook also its phase: one object may have several steps. */
@@ -63,6 +63,8 @@ export type Plan = {
   unchanged: ReadonlySet<Step>;
   /** In a rollback, the Jobs and hooks that an update to this release would run. They count as done. */
   alreadyRun: Step[];
+  /** In a rollback, when the first of the abandoned updates started. */
+  abandonedSince?: string;
 };
 
 /** Something that must exist before an object can be created. `key` is from `kindKey` or `namespaceKey`. */
@@ -123,12 +125,15 @@ export function buildPlan(selected: readonly Manifest[], mode: Mode, options: Pl
     autoscaled: new Set(),
     omitted: [],
     unchanged: new Set(),
+    abandonedSince: rollback?.abandonedSince,
     alreadyRun: rollback ? buildPlan(selected, mode, { ...options, rollback: undefined }).steps.filter(runsOnce) : [],
   };
   const runId = rollback?.id ?? rolloutId;
   for (const removal of rollback?.survey?.removals ?? [])
     if (!isOverridden(removal.object, overrides)) addStep(plan, removalEntry(removal), false, runId);
-  const groups = byComponent(manifests.filter(({ ref }) => !isOverridden(ref, overrides)));
+  const isOmitted = (one: Manifest): boolean =>
+    isOverridden(one.ref, overrides) || (policy.isRollback && deletesData(one));
+  const groups = byComponent(manifests.filter((one) => !isOmitted(one)));
   for (const group of policy.isRollback ? withLevelsReversed(groups) : groups) {
     const component = group[0]?.component;
     for (const entry of inHookOrder(group, hookEventOf(component, policy, options)))

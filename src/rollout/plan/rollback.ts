@@ -24,6 +24,11 @@ export function removalEntry(removal: Removal): Entry {
   return { manifest: { ...manifest, component: removal.component, delete: true }, removal };
 }
 
+/** The release did this deletion when it was first applied. An object of that name now holds what came after. */
+export function deletesData(manifest: Manifest): boolean {
+  return manifest.delete && isKind(manifest.ref, kinds.namespace, kinds.crd, kinds.claim, kinds.volume);
+}
+
 type Placed = Entry & { chain: { stage: number } };
 
 /** The steps that the rollback does not change. A lower level may be why they are not ready, so none waits for them. */

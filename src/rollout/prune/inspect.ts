@@ -11,7 +11,14 @@ import { mapParallel } from "../parallel.ts";
 import { manifestsOf, type Plan } from "../plan/plan.ts";
 import { findMarked, isNamedBy } from "./find.ts";
 import { listProtected } from "./owned.ts";
-import { bindsKeelson, type LeftoverReason, type PruneRules, reasonByContent, reasonByName } from "./reasons.ts";
+import {
+  bindsKeelson,
+  type LeftoverReason,
+  type PruneRules,
+  reasonByAge,
+  reasonByContent,
+  reasonByName,
+} from "./reasons.ts";
 import type { Entry } from "./record.ts";
 
 export type Fate =
@@ -29,6 +36,7 @@ export class Inspector {
   readonly #rules: () => PruneRules;
   readonly #manifests: Manifest[];
   readonly #current: ObjectRef[];
+  readonly #abandonedSince: string | undefined;
   /** By namespace. */
   readonly #dataOwners = new Map<string | undefined, Promise<Set<string>>>();
   #ownRoles: Promise<(string | undefined)[]> | undefined;
@@ -37,6 +45,7 @@ export class Inspector {
     this.#client = client;
     this.#rules = rules;
     this.#manifests = manifestsOf(plan);
+    this.#abandonedSince = plan.abandonedSince;
     this.#current = this.#manifests.map(({ ref }) => ref);
   }
 
@@ -59,7 +68,11 @@ export class Inspector {
       if (!live) return { type: "Gone" };
       if (await isNamedBy(this.#client, live, this.#current)) return { type: "Current" };
       const reason =
-        entry.leftover ?? reasonByContent(live, this.#rules()) ?? entry.keep ?? (await this.#reasonByOthers(live));
+        entry.leftover ??
+        reasonByContent(live, this.#rules()) ??
+        entry.keep ??
+        reasonByAge(live, this.#abandonedSince) ??
+        (await this.#reasonByOthers(live));
       return reason ? { type: "Leftover", reason, ref: refOf(live), live } : { type: "Prune", live };
     } catch (thrown) {
       const error = refusalOf(thrown);

@@ -5,10 +5,10 @@ import { isKind, kinds } from "../../api/kinds.ts";
 import { groupOf, type KindRef, type KubeObject, type ObjectRef, refOf } from "../../api/object.ts";
 import { defaultNamespace, deploymentName } from "../../api/operator-refs.ts";
 import { isKept, type Settings } from "../../desired/settings.ts";
-import { managedLabel, stampOf } from "../../desired/stamp.ts";
+import { fieldManager, managedLabel, stampOf } from "../../desired/stamp.ts";
 import { annotationKeys, type Annotations, hasHelmLabels } from "../../release/format/annotations.ts";
 import { isOverridden } from "../../release/format/select.ts";
-import { fieldManager, preservingManager } from "../apply/fields/managers.ts";
+import { preservingManager } from "../apply/fields/managers.ts";
 import { outcomeFinalizer } from "../jobs/marks.ts";
 
 /** These are stored, and `-o json` prints them. */
@@ -40,7 +40,7 @@ export const reasonText: Record<LeftoverReason, string> = {
   Unmanaged: "an override makes it unmanaged",
   Helm: "a Helm release has it",
   Keelson: "Keelson itself needs it",
-  Unrecorded: "no record shows which release wrote it",
+  Unrecorded: "no record shows that a release created it",
 };
 
 /** What the cluster says about pruning. `namespace` is the operator's. */
@@ -90,6 +90,13 @@ export function reasonByContent(live: KubeObject, rules: PruneRules): LeftoverRe
   if (finalizers.some((name) => name !== outcomeFinalizer)) return "Finalizer";
   const makesClaims = isKind(live, kinds.statefulSet) && objectsAt(live, "spec", "volumeClaimTemplates").length > 0;
   return makesClaims ? "OwnsData" : undefined;
+}
+
+/** A rollback removes only what the abandoned updates added. What is older than they are, they have only adopted. */
+export function reasonByAge(live: KubeObject, abandonedSince: string | undefined): LeftoverReason | undefined {
+  return Date.parse(live.metadata.creationTimestamp ?? "") < Date.parse(abandonedSince ?? "")
+    ? "Unrecorded"
+    : undefined;
 }
 
 /** Many programs keep the keys that they generate in a Secret that their chart leaves empty. A token must be revoked. */

@@ -300,7 +300,7 @@ test("without a record, the stored release says what is pruned, and a deletion t
   const next = release("1.0.2", { "10_app": [account, base] });
   const preview = await succeed("diff", next);
   expect(preview).toContain(`Pruned after the last run level, in this order\n  - ${keyOf(pod)}\n  - ${keyOf(old)}\n`);
-  expect(preview).toContain(`${keyOf(ancient)}: no record shows which release wrote it`);
+  expect(preview).toContain(`${keyOf(ancient)}: no record shows that a release created it`);
   await second.stop();
   await cluster.admin.delete(releaseStateRef);
 

@@ -72,11 +72,14 @@ test("a rollback goes down the levels as diff says, with its own hooks, and remo
   const installed = platform.install(old);
   await finish(seed);
   await installed;
+  const adopted = await cluster.admin.create(configMap("default", "a-adopted", { own: "data" }));
+  // Times are in whole seconds.
+  await expect.poll(Date.now).toBeGreaterThan(Date.parse(adopted.metadata.creationTimestamp!) + 1000);
   const kept = annotated(map("a-kept"), { "helm.sh/resource-policy": "keep" });
   await platform.restartFrom(
     release("1.0.1", {
       ...shared("new"),
-      "20_extra": [map("a-added"), kept, rejecting("a-webhook", "a-app")],
+      "20_extra": [map("a-added"), map("a-adopted"), kept, rejecting("a-webhook", "a-app")],
       "50_db": [hook(migrate, "pre-upgrade")],
       "70_unreached": [map("a-top", "new")],
     }),
@@ -107,6 +110,7 @@ test("a rollback goes down the levels as diff says, with its own hooks, and remo
     "-a-added",
   ]);
   expect(await get(migrate)).toBeUndefined();
+  expect((await get(adopted)).data.own).toBe("data");
   expect((await state()).components.map(({ name }) => name)).toEqual(["app", "base", "db", "unreached"]);
 });
 
@@ -166,6 +170,10 @@ test("a CRD keeps its stored versions and fields through the rollback, repairs, 
   const versions = [version("v1", false, "b"), version("v2", true, "a", "b")];
   await cluster.admin.patch(refOf(base), { spec: { versions } });
   await expect.poll(shape).toEqual(retained);
+  const metadataEdit = { annotations: { "keelson.dev/retained": null }, labels: { "keelson.dev/managed": "no" } };
+  await cluster.admin.patch(refOf(base), { metadata: metadataEdit });
+  await expect.poll(async () => (await get(base)).metadata.labels["keelson.dev/managed"]).toBe("true");
+  expect(await shape()).toEqual(retained);
 
   const mark = auditMark(cluster.sandbox);
   await platform.setSpec({ desiredUpdate: null });
@@ -196,4 +204,41 @@ test("a webhook of a lower level that rejects the rollback's writes is rolled ba
   const mark = auditMark(cluster.sandbox);
   await succeed("rollback", "--wait");
   expect(writtenSince(mark, "d-")).toEqual(["d-webhook", "d-app", "d-between"]);
+});
+
+test("a rollback deletes the unready pod that a StatefulSet would wait for, and no other", async () => {
+  const set = (image: string): any => {
+    const { metadata, spec } = workload("e-db", image);
+    return { ...kinds.statefulSet, metadata, spec: { ...spec, serviceName: "e-db" } };
+  };
+  const observe = async (status: object) =>
+    setStatus(set(""), { observedGeneration: (await get(set(""))).metadata.generation, ...status });
+  const rolledOut = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
+  const installed = platform.install(release("1.0.0", { "10_db": [set("old")] }));
+  await expect.poll(() => imageOf(set(""))).toBe("old");
+  await observe(rolledOut);
+  await installed;
+  await platform.restartFrom(release("1.0.1", { "10_db": [set("new")] }));
+  await expect.poll(() => imageOf(set(""))).toBe("new");
+  const { metadata, spec } = await get(set(""));
+  const ownerReferences = [{ ...kinds.statefulSet, name: "e-db", uid: metadata.uid }];
+  await cluster.admin.create({ ...kinds.serviceAccount, metadata: { namespace: "default", name: "e-db" } });
+  for (const [index, revision] of ["old", "new", "new"].entries()) {
+    const labels = { ...spec.selector.matchLabels, "controller-revision-hash": revision };
+    const pod = await cluster.admin.create({
+      ...kinds.pod,
+      metadata: { namespace: "default", name: `e-db-${index}`, labels, ownerReferences },
+      spec: { ...spec.template.spec, serviceAccountName: "e-db" },
+    });
+    if (index === 1) await setStatus(pod, { conditions: [{ type: "Ready", status: "True" }] });
+  }
+
+  const mark = auditMark(cluster.sandbox);
+  await rollBack();
+  await expect.poll(() => imageOf(set(""))).toBe("old");
+  await observe({ updateRevision: "old", updatedReplicas: 0 });
+  await expect.poll(() => writtenSince(mark, "e-db-")).toContain("-e-db-2");
+  await observe(rolledOut);
+  await platform.expectCompleted("1.0.0");
+  expect(writtenSince(mark, "e-db-")).toEqual(["-e-db-2"]);
 });

@@ -5,7 +5,16 @@ import { parsePolicy, policyMetadata } from "../../../../src/release/format/poli
 import { pausedStage } from "../../../../src/rollout/plan/pause.ts";
 import { buildPlan } from "../../../../src/rollout/plan/plan.ts";
 import { Inventory } from "../../../../src/rollout/state/inventory.ts";
-import { annotated, clusterOperator, configMap, deployment, job, releaseFiles } from "../../../support/releases.ts";
+import {
+  annotated,
+  clusterOperator,
+  configMap,
+  crd,
+  deployment,
+  job,
+  namespace,
+  releaseFiles,
+} from "../../../support/releases.ts";
 import { printPlan } from "./fixtures.ts";
 
 const policy = parsePolicy(policyMetadata(false, false));
@@ -18,7 +27,11 @@ function rollback(manifests, { changed = [] as string[], ...found } = {}, option
   const keys = new Inventory("");
   for (const { key, ref } of manifests) if (changed.includes(ref.name)) keys.add(key);
   const survey = { id: "r", changed: keys.saved, unreached: [], removals: [], ...found };
-  return buildPlan(manifests, "Updating", { policy, rollback: { id: "r", wasCompleted: false, survey }, ...options });
+  return buildPlan(manifests, "Updating", {
+    policy,
+    rollback: { id: "r", wasCompleted: false, abandonedSince: "", survey },
+    ...options,
+  });
 }
 
 const hooked = manifestsOf({
@@ -76,4 +89,12 @@ test("an operator is awaited at its level only if its workload has been rolled b
   });
   const { unchanged } = rollback(manifests, { changed: ["below-operator", "beside-operator"] });
   expect([...unchanged].map(({ manifest }) => manifest.ref.name)).toEqual(["below", "same-operator", "same"]);
+});
+
+test("a rollback does not repeat the release's deletion of a namespace or a CRD", () => {
+  const objects = [namespace("legacy"), crd("example.com", "Widget"), map("old")];
+  const marked = objects.map((object) => annotated(object, { "release.openshift.io/delete": "true" }));
+  expect(rollback(manifestsOf({ "0000_10_db_a.yaml": marked })).steps.map(({ key }) => key)).toEqual([
+    "ConfigMap n/old",
+  ]);
 });
