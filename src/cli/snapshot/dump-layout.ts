@@ -36,8 +36,9 @@ const namespaced = new RegExp(
   "i",
 );
 
-/** An Insights archive has one object a file, most without their kind. */
-const insightsFile = /(?:^|\/)config\/(?:(version)|pod\/([^/]+)\/[^/]+|(\w+)\/[^/]+)\.json$/;
+/** An Insights archive has one object a file, most without their kind. Some archives leave out `.json`, and a node's name has dots. */
+const insightsFile =
+  /(?:^|\/)config\/(?:(version)(?:\.json)?|pod\/([^/]+)\/[^/]+|(\w+)\/[^/]+)(?<!\.(?:ya?ml|txt|out|log|bak|orig)|~)$/;
 const insightsKinds = new Map<string | undefined, KindRef>([
   ["version", kinds.clusterVersion],
   ["clusteroperator", kinds.clusterOperator],

@@ -301,6 +301,11 @@ const drainTitle = "MachineConfigPool worker has a node that fails to drain";
 test.each([
   ["unpacked", () => folder(insights), "2026-03-01T11:50:00.000Z"],
   [
+    "with no extensions",
+    () => folder(Object.fromEntries(Object.entries(insights).map(([path, text]) => [path.replace(".json", ""), text]))),
+    "2026-03-01T11:50:00.000Z",
+  ],
+  [
     "packed",
     () =>
       join(
@@ -313,6 +318,7 @@ test.each([
   expect(await explain(path())).toMatchObject({
     takenAt,
     gaps: [],
+    unread: [],
     findings: [{ title: "Operator dns has never reported: a pod cannot pull its image" }, { title: drainTitle }],
   });
 });
