@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { objectStates } from "../../explain/objects/object.ts";
 import { lazy } from "../lazy.ts";
 import { fromOption, withClusterOptions } from "../options/cluster.ts";
@@ -20,6 +20,9 @@ export function addStatusCommand(program: Command): void {
     )
     .argument("[object...]", "an object, as KIND/NAME or KIND/NAMESPACE/NAME, or a KIND to list")
     .option("-n, --namespace <name>", "the object's namespace, or list the objects in this one")
+    .addOption(
+      new Option("-A, --all-namespaces", "look in every namespace, which is the default").conflicts("namespace"),
+    )
     .option("--search <text>", "list the objects with these words in their kind, namespace, name or file")
     .option("--state <state>", "list the objects in this state, such as failing, waiting or queued", stateName)
     .option("--component <name>", "list the objects of this component")

@@ -1,5 +1,5 @@
 import { printable } from "../../api/text.ts";
-import { parseTypedName, type TypedName } from "../../explain/objects/names.ts";
+import { parseTypedWords, type TypedName } from "../../explain/objects/names.ts";
 import { isEmptyQuery, type Query } from "../../explain/objects/search.ts";
 import { stateToExplain } from "../../explain/state.ts";
 import { type Overview, overviewOf } from "../../explain/overview/overview.ts";
@@ -16,7 +16,7 @@ import { notRunningText, statusText } from "./text.ts";
 type StatusOptions = ClusterOptions & Query & { watch?: boolean; from?: string };
 
 export async function runStatus(words: string[], options: StatusOptions): Promise<void> {
-  const typed = words.length > 0 ? parseTypedName(words.join(" "), options.namespace) : undefined;
+  const typed = words.length > 0 ? parseTypedWords(words, options.namespace) : undefined;
   const show = (snapshot: Snapshot, client?: KubeClient): Promise<void> =>
     typed || !isEmptyQuery(options)
       ? showObjects(snapshot, typed, options, client)

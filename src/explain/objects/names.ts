@@ -48,7 +48,15 @@ export function parseTypedName(text: string, namespace?: string): TypedName {
   return { kind, namespace: inText ?? namespace, name };
 }
 
+/** The same from a command's arguments, where kubectl would take several objects. */
+export function parseTypedWords(words: string[], namespace?: string): TypedName {
+  if (words.length > (words[0]?.includes("/") ? 1 : 2))
+    throw new Error(`"${words.join(" ")}" names several objects: name one, or list them by kind or with --search`);
+  return parseTypedName(words.join(" "), namespace);
+}
+
 export function isOfKind(ref: KindRef, typed: string, aliases?: Aliases): boolean {
+  if (typed.includes(",")) return typed.split(",").some((one) => isOfKind(ref, one, aliases));
   const [word = "", ...rest] = typed.toLowerCase().split(".");
   const kind = ref.kind.toLowerCase();
   const names = [kind, `${kind}s`, `${kind}es`, kind.replace(/y$/, "ies"), ...(aliases?.get(kind) ?? [])];

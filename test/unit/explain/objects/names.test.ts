@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { objectKey } from "../../../../src/api/object.ts";
-import { nearObjects, objectsNamed, parseTypedName } from "../../../../src/explain/objects/names.ts";
+import { nearObjects, objectsNamed, parseTypedName, parseTypedWords } from "../../../../src/explain/objects/names.ts";
 
 const objects = [
   { apiVersion: "apps/v1", kind: "Deployment", namespace: "shop", name: "web" },
@@ -60,4 +60,15 @@ test("near names are suggested, those of the typed kind first", () => {
   expect(near("svc/wbe")).toEqual(["Service shop/web", "Service blog/web", "Deployment.apps shop/web"]);
   expect(near("role/reader")).toEqual(["ClusterRole.rbac.authorization.k8s.io system:shop:reader"]);
   expect(near("deploy/payments")).toEqual([]);
+});
+
+test("kinds can be joined with commas", () => {
+  expect(find("deploy,svc", "shop")).toEqual(["Deployment.apps shop/web", "Service shop/web"]);
+});
+
+test.for([
+  ["cm", "a", "b"],
+  ["cm/a", "cm/b"],
+])("%j is refused as several objects", (words) => {
+  expect(() => parseTypedWords(words)).toThrow("names several objects");
 });
