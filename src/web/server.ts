@@ -6,7 +6,7 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { timingSafeEqual } from "hono/utils/buffer";
-import { messageOf } from "../api/text.ts";
+import { messageOf, printable } from "../api/text.ts";
 import type { View } from "./view.ts";
 
 export type Dashboard = { url: string; close(): Promise<void> };
@@ -22,6 +22,9 @@ const loopbackHost = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?$/i;
 
 const wrongSecretText =
   'This address lacks the secret of the running dashboard. Each run has its own: open the address that "keelson dashboard" or "keelson demo" printed last.\n';
+
+/** A browser obeys direction overrides too, and the page's commands get pasted into terminals. */
+const visible = (_key: string, value: unknown): unknown => (typeof value === "string" ? printable(value) : value);
 
 /** The first segment of the path is the secret, and the rest is the route. */
 function partsOf(url: string): { secret: string; route: string } {
@@ -58,7 +61,9 @@ export async function serveDashboard(
     const text = await readFile(new URL(file, folder), "utf8");
     app.get(route, (context) => context.body(text, 200, { "content-type": `${type}; charset=utf-8` }));
   }
-  app.get("/view.json", async (context) => context.json(await view()));
+  app.get("/view.json", async (context) =>
+    context.body(JSON.stringify(await view(), visible), 200, { "content-type": "application/json" }),
+  );
   app.onError((error, context) => context.text(messageOf(error), 500));
 
   // The process may be doing other work with `fetch`, whose classes the adapter would replace.

@@ -76,3 +76,15 @@ test("a port that is taken is named", async () => {
   const { port } = await dashboard();
   await expect(serve(Number(port))).rejects.toThrow(`cannot serve the dashboard on port ${port}`);
 });
+
+test("the page gets direction overrides and control characters as visible escapes", async () => {
+  const served = await serveDashboard(
+    async () => ({ ...view, list: { objects: [], notice: "a\u202eb\u001b\nc" } }),
+    0,
+    pathToFileURL(`${assets}/`),
+  );
+  onTestFinished(() => served.close());
+  expect(await (await fetch(`${served.url}view.json`)).json()).toMatchObject({
+    list: { notice: "a\\u202eb\\u001b\nc" },
+  });
+});
