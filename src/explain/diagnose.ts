@@ -1,3 +1,4 @@
+import { kinds } from "../api/kinds.ts";
 import { notObservedReason } from "../api/release-state.ts";
 import { truncate } from "../api/text.ts";
 import { rollbackAdvice } from "../updates/rollback-check.ts";
@@ -45,6 +46,7 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
   const atRest = findings.some(({ cause }) => cause === "Suspended") ? "Suspended" : "Healthy";
   const otherwise = isPartial ? "Unknown" : cluster.isRollingOut ? "Progressing" : atRest;
   const state = has("Failing") ? "Failing" : has("Blocked") ? "Blocked" : otherwise;
+  const caveat = state === "Healthy" || state === "Progressing" ? caveatOf(cluster, findings) : undefined;
   const omitted = cluster.report?.omitted ?? 0;
   const overflow = omitted > 0 ? [`${counted(omitted, "more verdict")} did not fit in ReleaseState`] : [];
   return {
@@ -52,7 +54,8 @@ export function diagnose(cluster: ClusterFacts): Diagnosis {
     source: cluster.snapshot.source,
     takenAt: new Date(cluster.snapshot.takenAt).toISOString(),
     state,
-    summary: summaryOf(cluster, state, findings),
+    summary: summaryOf(cluster, caveat ?? stateText[state]),
+    caveat,
     findings: withRollbackAdvice(cluster, withUnreadEvidence(cluster, findings)),
     gaps: [...cluster.gaps, ...overflow],
     unread: unreadForDiagnosis(cluster),
@@ -95,20 +98,28 @@ const stateText: Record<Diagnosis["state"], string> = {
   Unknown: "nothing is wrong in what could be read",
 };
 
+/** The notes that a cluster at rest must not have beside "all is well". */
+const caveats: [Cause, string][] = [
+  ["AdmissionExempt", "nothing is failing, but an admission check may be bypassed"],
+  ["Recovered", "nothing is failing now, but something was a moment ago"],
+  ["MachinePool", "nothing is failing, but not every node is ready and updated"],
+];
+
 /** What to say instead of "all is well", although the release neither fails nor is held up. */
-function reservation(cluster: ClusterFacts, findings: Finding[]): string | undefined {
+function caveatOf(cluster: ClusterFacts, findings: Finding[]): string | undefined {
   const unwell = findings.filter(({ cause }) => cause === "UnawaitedOperator").length;
   if (unwell > 0)
     return `the release is not held up, but ${counted(unwell, "operator")} ${unwell > 1 ? "are" : "is"} not healthy`;
-  if (cluster.isRollingOut) return undefined;
-  if (findings.some(({ cause }) => cause === "AdmissionExempt"))
-    return "nothing is failing, but an admission check may be bypassed";
-  return unreadForDiagnosis(cluster).length > 0 ? "all is well in what the dump holds" : undefined;
+  const unread = unreadForDiagnosis(cluster);
+  if (cluster.isRollingOut)
+    return unread.some(({ kind }) => kind === kinds.clusterOperator.kind)
+      ? "nothing is in the way in what the dump holds"
+      : undefined;
+  const noted = caveats.find(([one]) => findings.some(({ cause }) => cause === one))?.[1];
+  return noted ?? (unread.length > 0 ? "all is well in what the dump holds" : undefined);
 }
 
-function summaryOf(cluster: ClusterFacts, state: Diagnosis["state"], findings: Finding[]): string {
-  const text =
-    (state === "Healthy" || state === "Progressing" ? reservation(cluster, findings) : undefined) ?? stateText[state];
+function summaryOf(cluster: ClusterFacts, text: string): string {
   const overview = overviewOf(cluster);
   return `${[headline(overview), progressText(overview)].filter(Boolean).join(", ")}: ${text}`;
 }

@@ -25,6 +25,7 @@ export type Cause =
   | "Pruning"
   | "Leftovers"
   | "UnawaitedOperator"
+  | "Recovered"
   | "Workload"
   | "Resource"
   | "Job"
@@ -65,6 +66,8 @@ export type Diagnosis = {
   /** `Unknown` when nothing is wrong in what could be read, and something could not be. */
   state: "Failing" | "Blocked" | "Progressing" | "Healthy" | "Suspended" | "Unknown";
   summary: string;
+  /** Set when the release is `Healthy` or `Progressing`, but not all is well, or not all could be seen. */
+  caveat?: string;
   /** The root cause first. */
   findings: Finding[];
   gaps: string[];

@@ -86,7 +86,7 @@ export function lastProgress({ history, operators, version }: ParsedSnapshot): s
   return newest([history[0]?.startedTime, ...finished]);
 }
 
-function newest(times: Since[]): string | undefined {
+export function newest(times: Since[]): string | undefined {
   const known = times.flatMap((time) => timeOf(time) ?? []);
   return known.length > 0 ? timestamp(Math.max(...known)) : undefined;
 }

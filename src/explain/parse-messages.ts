@@ -20,6 +20,11 @@ export function isAboutOperator(error: string, name: string): boolean {
   return /^(Cluster operators?|Some cluster operators) /.test(error) && error.split(/[\s,]+/).includes(name);
 }
 
+/** The operators that one of those errors calls unavailable or degraded. */
+export function unhealthyOperatorsIn(error: string): string[] {
+  return /^Cluster operators? (.+?) (?:is|are) (?:not available|degraded)$/.exec(error)?.[1]?.split(", ") ?? [];
+}
+
 /** The words of a message that stand where it lists operators. Not every one is an operator's name. */
 export function operatorNamesIn(message: string): string[] {
   const lists = message.match(/(?<=\b(?:on|operators?:?|updating:) )[^:\n]+/g) ?? [];

@@ -92,7 +92,7 @@ test("what a ServiceAccount may not read is never shown as absent", async () => 
   ]);
 
   await expect.poll(first.card("Operators")).toMatch(/Cannot read ClusterOperator: .*forbidden/);
-  for (const card of ["Plan", "Timeline", "Drift"])
+  for (const card of ["Plan", "Timeline", "Drift", "Suspended and exempt"])
     expect(await first.card(card)()).toContain("Cannot read ReleaseState");
   expect(await first.card("Diagnosis")()).toContain("Cannot read Lease");
   expect(await first.page.title()).toBe("Unknown · At 1.0.0 · Keelson");

@@ -19,7 +19,7 @@ const colours: Record<Finding["severity"] | Diagnosis["state"], Colour> = {
 };
 
 export function diagnosisText(diagnosis: Diagnosis, fromDump: boolean): string {
-  const { state, summary, findings, unread, takenAt } = diagnosis;
+  const { state, summary, caveat, findings, unread, takenAt } = diagnosis;
   const inFull = findings.filter(({ under }, index) => index < maxInFull || under.length > 0);
   const titles = findings.filter((finding) => !inFull.includes(finding)).map(title);
   if (titles.length > 0) titles.unshift(paint("dim", `${titles.length} more, which -o yaml shows in full:`));
@@ -28,7 +28,8 @@ export function diagnosisText(diagnosis: Diagnosis, fromDump: boolean): string {
     ...besidesUnread(diagnosis.gaps, unread).map((gap) => `Not read: ${gap}`),
   ];
   const closing = [
-    paint(colours[state], oneLine(summary)) + (fromDump ? ` (as of ${takenAt.replace(/\.\d+/, "")})` : ""),
+    paint(caveat ? "yellow" : colours[state], oneLine(summary)) +
+      (fromDump ? ` (as of ${takenAt.replace(/\.\d+/, "")})` : ""),
     ...gaps.slice(0, maxGaps).map((gap) => paint("yellow", oneLine(gap, 500))),
     ...(gaps.length > maxGaps ? [`and ${gaps.length - maxGaps} more, which -o yaml shows`] : []),
   ];

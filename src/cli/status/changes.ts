@@ -4,7 +4,7 @@ import { duration } from "../../explain/time.ts";
 import {
   exemptionText,
   headline,
-  operatorStates,
+  operatorStateText,
   pauseText,
   progressText,
   repairText,
@@ -27,7 +27,7 @@ function logLines(overview: Overview): Map<string, string> {
     if (finished)
       add(`Run level ${runLevel} of ${version} took ${duration(working)}`, `level ${latest?.startedTime} ${index}`);
   for (const { name, version: at, state } of operators)
-    add(`Operator ${name}: ${operatorStates[state]}${at ? `, at ${at}` : ""}`);
+    add(`Operator ${name}: ${operatorStateText(state, overview)}${at ? `, at ${at}` : ""}`);
   add([headline(overview), progressText(overview)].filter(Boolean).join(": "));
   if (!overview.running && version) add(notRunningText);
   if (pause) add(pauseText(pause));

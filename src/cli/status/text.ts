@@ -6,7 +6,8 @@ import { age, duration, timeOf } from "../../explain/time.ts";
 import {
   headline,
   leftoversText,
-  operatorStates,
+  operatorStateText,
+  wayBackLines,
   pauseText,
   progressText,
   repairText,
@@ -50,8 +51,7 @@ export function statusText(overview: Overview, brief = false): string {
     running || !version ? "" : paint("red", notRunningText),
     pause ? paint("yellow", oneLine(pauseText(pause))) : "",
     ...suspensionLines(overview.suspensions, brief ? 2 : maxWaits),
-    oneLine(overview.noReturn ?? "", 600),
-    overview.autoRollback ? paint("yellow", oneLine(overview.autoRollback.text)) : "",
+    ...wayBackLines(overview).map((line) => paint("yellow", oneLine(line, 600))),
     overview.leftovers > 0 ? `${leftoversText(overview.leftovers)}: see "keelson prune"` : "",
     ...unread.map((one) => paint("yellow", oneLine(unreadText(one), 500))),
     ...warningLines(warnings, brief ? 1 : maxWarnings),
@@ -106,7 +106,7 @@ function waitsText({ waits: all, suspensions, takenAt }: Overview): string {
   return table(["state", "for", "why"], rows) + more;
 }
 
-function operatorsText({ operators }: Overview, brief: boolean): string {
+function operatorsText({ operators, rollback }: Overview, brief: boolean): string {
   if (operators.length === 0) return "";
   const ready = operators.filter(({ state }) => state === "Ready");
   if (brief) return `Operators: ${ready.length} of ${operators.length} ready`;
@@ -114,7 +114,7 @@ function operatorsText({ operators }: Overview, brief: boolean): string {
     oneLine(name, 60),
     oneLine(version, 60),
     {
-      text: operatorStates[state],
+      text: operatorStateText(state, { rollback }),
       colour: state === "Ready" ? "green" : routine ? "cyan" : state === "OldVersion" ? "yellow" : "red",
     },
     oneLine(message, 100),

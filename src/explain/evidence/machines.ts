@@ -25,7 +25,15 @@ export const nodeAnnotations = annotationNames.map((name) => prefix + name);
 const usualStepMs = minutes(30);
 
 /** Worst first. */
-export const nodeStates = ["DrainFailed", "Degraded", "Unavailable", "SlowDrain", "Cordoned", "Updating"] as const;
+export const nodeStates = [
+  "DrainFailed",
+  "Degraded",
+  "Unavailable",
+  "SlowDrain",
+  "JustUnavailable",
+  "Cordoned",
+  "Updating",
+] as const;
 
 /** `text` follows the node's name. */
 export type NodeReport = { node: KubeObject; state: (typeof nodeStates)[number]; text: string; since?: string };
@@ -75,10 +83,12 @@ function reportOf(node: KubeObject, now: number): NodeReport | undefined {
   const isUpdating = state === "Working" || annotation(node, "currentConfig") !== annotation(node, "desiredConfig");
   const notReady = conditionOf(node, "Ready", "False") ?? conditionOf(node, "Ready", "Unknown");
   const since = stringAt(notReady, "lastTransitionTime");
-  if (notReady && (elapsed(since, now) ?? Infinity) > (isUpdating ? usualStepMs : blipMs))
+  const isBrief = (elapsed(since, now) ?? Infinity) <= (isUpdating ? usualStepMs : blipMs);
+  // A reboot is part of an update. Otherwise even a short absence is named, since a dump's time is only a lower bound.
+  if (notReady && !(isBrief && isUpdating))
     return {
       node,
-      state: "Unavailable",
+      state: isBrief ? "JustUnavailable" : "Unavailable",
       text: `is not ready: ${messageOrReason(notReady) || "no reason given"}`,
       since,
     };

@@ -3,13 +3,21 @@ import { type Condition, findCondition } from "../../api/conditions.ts";
 import { groupBy } from "../../api/group-by.ts";
 import type { Finding } from "../diagnosis.ts";
 import type { ClusterFacts } from "../state.ts";
-import { isAboutOperator, parseWriteFailure, reportsWait, splitErrors, type WriteFailure } from "../parse-messages.ts";
-import { lastProgress } from "../inference.ts";
+import {
+  isAboutOperator,
+  parseWriteFailure,
+  reportsWait,
+  splitErrors,
+  unhealthyOperatorsIn,
+  type WriteFailure,
+} from "../parse-messages.ts";
+import { lastProgress, newest } from "../inference.ts";
+import { healthVerdict } from "../operator-health.ts";
 import { modeText } from "../modes.ts";
 import { isSlow, usualMs } from "../severity.ts";
-import { counted } from "../text.ts";
+import { counted, listed } from "../text.ts";
 import { elapsed } from "../time.ts";
-import { clusterFinding, fromCondition } from "./cluster-finding.ts";
+import { clusterFinding, fromCondition, readClusterVersion } from "./cluster-finding.ts";
 
 /** Leaves out what the findings in `found` already cover. */
 export function conditionFindings(cluster: ClusterFacts, found: Finding[]): Finding[] {
@@ -18,7 +26,7 @@ export function conditionFindings(cluster: ClusterFacts, found: Finding[]): Find
   const conditions = clusterVersion?.status.conditions;
   const [failing, progressing] = [findCondition(conditions, "Failing"), findCondition(conditions, "Progressing")];
   const problems = (releaseState?.status.problems ?? []).map(({ message }) => message);
-  if (failing?.status === "True") return failureFindings(failing, found, problems);
+  if (failing?.status === "True") return failureFindings(cluster, failing, found, problems);
   const isWaiting = progressing?.status === "True" && reportsWait(progressing.message ?? "");
   if (!isWaiting || report || found.length > 0) return [];
   const since = lastProgress(cluster);
@@ -31,7 +39,7 @@ export function conditionFindings(cluster: ClusterFacts, found: Finding[]): Find
 }
 
 /** Keelson's own `problems` have findings already. */
-function failureFindings(failing: Condition, found: Finding[], problems: string[]): Finding[] {
+function failureFindings(cluster: ClusterFacts, failing: Condition, found: Finding[], problems: string[]): Finding[] {
   const { seen, since } = fromCondition(failing);
   const foundNames = found.flatMap(({ objects }) => objects.map((key) => key.split(" ")[1] ?? ""));
   const errors = splitErrors(seen)
@@ -39,7 +47,11 @@ function failureFindings(failing: Condition, found: Finding[], problems: string[
     .map((line) => ({ line, write: parseWriteFailure(line) }));
   return groupBy(errors, ({ line, write }) => (write ? causeKey(write) : line)).map((group) => {
     const [{ line, write }] = group;
-    if (!write) return clusterFinding({ cause: "Other", title: "ClusterVersion is failing", seen: line, since });
+    if (!write)
+      return (
+        recoveryFinding(cluster, line) ??
+        clusterFinding({ cause: "Other", title: "ClusterVersion is failing", seen: line, since })
+      );
     const objects = group.flatMap((error) => (error.write ? `${error.write.kind} ${error.write.name}` : []));
     const subject = objects.length === 1 ? objects[0] : counted(objects.length, "object");
     const shared = { objects, seen: write.error, since };
@@ -54,6 +66,32 @@ function failureFindings(failing: Condition, found: Finding[], problems: string[
         "If Kubernetes has removed that API version, update to a release that does not use it",
       ],
     });
+  });
+}
+
+/** Upstream clears Failing only at its next pass over the release, minutes after the operators have recovered. */
+function recoveryFinding({ operators, report, snapshot }: ClusterFacts, error: string): Finding | undefined {
+  const names = unhealthyOperatorsIn(error);
+  const healthy = operators.filter(
+    ({ name, status }) => names.includes(name) && healthVerdict(name, status).state === "Done",
+  );
+  if (report || names.length === 0 || healthy.length < names.length) return undefined;
+  const since = newest(
+    healthy.flatMap(({ status }) =>
+      ["Available", "Degraded"].map((type) => findCondition(status.conditions, type)?.lastTransitionTime),
+    ),
+  );
+  const isRecent = (elapsed(since, snapshot.takenAt) ?? Infinity) < usualMs.object;
+  return clusterFinding({
+    severity: isRecent ? "Note" : "Failing",
+    cause: "Recovered",
+    title: `ClusterVersion is still failing, but ${listed(names, 5)} ${names.length > 1 ? "have" : "has"} recovered`,
+    seen: `Failing=True: ${error}`,
+    since,
+    next: [
+      isRecent ? "It should clear within minutes" : "Check that the operator that writes ClusterVersion is running",
+      readClusterVersion,
+    ],
   });
 }
 

@@ -42,7 +42,9 @@ export function withMachines(cluster: ClusterFacts, found: Finding[]): Finding[]
   });
   const operator = found.find(({ objects }) => objects[0] === operatorKey);
   const beneath = operator ? all.filter(holdsOperator) : [];
-  const down = all.flatMap(({ reports }) => reports.filter(({ state }) => state === "Unavailable"));
+  const down = all.flatMap(({ reports }) =>
+    reports.filter(({ state }) => state === "Unavailable" || state === "JustUnavailable"),
+  );
   return [
     ...found.map((finding) => (finding === operator ? withPools(finding, beneath) : withNamedNodes(finding, down))),
     ...all.filter((report) => !beneath.includes(report)).map(poolFinding),
@@ -85,7 +87,8 @@ function troubleOf({ isRollingOut, snapshot }: ClusterFacts, { pool, reports }: 
     const isInTheWay = isRollingOut || pending > 0 || worst.state === "SlowDrain";
     return { ...ofNodes(worst, reports), severity: isInTheWay ? "Blocked" : "Note" };
   }
-  if (pending <= 0) return undefined;
+  if (pending <= 0)
+    return worst?.state === "JustUnavailable" ? { ...ofNodes(worst, reports), severity: "Note" } : undefined;
   // A cordoned node counts against maxUnavailable, so the pool may start on no other.
   const isIdle = reports.every(({ state }) => state === "Cordoned");
   if (worst && isIdle && (elapsed(updatingSince, snapshot.takenAt) ?? 0) > blipMs)
@@ -98,6 +101,7 @@ const nodeWords: Record<NodeReport["state"], [one: string, many: string]> = {
   Degraded: ["is degraded", "are degraded"],
   Unavailable: ["is not ready", "are not ready"],
   SlowDrain: ["is slow to drain", "are slow to drain"],
+  JustUnavailable: ["has just stopped being ready", "have just stopped being ready"],
   Cordoned: ["is cordoned", "are cordoned"],
   Updating: ["is updating", "are updating"],
 };

@@ -4,6 +4,7 @@ import { valueAt } from "../../api/json.ts";
 import { refOf } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/release-state.ts";
 import { withholdIn } from "../../release/values/withhold.ts";
+import { undoneByRollback } from "../../updates/rollback.ts";
 import type { Evidence } from "../diagnosis.ts";
 import { extensionEntries } from "../evidence/extension.ts";
 import { inspectPods, inspectWorkloads } from "../evidence/workloads.ts";
@@ -29,7 +30,12 @@ export function describeOperator(cluster: ClusterFacts, verdict: ReportedVerdict
       ? inspectWorkloads(cluster.snapshot, workloads)
       : inspectPods(cluster.snapshot, operatorPods(cluster, name), 0);
   const mayHang = healthy && (cause === "NeverReported" || cause === "PartialConditions") && workloads[0];
-  const { title, ...summary } = summaryOf(cause, operator.status, verdict);
+  const { title, ...summary } = summaryOf(
+    cause,
+    operator.status,
+    verdict,
+    undoneByRollback(cluster.history).length > 0,
+  );
   const restart = "It looks healthy, so it may hang or fail to write its status. Restart it";
   if (mayHang) next.push(`${restart}: ${kubectl("rollout restart", refOf(mayHang))}`);
   next.push(`Read all that it reports: ${kubectl("get", verdict.object, "--output=yaml")}`);
@@ -49,7 +55,12 @@ function extensionLines({ snapshot, releaseState }: ClusterFacts, { object }: Op
   return extensionEntries(extension).map(([key, text]) => ({ depth: 0, object: `status.extension ${key}:`, text }));
 }
 
-function summaryOf(cause: OperatorTrouble, status: Operator["status"], verdict: ReportedVerdict): Summary {
+function summaryOf(
+  cause: OperatorTrouble,
+  status: Operator["status"],
+  verdict: ReportedVerdict,
+  isBack: boolean,
+): Summary {
   const all = "the conditions Available, Progressing and Degraded";
   const shown = (type: string): string => {
     const found = findCondition(status.conditions, type);
@@ -71,7 +82,9 @@ function summaryOf(cause: OperatorTrouble, status: Operator["status"], verdict: 
   const old = outdated.some(({ name }) => name === "operator") && operatorVersion(status);
   const progressing = findCondition(status.conditions, "Progressing") ? `; ${shown("Progressing")}` : "";
   return {
-    title: old ? `is still at the old version ${old}` : "has not reported the new version",
+    title: old
+      ? `is still at the ${isBack ? "abandoned" : "old"} version ${old}`
+      : `has not reported the ${isBack ? "earlier" : "new"} version`,
     expected: versions("version") || undefined,
     seen: (versions("seen") || verdict.message) + progressing,
   };

@@ -6,6 +6,8 @@ import { objectKey } from "../../api/object.ts";
 import type { ReportedVerdict, RolloutReport } from "../../api/release-state.ts";
 import { suspendedReason } from "../../api/suspensions.ts";
 import { stepId } from "../../rollout/plan/plan.ts";
+import { decodeRecord, isCurrent, keyOf } from "../../rollout/prune/record.ts";
+import { undoneByRollback } from "../../updates/rollback.ts";
 import { pauseText } from "../overview/text.ts";
 import { pauseOf } from "../pauses.ts";
 import { severityOf } from "../severity.ts";
@@ -59,8 +61,27 @@ export function objectListOf(cluster: ClusterFacts): ObjectList {
     const { ref, key, state, file, runLevel, component, hook, role, level } = step;
     return { key, ...ref, state, file, runLevel, component, hook, role, level, waitsFor: waitsFor(step) };
   });
-  if (listed.total === states.length) return { objects };
+  if (listed.total === states.length) return { objects: [...objects, ...dueRemovals(cluster, objects)] };
   return { objects, notice: `Only the first ${states.length} of ${listed.total} objects fit in ReleaseState.` };
+}
+
+/** What a rollback has yet to remove. That follows the last run level, and is no step of the plan. */
+function dueRemovals({ history, releaseState }: ClusterFacts, listed: PlanObject[]): PlanObject[] {
+  if (undoneByRollback(history).length === 0) return [];
+  const keys = new Set(listed.map(({ key }) => key));
+  const waitsFor = { text: "The last run level. The rollback then removes it, unless it has to stay as a leftover." };
+  return (decodeRecord(releaseState?.status.written)?.entries ?? [])
+    .filter((entry) => isCurrent(entry) && !entry.keep && !keys.has(keyOf(entry)))
+    .map(({ ref, runLevel, component }) => ({
+      key: objectKey(ref),
+      ...ref,
+      state: "Queued",
+      file: "",
+      runLevel,
+      component,
+      role: "Delete",
+      waitsFor,
+    }));
 }
 
 function verdictState(cluster: ClusterFacts, verdict: ReportedVerdict): ObjectState {

@@ -11,7 +11,7 @@ import type { PauseView } from "../pauses.ts";
 import type { ExemptionView, SuspensionView } from "../suspensions.ts";
 import { age, duration } from "../time.ts";
 
-export const operatorStates: Record<OperatorView["state"], string> = {
+const operatorStates: Record<OperatorView["state"], string> = {
   Ready: "ready",
   NeverReported: "never reported",
   PartialConditions: "partial conditions",
@@ -19,6 +19,18 @@ export const operatorStates: Record<OperatorView["state"], string> = {
   Degraded: "degraded",
   OldVersion: "old version",
 };
+
+export function operatorStateText(state: OperatorView["state"], { rollback }: Pick<Overview, "rollback">): string {
+  return state === "OldVersion" && rollback?.state === "RollingBack" ? "not rolled back" : operatorStates[state];
+}
+
+/** Whether the cluster can go back, and whether it will by itself. A point of no return is told once. */
+export function wayBackLines({ noReturn, autoRollback }: Overview): string[] {
+  const isRepeat = noReturn && autoRollback?.state === "Refused";
+  return [noReturn, isRepeat ? "The update cannot roll back by itself" : autoRollback?.text].flatMap(
+    (line) => line ?? [],
+  );
+}
 
 export function headline(overview: Overview): string {
   return `${overview.stale ? "Last seen: " : ""}${releaseText(overview)}`;

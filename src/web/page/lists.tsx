@@ -3,7 +3,7 @@ import { kinds } from "../../api/kinds.ts";
 import { groupKind } from "../../api/object.ts";
 import type { Overview } from "../../explain/overview/overview.ts";
 import { age, duration } from "../../explain/time.ts";
-import { operatorStates, repairText } from "../../explain/overview/text.ts";
+import { operatorStateText, repairText } from "../../explain/overview/text.ts";
 import { cannotRead } from "../../explain/unread.ts";
 import { risksToShow } from "../../updates/accepted-risks.ts";
 import { Card } from "./card.tsx";
@@ -24,7 +24,7 @@ function Item({ state, name, aside, label, note }: ItemProps): VNode {
   );
 }
 
-export function Operators({ operators, waits, unread }: Overview): VNode {
+export function Operators({ operators, waits, unread, rollback }: Overview): VNode {
   const isAwaited = (name: string): boolean => waits.some(({ object }) => object === `${operatorKind} ${name}`);
   const routineState = (name: string): string => (isAwaited(name) ? "Working" : "Queued");
   const ready = `${operators.filter(({ state }) => state === "Ready").length} of ${operators.length} ready`;
@@ -40,7 +40,7 @@ export function Operators({ operators, waits, unread }: Overview): VNode {
             }
             name={<ObjectLink object={`${operatorKind} ${name}`} text={name} />}
             aside={version}
-            label={operatorStates[state]}
+            label={operatorStateText(state, { rollback })}
             note={message}
           />
         ))}
@@ -63,7 +63,13 @@ export function History({ history, takenAt, unread }: Overview): VNode {
               state={state === "Completed" ? "Done" : index === 0 ? "Working" : "Queued"}
               name={version || image}
               aside={`${age(startedTime, takenAt)} ago${took}`}
-              label={rolledBackFrom ? `${verb} from ${rolledBackFrom}` : state.toLowerCase()}
+              label={
+                rolledBackFrom
+                  ? `${verb} from ${rolledBackFrom}`
+                  : state !== "Completed" && index > 0
+                    ? "abandoned"
+                    : state.toLowerCase()
+              }
               note={risksToShow(acceptedRisks)}
             />
           );

@@ -34,7 +34,7 @@ export function Plan({ overview: { levels, unread, mode }, list, found, address 
       })}
       {others && (
         <div class="level">
-          <h3>Other</h3>
+          <h3>{others.every(({ role }) => role === "Delete") ? "Remove" : "Other"}</h3>
           <Squares objects={others} address={address} />
         </div>
       )}

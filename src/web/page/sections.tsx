@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { Overview } from "../../explain/overview/overview.ts";
 import { cardId } from "./card.tsx";
+import { hasSuspensionsCard } from "./suspensions.tsx";
 
 function jumpTo(title: string): void {
   const card = document.getElementById(cardId(title));
@@ -11,8 +12,8 @@ function jumpTo(title: string): void {
 }
 
 /** Buttons and not links, because the address's hash holds the search. */
-export function Sections({ suspensions, exemptions }: Overview): VNode {
-  const settings = suspensions.length + exemptions.length > 0 ? ["Suspended and exempt"] : [];
+export function Sections(overview: Overview): VNode {
+  const settings = hasSuspensionsCard(overview) ? ["Suspended and exempt"] : [];
   const titles = ["Diagnosis", "Objects", "Plan", "Timeline", ...settings, "Operators", "Drift", "History"];
   return (
     <nav aria-label="Sections">

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
-import { headline, pauseText, progressText, timeText } from "../../explain/overview/text.ts";
+import { headline, pauseText, progressText, timeText, wayBackLines } from "../../explain/overview/text.ts";
 import type { View } from "../view.ts";
 
 /** `object` is the key of the open object. */
@@ -11,20 +11,15 @@ export function Summary({ view, isStale, object }: Props): VNode {
   const { source, takenAt, progress, pause } = overview;
   const live = view.live && !isStale;
   const state = isStale ? "Stale" : diagnosis.state;
-  const hasUnwell = state === "Healthy" && diagnosis.findings.some(({ cause }) => cause === "UnawaitedOperator");
-  const label = hasUnwell ? "Operator not healthy" : state;
+  const hasCaveat = state === "Healthy" && diagnosis.caveat !== undefined;
+  const hasUnwell = diagnosis.findings.some(({ cause }) => cause === "UnawaitedOperator");
+  const label = hasCaveat ? (hasUnwell ? "Operator not healthy" : "Healthy, with a caveat") : state;
   // The state comes first, since a narrow tab shows little more.
   const title = [label, headline(overview), object, "Keelson"].filter(Boolean).join(" · ");
   useLayoutEffect(() => void (document.title = title), [title]);
-  const details = [
-    progressText(overview),
-    timeText(overview),
-    pause && pauseText(pause),
-    overview.noReturn,
-    overview.autoRollback?.text,
-  ];
+  const details = [progressText(overview), timeText(overview), pause && pauseText(pause)];
   return (
-    <header class="summary" data-state={hasUnwell ? "Waiting" : state}>
+    <header class="summary" data-state={hasCaveat ? "Waiting" : state}>
       <div class="bar">
         <strong class="brand">Keelson</strong>
         <span class="muted source">{source}</span>
@@ -37,6 +32,11 @@ export function Summary({ view, isStale, object }: Props): VNode {
         </span>
       </div>
       <p class="muted">{details.filter(Boolean).join(" · ")}</p>
+      {wayBackLines(overview).map((line) => (
+        <p key={line}>
+          <strong>{line}</strong>
+        </p>
+      ))}
       {progress && <progress value={progress.done} max={progress.total} aria-label="Objects done" />}
     </header>
   );

@@ -1,13 +1,25 @@
 import type { VNode } from "preact";
+import { kinds } from "../../api/kinds.ts";
 import type { Overview } from "../../explain/overview/overview.ts";
 import { exemptionText, repairText, suspensionText } from "../../explain/overview/text.ts";
+import { cannotRead, notInDump } from "../../explain/unread.ts";
 import { Card } from "./card.tsx";
 import { ObjectLink } from "./object-link.tsx";
 
-export function Suspensions({ suspensions, exemptions }: Overview): VNode | null {
-  if (suspensions.length + exemptions.length === 0) return null;
+/** Without the card, there would seem to be none. Another tool's dump is most likely of a cluster that cannot have any. */
+export function hasSuspensionsCard({ suspensions, exemptions, unread }: Overview): boolean {
+  const isUnknown = unread.some(({ kind, reason }) => kind === kinds.releaseState.kind && reason !== notInDump);
+  return isUnknown || suspensions.length + exemptions.length > 0;
+}
+
+export function Suspensions(overview: Overview): VNode | null {
+  const { suspensions, exemptions, unread } = overview;
+  if (!hasSuspensionsCard(overview)) return null;
   return (
-    <Card title="Suspended and exempt">
+    <Card
+      title="Suspended and exempt"
+      empty={suspensions.length + exemptions.length === 0 && cannotRead(unread, kinds.releaseState)}
+    >
       <ul>
         {suspensions.map((suspension) => (
           <li key={suspension.component ?? ""} data-state="Waiting">

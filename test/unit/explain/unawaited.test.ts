@@ -23,7 +23,7 @@ test.each([
   ["will hold the update when its turn comes", updating(listing("dns", "q", 3))],
   ["is not waited for", atRest({})],
 ])("an unavailable operator that %s is explained", (why, cluster) => {
-  const { findings, summary } = diagnosisOf([...cluster, down("dns"), workload("dns", "server")], "Live");
+  const { findings, summary, caveat } = diagnosisOf([...cluster, down("dns"), workload("dns", "server")], "Live");
   expect(findings).toMatchObject([
     {
       severity: "Note",
@@ -33,6 +33,7 @@ test.each([
     },
   ]);
   expect(summary).toMatch(/: the release is not held up, but 1 operator is not healthy$/);
+  expect(caveat).toBe("the release is not held up, but 1 operator is not healthy");
 });
 
 test("an operator of the release whose verdict is on its way is not called an outsider", () => {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { changedLines } from "../../../../src/cli/status/changes.ts";
 import { statusText } from "../../../../src/cli/status/text.ts";
 import { hostileOverview, missingKindCluster, pendingRequest } from "../../explain/clusters.ts";
-import { ago, controlCharacter, overviewFor, releaseState } from "../../explain/fixtures.ts";
+import { ago, clusterVersion, controlCharacter, entry, overviewFor, releaseState } from "../../explain/fixtures.ts";
 
 test("a request that waits for a window is shown", () => {
   expect(statusText(overviewFor(pendingRequest("OutsideMaintenanceWindow")))).toContain("until Saturday");
@@ -30,4 +30,16 @@ test("a repair is shown with all its fields and managers, in the table and in th
   const overview = overviewFor([releaseState("1.0.0", {}, { drift })]);
   for (const text of [statusText(overview), changedLines(undefined, overview).join("\n")])
     expect(text).toContain(`edited at ${fields.join(", ")} and 2 more by ${managers.join(", ")}`);
+});
+
+test("a point of no return that also stops an automatic rollback is told once", () => {
+  const autoRollback = { state: "Refused", text: "The update cannot roll back by itself: it drops a column" };
+  const overview = {
+    ...overviewFor([clusterVersion([entry("1.0.0", 9, 8)])]),
+    noReturn: "No rollback: it drops a column",
+    autoRollback,
+  };
+  expect(statusText(overview as any)).toMatch(
+    /\nNo rollback: it drops a column\nThe update cannot roll back by itself(\n|$)/,
+  );
 });

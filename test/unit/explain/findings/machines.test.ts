@@ -85,3 +85,17 @@ test("a pool's counts may be quoted", () => {
   const quoted = { ...busy, status: { machineCount: "3", updatedMachineCount: "1" } };
   expect(diagnosisOf([...completed, quoted]).findings[0].seen).toBe("1 of 3 nodes updated");
 });
+
+test("a node that has just stopped being ready is a note, which does not sit beside all is well", () => {
+  const cluster = [
+    clusterVersion(completedHistory),
+    operator("dns", "4.1.0"),
+    pool("worker", 0),
+    node("w1", {}, { notReady: 1 }),
+  ];
+  expect(diagnosisOf(cluster)).toMatchObject({
+    state: "Healthy",
+    caveat: "nothing is failing, but not every node is ready and updated",
+    findings: [{ severity: "Note", under: [{ object: "Node w1", text: "is not ready: it is silent" }] }],
+  });
+});

@@ -1,6 +1,18 @@
 import { expect, test } from "vitest";
 import { silentOperatorFinding, updatingWith } from "../clusters.ts";
-import { ago, diagnosisOf, operator, pod, podStatuses, workload } from "../fixtures.ts";
+import { statusText } from "../../../../src/cli/status/text.ts";
+import {
+  ago,
+  clusterVersion,
+  condition,
+  diagnosisOf,
+  entry,
+  operator,
+  overviewFor,
+  pod,
+  podStatuses,
+  workload,
+} from "../fixtures.ts";
 
 test("a silent operator whose pod looks healthy may hang", () => {
   const { under, next } = silentOperatorFinding(workload("net", "op", 1), pod("net", "op", podStatuses.Ready));
@@ -31,4 +43,13 @@ test("the awaited versions come from the verdict's data, and the seen ones from 
     { expected: "name server 9; build 4", seen: expect.stringContaining("name server not reported") },
   ]);
   expect(findingsAt("1.2.0", [{ ...verdict, awaitedVersions: verdict.awaitedVersions.slice(0, 1) }])).toEqual([]);
+});
+
+test("in a rollback, the version that an operator has yet to leave is not called old", () => {
+  const history = [entry("4.1.0", 40), entry("4.2.0", 60), entry("4.1.0", 900, 800)];
+  const cluster = [clusterVersion(history), operator("dns", "4.2.0", [condition("Progressing", "True", "", 40)])];
+  expect(diagnosisOf(cluster).findings).toMatchObject([
+    { title: "Operator dns is still at the abandoned version 4.2.0" },
+  ]);
+  expect(statusText(overviewFor(cluster))).toMatch(/dns +4.2.0 +not rolled back/);
 });

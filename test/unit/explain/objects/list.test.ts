@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { viewOf } from "../../../../src/cli/dashboard/start.ts";
 import { detailText, listText } from "../../../../src/cli/status/object-text.ts";
 import { objectDetail } from "../../../../src/explain/objects/detail.ts";
+import { encodeRecord } from "../../../../src/rollout/prune/record.ts";
 import { ago, clusterVersion, controlCharacter, entry, hostile, lease, now, releaseState } from "../fixtures.ts";
 import { listed, publishing, verdictOn } from "./published.ts";
 
@@ -113,4 +114,22 @@ test("cluster text can neither drive the terminal nor start a line", () => {
     expect(text).not.toMatch(controlCharacter);
     expect(text).not.toMatch(/^All is well/m);
   }
+});
+
+test("a rollback lists what it has yet to remove, and an update does not", () => {
+  const more = { done: {}, added: {}, gone: { goneIn: "2.0.0" }, left: { leftover: "Storage" } };
+  const entries = Object.entries(more).map(([name, fields]) => ({ ref: listed(name, "10", "a").ref, ...fields }));
+  const written = encodeRecord({
+    format: 1,
+    release: { version: "2.0.0", image: "x" },
+    isComplete: true,
+    entries,
+  } as any);
+  const [updating, ...rest] = publishing([steps[0]], "d", {}, { written });
+  const rollingBack = clusterVersion([entry("2.0.0", 5), entry("3.0.0", 20), entry("2.0.0", 90, 80)]);
+  expect(summary([rollingBack, ...rest])).toEqual([
+    "done | Done",
+    expect.stringMatching(/^added . Queued .* removes it/),
+  ]);
+  expect(summary([updating, ...rest])).toEqual(["done | Done"]);
 });
