@@ -37,12 +37,19 @@ function decideUnsuspended(input: StepInput): Decision {
 /** The drift that `decide` needs to be given, if any. Finding it is costly, and so is left to the caller and its cache. */
 export function driftQueryFor(facts: StepFacts): DriftQuery | undefined {
   const { step, object, applied, appliedObject } = facts;
-  const target = isRepairableJob(facts) ? "Keep" : targetOf(facts);
+  const target = isRepairableJob(facts) ? "Keep" : comparedTarget(facts);
   if (target === "KeepUnknown") return object.live && { manifest: step.manifest, live: object.live, foreignOnly: true };
   const manifest = target === "Keep" ? step.manifest : target === "KeepEarlier" ? applied : undefined;
   const { live } = target === "Keep" ? object : appliedObject;
   if (typeof manifest !== "object" || !live || live.metadata.deletionTimestamp) return undefined;
   return { manifest, live, foreignOnly: false };
+}
+
+/** A suspended object keeps its earlier content, and the write that follows will also undo what was done to it. */
+function comparedTarget(facts: StepFacts): Target {
+  const target = targetOf(facts);
+  if (target !== "Advance" || !facts.suspended || !facts.applied) return target;
+  return facts.applied === "unknown" ? "KeepUnknown" : "KeepEarlier";
 }
 
 /** The watches that a step needs besides that of its own kind, whatever is decided. */

@@ -20,7 +20,8 @@ export function whileSuspended(input: StepInput, decision: Decision): Decision {
   const suspended = `${manifest.component ?? "everything"} is suspended`;
 
   const { change, fields, managers } = input.drift ?? deletedDrift;
-  if (drifted && change !== "Outdated") {
+  // A write of new content is no repair, but undoes an edit all the same.
+  if (change !== "Outdated" && (drifted || (write && input.drift))) {
     const drift = { change, fields: fields.slice(0, maxReportedFields), managers };
     const what =
       change === "Deleted" ? "deleted" : `changed${fields.length > 0 ? ` at ${drift.fields.join(", ")}` : ""}`;

@@ -85,7 +85,13 @@ test("an update waits for each suspension: to start, to run a hook, to pass a le
   expect(await run("explain")).toMatchObject({ code: 1, stdout: expect.stringMatching(/^Blocked: shop is suspended/) });
   expect(await Promise.all(["b-hook", "b-shop", "b-db"].map(valueOf))).toEqual([undefined, "1", "1"]);
 
-  await suspend("old");
+  // The update is about to write this object, and the edit must be told all the same.
+  await suspend("shop", "db", "old");
+  await expect.poll(async () => (await state()).suspensions).toHaveLength(3);
+  await edit("b-db", { other: "by hand" });
+  await suspend("db", "old");
+  await expect.poll(async () => (await state()).rollout.levels[1].startedAt).toBeTruthy();
+  expect(await succeed("resume", "db")).toContain("ConfigMap default/b-db, edited at data.other by kubectl-edit");
   await expect.poll(waits).toEqual(["ConfigMap default/b-old waits to be pruned while old is suspended"]);
   expect(await Promise.all(["b-shop", "b-db", "b-old"].map(valueOf))).toEqual(["2", "2", "1"]);
 
