@@ -75,7 +75,9 @@ export function resolveManifest(manifest: Manifest, declarations: Declarations, 
   const givenKeys = [...templatesIn(template)]
     .filter(({ text }) => secretsIn(text).some((name) => values.parameters[name]))
     .map(({ path }) => `data.${path[1]}`);
-  return { ...resolved, digest: keyedHash(salt, resolved.json).slice(0, 16), givenKeys, secret: { salt, texts } };
+  const secretValues = secretsIn(manifest.json).map((name) => fillText(referenceTo(name), valueOf));
+  const digest = keyedHash(salt, resolved.json).slice(0, 16);
+  return { ...resolved, digest, givenKeys, secret: { salt, texts }, secretValues };
 }
 
 const keyedHash = (salt: string, text: string): string => createHmac("sha256", salt).update(text).digest("hex");

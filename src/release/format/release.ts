@@ -49,6 +49,8 @@ export type Manifest = {
   givenKeys?: string[];
   /** Set if one of them is secret. `salt` must go into any hash of the content, and `texts` out of any message. */
   secret?: { salt: string; texts: string[] };
+  /** Every secret value that it holds, even in a Secret's data. Whatever reads the object may quote them. */
+  secretValues?: string[];
 };
 
 /** Plain data, so it can cross to and from a worker thread. */

@@ -13,6 +13,11 @@ export function withhold(text: string, secrets: readonly string[] = []): string 
     .reduce((rest, secret) => rest.replaceAll(secret, mask), text);
 }
 
+/** The values to mask in messages about any object. A short word, such as "postgres", would be masked in names, and so shown. */
+export function quotableSecrets(values: readonly string[]): string[] {
+  return [...new Set(values)].filter((value) => !/^[a-z]{0,11}$/.test(value) && value.length >= 6);
+}
+
 /** A copy with every string treated as `withhold` does. */
 export function withholdIn<T extends Json | undefined>(value: T, secrets: readonly string[]): T;
 export function withholdIn(value: Json | undefined, secrets: readonly string[]): Json | undefined {

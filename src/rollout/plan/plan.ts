@@ -9,6 +9,7 @@ import type { DesiredState } from "../../desired/state.ts";
 import { hookKeys } from "../../release/format/hooks.ts";
 import { bodyOf, type Manifest, type Release } from "../../release/format/release.ts";
 import { isOverridden } from "../../release/format/select.ts";
+import { quotableSecrets } from "../../release/values/withhold.ts";
 import type { Gate } from "../readiness/gate.ts";
 import { gateFor } from "../readiness/table.ts";
 import { kindsDefinedBy } from "./definitions.ts";
@@ -65,6 +66,8 @@ export type Plan = {
   alreadyRun: Step[];
   /** In a rollback, when the first of the abandoned updates started. */
   abandonedSince?: string;
+  /** The secret values that the status of any object may quote. */
+  secretValues: string[];
 };
 
 /** Something that must exist before an object can be created. `key` is from `kindKey` or `namespaceKey`. */
@@ -127,6 +130,7 @@ export function buildPlan(selected: readonly Manifest[], mode: Mode, options: Pl
     unchanged: new Set(),
     abandonedSince: rollback?.abandonedSince,
     alreadyRun: rollback ? buildPlan(selected, mode, { ...options, rollback: undefined }).steps.filter(runsOnce) : [],
+    secretValues: quotableSecrets(manifests.flatMap(({ secretValues = [] }) => secretValues)),
   };
   const runId = rollback?.id ?? rolloutId;
   for (const removal of rollback?.survey?.removals ?? [])

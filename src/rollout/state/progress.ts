@@ -225,7 +225,7 @@ function reported(plan: Plan, step: Step, verdict: Verdict, since: number): Repo
     component,
     state: state === "Failed" ? "Failed" : "Waiting",
     reason,
-    message: truncate(withhold(message, step.manifest.secret?.texts), 1500),
+    message: truncate(withhold(message, [...(step.manifest.secret?.texts ?? []), ...plan.secretValues]), 1500),
     since: shownTime(since),
     failsAt: graceMs === undefined ? undefined : shownTime(since + graceMs),
     retryAt: retryAt === undefined ? undefined : shownTime(retryAt),

@@ -6,6 +6,8 @@ import { resolveSelected, secretTextsIn } from "../../../../src/desired/values/r
 import { parseRelease } from "../../../../src/release/format/parse.ts";
 import { withhold } from "../../../../src/release/values/withhold.ts";
 import { planFor } from "../../../../src/rollout/plan/plan.ts";
+import { failed } from "../../../../src/rollout/readiness/verdict.ts";
+import { Progress } from "../../../../src/rollout/state/progress.ts";
 import { ref } from "../../../support/generated.ts";
 import { annotated, clusterOperator, deployment, job, releaseFiles } from "../../../support/releases.ts";
 import { declaring, randomText, secret } from "../../../support/values.ts";
@@ -61,4 +63,12 @@ test("a value that is outside a Secret is withheld, also where it is encoded", (
 
 test("manifests that have not been given their values cannot become a desired state", () => {
   expect(() => desiredStateOf(cluster, selected, rollout, 0)).toThrow("have not been given their values");
+});
+
+test("a value that one object quotes from another's Secret is masked in the status, and so in notifications", () => {
+  const plan = planFor(desiredStateOf(cluster, resolved("cluster"), rollout, 0));
+  const progress = new Progress(plan, undefined);
+  const verdict = failed("ResourceFailed", "cannot connect to db://app:hunter2@db", "Component");
+  progress.record(plan.steps.at(-1)!, { verdict }, 0);
+  expect(progress.report(0).verdicts).toMatchObject([{ message: "cannot connect to db://app:(masked)@db" }]);
 });
