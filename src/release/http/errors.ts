@@ -11,6 +11,11 @@ export function isUnreachable(error: unknown): boolean {
   return unreachableCodes.includes(codeOf(error));
 }
 
+/** The same, or a firewall or proxy lets no connection through. */
+export function isCutOff(error: unknown): boolean {
+  return isUnreachable(error) || ["UND_ERR_CONNECT_TIMEOUT", tunnelRefusedCode].includes(codeOf(error));
+}
+
 function isConnectionCut(error: unknown): boolean {
   // undici gives no code to a chunked body that is cut on a connection without keep-alive.
   return connectionCutCodes.includes(codeOf(error)) || messageOf(error).endsWith("(Invalid EOF state)");

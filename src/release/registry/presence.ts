@@ -1,6 +1,7 @@
 // Asks the registry that holds a release, and its mirrors, whether they have the release's images.
 import { messageOf } from "../../api/text.ts";
 import { startDeadline } from "../../kube/deadline.ts";
+import { isCutOff } from "../http/errors.ts";
 import { RateLimits } from "../http/rate-limits.ts";
 import { isTransient } from "../http/retry.ts";
 import { locationsOf } from "./locate.ts";
@@ -16,7 +17,7 @@ export type Presence = { absent: string[]; unchecked: { image: string; cause: st
 /** The definite answers, by location. A caller that checks again passes the same map. */
 export type KnownLocations = Map<string, "Present" | "Absent">;
 
-type Answer = "Present" | "Absent" | { cause: string };
+type Answer = "Present" | "Absent" | { cause: string; isCutOff?: boolean };
 
 const concurrency = 8;
 /** An update waits for this check, so nothing is retried, and a slow registry is given up on. */
@@ -24,7 +25,7 @@ const idleTimeoutMs = 5_000;
 const timeLimitMs = 20_000;
 const absentCodes = ["MANIFEST_UNKNOWN", "NAME_UNKNOWN"];
 
-/** An image is absent only if every location that a node could pull it from says so. */
+/** An image is absent only if every location that a node could pull it from says so, or cannot be reached behind its mirrors. */
 export async function checkPresence(
   release: string,
   images: readonly string[],
@@ -47,11 +48,15 @@ export async function checkPresence(
   async function answerFor(image: string): Promise<Answer> {
     const source = parseImageReference(image);
     let unknown: Answer | undefined;
-    for (const location of locationsOf(source, options.mirrors)) {
+    const locations = locationsOf(source, options.mirrors);
+    for (const location of locations) {
       const mayAsk = source.registry === home.registry || hosts.has(location.registry);
       const answer = mayAsk ? await answerAt(location) : { cause: `${location.registry} does not hold the release` };
       if (answer === "Present") return answer;
-      if (answer !== "Absent") unknown ??= answer;
+      if (answer === "Absent") continue;
+      // In a disconnected cluster the source never answers, and its mirrors are all there is.
+      const isLeftToMirrors = answer.isCutOff && location === source && locations.length > 1;
+      if (!isLeftToMirrors) unknown ??= answer;
     }
     return unknown ?? "Absent";
   }
@@ -67,7 +72,7 @@ export async function checkPresence(
     absent: images.filter((image) => answers.get(image) === "Absent"),
     unchecked: images.flatMap((image) => {
       const answer = answers.get(image);
-      return typeof answer === "object" ? [{ image, ...answer }] : [];
+      return typeof answer === "object" ? [{ image, cause: answer.cause }] : [];
     }),
   };
 }
@@ -77,7 +82,7 @@ function locationAsker(options: RegistryOptions): (location: ImageReference) => 
   const { rateLimits = new RateLimits(), signal } = options;
   const sessions = new Map<string, Send>();
   const givenUp = new Map<string, Answer>();
-  const request = { headers: { accept: manifestTypes.join(", ") }, followRedirects: false };
+  const request = { headers: { accept: manifestTypes.join(", ") } };
 
   async function ask(send: Send, { registry, tag = "latest", digest }: ImageReference): Promise<Answer> {
     const path = `manifests/${digest ?? tag}`;
@@ -100,7 +105,7 @@ function locationAsker(options: RegistryOptions): (location: ImageReference) => 
   return async (location) => {
     const { registry } = location;
     const repository = `${registry}/${location.repository}`;
-    const send = sessions.get(repository) ?? openSession(location, "pull", options);
+    const send = sessions.get(repository) ?? openSession(location, "pull", { ...options, followRedirects: false });
     sessions.set(repository, send);
     try {
       signal?.throwIfAborted();
@@ -110,7 +115,7 @@ function locationAsker(options: RegistryOptions): (location: ImageReference) => 
     } catch (error) {
       if (signal?.aborted) return { cause: `the check was given up after ${timeLimitMs / 1000} s` };
       const scope = error instanceof LoginError ? repository : registry;
-      const answer = givenUp.get(scope) ?? { cause: messageOf(error) };
+      const answer = givenUp.get(scope) ?? { cause: messageOf(error), isCutOff: isCutOff(error) };
       givenUp.set(scope, answer);
       return answer;
     }

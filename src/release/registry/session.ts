@@ -15,16 +15,18 @@ export class LoginError extends Error {}
 
 /** `Authorization` headers, by the only origin that may get each. */
 type Logins = ReadonlyMap<string, string>;
+/** `followRedirects` also holds for the requests of a login. */
+type SessionOptions = RegistryOptions & Pick<HttpOptions, "followRedirects">;
 type Attempt = (logins: Logins) => Promise<HttpResponse>;
 
 const maxChallengers = 4;
 const repositoryInPath = /\/v2\/(.+?)\/(?:manifests|blobs|referrers)\/(?:uploads\/)?[^/]*$/;
 
 /** Sends requests to one repository. It logs in when challenged, and falls back to plain HTTP where that is allowed. */
-export function openSession(image: ImageReference, actions: Actions, options: RegistryOptions): Send {
-  const { ca, proxy, idleTimeoutMs, signal } = options;
+export function openSession(image: ImageReference, actions: Actions, options: SessionOptions): Send {
+  const { ca, proxy, idleTimeoutMs, signal, followRedirects } = options;
   const tls = tlsPolicy(image, options);
-  const network = { ca, proxy, idleTimeoutMs, signal, forHost: tls.forHost };
+  const network = { ca, proxy, idleTimeoutMs, signal, followRedirects, forHost: tls.forHost };
   const host = image.registry === "docker.io" ? "registry-1.docker.io" : image.registry;
   const accepted = new Map<string, string>();
   let base = new URL(`https://${host}/v2/${image.repository}/`);

@@ -1,6 +1,11 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { checkPresence } from "../../../../src/release/registry/presence.ts";
+import { freePort } from "../../../../src/sandbox/server.ts";
 import { serve } from "../../../support/http.ts";
+import { pullSecret } from "../../../support/registry.ts";
+import { scratchFolder } from "../../../support/releases.ts";
 
 /** Answers every request with `status` and `code`, which a test may change. */
 async function registry(status: number, code = "MANIFEST_UNKNOWN", headers = {}) {
@@ -73,4 +78,28 @@ test("an absent image stays absent through an outage, until it is pushed", async
   for (home.status of [404, 503, 200])
     counts.push((await checkPresence(home.release, [home.image], {}, known)).absent.length);
   expect(counts).toEqual([1, 1, 0]);
+});
+
+test.each([
+  [404, "source", { absent: [expect.any(String)] }],
+  [503, "source", unchecked("503")],
+  [404, "mirror", unchecked("cannot be reached")],
+])("one location answers %i, and the %s cannot be reached", async (status, down, expected) => {
+  const hosts = [(await registry(status)).host, `127.0.0.1:${await freePort()}`];
+  const [mirror, source] = down === "source" ? hosts : hosts.toReversed();
+  const mirrors = [{ source: source!, mirrors: [mirror!] }];
+  expect(await checkPresence(`${source}/release:1`, [`${source}/web:1`], { mirrors })).toMatchObject(expected);
+});
+
+test("a login follows no redirect, from the registry's root or from its token service", async () => {
+  const other = await registry(200);
+  const { host, url } = await serve(({ url: path }, response) => {
+    const challenge = { "www-authenticate": `Bearer realm="${url}/token"` };
+    if (path!.includes("/manifests/")) response.writeHead(path!.includes("hidden") ? 404 : 401, challenge).end();
+    else response.writeHead(307, { location: `http://${other.host}/v2/` }).end();
+  });
+  const authFile = join(scratchFolder(), "config.json");
+  writeFileSync(authFile, pullSecret(host));
+  const presence = await checkPresence(`${host}/release:1`, [`${host}/hidden:1`, `${host}/web:1`], { authFile });
+  expect([presence.unchecked.length, other.requests]).toEqual([2, []]);
 });
