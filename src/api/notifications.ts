@@ -24,6 +24,8 @@ const notificationSchema = z.object({
 export const announcedSchema = z.object({
   update: z.string(),
   completed: z.boolean().optional(),
+  /** The hash of the request whose refusal has been told. */
+  refused: text,
   /** For each notification of a block, the hashes of its causes. */
   blocks: z.array(z.object({ time, causes: z.array(z.string()) })).optional(),
 });

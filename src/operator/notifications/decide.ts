@@ -6,7 +6,10 @@ import { shortHash } from "../../api/hash.ts";
 import { clusterVersionRef } from "../../api/kinds.ts";
 import type { Announced, Notification } from "../../api/notifications.ts";
 import { objectKey } from "../../api/object.ts";
+import { activeSuspensions, isSuspended, suspendedName, suspendedReason, suspensionOf } from "../../api/suspensions.ts";
 import { truncate } from "../../api/text.ts";
+import { suspensionText } from "../../explain/overview/text.ts";
+import { listed } from "../../explain/text.ts";
 import { duration } from "../../explain/time.ts";
 import { shortGraceMs } from "../../rollout/readiness/verdict.ts";
 import { describeAutoRollback, latestAutoRollback } from "../../updates/auto-rollback.ts";
@@ -16,6 +19,7 @@ import { isRollback } from "../../updates/rollback.ts";
 import type { ClusterSnapshot } from "../snapshot.ts";
 import { slowAt } from "../status/failures.ts";
 import { type Obstacle, obstaclesOf } from "../status/obstacles.ts";
+import { announceRefusal } from "./refusal.ts";
 
 export type Announcement = { announced: Announced | undefined; notifications: Notification[]; requeueAt?: number };
 /** It is told from `dueAt` on, once for each `key`. */
@@ -33,6 +37,16 @@ const finalReasons = ["JobFailed", "UpdatePayloadResourceInvalid", "DataLoss"];
  * means that there is no rollout, because the release or its values cannot be loaded.
  */
 export function announce(snapshot: ClusterSnapshot, isStopped: boolean, timer?: RollbackTimer): Announcement {
+  const rollout = announceRollout(snapshot, isStopped, timer);
+  const { refused, notifications, requeueAt = Infinity } = announceRefusal(snapshot);
+  return {
+    announced: rollout.announced || refused ? { update: "", ...rollout.announced, refused } : undefined,
+    notifications: [...rollout.notifications, ...notifications],
+    requeueAt: Math.min(requeueAt, rollout.requeueAt ?? Infinity),
+  };
+}
+
+function announceRollout(snapshot: ClusterSnapshot, isStopped: boolean, timer?: RollbackTimer): Announcement {
   const { cluster, now } = snapshot;
   const history = historyOf(cluster);
   const [head, ...older] = history;
@@ -54,21 +68,29 @@ export function announce(snapshot: ClusterSnapshot, isStopped: boolean, timer?: 
     image: head.image,
     previousVersion,
   });
+  // New values start an unfinished rollout again, with an entry of their own.
+  const first =
+    history[history.findIndex((one, at) => at > 0 && (isCompleted(one) || !isSameRelease(one, head))) - 1] ?? head;
   if (isNew) {
     const record = kind === "Rollback" && latestAutoRollback(history, cluster.status.autoRollbacks);
-    const notifications = [notification("Started", `has started.${record ? ` ${describeAutoRollback(record)}` : ""}`)];
+    // Nobody asks for a renewal, so the names are all that explains it.
+    const names = isSameRelease(head, older[0]) && cluster.status.values?.changes?.[0]?.names;
+    const cause = names ? ` New values: ${listed(names, 10)}.` : record ? ` ${describeAutoRollback(record)}` : "";
+    const notifications = [notification("Started", `has started${first === head ? "" : " again"}.${cause}`)];
     return { announced: { update }, notifications, requeueAt: now };
   }
   if (isCompleted(head)) {
     const notifications = [
-      notification("Completed", `has completed, in ${duration(now - Date.parse(head.startedTime))}.`),
+      notification("Completed", `has completed, in ${duration(now - Date.parse(first.startedTime))}.`),
     ];
     return { announced: { update, completed: true }, notifications };
   }
 
   const { blocks = [] } = before;
   const told = new Set(blocks.flatMap(({ causes }) => causes));
-  const all = isStopped ? stopOf(snapshot) : [...(obstaclesOf(snapshot) ?? []).map(blockOf), ...refusalOf(timer)];
+  const all = isStopped
+    ? stopOf(snapshot)
+    : [...(obstaclesOf(snapshot) ?? []).map(blockOf), ...suspensionBlocks(snapshot), ...refusalOf(timer)];
   const isFull = blocks.length >= maxBlocks || told.size >= maxCauses;
   const untold = isFull ? [] : all.filter(({ key }) => !told.has(shortHash(key)));
   const quietUntil = Date.parse(blocks.at(-1)?.time ?? "") + minBlockIntervalMs || 0;
@@ -85,7 +107,9 @@ export function announce(snapshot: ClusterSnapshot, isStopped: boolean, timer?: 
     blocks.length + 1 === maxBlocks || told.size + due.length >= maxCauses
       ? " No further block of it will be reported."
       : "";
-  const text = `is blocked: ${causes.map(({ message }) => message).join("; ")}${more}.${next} See "keelson explain".${last}`;
+  const why = causes.map(({ message }) => message.replace(/\.$/, "")).join("; ");
+  const advice = why.includes("keelson explain") ? "" : ' See "keelson explain".';
+  const text = `is blocked: ${why}${more}.${next}${advice}${last}`;
   const block = { time: timestamp(now), causes: due.slice(0, maxCauses).map(({ key }) => shortHash(key)) };
   return {
     announced: { update, blocks: [...blocks, block] },
@@ -112,6 +136,22 @@ function refusalOf(timer: RollbackTimer | undefined): Block[] {
   if (!timer?.refusal) return [];
   const [reason, message] = ["AutoRollbackRefused", `it cannot roll back by itself: ${timer.refusal}`];
   return [{ key: reason, object: objectKey(clusterVersionRef), reason, message, dueAt: Date.parse(timer.dueAt) }];
+}
+
+/** A suspension is no fault, but one that was forgotten holds an update for ever. */
+function suspensionBlocks({ cluster, rollout, now }: ClusterSnapshot): Block[] {
+  const held = rollout?.progress.verdicts.filter((one) => isSuspended(one) && one.holds !== "Nothing") ?? [];
+  const [active, started] = [activeSuspensions(cluster.spec, now), historyOf(cluster)[0]?.startedTime ?? ""];
+  return active.flatMap((suspension) => {
+    const verdict = held.find(({ component }) => suspensionOf(active, component) === suspension);
+    if (!verdict) return [];
+    const dueAt = Math.max(slowAt(verdict), slowAt({ ...verdict, since: started }));
+    const [key, message] = [
+      `${suspendedReason} ${suspendedName(suspension)}`,
+      suspensionText({ ...suspension, confirmed: true, drift: [] }),
+    ];
+    return [{ key, object: objectKey(verdict.object), reason: suspendedReason, message, dueAt }];
+  });
 }
 
 function stopOf({ cluster }: ClusterSnapshot): Block[] {

@@ -24,19 +24,31 @@ export function urlIn(secret: KubeObject): URL | DeliveryFailure {
   }
 }
 
-/** Slack's three escapes. Chats also make links and mentions of bare text, which a zero-width space prevents. */
+/**
+ * Slack's three escapes. Chats also make links and mentions of bare text, which a zero-width space prevents. None goes
+ * into a kind or an image's name, since people copy those into commands.
+ */
 function chatText(text: string): string {
   return printable(text.replaceAll(/\s+/g, " "))
     .replaceAll("&", "&amp;")
     .replaceAll("<", "&lt;")
     .replaceAll(">", "&gt;")
-    .replaceAll(/[@#]|:(?=\/\/)|\](?=\()|\.(?=\p{L}{2})/gu, "$&\u200b");
+    .replaceAll(/(?<![a-z\d])[@#]|:(?=\/\/)|\](?=\()|\bwww\./gi, "$&\u200b");
 }
 
 export function bodyOf(notification: Notification, cluster: Sender, dropped = 0): object {
   const loss = dropped > 0 ? ` (Earlier notifications that could not be delivered: ${dropped}.)` : "";
   const text = chatText(`${cluster.name ?? `Cluster ${cluster.id}`}: ${notification.message}${loss}`);
-  return { format: 1, ...notification, cluster, dropped, text, mrkdwn: false };
+  return {
+    format: 1,
+    ...notification,
+    cluster,
+    dropped,
+    text,
+    mrkdwn: false,
+    unfurl_links: false,
+    unfurl_media: false,
+  };
 }
 
 /** Resolves with nothing if the receiver took it. */
@@ -68,8 +80,14 @@ export async function post(url: URL, body: object, network: NetworkOptions): Pro
       isRejected: [400, 413, 422].includes(status),
     };
   } catch (error) {
-    const code = codeOf(error);
-    if (/CERT|SIGNATURE/.test(code)) return { message: `the receiver's certificate is not trusted (${code})` };
-    return { message: `no answer came from the receiver, or from a proxy before it${code && ` (${code})`}` };
+    return { message: failureText(codeOf(error)) };
   }
+}
+
+function failureText(code: string): string {
+  if (/CERT|SIGNATURE/.test(code))
+    return `the receiver's certificate is not trusted (${code}): a private CA goes into the key "ca" of the ConfigMap keelson-config`;
+  if (code === "ETUNNEL") return "the proxy refused to connect to the receiver";
+  if (code.startsWith("ERR_SSL_")) return `the TLS handshake failed (${code}): the receiver may speak only plain HTTP`;
+  return `no answer came from the receiver, or from a proxy before it${code ? ` (${code})` : `, within ${timeoutMs / 1000} s`}`;
 }

@@ -31,7 +31,7 @@ test("text from the cluster makes no mention and no link", () => {
   const message = "<!channel> @here <http://a.test|b> [c](d) www.a.test & 1.0.0\nnext";
   const body: any = bodyOf({ message } as any, { id: "1", name: "prod" });
   expect(body.text.replaceAll("\u200b", "·")).toBe(
-    "prod: &lt;!channel&gt; @·here &lt;http:·//a.·test|b&gt; [c]·(d) www.a.·test &amp; 1.0.0 next",
+    "prod: &lt;!channel&gt; @·here &lt;http:·//a.test|b&gt; [c]·(d) www.·a.test &amp; 1.0.0 next",
   );
   expect(body).toMatchObject({ format: 1, message, mrkdwn: false });
 });
@@ -63,4 +63,14 @@ test("a login in the URL is sent as basic authentication", async () => {
   );
   expect(await post(new URL(`http://me:p%40ss@${host}/`), {}, {})).toBe(undefined);
   expect(authorization).toBe(`Basic ${btoa("me:p@ss")}`);
+});
+
+test("a command can be copied from a chat", () => {
+  const message = "keelson retry Job.batch shop/migrate; keelson update --to-image a.example/shop@sha256:0";
+  expect(bodyOf({ message } as any, { id: "1", name: "prod" })).toMatchObject({ text: `prod: ${message}` });
+});
+
+test("HTTPS to a plain receiver is named as the cause", async () => {
+  const { host } = await serve((_request, response) => response.end());
+  expect((await post(new URL(`https://${host}/`), {}, {}))!.message).toContain("may speak only plain HTTP");
 });
