@@ -94,6 +94,8 @@ const verdictSchema = z.object({
   awaitedVersions: z.array(operandVersionSchema).optional(),
   /** For a ClusterOperator, the workloads of its component, one of which should be reporting. */
   workloads: z.array(objectRefSchema).optional(),
+  /** For a workload or Job with no deadline of its own, what has kept a new pod from running for too long. */
+  stalledPod: text,
   /** For a suspended object, the drift that will be repaired. */
   drift: changeSchema.optional(),
   /** What the step blocks until it is done. */

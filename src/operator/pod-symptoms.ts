@@ -10,8 +10,18 @@ import type { OperatorContext } from "./context.ts";
 
 /** By object key. `Unknown` until the pods have been read, and for a while after a symptom: a crashing pod runs at times. */
 export type PodStates = ReadonlyMap<string, Symptom | "Fine" | "Unknown">;
+/** By object key, from {@link stallOf}. */
+export type StalledPods = ReadonlyMap<string, Symptom>;
 /** Only pods created from `since` on count, because the update may be the cure for older ones. */
 export type WantedPods = { owners: readonly ObjectRef[]; since: number };
+
+/** `stalls` has the results of the last two reads, since an old pod may crash once. */
+type Owner = {
+  ref: ObjectRef;
+  state: Symptom | "Fine" | "Unknown";
+  troubledAt: number;
+  stalls: (Symptom | undefined)[];
+};
 
 const firstReadMs = 3_000;
 const intervalMs = 15_000;
@@ -34,11 +44,24 @@ export function symptomOf(owner: KubeObject, pods: KubeObject[], since: number, 
   return symptoms[0];
 }
 
+/**
+ * What still keeps a new pod from running after a Deployment would have given up. A pod that runs may be starting slowly,
+ * and a Job counts its own crashes.
+ */
+export function stallOf(owner: KubeObject, pods: KubeObject[], since: number, now: number): Symptom | undefined {
+  if (isKind(owner, kinds.deployment)) return undefined;
+  const mayCrash = isKind(owner, kinds.job);
+  return pods
+    .filter(({ metadata }) => now - Date.parse(metadata.creationTimestamp ?? "") >= readyDeadlineMs)
+    .map((pod) => symptomOf(owner, [pod], since, now))
+    .find((symptom) => symptom && symptom !== "NotReady" && !(mayCrash && symptom === "CrashLoop"));
+}
+
 /** Polls the pods of what an update waits for. Their owner's status shows a bad image late, or never. */
 export class PodSymptoms {
   readonly #context: OperatorContext;
   readonly #queue: WorkQueue;
-  readonly #owners = new Map<string, { ref: ObjectRef; state: Symptom | "Fine" | "Unknown"; troubledAt: number }>();
+  readonly #owners = new Map<string, Owner>();
   #since = 0;
 
   constructor(context: OperatorContext) {
@@ -50,6 +73,19 @@ export class PodSymptoms {
     return new Map([...this.#owners].map(([key, { state }]) => [key, state]));
   }
 
+  stalled(): StalledPods {
+    return new Map(
+      [...this.#owners].flatMap(
+        ([
+          key,
+          {
+            stalls: [last, before],
+          },
+        ]) => (last && before ? [[key, last]] : []),
+      ),
+    );
+  }
+
   retain({ owners, since }: WantedPods): void {
     const wanted = new Map(owners.slice(0, maxOwners).map((ref) => [objectKey(ref), ref]));
     for (const key of this.#owners.keys()) if (!wanted.has(key) || since !== this.#since) this.#owners.delete(key);
@@ -57,7 +93,7 @@ export class PodSymptoms {
     for (const [key, ref] of wanted) {
       if (this.#owners.has(key)) continue;
       // The last process may have seen a symptom a moment ago.
-      this.#owners.set(key, { ref, state: "Unknown", troubledAt: Date.now() });
+      this.#owners.set(key, { ref, state: "Unknown", troubledAt: Date.now(), stalls: [] });
       this.#queue.addAfter(key, firstReadMs);
     }
   }
@@ -69,26 +105,28 @@ export class PodSymptoms {
   async #read(key: string): Promise<void> {
     const owner = this.#owners.get(key);
     if (!owner) return;
-    const before = owner.state;
+    const before = [owner.state, ...owner.stalls].join();
     try {
-      const symptom = await this.#symptom(owner.ref);
+      const { live, pods } = await this.#podsOf(owner.ref);
+      const [symptom, stall] = [symptomOf, stallOf].map((find) => live && find(live, pods, this.#since, Date.now()));
+      owner.stalls = [stall, owner.stalls[0]];
       if (symptom) owner.troubledAt = Date.now();
       owner.state = symptom ?? (Date.now() - owner.troubledAt < recoveryMs ? "Unknown" : "Fine");
     } catch (error) {
       this.#context.log.debug({ object: key, error: messageOf(error) }, "cannot read the pods");
       owner.state = "Unknown";
+      owner.stalls = [];
     }
-    if (owner.state !== before) this.#context.enqueue("now");
+    if ([owner.state, ...owner.stalls].join() !== before) this.#context.enqueue("now");
     this.#queue.addAfter(key, intervalMs);
   }
 
-  async #symptom(ref: ObjectRef): Promise<Symptom | undefined> {
+  async #podsOf(ref: ObjectRef): Promise<{ live: KubeObject | undefined; pods: KubeObject[] }> {
     const { client } = this.#context;
     const live = await client.get(ref);
-    if (!live || isKind(live, kinds.pod)) return live && symptomOf(live, [live], this.#since, Date.now());
+    if (!live || isKind(live, kinds.pod)) return { live, pods: live ? [live] : [] };
     const labelSelector = labelSelectorOf(live);
     const { items } = await client.list({ ...kinds.pod, namespace: ref.namespace, labelSelector });
-    const pods = items.filter((pod) => selectorMatches(live, pod));
-    return symptomOf(live, pods, this.#since, Date.now());
+    return { live, pods: items.filter((pod) => selectorMatches(live, pod)) };
   }
 }

@@ -43,6 +43,7 @@ export function readSnapshot(context: OperatorContext, parts: Parts, carried: Ca
     rollout,
     reportChangesAt: toWallTime(rollout?.progress.recheckAt ?? Infinity),
     pods: parts.pods.snapshot(),
+    stalledPods: parts.pods.stalled(),
     releases,
     storage: {
       problems: [...releases.problems, ...spec.problems, ...parts.values.problems],

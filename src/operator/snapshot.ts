@@ -4,7 +4,7 @@ import type { OwnRelease } from "../updates/requested-release.ts";
 import type { ImageResult } from "./acceptance/image-check.ts";
 import type { PreflightResult } from "./acceptance/preflight.ts";
 import type { UpdatesSnapshot } from "./available-updates.ts";
-import type { PodStates } from "./pod-symptoms.ts";
+import type { PodStates, StalledPods } from "./pod-symptoms.ts";
 import type { ReleasesSnapshot } from "./releases/resolver.ts";
 import type { NewProblem } from "./status/problems.ts";
 import type { ValuesSnapshot } from "./values/snapshot.ts";
@@ -26,6 +26,7 @@ export type Snapshot = {
   /** When the rollout's report next changes through time alone. */
   reportChangesAt: number;
   pods: PodStates;
+  stalledPods: StalledPods;
   releases: ReleasesSnapshot;
   /** What is wrong with the stored releases, the config and the copy of the spec. */
   storage: { problems: readonly NewProblem[]; isChecked: boolean };

@@ -20,6 +20,7 @@ import type { ClusterSnapshot, Snapshot } from "../snapshot.ts";
 import type { ValuesDecision } from "../values/decide.ts";
 import { clusterVersionStatus } from "./cluster-version.ts";
 import { nextDeadline } from "./failures.ts";
+import { withStalledPods } from "./obstacles.ts";
 import { type NewProblem, stampProblems, withUnchecked } from "./problems.ts";
 import { componentsAfter } from "./records.ts";
 import { rolloutReport } from "./report.ts";
@@ -171,7 +172,7 @@ function newStatus(snapshot: ClusterSnapshot, decided: Decided, rollout: Rollout
     status: {
       type: "Write",
       clusterVersion: status,
-      report: rollout && rolloutReport(rollout, cluster),
+      report: rollout && withStalledPods(rolloutReport(rollout, cluster), snapshot),
       releaseAccepted: condition,
       imageNotes: acceptance.imageNotes,
       records: unrecorded,

@@ -1,6 +1,6 @@
 // What an update waits for, with what is known of the pods. Notifications and automatic rollback both go by it. Pure.
 import { objectKey } from "../../api/object.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict, RolloutReport } from "../../api/release-state.ts";
 import { suspendedReason } from "../../api/suspensions.ts";
 import { symptomText } from "../../explain/evidence/pods.ts";
 import { isFailing } from "../../rollout/readiness/verdict.ts";
@@ -31,6 +31,15 @@ export function obstaclesOf({ cluster, rollout, pods, now }: ClusterSnapshot): O
     // Only the symptom, since a pod's own messages may quote secret values.
     return { ...verdict, health: "Failing", message: `${verdict.message}: a pod ${symptomText[state]}` };
   });
+}
+
+/** Lets a command see that a wait with no deadline is hopeless. */
+export function withStalledPods(report: RolloutReport, { stalledPods }: ClusterSnapshot): RolloutReport {
+  const verdicts = report.verdicts.map((verdict) => {
+    const symptom = awaitsPods(verdict) && stalledPods.get(objectKey(verdict.object));
+    return symptom ? { ...verdict, stalledPod: symptomText[symptom] } : verdict;
+  });
+  return { ...report, verdicts };
 }
 
 export function wantedPods({ cluster, rollout }: ClusterSnapshot): WantedPods {

@@ -36,6 +36,9 @@ const rules = new Map<string, Rule>([
   ["ClusterOperatorNoVersions", { advice: newRelease }],
 ]);
 
+const ruleOf = ({ state, reason, stalledPod }: ReportedVerdict): Rule | undefined =>
+  stalledPod ? stalled : state === "Failed" ? rules.get(reason) : undefined;
+
 /** A busy operator takes up to three seconds to report that a cause has just been removed. */
 const settleMs = 5_000;
 
@@ -44,14 +47,18 @@ export function finalVerdicts({ status }: ClusterVersion, state: ReleaseState): 
   const [head] = status.history ?? [];
   const { rollout, history = [], startedJobs = [] } = state.status;
   const isCurrent = isSameEntry(head, history[0]) && isSameRelease(head, rollout);
-  if (!rollout || !isCurrent || isCompleted(head) || !conditionIs(status.conditions, "Failing", "True")) return [];
+  if (!rollout || !isCurrent || isCompleted(head)) return [];
+  const isFailing = conditionIs(status.conditions, "Failing", "True");
   const retried = new Set(state.spec.retries?.map(({ attempt }) => attempt));
   const attempts = startedJobs.filter(({ attempt }) => !retried.has(attempt));
-  const isWorking = rollout.verdicts.some(({ state, holds }) => state === "Waiting" && holds !== "Nothing");
+  const isWorking = rollout.verdicts.some(
+    ({ state, holds, stalledPod }) => state === "Waiting" && holds !== "Nothing" && !stalledPod,
+  );
   const hasLevelsLeft = rollout.levels.some(({ startedAt }) => !startedAt);
-  return rollout.verdicts.filter(({ state, reason, holds, object, runLevel }) => {
-    const rule = rules.get(reason);
-    if (!rule || state !== "Failed" || (rule.onlyIfBlocking && holds === "Nothing")) return false;
+  return rollout.verdicts.filter((verdict) => {
+    const { holds, object, runLevel, stalledPod } = verdict;
+    const rule = ruleOf(verdict);
+    if (!rule || !(isFailing || stalledPod) || (rule.onlyIfBlocking && holds === "Nothing")) return false;
     // In a rollback, the cause may be at a lower level, which is still being rolled back.
     if (rollout.reversed && !rule.attempt && (isWorking || (holds === "Nothing" && hasLevelsLeft))) return false;
     // Before its level starts, an object fails with the earlier release's content, which the update will replace.
@@ -77,6 +84,9 @@ export function failureTracker(): (live: ClusterVersion, state: ReleaseState, no
       ({ verdict, first }) => now - first.at >= settleMs && (!first.retryAt || first.retryAt !== verdict.retryAt),
     );
     if (!isConfirmed) return [];
-    return tracked.map(({ verdict: { message, reason } }) => ({ message, advice: rules.get(reason)?.advice }));
+    return tracked.map(({ verdict }) => ({
+      message: verdict.message + (verdict.stalledPod ? `: a pod ${verdict.stalledPod}` : ""),
+      advice: ruleOf(verdict)?.advice,
+    }));
   };
 }

@@ -64,6 +64,7 @@ export function snapshotOf(cluster: Snapshot["cluster"], cache = cacheOf(), more
     specs: { current: "1", handedOver: "1" },
     rollout: undefined,
     pods: new Map(),
+    stalledPods: new Map(),
     reportChangesAt: Infinity,
     releases: { cache, stored: [], abandonedManifests: [], problems: [], isChecked: true },
     storage: { problems: [], isChecked: true },

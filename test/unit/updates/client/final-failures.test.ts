@@ -102,3 +102,11 @@ test("in a rollback, a broken workload ends a wait only once no lower level can 
   const results = rollouts.map((rollout) => isFinal(broken, { rollout: { ...rollout, reversed: true } }));
   expect(results).toEqual([false, false, true, true]);
 });
+
+test("a stalled pod ends a wait, although its owner never fails", () => {
+  const [track, live] = [failureTracker(), clusterAt(versions)];
+  const verdict = { state: "Waiting", reason: "WorkloadRollingOut" };
+  expect(finalVerdicts(live, stateWith(verdict))).toEqual([]);
+  const state = stateWith({ ...verdict, stalledPod: "keeps crashing" });
+  expect([0, 5000].map((at) => track(live, state, at))).toMatchObject([[], [{ message: "why: a pod keeps crashing" }]]);
+});
