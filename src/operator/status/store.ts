@@ -92,6 +92,8 @@ export class StatusStore {
         rollout: startsAgain ? undefined : report ? withHolds(report, saved, Date.now()) : saved,
       };
       await this.#writer.writeReleaseState({ ...this.#status, ...fields });
+      // Whatever becomes of the next write, or a save would put the older report back.
+      this.#update({ rollout: fields.rollout });
       if (live) await this.#writer.writeClusterVersion(live, clusterVersion);
       // Only now, since a later snapshot takes these fields to have been written.
       this.#update(fields);

@@ -57,3 +57,18 @@ test("the rollout stops advancing as soon as another release is to be accepted, 
   expect(context.guard.allowed).toBe("Repairs");
   await written;
 });
+
+test("a report that has been written is not taken back because ClusterVersion's write failed", async () => {
+  const written: any[] = [];
+  const writer: any = {
+    writeReleaseState: (status) => void written.push(status.rollout.done),
+    writeClusterVersion: () => Promise.reject(new Error("conflict")),
+  };
+  const report = (done: number): any => ({ mode: "Updating", done, levels: [], verdicts: [] });
+  const store = new StatusStore(writer, { format: 1, rollout: report(1) }, () => ({}));
+  const write: any = { clusterVersion: { history: [release] }, report: report(2), records: "Nothing" };
+  await expect(store.publish({} as any, write)).rejects.toThrow("conflict");
+  await store.save();
+  expect(written).toEqual([2, 2]);
+  expect(store.status.history).toBeUndefined();
+});
