@@ -39,6 +39,7 @@ export const kinds = {
 } as const satisfies Record<string, KindRef>;
 
 export const clusterVersionRef: ObjectRef = { ...kinds.clusterVersion, name: "version" };
+export const releaseStateCrdRef: ObjectRef = { ...kinds.crd, name: "releasestates.keelson.dev" };
 export const releaseStateRef: ObjectRef = { ...kinds.releaseState, name: "version" };
 
 /** Whether `ref` is of one of the kinds, at any API version. */

@@ -259,6 +259,9 @@ const rollbackSurveySchema = z.object({
   removals: z.array(removalSchema),
 });
 
+/** Keelson's own Deployment, by key. Where a release names the image `stated` for it, it gets `running`. */
+const keptImageSchema = z.object({ object: z.string(), stated: z.string(), running: z.string() });
+
 export const releaseStateStatusSchema = z.object({
   format: count,
   /** The Lease that the operator holds while it runs, as `namespace/name`. */
@@ -276,6 +279,8 @@ export const releaseStateStatusSchema = z.object({
   components: z.array(z.object({ name: z.string(), rollout: z.string(), object: text })).optional(),
   fromHelm: z.array(helmComponentSchema).optional(),
   rollbackSurvey: rollbackSurveySchema.optional(),
+  /** From a rollback on, until an update to another image of Keelson has completed. */
+  keptImage: keptImageSchema.optional(),
   /** The objects of the plan that have existed, as ten hex digits of the hash of each key. */
   inventory: text,
   /** The objects that releases have written, for pruning: gzipped JSON, in base64. */
@@ -339,6 +344,7 @@ export type RollbackRecord = z.infer<typeof rollbackRecordSchema>;
 export type ValuesStatus = z.infer<typeof valuesSchema>;
 export type HelmComponent = z.infer<typeof helmComponentSchema>;
 export type RollbackSurvey = z.infer<typeof rollbackSurveySchema>;
+export type KeptImage = z.infer<typeof keptImageSchema>;
 export type Removal = z.infer<typeof removalSchema>;
 export type KeptFields = z.infer<typeof keptFieldsSchema>;
 export type Mode = RolloutReport["mode"];

@@ -2,12 +2,13 @@
 import { isJsonObject, type Json, objectsAt, valueAt } from "../api/json.ts";
 import { isKind, kinds } from "../api/kinds.ts";
 import type { KindRef, KubeObject } from "../api/object.ts";
-import type { KeptFields } from "../api/release-state.ts";
+import type { KeptFields, KeptImage } from "../api/release-state.ts";
 import { type Environment, inject, isInjected } from "../release/format/inject.ts";
 import { bodyOf, type Manifest } from "../release/format/release.ts";
 import { completeRequiredFields } from "../release/format/required-fields.ts";
 import { type FieldRules, fieldRulesOf, type RuleInputs } from "./field-rules.ts";
 import { keepFields } from "./kept-fields.ts";
+import { keepImage } from "./kept-image.ts";
 import { formatStamp, managedLabel, type Stamp, stampAnnotation } from "./stamp.ts";
 import { shortHash } from "../api/hash.ts";
 
@@ -33,6 +34,7 @@ export type ObjectInputs = Pick<RuleInputs, "autoscaled" | "exempt"> & {
   /** Keeps a workload at zero replicas. */
   scaleToZero: boolean;
   kept?: KeptFields;
+  keptImage?: KeptImage;
 };
 
 export function isCustomResource(desired: DesiredObject): boolean {
@@ -55,6 +57,7 @@ export function desiredObjectOf(manifest: Manifest, inputs: ObjectInputs): Desir
   const { environment, autoscaled } = inputs;
   const stated = bodyOf(manifest);
   keepFields(stated, inputs.kept);
+  keepImage(stated, inputs.keptImage);
   const body = inject(completeRequiredFields(writablePart(stated)), environment);
   encodeStringData(body);
   dropEmptyCaBundles(body);

@@ -1,7 +1,7 @@
 import { unexpired } from "../api/expiry.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../api/object.ts";
 import { upstreamDeployment } from "../api/operator-refs.ts";
-import type { Exemption, HelmComponent, KeptFields, ReleaseStateSpec, Retry } from "../api/release-state.ts";
+import type { Exemption, HelmComponent, KeptFields, KeptImage, ReleaseStateSpec, Retry } from "../api/release-state.ts";
 import { restartName } from "../api/restarts.ts";
 import { ignoredFields } from "../release/format/annotations.ts";
 import type { Environment } from "../release/format/inject.ts";
@@ -19,6 +19,7 @@ export type Settings = {
   allowedRestarts: readonly string[] | undefined;
   retries: readonly Retry[];
   keptFields: readonly KeptFields[];
+  keptImage?: KeptImage;
   /** Whether the update under way may destroy data. */
   dataLossWaived: boolean;
   /** Whether a request for an earlier release is open, and may yet be accepted. */
@@ -62,6 +63,7 @@ export function settingsOf({ inputs, spec, status, flags }: Cluster, now: number
     allowedRestarts: flags.takeover ? (spec.allowedRestarts ?? []) : undefined,
     retries: spec.retries ?? [],
     keptFields: keptFieldsIn(status.fromHelm ?? []),
+    keptImage: status.keptImage,
     dataLossWaived: false,
   };
 }

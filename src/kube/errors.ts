@@ -45,6 +45,11 @@ export function isNotServed(error: unknown): boolean {
   return hasCode(error, 404) && error.reason === "KindNotServed";
 }
 
+/** A strict write had a field that the kind's schema lacks. */
+export function isUnknownField(error: unknown): boolean {
+  return hasCode(error, 400) && error.message.includes("unknown field");
+}
+
 export function isWebhookDown(error: unknown): boolean {
   return hasCode(error, 500) && error.message.includes("failed calling webhook");
 }

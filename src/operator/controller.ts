@@ -1,7 +1,7 @@
 import { isKind, kinds } from "../api/kinds.ts";
 import type { KindRef, KubeObject } from "../api/object.ts";
 import { messageOf, truncate } from "../api/text.ts";
-import { ApiError, hasCode } from "../kube/errors.ts";
+import { ApiError, hasCode, isUnknownField } from "../kube/errors.ts";
 import { WorkQueue } from "../kube/queue.ts";
 import { providesKind } from "../rollout/plan/plan.ts";
 import { logOperatorChange } from "./cluster-operator-log.ts";
@@ -39,7 +39,7 @@ export class Controller {
       run: () => this.#run(),
       budget: client.budget,
       onFailure: (_key, { error, failures }) => {
-        const isRoutine = hasCode(error, 404, 409) && failures < 5;
+        const isRoutine = (hasCode(error, 404, 409) || isUnknownField(error)) && failures < 5;
         log[isRoutine ? "debug" : "warn"]({ error: messageOf(error) }, "cannot update the status; retrying");
       },
     });

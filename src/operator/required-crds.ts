@@ -1,14 +1,15 @@
 import { clusterOperatorCrd, clusterVersionCrd, releaseStateCrd } from "../api/crds.ts";
+import { objectsAt, sameJson } from "../api/json.ts";
 import { kinds } from "../api/kinds.ts";
-import { type KindRef, refOf } from "../api/object.ts";
+import { type KindRef, type KubeObject, refOf } from "../api/object.ts";
 import { messageOf } from "../api/text.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { ApiError } from "../kube/errors.ts";
 import type { Logger } from "../kube/log.ts";
 import { WorkQueue } from "../kube/queue.ts";
-import { shortHash } from "../api/hash.ts";
 
-const schemaAnnotation = "keelson.dev/schema";
+/** `ensure` returns whether it wrote the CRD. */
+type RequiredCrd = { kind: KindRef; ensure: () => Promise<boolean> };
 
 /**
  * Installs the CRDs that Keelson needs. ReleaseState's is kept up to date. The other two are created only if they are
@@ -20,27 +21,22 @@ export function ensureRequiredCrds(
   signal: AbortSignal,
   isProvided: (kind: KindRef) => boolean,
 ): void {
+  const ifMissing = (kind: KindRef, make: () => KubeObject): RequiredCrd => ({
+    kind,
+    ensure: async () => !isProvided(kind) && !(await client.discovery.resolve(kind)) && createIfMissing(client, make()),
+  });
   const required = [
-    { kind: kinds.releaseState, make: releaseStateCrd },
-    { kind: kinds.clusterVersion, make: clusterVersionCrd },
-    { kind: kinds.clusterOperator, make: clusterOperatorCrd },
+    { kind: kinds.releaseState, ensure: () => ensureReleaseStateCrd(client) },
+    ifMissing(kinds.clusterVersion, clusterVersionCrd),
+    ifMissing(kinds.clusterOperator, clusterOperatorCrd),
   ];
   const queue = new WorkQueue({
     concurrency: required.length,
     budget: client.budget,
     run: async (name) => {
       const entry = required.find(({ kind }) => kind.kind === name);
-      if (!entry || isProvided(entry.kind)) return;
-      const isOwn = entry.kind === kinds.releaseState;
-      if (!isOwn && (await client.discovery.resolve(entry.kind))) return;
-      const crd = entry.make();
-      const schema = shortHash(crd);
-      const live = await client.get(refOf(crd), { metadataOnly: true });
-      if (live?.metadata.deletionTimestamp) throw new ApiError(409, "it is still being deleted");
-      if (live && (!isOwn || live.metadata.annotations?.[schemaAnnotation] === schema)) return;
-      const body = { ...crd, metadata: { ...crd.metadata, annotations: { [schemaAnnotation]: schema } } };
-      await (isOwn ? client.apply(body, { metadataOnly: true }) : client.create(body, { metadataOnly: true }));
-      log.info({ name: crd.metadata.name }, "installed a CRD that Keelson needs");
+      if (!entry || !(await entry.ensure())) return;
+      log.info({ kind: name }, "installed a CRD that Keelson needs");
     },
     onFailure: (kind, { error, failures }) => {
       const level = failures > 3 ? "warn" : "debug";
@@ -53,4 +49,26 @@ export function ensureRequiredCrds(
     queue.add(kind.kind);
   }
   signal.addEventListener("abort", () => void queue.stop());
+}
+
+/** Gives ReleaseState this program's schema, whoever wrote another. Returns whether that took a write. */
+export async function ensureReleaseStateCrd(client: KubeClient): Promise<boolean> {
+  const crd = releaseStateCrd();
+  const schemas = (one: KubeObject | undefined): unknown =>
+    objectsAt(one, "spec", "versions").map(({ schema }) => schema);
+  if (sameJson(schemas(await readCrd(client, crd)), schemas(crd))) return false;
+  await client.apply(crd, { metadataOnly: true });
+  return true;
+}
+
+async function createIfMissing(client: KubeClient, crd: KubeObject): Promise<boolean> {
+  if (await readCrd(client, crd)) return false;
+  await client.create(crd, { metadataOnly: true });
+  return true;
+}
+
+async function readCrd(client: KubeClient, crd: KubeObject): Promise<KubeObject | undefined> {
+  const live = await client.get(refOf(crd));
+  if (live?.metadata.deletionTimestamp) throw new ApiError(409, "it is still being deleted");
+  return live;
 }

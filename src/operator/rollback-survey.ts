@@ -1,4 +1,5 @@
-import type { RollbackSurvey } from "../api/release-state.ts";
+import type { KeptImage, ReleaseStateStatus, RollbackSurvey } from "../api/release-state.ts";
+import { isStillKept } from "../desired/kept-image.ts";
 import type { DesiredState } from "../desired/state.ts";
 import type { WorkQueue } from "../kube/queue.ts";
 import type { ReadEarlier } from "../rollout/prune/recover.ts";
@@ -10,12 +11,14 @@ import { surveyQueue } from "./survey-queue.ts";
 export class RollbackSurveyor {
   readonly #queue: WorkQueue;
   #found: RollbackSurvey | undefined;
+  #keptImage: KeptImage | undefined;
   #isSaved = true;
   #wanted: DesiredState | undefined;
 
   constructor(context: OperatorContext, status: StatusStore, readEarlier: ReadEarlier) {
     const { client, enqueue, options } = context;
     this.#found = status.status.rollbackSurvey;
+    this.#keptImage = status.status.keptImage;
     const run = async (): Promise<void> => {
       const desired = this.#wanted;
       if (!desired) return;
@@ -23,8 +26,8 @@ export class RollbackSurveyor {
       // This also collects the latest records of Jobs.
       await status.save();
       const sources = { client, status: status.status, readEarlier, namespace: options.namespace };
-      const { rollback } = await withRollbackSurvey(desired, sources);
-      [this.#found, this.#isSaved] = [rollback?.survey, false];
+      const { rollback, settings } = await withRollbackSurvey(desired, sources);
+      [this.#found, this.#keptImage, this.#isSaved] = [rollback?.survey, settings.keptImage, false];
       await status.save();
       this.#isSaved = true;
       enqueue("now");
@@ -32,14 +35,17 @@ export class RollbackSurveyor {
     this.#queue = surveyQueue(context, status, "what the rollback has to undo", run);
   }
 
-  get saved(): { rollbackSurvey: RollbackSurvey | undefined } {
-    return { rollbackSurvey: this.#found };
+  get saved(): Pick<ReleaseStateStatus, "rollbackSurvey" | "keptImage"> {
+    return { rollbackSurvey: this.#found, keptImage: this.#keptImage };
   }
 
   /** Whether `desired` may be applied. If not, a reconcile follows when there is more to know. */
   allows(desired: DesiredState): boolean {
-    const { rollback } = desired;
+    const { rollback, mode, selected } = desired;
     if (!rollback) this.#found = undefined;
+    // Not sooner: until an update has reached the Deployment, it is repaired to the earlier manifest.
+    if (this.#keptImage && mode === "Reconciling" && !isStillKept(this.#keptImage, selected.manifests))
+      this.#keptImage = undefined;
     if (!rollback || (rollback.survey && this.#isSaved)) {
       this.#wanted = undefined;
       return true;

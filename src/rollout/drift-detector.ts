@@ -117,6 +117,7 @@ export class DriftDetector {
       crdGeneration,
       scaleToZero,
       inputs.kept?.digest,
+      inputs.keptImage?.running,
     ];
     const cached = this.#findings.get(manifest);
     if (cached?.cacheKey.every((part, index) => part === cacheKey[index]) && isSameButForStatus(cached.live, live)) {
@@ -154,7 +155,7 @@ export class DriftDetector {
   }
 
   #inputsFor(manifest: Manifest, autoscaled: boolean): ObjectInputs {
-    const { environment, exemptions, scaleToZero, keptFields } = this.#settings();
+    const { environment, exemptions, scaleToZero, keptFields, keptImage } = this.#settings();
     return {
       environment,
       autoscaled,
@@ -162,6 +163,7 @@ export class DriftDetector {
       exempt: exemptOrIgnoredFields(exemptions, manifest),
       scaleToZero: scaleToZero.includes(manifest.key),
       kept: keptFields.find(({ object }) => object === manifest.key),
+      keptImage: keptImage?.object === manifest.key ? keptImage : undefined,
     };
   }
 }

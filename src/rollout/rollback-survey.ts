@@ -17,6 +17,7 @@ import { Inspector } from "./prune/inspect.ts";
 import { decodeRecord, withPlan } from "./prune/record.ts";
 import { prunable, type ReadEarlier } from "./prune/recover.ts";
 import { isCustomKind } from "./readiness/definition.ts";
+import { findKeptImage } from "./running-image.ts";
 import { Inventory } from "./state/inventory.ts";
 
 type Sources = {
@@ -38,7 +39,7 @@ const admissionKinds = [
   { ...policyBindingKind, kind: "MutatingAdmissionPolicyBinding" },
 ];
 
-/** Adds the survey to a rollback that has none. It only reads. */
+/** Adds the survey, and the image of Keelson to keep, to a rollback that has no survey. It only reads. */
 export async function withRollbackSurvey(desired: DesiredState, sources: Sources): Promise<DesiredState> {
   const { rollback } = desired;
   if (!rollback || rollback.survey) return desired;
@@ -69,7 +70,8 @@ export async function withRollbackSurvey(desired: DesiredState, sources: Sources
     unreached: rollback.wasCompleted ? [] : [...new Set(withHooks)].filter((name) => !reached.has(name)),
     removals: plan.policy.removesAbandoned ? await removalsOf(desired, plan, differing, sources) : [],
   };
-  return { ...desired, rollback: { ...rollback, survey } };
+  const keptImage = await findKeptImage(sources.client, manifests, sources.namespace);
+  return { ...desired, rollback: { ...rollback, survey }, settings: { ...desired.settings, keptImage } };
 }
 
 /** Leaves out the hooks that run once, and the objects that cannot be read: the abandoned release may have broken their kind. */

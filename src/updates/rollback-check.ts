@@ -38,6 +38,7 @@ export type RollbackRefusal =
   | "AlreadyRolledBack"
   | "NoEarlierRelease"
   | "NotStored"
+  | "OperatorTooOld"
   | "ClusterVersionRollback"
   | "PointOfNoReturn";
 

@@ -4,6 +4,7 @@ import { clusterVersionRef } from "../../api/kinds.ts";
 import { messageOf } from "../../api/text.ts";
 import { parseVersion } from "../../api/versions.ts";
 import { nextOpening } from "../../api/windows.ts";
+import { ownDeploymentIn } from "../../desired/kept-image.ts";
 import { activePause } from "../../desired/settings.ts";
 import { waiverDigest, windowsFor } from "../../updates/check-update.ts";
 import { addWaivers, removeWaivers } from "../../updates/client/waivers.ts";
@@ -47,6 +48,8 @@ export async function runRollback(options: RollbackOptions): Promise<void> {
     if (dryRun) return printReport(target.context, { release: target.release, published: true }, options);
     if (!target.isUnderWay) await requireAcceptable(target);
     const requested = await request(context, target, options);
+    if (ownDeploymentIn(target.release.manifests, context.namespace))
+      say("Keelson itself is not rolled back: its Deployment keeps the image that is running");
     for (const line of delays(target)) say(line);
     if (wait) await follow({ client, options, print: say }, requested, "the rollback");
   });

@@ -36,6 +36,8 @@ export async function findTarget(context: Context, waive: readonly string[]): Pr
   if (!check.possible && check.reason !== "UnderWay") throw new NoRollbackError(check);
   const [entry, isUnderWay] = [check.target, !check.possible];
   if (isValuesChange(history)) throw new NoRollbackError({ reason: "ChangingValues", message: valuesText(entry) });
+  // Every operator that knows of rollbacks publishes its settings.
+  if (!cluster.status.operator) throw new NoRollbackError({ reason: "OperatorTooOld", message: tooOldText(entry) });
   const release = await readFromStore(context, entry).catch((error: unknown) => {
     throw error instanceof CorruptReleaseError
       ? new NoRollbackError({ reason: "NotStored", message: lostText(entry, error) })
@@ -56,6 +58,11 @@ function valuesText(target: HistoryEntry): string {
     "To undo the change, set the earlier values again: keelson values set NAME=VALUE",
     `To go back to ${target.version} anyway: ${requestCommand(target)}`,
   ].join("\n");
+}
+
+function tooOldText(entry: HistoryEntry): string {
+  const effect = `it would apply ${entry.version} as an update, with its Jobs and its CRDs as they were`;
+  return `the cluster's Keelson is too old to roll back: ${effect}. Update to a release with a newer Keelson that starts, or else ask for that update: ${requestCommand(entry)}`;
 }
 
 function lostText({ version, image }: HistoryEntry, error: Error): string {

@@ -35,7 +35,7 @@ export function objectListOf(cluster: ClusterFacts): ObjectList {
   if (unread) return without(`is not known. ${unread}`);
   if (!releaseState) return without("is not published: only Keelson publishes it, and there is no ReleaseState");
   if (!report) return without("is not published for this release yet");
-  if (!report.objects) return without("is not published: the operator, or its CRD, is of an older Keelson");
+  if (!report.objects) return without("is not published: the operator is an older Keelson");
   const { format, names, states } = report.objects;
   if (format > objectListFormat) return without(`has format ${format}, which needs a newer Keelson to read`);
   const listed = decodeObjects(names);

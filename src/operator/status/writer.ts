@@ -3,30 +3,14 @@ import { canonicalJson, type Json, parseJson } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { ReleaseStateStatus } from "../../api/release-state.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { hasCode } from "../../kube/errors.ts";
+import { isUnknownField } from "../../kube/errors.ts";
 import { shortHash } from "../../api/hash.ts";
 import type { Inputs } from "../inputs.ts";
+import { ensureReleaseStateCrd } from "../required-crds.ts";
 
 type Target = "state" | "clusterVersion";
 
 const text = (value: Json | undefined): string => canonicalJson(value ?? null);
-
-/** Fields that an older CRD lacks, and that can be computed again or are only for display. */
-const dispensable: { field: RegExp; drop: (status: ReleaseStateStatus) => ReleaseStateStatus }[] = [
-  { field: /unknown field "status\.values"/, drop: (status) => ({ ...status, values: undefined }) },
-  { field: /unknown field "status\.announced"/, drop: (status) => ({ ...status, announced: undefined }) },
-  { field: /unknown field "status\.webhook"/, drop: (status) => ({ ...status, webhook: undefined }) },
-  // Without its record, a point of no return counts as passed.
-  { field: /unknown field "status\.rollbacks"/, drop: (status) => ({ ...status, rollbacks: undefined }) },
-  {
-    field: /unknown field "status\.rollout\.objects"/,
-    drop: (status) => ({ ...status, rollout: status.rollout && { ...status.rollout, objects: undefined } }),
-  },
-  {
-    field: /unknown field "status\.drift\[\d+\]\.omittedFields"/,
-    drop: (status) => ({ ...status, drift: status.drift?.map((one) => ({ ...one, omittedFields: undefined })) }),
-  },
-];
 
 /** Writes the two statuses, each only when it has changed. */
 export class StatusWriter {
@@ -62,12 +46,9 @@ export class StatusWriter {
     try {
       await this.#write("state", live, status);
     } catch (error) {
-      // The update that brings a CRD with these fields must still be recorded.
-      const unknown = hasCode(error, 400) ? dispensable.filter(({ field }) => field.test(error.message)) : [];
-      if (unknown.length === 0) throw error;
-      const known = unknown.reduce((rest, { drop }) => drop(rest), status);
-      await this.#write("state", live, known);
-      this.#last.set("state", { sent: canonicalJson(status), stored: text(this.#inputs.get("state")?.["status"]) });
+      // No field is left out, since most are records that must not be lost. The caller tries again.
+      if (isUnknownField(error)) await ensureReleaseStateCrd(this.#client);
+      throw error;
     }
   }
 

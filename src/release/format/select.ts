@@ -1,12 +1,16 @@
 import type { Override } from "../../api/cluster-version.ts";
 import { objectsAt, stringAt, type JsonObject } from "../../api/json.ts";
-import { groupOf, type KubeObject, type ObjectRef } from "../../api/object.ts";
+import { releaseStateCrdRef } from "../../api/kinds.ts";
+import { groupOf, type KubeObject, objectKey, type ObjectRef } from "../../api/object.ts";
 import { annotationKeys, capabilitiesOf, parseSignedList } from "./annotations.ts";
 import type { Manifest, Release } from "./release.ts";
 
 /** The default feature set may be spelled `""`, as in a FeatureGate, or `"Default"`. */
 export type Features = { featureSet: string; featureGates: ReadonlySet<string> };
 export type Selection = Features & { capabilities: ReadonlySet<string> };
+
+/** This CRD comes from the operator that is running, whose status a release's copy may not fit. */
+export const releaseStateCrdKey = objectKey(releaseStateCrdRef);
 
 export function fitsFeatures({ annotations }: Manifest, { featureSet, featureGates }: Features): boolean {
   const sets = annotations[annotationKeys.featureSet];
@@ -19,7 +23,9 @@ export function fitsFeatures({ annotations }: Manifest, { featureSet, featureGat
 export function selectManifests(release: Pick<Release, "manifests">, selection: Selection): Manifest[] {
   const isEnabled = ({ annotations }: Manifest): boolean =>
     capabilitiesOf(annotations).every((name) => selection.capabilities.has(name));
-  return release.manifests.filter((manifest) => fitsFeatures(manifest, selection) && isEnabled(manifest));
+  return release.manifests.filter(
+    (manifest) => manifest.key !== releaseStateCrdKey && fitsFeatures(manifest, selection) && isEnabled(manifest),
+  );
 }
 
 /** The first override that names the object decides. */

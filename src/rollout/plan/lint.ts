@@ -10,7 +10,7 @@ import { podNeeds } from "../../release/format/pod-needs.ts";
 import type { Policy } from "../../release/format/policy.ts";
 import { bodyOf, type Manifest, type Problem, type Release } from "../../release/format/release.ts";
 import { namespacedKindCheck } from "../../release/format/scopes.ts";
-import { selectManifests } from "../../release/format/select.ts";
+import { releaseStateCrdKey, selectManifests } from "../../release/format/select.ts";
 import { isAwaitable, runsToEnd } from "./hook-order.ts";
 import { webhookFaults } from "./lint-webhooks.ts";
 import { buildPlan, providersOf, type Step } from "./plan.ts";
@@ -101,6 +101,9 @@ function objectFaults({ manifests, declarations }: Release): Finding[] {
     return [
       ...faults.flatMap((fault) => (fault ? findingOn(manifest, fault) : [])),
       ...repeatedVariables(manifest, body),
+      ...(manifest.key === releaseStateCrdKey
+        ? [findingOn(manifest, "is never applied: Keelson installs its own", "warning")]
+        : []),
       ...(manifest.delete ? [] : webhookFaults(body, bodies)).map((fault) => findingOn(manifest, fault, "warning")),
     ];
   });

@@ -1,7 +1,7 @@
 // Why an object that has left the release is not pruned. Pure.
 import type { Override } from "../../api/cluster-version.ts";
 import { isJsonObject, objectsAt, stringAt, valueAt } from "../../api/json.ts";
-import { isKind, kinds } from "../../api/kinds.ts";
+import { isKind, kinds, releaseStateCrdRef } from "../../api/kinds.ts";
 import { groupOf, type KindRef, type KubeObject, type ObjectRef, refOf } from "../../api/object.ts";
 import { defaultNamespace, deploymentName } from "../../api/operator-refs.ts";
 import { isKept, type Settings } from "../../desired/settings.ts";
@@ -120,7 +120,7 @@ export function bindsKeelson(live: KubeObject, namespace: string): boolean {
 }
 
 function isKeelsons(ref: ObjectRef, namespace: string): boolean {
-  const stateCrds = ["releasestates.keelson.dev", "clusterversions.config.openshift.io"];
+  const stateCrds = [releaseStateCrdRef.name, "clusterversions.config.openshift.io"];
   if (isKind(ref, kinds.crd)) return stateCrds.includes(ref.name);
   if (isKind(ref, kinds.namespace)) return ref.name === namespace;
   return isKind(ref, kinds.clusterVersion, kinds.releaseState) || isInKeelsonsNamespace(ref, namespace);

@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { releaseStateCrd } from "../../../src/api/crds.ts";
 import { kinds } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
 import { viewOf } from "../../../src/cli/dashboard/start.ts";
@@ -316,14 +315,4 @@ test("status finds one object, live and from an archive, and follows it", async 
   await expect.poll(() => states.at(-1)).toBe("Done");
   watch.kill("SIGINT");
   expect(await once(watch, "close")).toEqual([0, null]);
-});
-
-// It leaves the older CRD behind, so it comes last.
-test("a release with an older CRD of ReleaseState is completed without the list of objects", async () => {
-  const older: any = releaseStateCrd();
-  delete older.spec.versions[0].schema.openAPIV3Schema.properties.status.properties.rollout.properties.objects;
-  await platform.install(writeRelease({ version: "1.0.0", files: { "0000_00_keelson_00.yaml": [older] } }));
-  await expect
-    .poll(() => run("status", "crd/releasestates.keelson.dev"))
-    .toEqual({ code: 1, stdout: "", stderr: oneError(/The list of objects is not published/) });
 });

@@ -116,3 +116,20 @@ test("upgrading from the released Keelson rewrites no object", async () => {
   await team.update(await team.publish("1.0.1", { "50-app": rendered(...objects.slice(1)), "60-new": joining }));
   expect(["finished", "running", "hook", "joining"].map((name) => team.podsOf(name).length)).toEqual([1, 1, 2, 1]);
 });
+
+test("the released Keelson takes over from this one whatever is set, and is not asked to roll back", async () => {
+  const first = await team.build("2.0.0", {});
+  await team.install(first);
+  await team.update(await team.publish("2.0.1", {}));
+  await expect.poll(async () => (await team.state()).stored).toHaveLength(2);
+  await team.succeed("auto-rollback", "--after=1h");
+  await team.succeed("suspend", "--reason=test", "--for=1h");
+
+  await team.restartFrom(undefined, { program, image: "", args: ["--resume"] });
+  await team.catchUp();
+  await expect.poll(async () => (await team.state()).drift).toHaveLength(1);
+  expect(await team.run("rollback")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("too old to roll back"),
+  });
+});
