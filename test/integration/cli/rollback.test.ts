@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { releaseStateCrd } from "../../../src/api/crds.ts";
-import { kinds } from "../../../src/api/kinds.ts";
+import { kinds, releaseStateRef } from "../../../src/api/kinds.ts";
 import { refOf } from "../../../src/api/object.ts";
 import { deploymentRef, ownComponent } from "../../../src/cli/install/component.ts";
 import { policyMetadata } from "../../../src/release/format/policy.ts";
@@ -114,6 +114,6 @@ test("Keelson keeps the image that is running, and its own CRD, until an update 
   await request("1.1.1", "keelson:new");
   await platform.expectCompleted("1.1.1");
   expect(await image()).toBe("keelson:new");
-  await expect.poll(async () => (await platform.state()).keptImage).toBeUndefined();
+  await expect.poll(() => platform.field(releaseStateRef, "status.keptImage")).toBeUndefined();
   expect((await platform.get(older)).spec.versions[0].schema).toEqual(releaseStateCrd()["spec"]!["versions"][0].schema);
 });

@@ -70,5 +70,5 @@ test("a report that has been written is not taken back because ClusterVersion's 
   await expect(store.publish({} as any, write)).rejects.toThrow("conflict");
   await store.save();
   expect(written).toEqual([2, 2]);
-  expect(store.status.history).toBeUndefined();
+  expect(store.status).toEqual({ format: 1, rollout: report(2) });
 });
