@@ -126,8 +126,11 @@ test("the released Keelson takes over from this one whatever is set, and is not 
   await team.succeed("suspend", "--reason=test", "--for=1h");
 
   await team.restartFrom(undefined, { program, image: "", args: ["--resume"] });
+  await expect.poll(async () => Object.keys(await team.state())).not.toContain("operator");
+  // The first may come before the operator has seen the canary, and then is not drift.
   await team.catchUp();
-  await expect.poll(async () => (await team.state()).drift).toHaveLength(1);
+  await team.catchUp();
+  await expect.poll(async () => (await team.state()).drift?.[0].object.name).toBe("canary");
   expect(await team.run("rollback")).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("too old to roll back"),
