@@ -75,21 +75,25 @@ export class FakeControllers {
   }
 
   async #run(): Promise<void> {
-    const { plain, job, hooks } = this.#fixture;
+    const { plain, alphaApp, job, hooks, rollsBack } = this.#fixture;
     for (; !this.#stop.signal.aborted; await sleep(50)) {
       for (const [operator, report] of this.#reports) {
         const live = this.#live(operator);
         if (live && !this.#hasReport(live, report)) await this.#setStatus(live, operatorStatus(report));
       }
-      const app = this.#live(plain);
-      const { generation, annotations } = app?.metadata ?? {};
-      if (this.rollsOut.has(annotations?.[contentMark]) && app.status.observedGeneration !== generation) {
-        const pods = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
-        await this.#setStatus(app, { observedGeneration: generation, ...pods });
-      }
+      if (this.rollsOut.has(this.#live(plain)?.metadata.annotations[contentMark])) await this.#rollOut(plain);
+      // No update waits for it, but a rollback would take its component to be broken.
+      if (rollsBack) await this.#rollOut(alphaApp);
       if (this.jobSucceeds || this.jobFails) await this.#endJob(job, this.jobFails ? failed : succeeded);
       for (const hook of hooks) if (this.#live(hook)?.spec.suspend === false) await this.#endJob(hook, succeeded);
     }
+  }
+
+  async #rollOut(deployment: Entry): Promise<void> {
+    const live = this.#live(deployment);
+    if (!live || live.status.observedGeneration === live.metadata.generation) return;
+    const pods = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
+    await this.#setStatus(live, { observedGeneration: live.metadata.generation, ...pods });
   }
 
   async #endJob(job: Pick<Entry, "ref">, status: object): Promise<void> {

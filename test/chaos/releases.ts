@@ -50,7 +50,7 @@ export function fixtureOf(seed: number) {
   const app = (name: string) => (value: string) => make.deployment(main, name, { env: [{ name: "VALUE", value }] });
 
   // Its kind and its namespace come later.
-  add("00_base_0", "Accepted", "Changed", bodies.widget(main, "early"));
+  const widget = add("00_base_0", "Accepted", "Changed", bodies.widget(main, "early"));
   add("00_base_1", "Accepted", "Same", () => make.namespace(main));
   const sideNamespace = add("00_base_1", "Accepted", "Same", () => make.namespace(side));
   const definition = add("00_base_2", "Accepted", "Changed", (version) => widgetCrd(group, version));
@@ -58,7 +58,7 @@ export function fixtureOf(seed: number) {
   const contested = add("00_base_3", "Accepted", "Same", bodies.map(main, "contested"));
   const shared = add("00_base_3", "Accepted", "Changed", bodies.map(main, "shared"));
   scatter("10_alpha_1", "Accepted");
-  add("10_alpha_2", "Accepted", "Changed", app("alpha"));
+  const alphaApp = add("10_alpha_2", "Accepted", "Changed", app("alpha"));
   const alpha = add("10_alpha_3", "Accepted", "Same", operator("alpha"));
   scatter("10_alpha_4", "Alpha");
   add("10_alpha_4", "Alpha", "Dropped", bodies.map(main, "dropped-early"));
@@ -84,7 +84,7 @@ export function fixtureOf(seed: number) {
     ["pre-upgrade", "pre-rollback", "post-rollback"].map((phase) => hook(`${phase}-${version}`, version, phase)),
   );
   const releases = { prunes, isBuilt, rollsBack, entries, hooks: rollsBack ? hooks : [] };
-  return { main, side, group, overridden, ...releases, ...named };
+  return { main, side, group, overridden, alphaApp, widget, ...releases, ...named };
 }
 
 /** The new release adds a field, which a rollback must leave. */

@@ -19,13 +19,22 @@ const historyIn = ({ body }: Write): any[] => body?.status?.history ?? [];
 const openedAbove = ({ opened }: RollbackJournal, level: number) =>
   Math.max(0, ...[...opened].filter(([gate]) => gate > level).map(([, time]) => time));
 
+/** A waiting rollback takes a broken component out of turn. A fault that deletes one of these breaks it. */
+function mayBeBroken({ fixture, disturbed }: Evidence, { file }: Entry): boolean {
+  const { alpha, beta, sideNamespace, widget } = fixture;
+  const componentOf = (name: string) => name.split("_")[2];
+  return [alpha, beta, sideNamespace, widget].some(
+    (one) => disturbed.has(one) && componentOf(one.file) === componentOf(file),
+  );
+}
+
 function* order(evidence: Evidence, rollback: RollbackJournal) {
   const recorded = evidence.writes.find((write) => historyIn(write).length > rollback.history.length);
   for (const entry of rollback.updated) {
     const writes = writesTo(evidence, entry).filter(({ sentAt }) => sentAt > rollback.requestedAt);
     const returns = writes.filter(({ content, verb }) => content === oldVersion || verb === "delete");
     for (const write of returns) {
-      if (write.sentAt < openedAbove(rollback, levelOf(entry)))
+      if (write.sentAt < openedAbove(rollback, levelOf(entry)) && !mayBeBroken(evidence, entry))
         yield `barriers: ${show(write)}, before the levels above it had gone back`;
       if (!evidence.logHasGaps && !(recorded && recorded.sentAt <= write.sentAt))
         yield `acceptance: ${show(write)}, before the rollback was on record`;
@@ -82,8 +91,7 @@ export function* differencesAfterRollback({ fixture, final, disturbed, recordsLo
     if (entry === fixture.definition) {
       const hasField = live?.spec.versions[0].schema.openAPIV3Schema.properties?.added;
       // A CRD that was deleted has no stored data left to protect.
-      if (!hasField && !disturbed.has(fixture.entries.find((one) => one.ref.kind === "Widget")!))
-        yield "data: the CRD has lost the field that the update added";
+      if (!hasField && !disturbed.has(fixture.widget)) yield "data: the CRD has lost the field that the update added";
       continue;
     }
     // It may have lost its mark or its record, or a late repair may have brought it back.
