@@ -75,15 +75,15 @@ export class FakeControllers {
   }
 
   async #run(): Promise<void> {
-    const { plain, alphaApp, job, hooks, rollsBack } = this.#fixture;
+    const { plain, operatorApps, job, hooks, rollsBack } = this.#fixture;
     for (; !this.#stop.signal.aborted; await sleep(50)) {
       for (const [operator, report] of this.#reports) {
         const live = this.#live(operator);
         if (live && !this.#hasReport(live, report)) await this.#setStatus(live, operatorStatus(report));
       }
       if (this.rollsOut.has(this.#live(plain)?.metadata.annotations[contentMark])) await this.#rollOut(plain);
-      // No update waits for it, but a rollback would take its component to be broken.
-      if (rollsBack) await this.#rollOut(alphaApp);
+      // No update waits for these, but a rollback would take their components to be broken.
+      for (const app of rollsBack ? operatorApps : []) await this.#rollOut(app);
       if (this.jobSucceeds || this.jobFails) await this.#endJob(job, this.jobFails ? failed : succeeded);
       for (const hook of hooks) if (this.#live(hook)?.spec.suspend === false) await this.#endJob(hook, succeeded);
     }

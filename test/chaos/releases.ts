@@ -58,11 +58,13 @@ export function fixtureOf(seed: number) {
   const contested = add("00_base_3", "Accepted", "Same", bodies.map(main, "contested"));
   const shared = add("00_base_3", "Accepted", "Changed", bodies.map(main, "shared"));
   scatter("10_alpha_1", "Accepted");
-  const alphaApp = add("10_alpha_2", "Accepted", "Changed", app("alpha"));
+  const operatorApps = [add("10_alpha_2", "Accepted", "Changed", app("alpha"))];
   const alpha = add("10_alpha_3", "Accepted", "Same", operator("alpha"));
   scatter("10_alpha_4", "Alpha");
   add("10_alpha_4", "Alpha", "Dropped", bodies.map(main, "dropped-early"));
   scatter("20_beta_1", "Alpha");
+  // A rollback waits at an operator's level only if it changes that operator's workload.
+  if (rollsBack) operatorApps.push(add("20_beta_1", "Alpha", "Changed", app("beta")));
   const beta = add("20_beta_2", "Alpha", "Same", operator("beta"));
   scatter("20_gamma_1", "Alpha");
   scatter("30_data_1", "Beta");
@@ -84,7 +86,7 @@ export function fixtureOf(seed: number) {
     ["pre-upgrade", "pre-rollback", "post-rollback"].map((phase) => hook(`${phase}-${version}`, version, phase)),
   );
   const releases = { prunes, isBuilt, rollsBack, entries, hooks: rollsBack ? hooks : [] };
-  return { main, side, group, overridden, alphaApp, widget, ...releases, ...named };
+  return { main, side, group, overridden, operatorApps, widget, ...releases, ...named };
 }
 
 /** The new release adds a field, which a rollback must leave. */
