@@ -1,7 +1,7 @@
 // Automatic rollback in ReleaseState: the settings in its spec, and the timer and the records in its status.
 import * as z from "zod";
+import { time } from "./schemas.ts";
 
-const time = z.string().meta({ format: "date-time" });
 const seconds = z
   .number()
   .min(0)

@@ -2,10 +2,9 @@ import * as z from "zod";
 import { conditionSchema } from "./conditions.ts";
 import type { KubeObject } from "./object.ts";
 import { parseWith } from "./validation.ts";
+import { text, time } from "./schemas.ts";
 
-const text = z.string().optional();
 const names = z.array(z.string()).optional();
-const time = z.string().meta({ format: "date-time" });
 
 const overrideSchema = z.object({
   group: z.string(),

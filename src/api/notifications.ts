@@ -3,9 +3,7 @@ import * as z from "zod";
 import { parseHttpUrl } from "./http.ts";
 import { kinds } from "./kinds.ts";
 import type { ObjectRef } from "./object.ts";
-
-const text = z.string().optional();
-const time = z.string().meta({ format: "date-time" });
+import { text, time } from "./schemas.ts";
 
 const notificationSchema = z.object({
   id: z.string(),

@@ -1,25 +1,16 @@
 import * as z from "zod";
 import { autoRollbackRecordSchema, autoRollbackSchema, rollbackTimerSchema } from "./auto-rollback.ts";
-import { operandVersionSchema } from "./cluster-operator.ts";
 import { historyEntrySchema } from "./cluster-version.ts";
 import { numberAt } from "./json.ts";
 import { announcedSchema, webhookStatusSchema } from "./notifications.ts";
 import type { KubeObject } from "./object.ts";
+import { driftSchema, objectDriftSchema, rolloutSchema, timingSchema } from "./rollout-report.ts";
+import { count, objectRefSchema, text, time } from "./schemas.ts";
 import { parseWith } from "./validation.ts";
 import { windowSchema } from "./window-schema.ts";
 
 /** The version of the status below. Raise it, with a migration, only for a change that older code would misread. */
 export const stateFormat = 1;
-
-const text = z.string().optional();
-const time = z.string().meta({ format: "date-time" });
-const count = z.number().meta({ type: "integer" });
-export const objectRefSchema = z.object({
-  apiVersion: z.string(),
-  kind: z.string(),
-  namespace: text,
-  name: z.string(),
-});
 
 const exemptionSchema = z.object({
   group: text,
@@ -57,101 +48,6 @@ export const releaseStateSpecSchema = z.object({
   retries: z.array(z.object({ attempt: z.string(), skip: z.boolean().optional() })).optional(),
   /** The workloads that a takeover may restart, and the Jobs that it may run again, as `kind/namespace/name`. */
   allowedRestarts: z.array(z.string()).optional(),
-});
-
-const changeSchema = z.object({
-  change: z.enum(["Deleted", "Edited"]),
-  fields: z.array(z.string()),
-  /** How many more fields did not fit in the list. */
-  omittedFields: count.optional(),
-  managers: z.array(z.string()),
-});
-
-/** A step that is waiting or has failed. Steps that are done, or not reached yet, have no verdict. */
-const verdictSchema = z.object({
-  object: objectRefSchema,
-  file: z.string(),
-  runLevel: text,
-  component: text,
-  state: z.enum(["Waiting", "Failed"]),
-  reason: z.string(),
-  message: z.string(),
-  since: time,
-  /** From this time on, the wait is reported as a failure. */
-  failsAt: time.optional(),
-  retryAt: time.optional(),
-  /** For a hook, its phase, followed by "clean-up" if the step deletes it. */
-  hook: text,
-  /** The command that clears the failure, if there is one. */
-  remedy: text,
-  /** The missing kind or namespace that the step needs. */
-  need: text,
-  /** What is wrong with the need, as in "is not served". */
-  needProblem: text,
-  /** The file that provides the kind or namespace, if the release has one. */
-  needProvider: text,
-  /** For a ClusterOperator, the versions that it has yet to report. */
-  awaitedVersions: z.array(operandVersionSchema).optional(),
-  /** For a ClusterOperator, the workloads of its component, one of which should be reporting. */
-  workloads: z.array(objectRefSchema).optional(),
-  /** For a workload or Job with no deadline of its own, what has kept a new pod from running for too long. */
-  stalledPod: text,
-  /** For a suspended object, the drift that will be repaired. */
-  drift: changeSchema.optional(),
-  /** What the step blocks until it is done. */
-  holds: z.enum(["Component", "LaterLevels", "Nothing"]),
-});
-
-/** Consecutive manifests with the same run level. `last` is the object that finished last. */
-const levelSchema = z.object({
-  runLevel: text,
-  done: count,
-  total: count,
-  startedAt: time.optional(),
-  finishedAt: time.optional(),
-  last: text,
-  longestWait: z.object({ object: z.string(), milliseconds: count }).optional(),
-  components: z.array(z.object({ name: z.string(), done: count, total: count })).optional(),
-});
-
-const objectDriftSchema = z.object({ object: objectRefSchema, ...changeSchema.shape });
-
-const driftSchema = z.object({
-  ...objectDriftSchema.shape,
-  repairedAt: time,
-  repairMilliseconds: count,
-});
-
-/** A time in which a pause or a suspension held the rollout. It has no `until` while it lasts. */
-const holdSchema = z.object({ from: time, until: time.optional(), suspended: z.boolean().optional() });
-
-const rolloutSchema = z.object({
-  version: z.string(),
-  image: z.string(),
-  mode: z.enum(["Installing", "Updating", "Reconciling"]),
-  /** Set while a rollback is under way, whose levels are in reverse. */
-  reversed: z.boolean().optional(),
-  done: count,
-  total: count,
-  /** The furthest stage of the plan that has opened. */
-  reached: count,
-  levels: z.array(levelSchema),
-  verdicts: z.array(verdictSchema),
-  /** How many verdicts did not fit in the list. */
-  omitted: count,
-  paused: z.object({ beforeRunLevel: text, beforePruning: z.boolean().optional() }).optional(),
-  /** Oldest first. */
-  held: z.array(holdSchema).optional(),
-  warnings: z.array(z.string()),
-  /** Every object of the plan, and a letter for the state of each. See `object-list.ts`. */
-  objects: z.object({ format: count, names: z.string(), states: z.string() }).optional(),
-});
-
-const timingSchema = rolloutSchema.pick({ version: true, mode: true, levels: true, held: true }).extend({
-  /** That of its history entry. */
-  startedTime: time.optional(),
-  /** When another request replaced it, if it never completed. */
-  abandonedAt: time.optional(),
 });
 
 /** A Job, or a pod that is a hook, that has not succeeded. A `Starting` one may not exist yet, and has not run. */
@@ -325,19 +221,11 @@ export type ReleaseStateSpec = z.infer<typeof releaseStateSpecSchema>;
 export type ReleaseStateStatus = z.infer<typeof releaseStateStatusSchema>;
 export type Exemption = NonNullable<ReleaseStateSpec["exemptions"]>[number];
 export type Suspension = z.infer<typeof suspensionSchema>;
-export type ObjectChange = z.infer<typeof changeSchema>;
-export type ObjectDrift = z.infer<typeof objectDriftSchema>;
 export type Retry = NonNullable<ReleaseStateSpec["retries"]>[number];
 export type StartedJob = z.infer<typeof startedJobSchema>;
 export type OperatorSettings = z.infer<typeof operatorSchema>;
 export type OperatorProblem = z.infer<typeof problemSchema>;
 export type PreservedValue = NonNullable<ReleaseStateStatus["preserved"]>[number];
-export type RolloutReport = z.infer<typeof rolloutSchema>;
-export type ReportedVerdict = z.infer<typeof verdictSchema>;
-export type Hold = z.infer<typeof holdSchema>;
-export type Timing = z.infer<typeof timingSchema>;
-export type LevelReport = z.infer<typeof levelSchema>;
-export type DriftRecord = z.infer<typeof driftSchema>;
 export type StoredRelease = NonNullable<ReleaseStateStatus["stored"]>[number];
 export type PointOfNoReturn = z.infer<typeof pointOfNoReturnSchema>;
 export type RollbackRecord = z.infer<typeof rollbackRecordSchema>;
@@ -347,12 +235,6 @@ export type RollbackSurvey = z.infer<typeof rollbackSurveySchema>;
 export type KeptImage = z.infer<typeof keptImageSchema>;
 export type Removal = z.infer<typeof removalSchema>;
 export type KeptFields = z.infer<typeof keptFieldsSchema>;
-export type Mode = RolloutReport["mode"];
-
-/** Where a pause holds an update, as words to follow "paused". Empty if that is not known. */
-export function pausePlace({ beforeRunLevel, beforePruning }: NonNullable<RolloutReport["paused"]>): string {
-  return beforePruning ? " before pruning" : beforeRunLevel ? ` before run level ${beforeRunLevel}` : "";
-}
 
 export const releaseStateSchema = z.object({
   spec: releaseStateSpecSchema.default({}),

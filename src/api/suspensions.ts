@@ -1,5 +1,6 @@
 import { unexpired } from "./expiry.ts";
-import type { ObjectDrift, ReleaseStateSpec, ReportedVerdict, Suspension } from "./release-state.ts";
+import type { ReleaseStateSpec, Suspension } from "./release-state.ts";
+import type { ObjectDrift, ReportedVerdict } from "./rollout-report.ts";
 
 /** The reason of a verdict, or of a condition, that waits for a suspension to end. */
 export const suspendedReason = "Suspended";

@@ -2,7 +2,8 @@
 // appears, even in an update, and its upgrade hooks from then on.
 import { isKind, kinds } from "../api/kinds.ts";
 import { isWorkload } from "../api/readiness.ts";
-import type { Mode, ReleaseStateStatus } from "../api/release-state.ts";
+import type { ReleaseStateStatus } from "../api/release-state.ts";
+import type { Mode } from "../api/rollout-report.ts";
 import type { Manifest } from "../release/format/release.ts";
 
 type Components = NonNullable<ReleaseStateStatus["components"]>;

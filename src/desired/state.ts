@@ -1,6 +1,7 @@
 import type { HistoryEntry, Override } from "../api/cluster-version.ts";
 import { sameJson } from "../api/json.ts";
-import type { HelmComponent, Mode, RollbackSurvey } from "../api/release-state.ts";
+import type { HelmComponent, RollbackSurvey } from "../api/release-state.ts";
+import type { Mode } from "../api/rollout-report.ts";
 import { hookKeys } from "../release/format/hooks.ts";
 import type { Manifest } from "../release/format/release.ts";
 import type { Cluster } from "./cluster.ts";

@@ -3,7 +3,7 @@ import { type OperandVersion, operatorVersion } from "../api/cluster-operator.ts
 import { conditionIs, findCondition, timestamp } from "../api/conditions.ts";
 import { isKind, kinds } from "../api/kinds.ts";
 import { type KubeObject, refOf } from "../api/object.ts";
-import type { ReportedVerdict } from "../api/release-state.ts";
+import type { ReportedVerdict } from "../api/rollout-report.ts";
 import { workloadKinds } from "../api/readiness.ts";
 import { jobGate, operatorGate, workloadGate } from "../rollout/readiness/gates.ts";
 import type { Verdict } from "../rollout/readiness/verdict.ts";

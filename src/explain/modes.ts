@@ -1,4 +1,4 @@
-import type { Mode } from "../api/release-state.ts";
+import type { Mode } from "../api/rollout-report.ts";
 
 export type ModeTraits = { isInstalling: boolean; isUpdating: boolean; isRollingOut: boolean };
 

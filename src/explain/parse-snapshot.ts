@@ -10,13 +10,8 @@ import type { JsonObject } from "../api/json.ts";
 import { clusterVersionRef, kinds, releaseStateRef } from "../api/kinds.ts";
 import { problemOf } from "../api/lease.ts";
 import type { KubeObject } from "../api/object.ts";
-import {
-  type Mode,
-  notObservedReason,
-  parseReleaseState,
-  type ReleaseState,
-  releaseStateSchema,
-} from "../api/release-state.ts";
+import { notObservedReason, parseReleaseState, type ReleaseState, releaseStateSchema } from "../api/release-state.ts";
+import type { Mode } from "../api/rollout-report.ts";
 import { messageOf, truncate } from "../api/text.ts";
 import { modeOf } from "../updates/history.ts";
 import { type NotRunning, checkLease, leaseDoubt, leaseRefIn } from "./lease.ts";

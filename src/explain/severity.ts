@@ -1,7 +1,7 @@
 // Tells the waits and blips that every rollout has from those that need attention.
 import { conditionIs, findCondition } from "../api/conditions.ts";
 import { isKind, kinds } from "../api/kinds.ts";
-import type { ReportedVerdict } from "../api/release-state.ts";
+import type { ReportedVerdict } from "../api/rollout-report.ts";
 import { pruneReasons } from "../rollout/prune/problems.ts";
 import { resourceReasons } from "../rollout/readiness/conditions.ts";
 import { isFailing } from "../rollout/readiness/verdict.ts";

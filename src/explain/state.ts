@@ -1,4 +1,4 @@
-import type { ReportedVerdict } from "../api/release-state.ts";
+import type { ReportedVerdict } from "../api/rollout-report.ts";
 import { inferVerdicts, refreshVerdicts } from "./inference.ts";
 import { type ParsedSnapshot, parseSnapshot } from "./parse-snapshot.ts";
 import type { Snapshot } from "./snapshot.ts";

@@ -3,13 +3,8 @@ import { exemptedObject } from "../api/exemptions.ts";
 import { unexpired } from "../api/expiry.ts";
 import { sameJson } from "../api/json.ts";
 import { objectKey } from "../api/object.ts";
-import type {
-  ObjectChange,
-  ReleaseState,
-  ReleaseStateSpec,
-  ReportedVerdict,
-  Suspension,
-} from "../api/release-state.ts";
+import type { ReleaseState, ReleaseStateSpec, Suspension } from "../api/release-state.ts";
+import type { ObjectChange, ReportedVerdict } from "../api/rollout-report.ts";
 import { activeSuspensions, driftUnder } from "../api/suspensions.ts";
 import { shellWord } from "../api/text.ts";
 import type { ClusterFacts } from "./state.ts";

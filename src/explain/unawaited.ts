@@ -3,7 +3,7 @@ import { findCondition } from "../api/conditions.ts";
 import { isKind, kinds } from "../api/kinds.ts";
 import { decodeObjects, stateLetters } from "../api/object-list.ts";
 import { refOf } from "../api/object.ts";
-import type { ReportedVerdict } from "../api/release-state.ts";
+import type { ReportedVerdict } from "../api/rollout-report.ts";
 import { healthVerdict } from "./operator-health.ts";
 import type { ClusterFacts } from "./state.ts";
 

@@ -1,7 +1,7 @@
 import { isKind, kinds } from "../api/kinds.ts";
 import { type KubeObject, objectKey, type ObjectRef } from "../api/object.ts";
 import { labelSelectorOf, selectorMatches } from "../api/pods.ts";
-import type { ReportedVerdict } from "../api/release-state.ts";
+import type { ReportedVerdict } from "../api/rollout-report.ts";
 import { messageOf } from "../api/text.ts";
 import type { Symptom } from "../explain/diagnosis.ts";
 import { podTrouble } from "../explain/evidence/pods.ts";

@@ -1,5 +1,6 @@
 import type { KubeObject, ObjectRef } from "../api/object.ts";
-import type { DriftRecord, ReleaseStateStatus, RolloutReport, Suspension } from "../api/release-state.ts";
+import type { ReleaseStateStatus, Suspension } from "../api/release-state.ts";
+import type { DriftRecord, RolloutReport } from "../api/rollout-report.ts";
 import { messageOf } from "../api/text.ts";
 import { noSettings, type Settings } from "../desired/settings.ts";
 import { changesBetween, completedOf, type DesiredState } from "../desired/state.ts";

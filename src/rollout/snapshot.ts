@@ -1,5 +1,5 @@
 import type { ObjectRef } from "../api/object.ts";
-import type { RolloutReport } from "../api/release-state.ts";
+import type { RolloutReport } from "../api/rollout-report.ts";
 import { exemptOrIgnoredFields, type Settings } from "../desired/settings.ts";
 import type { DesiredState } from "../desired/state.ts";
 import { monotonicNow } from "../kube/clock.ts";

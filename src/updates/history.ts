@@ -1,6 +1,6 @@
 import type { HistoryEntry } from "../api/cluster-version.ts";
 import { timestamp } from "../api/conditions.ts";
-import type { Mode } from "../api/release-state.ts";
+import type { Mode } from "../api/rollout-report.ts";
 import { minorOf } from "../api/versions.ts";
 
 type AcceptedTarget = { version: string; image: string; verified: boolean; acceptedRisks?: string };

@@ -1,4 +1,4 @@
-import type { RolloutReport } from "../../api/release-state.ts";
+import type { RolloutReport } from "../../api/rollout-report.ts";
 import { modeTraits } from "../../explain/modes.ts";
 import { editSpec } from "../../updates/edit-spec.ts";
 import { say } from "../output.ts";

@@ -1,6 +1,6 @@
 // Plans and checks a release as the operator would once it had accepted it.
 import { kinds } from "../../api/kinds.ts";
-import type { Mode } from "../../api/release-state.ts";
+import type { Mode } from "../../api/rollout-report.ts";
 import { selectRelease } from "../../desired/selection.ts";
 import { hasUpstreamOperator } from "../../desired/settings.ts";
 import { type DesiredState, desiredStateOf, nextRolloutId } from "../../desired/state.ts";

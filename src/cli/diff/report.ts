@@ -1,6 +1,6 @@
 import { timestamp } from "../../api/conditions.ts";
 import { objectKey } from "../../api/object.ts";
-import type { Mode } from "../../api/release-state.ts";
+import type { Mode } from "../../api/rollout-report.ts";
 import { messageOf } from "../../api/text.ts";
 import { activeSuspensions, suspendedName } from "../../api/suspensions.ts";
 import { nextOpening } from "../../api/windows.ts";

@@ -2,7 +2,7 @@
 import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { groupKind, objectKey, type ObjectRef } from "../../api/object.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { kindsDefinedBy } from "../../rollout/plan/definitions.ts";
 import { kindKey, namespaceKey, type Plan, type Step } from "../../rollout/plan/plan.ts";

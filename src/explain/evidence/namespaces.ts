@@ -2,7 +2,7 @@
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KindRef, KubeObject } from "../../api/object.ts";
 import { hasEnded } from "../../api/pods.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { isWorkload, workloadKinds } from "../../api/readiness.ts";
 import type { ClusterFacts } from "../state.ts";
 import { findObject, objectsOf } from "../snapshot.ts";

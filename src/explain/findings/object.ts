@@ -1,5 +1,5 @@
 import { groupOf, objectKey } from "../../api/object.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { restartNotAllowed } from "../../api/restarts.ts";
 import { isWorkload } from "../../api/readiness.ts";
 import { shellWord } from "../../api/text.ts";

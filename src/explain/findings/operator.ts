@@ -2,7 +2,7 @@ import { missingConditions, operatorVersion, unreportedVersions } from "../../ap
 import { findCondition } from "../../api/conditions.ts";
 import { valueAt } from "../../api/json.ts";
 import { refOf } from "../../api/object.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { withholdIn } from "../../release/values/withhold.ts";
 import { undoneByRollback } from "../../updates/rollback.ts";
 import type { Evidence } from "../diagnosis.ts";

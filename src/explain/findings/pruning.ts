@@ -1,5 +1,5 @@
 import { objectKey } from "../../api/object.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { pruneReasons } from "../../rollout/prune/problems.ts";
 import type { Finding } from "../diagnosis.ts";
 import { kubectl } from "../kubectl.ts";

@@ -1,6 +1,6 @@
 import { releaseStateRef } from "../../api/kinds.ts";
 import { objectKey } from "../../api/object.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { findCondition } from "../../api/conditions.ts";
 import { isSuspended, suspendedReason, suspensionOf } from "../../api/suspensions.ts";
 import type { Finding } from "../diagnosis.ts";

@@ -3,7 +3,7 @@ import { numberAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { type KubeObject, objectKey } from "../../api/object.ts";
 import { rolloutOf } from "../../api/readiness.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { isSuspended } from "../../api/suspensions.ts";
 import { blockedWork } from "./blocked-work.ts";
 import type { ClusterFacts, VerdictGroup } from "../state.ts";

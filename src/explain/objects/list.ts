@@ -3,7 +3,7 @@ import { groupBy } from "../../api/group-by.ts";
 import { kinds } from "../../api/kinds.ts";
 import { decodeObjects, type ListedObject, objectListFormat, stateLetters } from "../../api/object-list.ts";
 import { objectKey } from "../../api/object.ts";
-import type { ReportedVerdict, RolloutReport } from "../../api/release-state.ts";
+import type { ReportedVerdict, RolloutReport } from "../../api/rollout-report.ts";
 import { suspendedReason } from "../../api/suspensions.ts";
 import { stepId } from "../../rollout/plan/plan.ts";
 import { decodeRecord, isCurrent, keyOf } from "../../rollout/prune/record.ts";

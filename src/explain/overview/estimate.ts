@@ -1,4 +1,4 @@
-import type { LevelReport, ReportedVerdict, Timing } from "../../api/release-state.ts";
+import type { LevelReport, ReportedVerdict, Timing } from "../../api/rollout-report.ts";
 import { isFailing } from "../../rollout/readiness/verdict.ts";
 import { isCompleted } from "../../updates/history.ts";
 import type { ClusterFacts } from "../state.ts";

@@ -1,7 +1,7 @@
 import { findCondition } from "../../api/conditions.ts";
 import { webhookWarning } from "../../api/notifications.ts";
 import { objectKey } from "../../api/object.ts";
-import type { DriftRecord, LevelReport, Mode, ReportedVerdict } from "../../api/release-state.ts";
+import type { DriftRecord, LevelReport, Mode, ReportedVerdict } from "../../api/rollout-report.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { admissionExemptions, bypassText } from "../admission-exemptions.ts";
 import { type AutoRollbackView, autoRollbackView } from "../auto-rollback.ts";

@@ -1,6 +1,6 @@
 // The rollouts that Keelson has timed, each matched with its entry of the history.
 import type { HistoryEntry } from "../../api/cluster-version.ts";
-import type { Hold, LevelReport, ReportedVerdict, Timing } from "../../api/release-state.ts";
+import type { Hold, LevelReport, ReportedVerdict, Timing } from "../../api/rollout-report.ts";
 import { isCompleted, isSameRelease } from "../../updates/history.ts";
 import { isRollback } from "../../updates/rollback.ts";
 import { modeTraits } from "../modes.ts";

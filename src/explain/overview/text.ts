@@ -1,6 +1,6 @@
 // The text of an overview that the terminal and the dashboard share.
 import { kinds } from "../../api/kinds.ts";
-import { type ObjectChange, pausePlace } from "../../api/release-state.ts";
+import { type ObjectChange, pausePlace } from "../../api/rollout-report.ts";
 import { isValuesChange } from "../../updates/history.ts";
 import { modeText, modeTraits } from "../modes.ts";
 import { counted } from "../text.ts";

@@ -1,5 +1,5 @@
 import { objectKey } from "../../api/object.ts";
-import type { Mode } from "../../api/release-state.ts";
+import type { Mode } from "../../api/rollout-report.ts";
 import type { ClusterFacts } from "../state.ts";
 import { timeOf } from "../time.ts";
 import { currentRun, earlierRuns, firstStart, type Run, type RunKind, workingTime } from "./runs.ts";

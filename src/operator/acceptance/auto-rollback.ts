@@ -3,7 +3,8 @@ import type { AutoRollbackRecord, RollbackTimer } from "../../api/auto-rollback.
 import type { DesiredUpdate, HistoryEntry } from "../../api/cluster-version.ts";
 import { timestamp } from "../../api/conditions.ts";
 import { shortHash } from "../../api/hash.ts";
-import { notObservedReason, type ReleaseStateStatus, type ReportedVerdict } from "../../api/release-state.ts";
+import { notObservedReason, type ReleaseStateStatus } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { restartNotAllowed } from "../../api/restarts.ts";
 import { truncate } from "../../api/text.ts";
 import {

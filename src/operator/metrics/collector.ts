@@ -4,7 +4,7 @@ import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { WebhookStatus } from "../../api/notifications.ts";
 import type { KubeObject } from "../../api/object.ts";
-import type { DriftRecord } from "../../api/release-state.ts";
+import type { DriftRecord } from "../../api/rollout-report.ts";
 import { ObjectCache } from "../../kube/cache.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Logger } from "../../kube/log.ts";

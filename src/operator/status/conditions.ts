@@ -1,6 +1,7 @@
 import type { HistoryEntry } from "../../api/cluster-version.ts";
 import type { NewCondition } from "../../api/conditions.ts";
-import { notObservedReason, type OperatorProblem, pausePlace, type RolloutReport } from "../../api/release-state.ts";
+import { notObservedReason, type OperatorProblem } from "../../api/release-state.ts";
+import { pausePlace, type RolloutReport } from "../../api/rollout-report.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { rolledBackFrom, undoneByRollback } from "../../updates/rollback.ts";
 import type { LoadFailure } from "../releases/lookup.ts";

@@ -2,7 +2,8 @@
 import type { ClusterVersionStatus, DesiredUpdate, HistoryEntry } from "../../api/cluster-version.ts";
 import type { NewCondition } from "../../api/conditions.ts";
 import type { Notification } from "../../api/notifications.ts";
-import type { ReleaseStateStatus, RolloutReport } from "../../api/release-state.ts";
+import type { ReleaseStateStatus } from "../../api/release-state.ts";
+import type { RolloutReport } from "../../api/rollout-report.ts";
 import type { SelectedRelease } from "../../desired/selection.ts";
 import { activePause } from "../../desired/settings.ts";
 import { changesBetween, type DesiredState } from "../../desired/state.ts";

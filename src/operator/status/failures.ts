@@ -1,7 +1,7 @@
 // Turns a rollout's verdicts into the reasons and messages of ClusterVersion's conditions, in upstream's words where it has them.
 import { groupBy } from "../../api/group-by.ts";
 import { objectKey } from "../../api/object.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { suspendedReason } from "../../api/suspensions.ts";
 import { truncate } from "../../api/text.ts";
 import { degradedGraceMs, podsRefusedReason } from "../../rollout/readiness/gates.ts";

@@ -1,6 +1,6 @@
 import type { Override } from "../../api/cluster-version.ts";
 import { encodeObjects, type ListedObject, objectListFormat, stateLetters } from "../../api/object-list.ts";
-import type { RolloutReport } from "../../api/release-state.ts";
+import type { RolloutReport } from "../../api/rollout-report.ts";
 import type { Manifest } from "../../release/format/release.ts";
 import { isOverridden } from "../../release/format/select.ts";
 import { hookLabel, type Plan } from "../../rollout/plan/plan.ts";

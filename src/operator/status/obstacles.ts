@@ -1,6 +1,6 @@
 // What an update waits for, with what is known of the pods. Notifications and automatic rollback both go by it. Pure.
 import { objectKey } from "../../api/object.ts";
-import type { ReportedVerdict, RolloutReport } from "../../api/release-state.ts";
+import type { ReportedVerdict, RolloutReport } from "../../api/rollout-report.ts";
 import { suspendedReason } from "../../api/suspensions.ts";
 import { symptomText } from "../../explain/evidence/pods.ts";
 import { isFailing } from "../../rollout/readiness/verdict.ts";

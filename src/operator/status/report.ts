@@ -1,12 +1,7 @@
 import type { Override } from "../../api/cluster-version.ts";
 import { qualifiedName } from "../../api/object.ts";
-import type {
-  DriftRecord,
-  Exemption,
-  ReleaseStateStatus,
-  ReportedVerdict,
-  RolloutReport,
-} from "../../api/release-state.ts";
+import type { Exemption, ReleaseStateStatus } from "../../api/release-state.ts";
+import type { DriftRecord, ReportedVerdict, RolloutReport } from "../../api/rollout-report.ts";
 import { truncate } from "../../api/text.ts";
 import { formatWindow, windowProblem } from "../../api/windows.ts";
 import { describeProblem } from "../../release/format/release.ts";

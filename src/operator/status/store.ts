@@ -1,7 +1,8 @@
 import { type HistoryEntry, parseClusterVersion } from "../../api/cluster-version.ts";
 import { sameJson } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { type DriftRecord, type ReleaseStateStatus, stateFormat } from "../../api/release-state.ts";
+import { type ReleaseStateStatus, stateFormat } from "../../api/release-state.ts";
+import type { DriftRecord } from "../../api/rollout-report.ts";
 import { knownComponents } from "../../desired/components.ts";
 import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
 import { isSameEntry, isSameRelease, recordCompletion } from "../../updates/history.ts";

@@ -1,6 +1,7 @@
 // The record of where the time of each install and update went. Pure.
 import type { HistoryEntry } from "../../api/cluster-version.ts";
-import type { Hold, ReleaseStateStatus, RolloutReport, Timing } from "../../api/release-state.ts";
+import type { ReleaseStateStatus } from "../../api/release-state.ts";
+import type { Hold, RolloutReport, Timing } from "../../api/rollout-report.ts";
 import { suspendedReason } from "../../api/suspensions.ts";
 import { isCompleted, isSameRelease } from "../../updates/history.ts";
 

@@ -1,5 +1,5 @@
 import type { ObjectRef } from "../../api/object.ts";
-import type { DriftRecord } from "../../api/release-state.ts";
+import type { DriftRecord } from "../../api/rollout-report.ts";
 import type { Settings } from "../../desired/settings.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Logger } from "../../kube/log.ts";

@@ -1,7 +1,7 @@
 import { objectsAt, stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { objectKey, type KubeObject } from "../../api/object.ts";
-import type { Mode } from "../../api/release-state.ts";
+import type { Mode } from "../../api/rollout-report.ts";
 import { annotationKeys, capabilitiesOf, featureSets, parseSignedList } from "../../release/format/annotations.ts";
 import { containersOf } from "../../release/format/containers.ts";
 import { expressionProblems, hasExpressions } from "../../release/format/expressions.ts";

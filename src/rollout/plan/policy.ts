@@ -1,4 +1,4 @@
-import type { Mode } from "../../api/release-state.ts";
+import type { Mode } from "../../api/rollout-report.ts";
 import { type Policy, upstreamPolicy } from "../../release/format/policy.ts";
 
 /** Everything that the mode and the release's own policy decide. The rest of the rollout reads only these flags. */

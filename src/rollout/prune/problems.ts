@@ -1,6 +1,6 @@
 import { timestamp } from "../../api/conditions.ts";
 import { objectKey, type ObjectRef } from "../../api/object.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { suspendedReason } from "../../api/suspensions.ts";
 import { messageOf, truncate } from "../../api/text.ts";
 import { maxQuietFailures } from "../../kube/queue.ts";

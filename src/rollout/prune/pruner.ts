@@ -1,6 +1,6 @@
 import { groupBy } from "../../api/group-by.ts";
 import { type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import type { DesiredState } from "../../desired/state.ts";
 import type { WorkQueue } from "../../kube/queue.ts";
 import type { ActionContext } from "../apply/context.ts";

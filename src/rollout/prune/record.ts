@@ -3,7 +3,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import * as z from "zod";
 import { tryParseJson } from "../../api/json.ts";
 import { objectKey } from "../../api/object.ts";
-import { objectRefSchema } from "../../api/release-state.ts";
+import { objectRefSchema } from "../../api/schemas.ts";
 import type { Manifest, Release } from "../../release/format/release.ts";
 import { manifestsOf, type Plan } from "../plan/plan.ts";
 import { annotatedReason, leftoverReasons } from "./reasons.ts";

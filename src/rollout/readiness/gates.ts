@@ -4,7 +4,7 @@ import { missingConditions, unreportedVersions } from "../../api/cluster-operato
 import { type Condition, conditionOf, findCondition } from "../../api/conditions.ts";
 import { valueAt } from "../../api/json.ts";
 import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
-import type { Mode } from "../../api/release-state.ts";
+import type { Mode } from "../../api/rollout-report.ts";
 import { rolloutOf } from "../../api/readiness.ts";
 import type { Manifest } from "../../release/format/release.ts";
 import { outcomeOf } from "../jobs/marks.ts";

@@ -1,4 +1,4 @@
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 
 /** What a step blocks: the rest of its component and later run levels, only later run levels, or nothing. */
 export type Hold = ReportedVerdict["holds"];

@@ -1,7 +1,7 @@
 import { timestamp } from "../../api/conditions.ts";
 import { stateLetters } from "../../api/object-list.ts";
 import { objectKey } from "../../api/object.ts";
-import type { LevelReport, ReportedVerdict, RolloutReport } from "../../api/release-state.ts";
+import type { LevelReport, ReportedVerdict, RolloutReport } from "../../api/rollout-report.ts";
 import { isWorkload } from "../../api/readiness.ts";
 import { isSuspended } from "../../api/suspensions.ts";
 import { truncate } from "../../api/text.ts";

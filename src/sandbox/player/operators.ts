@@ -4,7 +4,7 @@ import { conditionOf } from "../../api/conditions.ts";
 import { type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { groupOf, type KubeObject, refOf } from "../../api/object.ts";
-import type { ReportedVerdict } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { crdName } from "../../kube/crd-watch.ts";
 import { hasCode } from "../../kube/errors.ts";

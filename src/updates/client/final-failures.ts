@@ -2,7 +2,8 @@
 import type { ClusterVersion } from "../../api/cluster-version.ts";
 import { conditionIs } from "../../api/conditions.ts";
 import { objectKey } from "../../api/object.ts";
-import type { ReleaseState, ReportedVerdict, StartedJob } from "../../api/release-state.ts";
+import type { ReleaseState, StartedJob } from "../../api/release-state.ts";
+import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import { isCompleted, isSameEntry, isSameRelease } from "../history.ts";
 
 /** `advice` is for a failure whose message may name no remedy. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Mode } from "../../../src/api/release-state.ts";
+import type { Mode } from "../../../src/api/rollout-report.ts";
 import { completedOf } from "../../../src/desired/state.ts";
 
 const state = (mode: Mode, rolloutId: string) => ({ mode, rolloutId });

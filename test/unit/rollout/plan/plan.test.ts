@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import type { Mode } from "../../../../src/api/release-state.ts";
+import type { Mode } from "../../../../src/api/rollout-report.ts";
 import { parseRelease } from "../../../../src/release/format/parse.ts";
 import type { Manifest } from "../../../../src/release/format/release.ts";
 import { buildPlan, type Plan, waitsForPods } from "../../../../src/rollout/plan/plan.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { conditionIs } from "../../../../src/api/conditions.ts";
-import type { Mode } from "../../../../src/api/release-state.ts";
+import type { Mode } from "../../../../src/api/rollout-report.ts";
 import { writtenDigest } from "../../../../src/desired/object.ts";
 import { stampOf } from "../../../../src/desired/stamp.ts";
 import type { Action } from "../../../../src/rollout/decide/input.ts";
