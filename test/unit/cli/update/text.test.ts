@@ -7,6 +7,7 @@ test.each([
   [{ rejected: "NotRecommended", version: "1.0.2", risks: ["A", "B"] }, "add --accept-risk A --accept-risk B"],
   [{ rejected: "NotRecommended", version: "1.0.2", risks: [] }, "add --allow-not-recommended"],
   [{ rejected: "VersionMismatch", version: "1.1.0", listed: "1.0.1" }, "is version 1.0.1, not 1.1.0"],
+  [{ rejected: "ImageNeedsTag" }, "needs a tag or a digest"],
   [{ rejected: "TargetRequired" }, "need --to"],
   [{ rejected: "UnknownCheck", check: "GiantHop" }, '"GiantHop" is no check'],
 ])("%j is explained", (rejection, text) => {
