@@ -19,9 +19,10 @@ const integration = {
 // These wait out real timeouts, and restart servers and operators, which would take `npm test` past four minutes.
 const recovery = [
   "recovery/*",
-  "cli/{rehearsal,takeover}",
-  "operator/{sources,values}",
-  "rollout/pruning",
+  "cli/{rehearsal,rollback,suspend,takeover}",
+  "explain/live",
+  "operator/{auto-rollback,sources,values}",
+  "rollout/{pruning,rollback}",
   "sdk/static-pods/{killed,rollout}",
 ].map((name) => `test/integration/${name}.test.ts`);
 // A mock would stay in those modules, so a file that has one gets a process of its own.
