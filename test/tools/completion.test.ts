@@ -3,7 +3,7 @@ import { inShell } from "../support/shell.ts";
 
 test("fish completes commands, values and files", async () => {
   const offered = (line: string) => inShell("fish", ["-c", `keelson completion fish | source; complete -C '${line}'`]);
-  expect(await offered("keelson resu")).toEqual(["resume\tEnd a pause"]);
+  expect(await offered("keelson resu")).toEqual(["resume\tEnd a pause or a suspension"]);
   expect(await offered("keelson update -o ")).toEqual(["json", "yaml"]);
   expect(await offered("keelson update --kubeconfig keel")).toEqual([expect.stringMatching(/^keelson/)]);
 });
