@@ -1,4 +1,4 @@
-/** A setting that ends by itself. It stays in the spec afterwards, without effect. */
+/** A setting that ends by itself. It may stay in the spec afterwards, without effect. */
 type Expiring = { until?: string };
 
 export function unexpired<Item extends Expiring>(items: readonly Item[] | undefined, now: number): Item[] {

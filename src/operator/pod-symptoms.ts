@@ -74,16 +74,8 @@ export class PodSymptoms {
   }
 
   stalled(): StalledPods {
-    return new Map(
-      [...this.#owners].flatMap(
-        ([
-          key,
-          {
-            stalls: [last, before],
-          },
-        ]) => (last && before ? [[key, last]] : []),
-      ),
-    );
+    const owners = [...this.#owners];
+    return new Map(owners.flatMap(([key, { stalls }]) => (stalls[0] && stalls[1] ? [[key, stalls[0]]] : [])));
   }
 
   retain({ owners, since }: WantedPods): void {

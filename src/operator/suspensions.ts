@@ -60,7 +60,7 @@ export class Suspensions {
     return Math.min(nextExpiry([...active, ...exemptions], now), waits ? this.#observedBy : Infinity);
   }
 
-  /** An older Keelson would take an expired exemption for a lasting one. This is tried once, so as not to fight a GitOps tool. */
+  /** Keeps the spec to what is in force. This is tried once, so as not to fight a GitOps tool. */
   #removeExpired(now: number): void {
     const { client, log } = this.#context;
     editSpec(client, (spec) => {

@@ -39,6 +39,13 @@ export function sinceCompleted(history: readonly HistoryEntry[]): HistoryEntry[]
   return history.slice(0, completed < 0 ? undefined : completed + 1);
 }
 
+/** Where the newest entry's rollout began. New values start an unfinished one again, with an entry of their own. */
+export function firstEntryOfRollout(history: readonly HistoryEntry[]): HistoryEntry | undefined {
+  const [head, ...older] = history;
+  const end = older.findIndex((entry) => isCompleted(entry) || !isSameRelease(entry, head));
+  return history[end] ?? head;
+}
+
 /** Identifies the newest entry, even among others for the same release. */
 export function rolloutIdOf(history: readonly HistoryEntry[]): string {
   return `${history[0]?.version} ${history[0]?.startedTime} ${history.length}`;

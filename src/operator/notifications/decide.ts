@@ -14,7 +14,7 @@ import { duration } from "../../explain/time.ts";
 import { shortGraceMs } from "../../rollout/readiness/verdict.ts";
 import { describeAutoRollback, latestAutoRollback } from "../../updates/auto-rollback.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
-import { byRelease, isCompleted, isSameRelease } from "../../updates/history.ts";
+import { byRelease, firstEntryOfRollout, isCompleted, isSameRelease } from "../../updates/history.ts";
 import { isRollback } from "../../updates/rollback.ts";
 import type { ClusterSnapshot } from "../snapshot.ts";
 import { slowAt } from "../status/failures.ts";
@@ -68,9 +68,7 @@ function announceRollout(snapshot: ClusterSnapshot, isStopped: boolean, timer?: 
     image: head.image,
     previousVersion,
   });
-  // New values start an unfinished rollout again, with an entry of their own.
-  const first =
-    history[history.findIndex((one, at) => at > 0 && (isCompleted(one) || !isSameRelease(one, head))) - 1] ?? head;
+  const first = firstEntryOfRollout(history) ?? head;
   if (isNew) {
     const record = kind === "Rollback" && latestAutoRollback(history, cluster.status.autoRollbacks);
     // Nobody asks for a renewal, so the names are all that explains it.

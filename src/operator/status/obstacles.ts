@@ -5,7 +5,7 @@ import { suspendedReason } from "../../api/suspensions.ts";
 import { symptomText } from "../../explain/evidence/pods.ts";
 import { isFailing } from "../../rollout/readiness/verdict.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
-import { isCompleted, isSameRelease, modeOf } from "../../updates/history.ts";
+import { firstEntryOfRollout, isSameRelease, modeOf } from "../../updates/history.ts";
 import { awaitsPods, type WantedPods } from "../pod-symptoms.ts";
 import type { ClusterSnapshot } from "../snapshot.ts";
 
@@ -46,7 +46,7 @@ export function wantedPods({ cluster, rollout }: ClusterSnapshot): WantedPods {
   const history = historyOf(cluster);
   const verdicts = modeOf(history) === "Updating" ? (rollout?.progress.verdicts ?? []) : [];
   // A change of values during the update adds an entry, and may leave the pods as they are.
-  const first = history[history.findIndex((entry) => isCompleted(entry) || !isSameRelease(entry, history[0])) - 1];
+  const first = firstEntryOfRollout(history);
   return {
     owners: verdicts.filter(awaitsPods).map(({ object }) => object),
     since: first ? Date.parse(first.startedTime) : 0,
