@@ -7,6 +7,7 @@ import { addDashboardCommand } from "./dashboard/command.ts";
 import { addDemoCommand } from "./demo/command.ts";
 import { addDiffCommand } from "./diff/command.ts";
 import { addExplainCommand } from "./explain/command.ts";
+import { addFleetCommands } from "./fleet/commands.ts";
 import { addGatherCommand } from "./gather/command.ts";
 import { addInitCommand } from "./init/command.ts";
 import { addHelmCommands } from "./helm/command.ts";
@@ -44,6 +45,7 @@ export function createProgram(): Command {
   addExplainCommand(program);
   addGatherCommand(program);
   addDashboardCommand(program);
+  addFleetCommands(program);
   addStartCommand(program);
   addBootstrapCommands(program);
   addCompletionCommand(program);

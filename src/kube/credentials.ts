@@ -7,19 +7,25 @@ import { proxyFor, proxyFromEnvironment } from "./proxy.ts";
 
 export type ClusterChoice = { kubeconfig?: string; context?: string };
 
+const listedFiles = (): string[] => (process.env["KUBECONFIG"] ?? "").split(delimiter).filter(Boolean);
+const candidateFiles = (): string[] =>
+  listedFiles().length > 0 ? listedFiles() : [join(homedir(), ".kube", "config")];
+
+export function kubeconfigFiles(given: string | undefined): string[] {
+  return given ? [given] : candidateFiles().filter((file) => existsSync(file));
+}
+
 /** Looks where kubectl looks: the given file, `KUBECONFIG`, `~/.kube/config`, and then the pod's service account. */
 export async function loadCredentials(
   { kubeconfig, context }: ClusterChoice = {},
   serviceAccount = "/var/run/secrets/kubernetes.io/serviceaccount",
 ): Promise<Credentials> {
-  const listed = (process.env["KUBECONFIG"] ?? "").split(delimiter).filter(Boolean);
-  const candidates = listed.length > 0 ? listed : [join(homedir(), ".kube", "config")];
-  const files = kubeconfig ? [kubeconfig] : candidates.filter((file) => existsSync(file));
+  const files = kubeconfigFiles(kubeconfig);
   if (files.length > 0) return (await import("./kubeconfig.ts")).kubeconfigCredentials(files, context);
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
-  if (host && !context && listed.length === 0) return podCredentials(host, port || "443", serviceAccount);
+  if (host && !context && listedFiles().length === 0) return podCredentials(host, port || "443", serviceAccount);
   throw new Error(
-    `no cluster is configured: ${candidates.join(", ")} does not exist; pass --kubeconfig or set KUBECONFIG`,
+    `no cluster is configured: ${candidateFiles().join(", ")} does not exist; pass --kubeconfig or set KUBECONFIG`,
   );
 }
 

@@ -60,6 +60,11 @@ export async function readContext(paths: string[], chosen: string | undefined): 
   return { name, namespace: context.namespace || undefined, cluster, user };
 }
 
+export async function contextNames(paths: string[]): Promise<string[]> {
+  const files = await Promise.all(paths.map(readConfigFile));
+  return [...new Set(files.flatMap(({ contexts }) => contexts ?? []).map(({ name }) => name))];
+}
+
 async function readConfigFile(path: string): Promise<ConfigFile> {
   try {
     // The file may be a pipe, whose size is unknown until it is read.

@@ -1,0 +1,22 @@
+import type { Diagnosis } from "../explain/diagnosis.ts";
+
+export type FleetRow = {
+  name: string;
+  /** The last release that completed. */
+  version?: string;
+  /** The release that is being installed, or updated to. */
+  target?: string;
+  channel?: string;
+  /** `Unreachable` also covers a login that fails. */
+  state: Diagnosis["state"] | "Unreachable" | "NotInstalled";
+  /** The first line of `explain`, or why the cluster could not be read. */
+  summary: string;
+};
+
+/** What `keelson fleet status -o json` prints. */
+export type FleetStatus = {
+  format: 1;
+  clusters: FleetRow[];
+  /** Clusters with equal causes, the worst first. Healthy ones are in no group. */
+  causes: { state: FleetRow["state"]; summary: string; clusters: string[] }[];
+};

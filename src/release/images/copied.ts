@@ -1,0 +1,38 @@
+// A release's images are copied into the release's own repository, and a record beside the release says so.
+// The record is not signed, and need not be: it names no location, and the release fixes every digest.
+import * as z from "zod";
+import { parseDocument } from "../../api/validation.ts";
+import { createManifest, type ImageSource, jsonBytes, putBytes, readSmallBlob } from "../registry/oci.ts";
+import type { Repository } from "../registry/oci.ts";
+
+const recordType = "application/vnd.keelson.copied-images.v1+json";
+const recordSchema = z.object({
+  /** The architectures that were copied. Absent if all were. */
+  architectures: z.array(z.string()).optional(),
+});
+
+export type CopiedImages = z.infer<typeof recordSchema>;
+
+/** Like the tag of a signature, it starts with the digest of its subject. */
+export const copiedImagesTag = (releaseDigest: string): string =>
+  `${releaseDigest.replace(":", "-").slice(0, 71)}.images`;
+
+/** Undefined if the release's images were not copied to `source`. An outage is an error. */
+export async function readCopiedImages(source: ImageSource, releaseDigest: string): Promise<CopiedImages | undefined> {
+  const tag = copiedImagesTag(releaseDigest);
+  const manifest = await source.manifest(tag);
+  if (!manifest) return undefined;
+  if (manifest.config?.mediaType !== recordType)
+    throw new Error(`the tag ${tag} is not a record of copied images that this Keelson can read`);
+  return parseDocument(recordSchema, await readSmallBlob(source, manifest.config), `the tag ${tag}`);
+}
+
+/** Call it after the last image is in `target`, and before the release is, so that no cluster sees one without the other. */
+export async function writeCopiedImages(
+  target: Repository,
+  releaseDigest: string,
+  record: CopiedImages,
+): Promise<void> {
+  const config = await putBytes(target, recordType, jsonBytes(record));
+  await target.putManifest(createManifest({ config, layers: [config] }), copiedImagesTag(releaseDigest));
+}
