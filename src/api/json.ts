@@ -78,3 +78,11 @@ export function canonicalJson(value: unknown): string {
 export function sameJson(a: unknown, b: unknown): boolean {
   return canonicalJson(a) === canonicalJson(b);
 }
+
+/** An object is changed in place. Keys are left alone. */
+export function replaceInStrings(value: Json | undefined, replace: (text: string) => string): Json | undefined {
+  if (typeof value === "string") return replace(value);
+  if (Array.isArray(value)) return value.map((item) => replaceInStrings(item, replace) ?? null);
+  if (isJsonObject(value)) for (const key in value) value[key] = replaceInStrings(value[key], replace);
+  return value;
+}

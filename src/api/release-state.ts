@@ -78,6 +78,8 @@ export const storedReleaseSchema = z.object({
   image: z.string(),
   digest: z.string(),
   fingerprint: z.string(),
+  /** The repository whose copies of the images the release runs. */
+  imagesFrom: z.string().optional(),
 });
 
 /** The reason of a problem that means the rest of the status may be out of date. The cluster itself may be fine. */

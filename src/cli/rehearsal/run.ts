@@ -5,6 +5,7 @@ import type { GivenValues } from "../../desired/values/requested.ts";
 import { aborted, shutdownSignal } from "../../kube/signals.ts";
 import { writeReleaseFolder } from "../../release/format/folder.ts";
 import { parseRelease } from "../../release/format/parse.ts";
+import { withImagesFrom } from "../../release/format/relocate.ts";
 import {
   describeProblem,
   type Manifest,
@@ -42,7 +43,8 @@ type Opened = { name: string; files: ReleaseFiles; original: Release };
 const imageOf = (name: string): string => `127.0.0.1:0/rehearsal:${name}`;
 
 async function open(source: string, name: string, flags: TestFlags): Promise<Opened> {
-  const { files } = await openSource(source, flags);
+  // A rehearsal pulls no image, and its operator reads a folder, which cannot say where copies are.
+  const files = withImagesFrom((await openSource(source, flags)).files, undefined);
   const original = parseRelease(files, { image: imageOf(name), profile: flags.profile });
   if (original.manifests.length === 0)
     throw new ReleaseError([{ file: "release-manifests", message: "the profile includes no manifest" }]);

@@ -79,6 +79,7 @@ export async function runInfo(source: string, flags: InfoFlags): Promise<void> {
     capabilities: [...selection.capabilities],
     versionHash: versionHash(release, selection),
     images,
+    imagesFrom: release.imagesFrom,
     parameters: release.declarations?.parameters,
     manifests: manifests.map(({ ref, file, line, runLevel, component, createOnly, digest, ...rest }) => {
       return { ...ref, file, line, runLevel, component, createOnly, delete: rest.delete, digest };
@@ -94,6 +95,7 @@ export async function runInfo(source: string, flags: InfoFlags): Promise<void> {
     ["Profile:", info.profile],
     ["Feature set:", info.featureSet],
     ["Images:", Object.keys(images).length],
+    ["Copied to:", info.imagesFrom],
     ["Manifests:", manifests.length],
   ];
   const summary = rows.flatMap(([label, value = ""]) => (value === "" ? [] : [[label, value]]));

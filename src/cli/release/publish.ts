@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { writeReleaseFolder } from "../../release/format/folder.ts";
+import { withImagesFrom } from "../../release/format/relocate.ts";
 import { openRelease } from "../../release/open.ts";
 import { pushRelease } from "../../release/registry/push.ts";
 import { parseSigningKey } from "../../release/signatures/private-key.ts";
@@ -15,7 +16,8 @@ export async function runPush(source: string, target: string, flags: RegistryFla
 }
 
 export async function runExtract(source: string, folder: string, flags: RegistryFlags): Promise<void> {
-  const { files } = await openRelease(source, await registryOptions(flags));
+  const opened = await openRelease(source, await registryOptions(flags));
+  const files = withImagesFrom(opened.files, undefined);
   writeReleaseFolder(folder, files);
   say(`Wrote ${files.size} files to ${folder}`);
 }

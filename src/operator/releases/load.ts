@@ -57,7 +57,7 @@ export async function loadRelease(sources: Sources, request: ReleaseRequest): Pr
 
 /** A tag may have been moved since the release was accepted. */
 async function pullAgain(sources: Sources, request: ReleaseRequest, stored: StoredRelease): Promise<LoadedRelease> {
-  const loaded = await fromRegistry(sources, request);
+  const loaded = await fromRegistry(sources, request, stored);
   if (!request.image.includes("@") && fingerprintOf(loaded.release) !== stored.fingerprint)
     throw new Error(`${request.image} now holds other manifests than those that were accepted`);
   return loaded;
@@ -70,11 +70,17 @@ async function fromStore({ store, options }: Sources, image: string, digest: str
   return { release: await parse(packed, image, options), source: { packed } };
 }
 
-async function fromRegistry(sources: Sources, { image, version, signature }: ReleaseRequest): Promise<LoadedRelease> {
+/** A release that was `accepted` keeps its images where they were then, whatever the registry says now. */
+async function fromRegistry(
+  sources: Sources,
+  { image, version, signature }: ReleaseRequest,
+  accepted?: StoredRelease,
+): Promise<LoadedRelease> {
   const { options, client, proxy, signal } = sources;
-  const [{ readAccess }, { pullRelease }] = await Promise.all([
+  const [{ readAccess }, { pullRelease }, { withImagesFrom }] = await Promise.all([
     import("../../release/sources/access.ts"),
     import("../../release/registry/pull.ts"),
+    import("../../release/format/relocate.ts"),
   ]);
   const { keys, hasConfig, ...access } = await readAccess(client, options, proxy);
   const registry = { ...access.registry, ...sources.pulls.optionsFor(access.quotaKey), signal };
@@ -89,7 +95,8 @@ async function fromRegistry(sources: Sources, { image, version, signature }: Rel
       trust = { risk: `Forced: ${messageOf(error)}` };
     }
   }
-  const { files } = await pullRelease(image, { ...registry, timeoutMs: pullTimeoutMs });
+  const pulled = await pullRelease(image, { ...registry, timeoutMs: pullTimeoutMs });
+  const files = accepted ? withImagesFrom(pulled.files, accepted.imagesFrom) : pulled.files;
   const release = await parse(files, image, options);
   if (version && release.version !== version)
     throw new InvalidReleaseError(

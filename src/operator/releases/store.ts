@@ -196,7 +196,7 @@ export class ReleaseStore {
   }
 
   async #add(release: Release, source: LoadedRelease["source"]): Promise<void> {
-    const { version, image } = release;
+    const { version, image, imagesFrom } = release;
     const fingerprint = fingerprintOf(release);
     const known = this.#entries.find(({ record }) => isSameRelease(record, release));
     const isUnchanged = known?.record.fingerprint === fingerprint;
@@ -204,7 +204,7 @@ export class ReleaseStore {
     const packed = ("folder" in source && isUnchanged && (await this.#read(known))) || (await pack(source));
     this.#options.onPacked(release, packed);
     const wasWritten = (isUnchanged || known?.record.digest === packed.digest) && known.wasWritten;
-    const record = { version, image, fingerprint, digest: packed.digest };
+    const record = { version, image, fingerprint, digest: packed.digest, ...(imagesFrom && { imagesFrom }) };
     const entry: Entry = { record, packed, wasWritten, isIntact: false };
     this.#entries =
       known && !isSameRelease(release, this.#history[0])

@@ -20,6 +20,11 @@ export class Overlay {
   /** A folder hides a lower file of the same name, but merges with a lower folder. */
   readonly #folders = new Set<string>();
   readonly #guard = sizeGuard(pathError);
+  readonly #isWanted: (path: string) => boolean;
+
+  constructor(isWanted = isInRelease) {
+    this.#isWanted = isWanted;
+  }
 
   /** Adds an uncompressed layer below those added so far. Returns the release paths in it, hidden or not. */
   async addLowerLayer(layer: AsyncIterable<Uint8Array>): Promise<string[]> {
@@ -29,7 +34,7 @@ export class Overlay {
     for await (const entry of readTar(layer, layerLimit)) {
       const removed = whiteoutTarget(entry.path);
       const path = removed ?? entry.path;
-      if (removed !== "." && !isInRelease(path)) continue;
+      if (removed !== "." && !this.#isWanted(path)) continue;
       const isFile = removed === undefined && entry.type !== "directory";
       const isVisible = isFile && !this.#isHidden(path) && !this.#folders.has(path);
       // Every recorded path takes memory, so it counts, except the two release folders and their opaque markers.

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { sizeGuard } from "../format/limits.ts";
 import { digestMismatch, digestOfBytes } from "../registry/digests.ts";
 import { releaseFolders, type ReleaseFiles } from "../format/release.ts";
+import { imagesFromFile } from "../format/relocate.ts";
 import { gunzip, gzip } from "./compression.ts";
 import { isInRelease, opaqueMarker, Overlay, pathError } from "./overlay.ts";
 import { writeTar, type NewEntry } from "./tar.ts";
@@ -14,6 +15,8 @@ export interface PackedRelease {
   /** Of the archive before compression. */
   contentDigest: string;
 }
+
+const isStored = (path: string): boolean => isInRelease(path) || path === imagesFromFile;
 
 /**
  * The same files give the same bytes, in any order. Builds of Node compress differently, so across builds only
@@ -41,7 +44,7 @@ export async function packRelease(files: ReleaseFiles, compress = gzip): Promise
 export async function unpackRelease(bytes: Uint8Array, digest: string): Promise<ReleaseFiles> {
   const actual = digestOfBytes(bytes);
   if (actual !== digest) throw digestMismatch(digest, actual);
-  const overlay = new Overlay();
+  const overlay = new Overlay(isStored);
   await overlay.addLowerLayer(gunzip([bytes]));
   return overlay.files();
 }
@@ -51,7 +54,7 @@ function checkReadable(files: ReleaseFiles): void {
   const guard = sizeGuard(pathError);
   for (const [path, { length }] of files) {
     const plain = path.includes("/") && !path.split("/").some((part) => /^\.{0,2}$|^\.wh\.|\\/.test(part));
-    if (!plain || !isInRelease(path)) throw pathError(path, "this cannot be the path of a release's file");
+    if (!plain || !isStored(path)) throw pathError(path, "this cannot be the path of a release's file");
     guard(path, length);
   }
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { canonicalJson, isJsonObject, objectsAt, stringAt, type Json, type JsonObject } from "../../api/json.ts";
+import { canonicalJson, objectsAt, replaceInStrings, stringAt, type JsonObject } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { messageOf } from "../../api/text.ts";
@@ -46,13 +46,6 @@ function imageFields(body: KubeObject): { holder: JsonObject; key: string; image
     const fields = [{ holder: container, key: "image" }, ...related.map((holder) => ({ holder, key: "value" }))];
     return fields.map((one) => ({ ...one, image: stringAt(one.holder, one.key) ?? "" })).filter(({ image }) => image);
   });
-}
-
-function replaceInStrings(value: Json | undefined, replace: (text: string) => string): Json | undefined {
-  if (typeof value === "string") return replace(value);
-  if (Array.isArray(value)) return value.map((item) => replaceInStrings(item, replace) ?? null);
-  if (isJsonObject(value)) for (const key in value) value[key] = replaceInStrings(value[key], replace);
-  return value;
 }
 
 const repositoryOf = (image: string): string => image.replace(/@.*/, "").replace(/:[^/:]*$/, "");

@@ -19,6 +19,7 @@ import {
   type Release,
   type ReleaseFiles,
 } from "./release.ts";
+import { readImagesFrom, relocateRelease } from "./relocate.ts";
 import { enabledGates } from "./select.ts";
 import { renderTemplate, TemplateError, TemplateLimitError, type TemplateValues } from "./template.ts";
 
@@ -87,6 +88,8 @@ export function parseRelease(files: ReleaseFiles, { image, profile, exclude, boo
   } catch (error) {
     problems.push({ file: declarationsFile, message: messageOf(error) });
   }
+  const imagesFrom = readImagesFrom(files);
+  const relocate = imagesFrom ? relocateRelease(release, imagesFrom) : undefined;
   const folders = bootstrapping ? [...releaseFolders, "bootstrap"] : releaseFolders;
   const sources = manifestFiles(files, folders, warnings);
   for (const parsed of parseManifests(sources, values, bootstrapping ? problems : warnings)) {
@@ -94,6 +97,7 @@ export function parseRelease(files: ReleaseFiles, { image, profile, exclude, boo
     const { file } = parsed;
     for (const object of readObjects(parsed, problems)) {
       const { body, line } = object;
+      relocate?.(body);
       const annotations = annotationsOf(body);
       const mistake = neverIncludedBecause(body, annotations);
       if (mistake) warnings.push({ file, line, message: `${objectKey(refOf(body))} is never included: ${mistake}` });

@@ -69,6 +69,8 @@ export type Release = {
   declarations?: Declarations;
   /** Pull specs by tag. */
   images: Record<string, string>;
+  /** The repository that holds copies of the pinned images, if the release names those in place of the originals. */
+  imagesFrom?: string;
   /** The gates that each feature set enables, where the release lists them. A cluster's own FeatureGate overrides this. */
   gatesByFeatureSet: Record<string, string[]>;
   /** In upstream's order, with the variants for every feature set, gate and capability; see `selectManifests`. */

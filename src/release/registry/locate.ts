@@ -24,16 +24,16 @@ export function locationsOf(image: ImageReference, rules: readonly MirrorRule[] 
 async function atAnyLocation<T>(
   reference: string,
   options: RegistryOptions,
-  use: (source: RemoteRepository, name: string) => Promise<T>,
+  use: (source: RemoteRepository, name: string, repository: string) => Promise<T>,
 ): Promise<T> {
   const wanted = parseImageReference(reference);
   const problems: string[] = [];
   for (const location of locationsOf(wanted, options.mirrors)) {
+    const repository = formatImageReference({ registry: location.registry, repository: location.repository });
     try {
-      return await use(openRepository(location, "pull", options), wanted.digest ?? wanted.tag ?? "latest");
+      return await use(openRepository(location, "pull", options), wanted.digest ?? wanted.tag ?? "latest", repository);
     } catch (error) {
-      const mirror = formatImageReference({ registry: location.registry, repository: location.repository });
-      problems.push(location === wanted ? messageOf(error) : `mirror ${mirror}: ${messageOf(error)}`);
+      problems.push(location === wanted ? messageOf(error) : `mirror ${repository}: ${messageOf(error)}`);
       if (options.signal?.aborted) break;
     }
   }
@@ -44,10 +44,10 @@ async function atAnyLocation<T>(
 export function withImage<T>(
   reference: string,
   options: RegistryOptions,
-  use: (image: Image) => T | Promise<T>,
+  use: (image: Image, repository: string) => T | Promise<T>,
 ): Promise<T> {
-  return atAnyLocation(reference, options, async (source, name) =>
-    use({ source, manifest: await requireManifest(source, name) }),
+  return atAnyLocation(reference, options, async (source, name, repository) =>
+    use({ source, manifest: await requireManifest(source, name) }, repository),
   );
 }
 

@@ -5,6 +5,8 @@ import { decompress } from "../archive/compression.ts";
 import { layerLimit, Overlay } from "../archive/overlay.ts";
 import { checkLimit } from "../archive/tar.ts";
 import { imageReferencesFile, type ReleaseFiles } from "../format/release.ts";
+import { withImagesFrom } from "../format/relocate.ts";
+import { readCopiedImages } from "../images/copied.ts";
 import { withImage } from "./locate.ts";
 import { type Descriptor, type Image, type ImageSource, isManifest, type Manifest, requireManifest } from "./oci.ts";
 import type { RegistryOptions } from "./options.ts";
@@ -16,6 +18,7 @@ export interface PullOptions extends RegistryOptions {
 }
 
 export interface PulledRelease {
+  /** If the images were copied to where the release was found, one more file says so. */
   files: ReleaseFiles;
   /** What a signature covers: the index, where there is one. */
   digest: string;
@@ -29,11 +32,19 @@ const largeLayerBytes = 8 * 2 ** 20;
 /** Reads a release's files from a registry, checking every digest. It does not verify signatures. */
 export async function pullRelease(reference: string, options: PullOptions = {}): Promise<PulledRelease> {
   const { signal, release } = startDeadline(options.timeoutMs ?? 600_000, options.signal);
-  const read = async (found: Image): Promise<PulledRelease> => {
+  let unread: string | undefined;
+  const read = async (found: Image, repository: string): Promise<PulledRelease> => {
     const { digest } = found.manifest;
+    const copied = await readCopiedImages(found.source, digest).catch((error: unknown) => {
+      unread = repository;
+      throw new Error(`cannot tell whether it has the release's images: ${messageOf(error)}`, { cause: error });
+    });
+    // Otherwise an outage of a mirror would decide which images a cluster runs.
+    if (unread && !copied) throw new Error(`it has no copies of the release's images, and ${unread} may have them`);
+    const files = await readReleaseFiles(found, options.architecture);
     const parsed = parseImageReference(reference);
     const image = parsed.digest ? reference : formatImageReference({ ...parsed, tag: undefined, digest });
-    return { files: await readReleaseFiles(found, options.architecture), digest, image };
+    return { files: withImagesFrom(files, copied && repository), digest, image };
   };
   return withImage(reference, { ...options, signal }, read).finally(release);
 }

@@ -59,7 +59,10 @@ test.each([200, 403, 405, 501])("a tag is read with GET if HEAD answers %i and n
   registry.intercept = ({ method }, response) => method === "HEAD" && response.writeHead(status).end();
   registry.requests.length = 0;
   expect(await pullRelease(image)).toMatchObject({ digest });
-  expect(registry.requests.filter((line) => /^GET.*manifests/.test(line))).toEqual(["GET /v2/release/manifests/1"]);
+  expect(registry.requests.filter((line) => /^GET.*manifests/.test(line))).toEqual([
+    "GET /v2/release/manifests/1",
+    `GET /v2/release/manifests/${digest.replace(":", "-")}.images`,
+  ]);
 });
 
 test("a retry downloads a manifest again only if its tag has moved", async () => {
