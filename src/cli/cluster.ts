@@ -49,6 +49,8 @@ export function describeCluster({ credentials: { context, server } }: KubeClient
   return `${context ? `context "${context}"` : "the cluster"} at ${server.origin}`;
 }
 
+export class NotInstalledError extends Error {}
+
 export function notInstalled(cluster: string): Error {
-  return new Error(`${cluster} has no ClusterVersion: "keelson install" sets one up`);
+  return new NotInstalledError(`${cluster} has no ClusterVersion: "keelson install" sets one up`);
 }

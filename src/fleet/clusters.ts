@@ -1,16 +1,28 @@
 // Which clusters a fleet command works on.
-import { connect, type KubeClient } from "../kube/client.ts";
-import { kubeconfigFiles } from "../kube/credentials.ts";
-import { contextNames } from "../kube/kubeconfig-files.ts";
+import { KubeClient } from "../kube/client.ts";
+import { loadCredentials } from "../kube/credentials.ts";
+import type { ClientOptions } from "../kube/requests.ts";
+import { clusterApiClusters } from "./cluster-api.ts";
+import { contextClusters } from "./contexts.ts";
+import { type Labels, parseSelector } from "./selector.ts";
+import type { Candidate } from "./source.ts";
 
-export type FleetChoice = { kubeconfig?: string; cluster?: string[] };
+/** `context` and `namespace` say where Cluster API's objects are. */
+export type FleetChoice = {
+  kubeconfig?: string;
+  cluster?: string[];
+  selector?: string[];
+  clusterApi?: boolean;
+  context?: string;
+  namespace?: string;
+};
 
 export type FleetCluster = {
   /** Unique in the fleet. */
   name: string;
-  labels: Record<string, string>;
-  /** A new client, which the caller closes. */
-  connect: () => Promise<KubeClient>;
+  labels: Labels;
+  /** A new client, which the caller closes. It rejects if this cluster's kubeconfig cannot be used. */
+  connect: (options?: ClientOptions) => Promise<KubeClient>;
 };
 
 /** `*` stands for any text, and `?` for one character. */
@@ -23,13 +35,45 @@ export function matchesPattern(name: string, pattern: string): boolean {
 }
 
 /** Sorted by name. No cluster is contacted but a management cluster. It is an error if none is chosen. */
-export async function findClusters({ kubeconfig, cluster: patterns = ["*"] }: FleetChoice): Promise<FleetCluster[]> {
-  const names = await contextNames(kubeconfigFiles(kubeconfig));
-  const chosen = names.filter((name) => patterns.some((pattern) => matchesPattern(name, pattern))).toSorted();
-  if (chosen.length === 0) throw new Error(`no context matches ${patterns.join(" or ")}`);
-  return chosen.map((context) => ({
-    name: context,
-    labels: {},
-    connect: () => connect({ kubeconfig, context }, undefined, { likeKubectl: true }),
+export async function findClusters(choice: FleetChoice, loginTimeoutMs = 30_000): Promise<FleetCluster[]> {
+  const { kubeconfig, clusterApi, context, namespace } = choice;
+  if (!clusterApi && (context ?? namespace) !== undefined)
+    throw new Error("--context and --namespace go with --cluster-api; choose contexts with --cluster");
+  if (namespace === "") throw new Error("--namespace is empty");
+  const candidates = clusterApi
+    ? await clusterApiClusters(await loadCredentials({ kubeconfig, context }), namespace)
+    : await contextClusters(kubeconfig, loginTimeoutMs);
+  return choose(candidates, choice, clusterApi ? "Cluster" : "context").map(({ name, labels, credentials }) => ({
+    name,
+    labels,
+    connect: async (options) => new KubeClient(await credentials(), "keelson", { likeKubectl: true, ...options }),
   }));
+}
+
+type Chosen = Omit<Candidate, "labels"> & { labels: Labels };
+
+function choose(all: Candidate[], { cluster: patterns, selector = [] }: FleetChoice, noun: string): Chosen[] {
+  const tests = selector.map(parseSelector);
+  const [example] = all;
+  if (!example) throw new Error(`there is no ${noun} to work on`);
+  // A misspelt pattern would otherwise leave its clusters out, unnoticed.
+  const unused = patterns?.find((pattern) => !all.some(({ name }) => matchesPattern(name, pattern)));
+  if (unused !== undefined)
+    throw new Error(`no ${noun} matches "${unused}"; a pattern must match a whole name, such as "${example.name}"`);
+  const chosen = all
+    .filter(({ name }) => patterns?.some((pattern) => matchesPattern(name, pattern)) ?? true)
+    .map((candidate) => ({ ...candidate, labels: labelsOf(candidate, tests.length > 0) }))
+    .filter(({ labels }) => tests.every((test) => test(labels)));
+  if (chosen.length === 0) throw new Error(`no ${patterns ? "matching " : ""}${noun} has the labels ${selector.join(",")}`);
+  return chosen.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** Labels that cannot be read fail the command only if they decide what it works on. */
+function labelsOf({ labels }: Candidate, areNeeded: boolean): Labels {
+  try {
+    return labels();
+  } catch (error) {
+    if (areNeeded) throw error;
+    return {};
+  }
 }

@@ -7,6 +7,10 @@ export type FleetRow = {
   /** The release that is being installed, or updated to. */
   target?: string;
   channel?: string;
+  /** ClusterVersion's `spec.clusterID`. */
+  clusterID?: string;
+  /** The first row with the same cluster ID, if that is another. */
+  sameAs?: string;
   /** `Unreachable` also covers a login that fails. */
   state: Diagnosis["state"] | "Unreachable" | "NotInstalled";
   /** The first line of `explain`, or why the cluster could not be read. */

@@ -47,6 +47,14 @@ export class Discovery {
     this.#requests = requests;
   }
 
+  /** Takes these kinds as served, which saves a request for each API version. One that is not gets a 404 when read. */
+  assume(resources: Resource[]): void {
+    for (const resource of resources) {
+      const known = this.#versions.get(resource.apiVersion) ?? new Map<string, Resource>();
+      this.#versions.set(resource.apiVersion, known.set(resource.kind, resource));
+    }
+  }
+
   /** Looks in the cache only. */
   lookup({ apiVersion, kind }: KindRef): Resource | undefined {
     const resource = this.#versions.get(apiVersion)?.get(kind);

@@ -30,8 +30,11 @@ const execCredentialSchema = z.object({
 
 type Exec = z.infer<typeof execSchema>;
 export type PluginCredentials = { authorization?: string; cert?: string; key?: string };
-/** `cluster` is passed on if `provideClusterInfo` is set. `rejected` means that the last credentials got a 401. */
-export type Plugin = (cluster: Json, rejected: boolean, signal?: AbortSignal) => Promise<PluginCredentials>;
+/**
+ * `cluster` is passed on if `provideClusterInfo` is set. `rejected` means that the last credentials got a 401. A plugin
+ * that is `detached` can neither read from the terminal nor write to it.
+ */
+export type Plugin = (cluster: Json, rejected: boolean, signal?: AbortSignal, detached?: boolean) => Promise<PluginCredentials>;
 
 /** Longer than a device code lasts. kubectl has no limit, but an operator must recover from a plugin that hangs. */
 const timeoutMs = 20 * 60_000;
@@ -39,10 +42,10 @@ const timeoutMs = 20 * 60_000;
 /** Runs the plugin, and caches its credentials until they expire or are rejected. */
 export function execPlugin(exec: Exec, folder: string): Plugin {
   let cached: { issued: PluginCredentials; expires: number } | undefined;
-  return async (cluster, rejected, signal) => {
+  return async (cluster, rejected, signal, detached = false) => {
     if (cached && !rejected && Date.now() < cached.expires) return cached.issued;
     cached = undefined;
-    const output = await run(exec, folder, cluster, signal);
+    const output = await run(exec, folder, cluster, signal, detached);
     const { status } = parseWith(execCredentialSchema, tryParseJson(output), `the ExecCredential from ${exec.command}`);
     const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp } = status;
     if (!token && !(cert && key)) throw new Error(`${exec.command} gave neither a token nor a certificate and key`);
@@ -52,8 +55,8 @@ export function execPlugin(exec: Exec, folder: string): Plugin {
   };
 }
 
-async function run(exec: Exec, folder: string, cluster: Json, cancel: AbortSignal | undefined): Promise<string> {
-  const interactive = exec.interactiveMode !== "Never" && isatty(0);
+async function run(exec: Exec, folder: string, cluster: Json, cancel: AbortSignal | undefined, detached: boolean): Promise<string> {
+  const interactive = !detached && exec.interactiveMode !== "Never" && isatty(0);
   if (exec.interactiveMode === "Always" && !interactive)
     throw new Error(`${exec.command} has interactiveMode Always, and standard input is not a terminal`);
   const spec = { interactive, cluster: exec.provideClusterInfo ? cluster : undefined };
@@ -69,7 +72,7 @@ async function run(exec: Exec, folder: string, cluster: Json, cancel: AbortSigna
     env,
     signal,
     killSignal: "SIGKILL",
-    stdio: [interactive ? "inherit" : "ignore", "pipe", "inherit"],
+    stdio: [interactive ? "inherit" : "ignore", "pipe", detached ? "ignore" : "inherit"],
   });
   try {
     const [output] = await Promise.all([readText(child.stdout), once(child, "close")]);

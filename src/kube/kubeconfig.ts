@@ -6,7 +6,7 @@ import { basicAuthorization, parseHttpUrl } from "../api/http.ts";
 import type { Json } from "../api/json.ts";
 import { decodeText } from "../yaml/decode.ts";
 import type { Credentials, Identity, TlsIdentity } from "./identity.ts";
-import { type Cluster, readContext, type User } from "./kubeconfig-files.ts";
+import { type Cluster, type Context, findContext, readConfigFiles, type User } from "./kubeconfig-files.ts";
 import { credentialPlugin } from "./auth-plugins.ts";
 import { proxyFor, proxyFromEnvironment } from "./proxy.ts";
 
@@ -73,12 +73,15 @@ function fails(attempt: () => unknown): boolean {
 }
 
 export async function kubeconfigCredentials(paths: string[], chosenContext?: string): Promise<Credentials> {
-  const { name, namespace, cluster, user } = await readContext(paths, chosenContext);
+  return contextCredentials(findContext(await readConfigFiles(paths), chosenContext || undefined));
+}
+
+export function contextCredentials({ name, namespace, cluster, user }: Context, pluginOf = credentialPlugin): Credentials {
   const server = parseUrl(cluster.server, "server");
   // As in kubectl, credentials in the file take precedence over an exec plugin.
   const hasCertificate = user["client-certificate"] || user["client-certificate-data"];
   const hasStaticCredentials = user.token || user.tokenFile || (user.exec && (user.username || hasCertificate));
-  const plugin = hasStaticCredentials ? undefined : credentialPlugin(user, user.file, user.name);
+  const plugin = hasStaticCredentials ? undefined : pluginOf(user, user.file, user.name);
 
   const identify = async (rejected: boolean, signal?: AbortSignal): Promise<Identity> => {
     const ca = await readPem(cluster, "certificate-authority");

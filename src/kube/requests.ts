@@ -2,7 +2,7 @@ import type { Readable } from "node:stream";
 import { text as readText } from "node:stream/consumers";
 import { warningsIn } from "../api/http.ts";
 import { type Json, parseJson, tryParseJson } from "../api/json.ts";
-import { messageOf, unicodeEscape } from "../api/text.ts";
+import { codeOf, messageOf, unicodeEscape } from "../api/text.ts";
 import { retryDelay, sleep } from "./backoff.ts";
 import { monotonicNow } from "./clock.ts";
 import type { Connection, ConnectionPool } from "./connections.ts";
@@ -36,6 +36,10 @@ export type ClientOptions = {
    * if that is safe, and the time that a login takes does not count towards its timeout.
    */
   likeKubectl?: boolean;
+  /** For a client that writes nothing. Its reads share the connection of its watches. */
+  oneConnection?: boolean;
+  /** Closes the client for good. After a plain `close`, work in flight may still make requests. */
+  signal?: AbortSignal;
 };
 
 const maxTries = 10;
@@ -47,12 +51,13 @@ export class Requests {
   readonly #credentials: Credentials;
   readonly #transport: Transport;
   readonly #userAgent: string;
-  readonly #likeKubectl: boolean;
+  readonly #clientOptions: ClientOptions;
   readonly #login: Login;
   #skewMs = 0;
 
-  constructor(credentials: Credentials, userAgent: string, { likeKubectl = false }: ClientOptions = {}) {
-    this.#likeKubectl = likeKubectl;
+  constructor(credentials: Credentials, userAgent: string, clientOptions: ClientOptions = {}) {
+    this.#clientOptions = clientOptions;
+    clientOptions.signal?.addEventListener("abort", () => this.close());
     this.#login = new Login(credentials);
     this.#credentials = credentials;
     this.#transport = new Transport(credentials);
@@ -75,7 +80,7 @@ export class Requests {
       try {
         return await this.#jsonOnce(method, path, options);
       } catch (error) {
-        const mayTryAgain = this.#likeKubectl && tries < maxTries && !options.via && !options.signal?.aborted;
+        const mayTryAgain = this.#clientOptions.likeKubectl && tries < maxTries && !options.via && !options.signal?.aborted;
         if (!mayTryAgain || !canResend(error, { changesNothing })) throw error;
         await sleep(retryDelay(tries, error), options.signal ?? closed);
         // `close` cuts connections too, and the request must then end.
@@ -155,6 +160,7 @@ export class Requests {
     options: RequestOptions,
     deadline: Deadline,
   ): Promise<Readable> {
+    this.#clientOptions.signal?.throwIfAborted();
     const { signal } = deadline;
     const query = new URLSearchParams(
       Object.entries(options.query ?? {}).flatMap(([key, value]): [string, string][] => (value ? [[key, value]] : [])),
@@ -162,9 +168,9 @@ export class Requests {
     const target = `${this.#credentials.server.pathname.replace(/\/$/, "")}${path}${query.size > 0 ? `?${query.toString()}` : ""}`;
     const body = options.body === undefined ? undefined : encode(options.body);
     const send = async (pending: Promise<Identity>): Promise<TransportResponse> => {
-      if (this.#likeKubectl) deadline.pause();
+      if (this.#clientOptions.likeKubectl) deadline.pause();
       const identity = await pending;
-      if (this.#likeKubectl && !signal.aborted) deadline.extend();
+      if (this.#clientOptions.likeKubectl && !signal.aborted) deadline.extend();
       const headers = {
         ...identity.headers,
         accept: options.accept ?? "application/json",
@@ -176,7 +182,7 @@ export class Requests {
       };
       const { via, beforeSend } = options;
       const request = { method, path: target, headers, body, tls: identity.tls };
-      return this.#transport.send({ ...request, purpose, via, signal, beforeSend });
+      return this.#transport.send({ ...request, purpose: this.#clientOptions.oneConnection ? "watches" : purpose, via, signal, beforeSend });
     };
     const first = this.#login.identity();
     const sentAt = monotonicNow();
@@ -203,7 +209,7 @@ export class Requests {
       });
     if (error instanceof ApiError) return error;
     const cause = caller?.aborted ? "the request was cancelled" : describe(deadline.aborted ? deadline.reason : error);
-    const reason = !deadline.aborted && isConnectionLost(error) ? connectionLost : undefined;
+    const reason = deadline.aborted ? undefined : isConnectionLost(error) ? connectionLost : codeOf(error);
     return new ApiError(0, `cannot reach the API server at ${origin}: ${cause}`, { reason });
   }
 }

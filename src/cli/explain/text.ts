@@ -8,7 +8,8 @@ import { type Colour, oneLine, paint } from "../output.ts";
 /** Later findings get only their title, unless they have evidence. */
 const maxInFull = 8;
 const maxGaps = 10;
-const colours: Record<Finding["severity"] | Diagnosis["state"], Colour> = {
+const maxTitle = 400;
+export const colours: Record<Finding["severity"] | Diagnosis["state"], Colour> = {
   Failing: "red",
   Blocked: "yellow",
   Unknown: "yellow",
@@ -37,12 +38,17 @@ export function diagnosisText(diagnosis: Diagnosis, fromDump: boolean): string {
   return [...texts, titles.join("\n"), closing.join("\n")].filter(Boolean).join("\n\n");
 }
 
+/** The first line of `diagnosisText`, with no colour. */
+export function firstLine({ findings: [first], summary }: Diagnosis): string {
+  return first ? `${first.severity}: ${oneLine(first.title, maxTitle)}` : oneLine(summary);
+}
+
 export function findingText(finding: Finding, now: string): string {
   return [title(finding), ...details(finding, now)].join("\n");
 }
 
 function title(finding: Finding): string {
-  return `${paint(colours[finding.severity], `${finding.severity}:`)} ${paint("bold", oneLine(finding.title, 400))}`;
+  return `${paint(colours[finding.severity], `${finding.severity}:`)} ${paint("bold", oneLine(finding.title, maxTitle))}`;
 }
 
 function details({ objects, file, expected, seen, since, under, behind, next }: Finding, now: string): string[] {

@@ -5,5 +5,9 @@ import { repeated } from "../options/values.ts";
 export function withFleetOptions(command: Command): Command {
   return command
     .option("--kubeconfig <path>", "the kubeconfig file (default: $KUBECONFIG, or ~/.kube/config)")
-    .option("--cluster <pattern>", "only clusters whose name matches, with * and ? (repeatable)", repeated);
+    .option("--cluster <pattern>", "only clusters whose name matches, with * and ? (repeatable)", repeated)
+    .option("-l, --selector <selector>", "only clusters with these labels, such as env=prod (repeatable)", repeated)
+    .option("--cluster-api", "work on Cluster API's Clusters, and not on the kubeconfig's contexts")
+    .option("--context <name>", "with --cluster-api, the management cluster (default: the current context)")
+    .option("-n, --namespace <name>", "with --cluster-api, only the Clusters in this namespace (default: all)");
 }

@@ -9,7 +9,7 @@ import { reportedFindings } from "../../explain/diagnose.ts";
 import { mayBeRefused, webhookNamespaces } from "../../explain/evidence/blockages.ts";
 import { mergeParts, type Snapshot, type SnapshotPart, unreadPart } from "../../explain/snapshot.ts";
 import type { KubeClient, Selection } from "../../kube/client.ts";
-import { hasCode } from "../../kube/errors.ts";
+import { ApiError, hasCode } from "../../kube/errors.ts";
 import { withholdIn } from "../../release/values/withhold.ts";
 import { notInstalled } from "../cluster.ts";
 import { readMachines } from "./live-machines.ts";
@@ -58,7 +58,7 @@ export async function takeSnapshot(client: KubeClient): Promise<Snapshot> {
   ]);
   const all = mergeParts([version, state, operators]);
   const [refusal] = version.gaps;
-  if (refusal && all.objects.length === 0) throw new Error(refusal);
+  if (refusal && all.objects.length === 0) throw new ApiError(403, refusal);
   if (!refusal && version.objects.length + state.objects.length === 0) throw notInstalled(source);
   const snapshot: Snapshot = { source, origin: "Live", takenAt: client.requests.serverTime(), ...all };
   return checkLease(snapshot) ? { ...snapshot, outage: await lastRestart(client) } : snapshot;

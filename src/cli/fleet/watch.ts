@@ -1,0 +1,126 @@
+// Keeps the rows of a fleet current. Events only say when to read a cluster again, so no object is kept in memory.
+import { setMaxListeners } from "node:events";
+import { stringAt } from "../../api/json.ts";
+import { clusterVersionRef, kinds, releaseStateRef } from "../../api/kinds.ts";
+import { maxSilenceMs } from "../../api/silence.ts";
+import type { FleetCluster } from "../../fleet/clusters.ts";
+import { type Limit, readLimit } from "../../fleet/limit.ts";
+import type { FleetStatus } from "../../fleet/row.ts";
+import { fleetStatus, type Reading } from "../../fleet/status.ts";
+import { sleep } from "../../kube/backoff.ts";
+import { acceptMetadata, type KubeClient, type Selection, selectorsOf } from "../../kube/client.ts";
+import { aborted } from "../../kube/signals.ts";
+import { failedLogin, openCluster, type ReadOptions, readRow, silentReading } from "./read.ts";
+
+const watched: Selection[] = [clusterVersionRef, releaseStateRef, kinds.clusterOperator];
+const watchMs = 3_600_000;
+const loginRetryMs = 30_000;
+const publishMs = 100;
+
+/** A cluster is read at most every `minMs`. Without an event it is read every `maxMs`, for its lease and its pods. */
+type Following = ReadOptions & { signal: AbortSignal; limit: Limit; minMs: number; maxMs: number };
+
+/** Calls `onStatus` once every cluster has a row, and then on each change. Resolves when `signal` aborts. */
+export async function watchFleet(
+  clusters: FleetCluster[],
+  { signal, timeoutMs }: ReadOptions & { signal: AbortSignal },
+  onStatus: (status: FleetStatus) => void,
+): Promise<void> {
+  setMaxListeners(0, signal);
+  const readings = new Map<string, Reading>();
+  let pending: NodeJS.Timeout | undefined;
+  let published = "";
+  const publish = (): void => {
+    pending = undefined;
+    const status = fleetStatus(clusters.flatMap(({ name }) => readings.get(name) ?? []));
+    const text = JSON.stringify(status);
+    if (text !== published && !signal.aborted) onStatus(status);
+    published = text;
+  };
+  const report = (reading: Reading): void => {
+    const isNew = JSON.stringify(reading) !== JSON.stringify(readings.get(reading.row.name));
+    readings.set(reading.row.name, reading);
+    if (isNew && readings.size === clusters.length) pending ??= setTimeout(publish, publishMs);
+  };
+  // The pace falls as the fleet grows, so that the work a second stays bounded.
+  const pace = { minMs: Math.max(250, 2 * clusters.length), maxMs: Math.max(5_000, 30 * clusters.length) };
+  const following = { ...pace, signal, timeoutMs, limit: readLimit() };
+  for (const cluster of clusters) void follow(cluster, following, report);
+  await aborted(signal);
+}
+
+async function follow(cluster: FleetCluster, following: Following, report: (reading: Reading) => void): Promise<void> {
+  const { signal, maxMs } = following;
+  while (!signal.aborted) {
+    const connection = new AbortController();
+    const end = (): void => connection.abort();
+    signal.addEventListener("abort", end);
+    const retryMs = await followUntilLost(cluster, { ...following, signal: connection.signal }, report).then(
+      () => spread(maxMs),
+      (error: unknown) => (report(failedLogin(cluster.name, error)), Math.max(maxMs, loginRetryMs)),
+    );
+    end();
+    signal.removeEventListener("abort", end);
+    await sleep(retryMs, signal);
+  }
+}
+
+/** Rejects if the login fails. */
+async function followUntilLost(cluster: FleetCluster, following: Following, report: (reading: Reading) => void): Promise<void> {
+  const { signal, limit, minMs, maxMs } = following;
+  let client: KubeClient | undefined;
+  let wake = new AbortController();
+  const onEvent = (): void => wake.abort();
+  signal.addEventListener("abort", onEvent);
+  const open = new Set<Selection>();
+  const read = async (): Promise<[KubeClient, Reading]> => {
+    signal.throwIfAborted();
+    const isNew = !client;
+    const current = (client ??= await openCluster(cluster, signal));
+    wake = new AbortController();
+    // The last row must not stand while a read hangs.
+    const markSilent = (): void => report(silentReading(cluster.name, current, maxSilenceMs));
+    const silence = isNew ? undefined : setTimeout(markSilent, maxSilenceMs);
+    const stop = (): void => clearTimeout(silence);
+    return [current, await readRow(cluster.name, current, following, stop).finally(stop)];
+  };
+  while (!signal.aborted) {
+    const [current, reading] = await limit(read);
+    report(reading);
+    if (reading.row.state === "Unreachable" || signal.aborted) return;
+    for (const selection of watched.filter((one) => !open.has(one))) {
+      open.add(selection);
+      void watch(current, selection, onEvent).finally(() => open.delete(selection));
+    }
+    await sleep(minMs, signal);
+    await sleep(spread(maxMs - minMs), wake.signal);
+  }
+}
+
+/**
+ * Calls `onEvent` for the objects as they are, for each change, and when the watch ends. It stays quiet if the watch
+ * is refused, so that the cluster is only polled.
+ */
+async function watch(client: KubeClient, selection: Selection, onEvent: () => void): Promise<void> {
+  let hasWorked = false;
+  const options = {
+    query: { ...selectorsOf(selection), watch: "true", resourceVersion: "0" },
+    accept: acceptMetadata("PartialObjectMetadata"),
+    firstLineMs: watchMs,
+    nextLineMs: watchMs,
+    onOpen: () => {},
+  };
+  try {
+    await client.requests.lines(await client.collectionPath(selection), options, (event) => {
+      if (stringAt(event, "type") === "ERROR") return;
+      hasWorked = true;
+      onEvent();
+    });
+  } catch {
+    // The next read says what is wrong.
+  }
+  if (hasWorked) onEvent();
+}
+
+/** So that the clusters do not all fall due together. */
+const spread = (ms: number): number => ms * (1 - Math.random() / 2);

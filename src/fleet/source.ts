@@ -1,0 +1,5 @@
+import type { Credentials } from "../kube/identity.ts";
+import type { Labels } from "./selector.ts";
+
+/** A cluster that a kubeconfig or Cluster API lists. The functions throw for a fault of that cluster alone. */
+export type Candidate = { name: string; labels: () => Labels; credentials: () => Promise<Credentials> };

@@ -1,0 +1,81 @@
+// From what was read of each cluster to the rows and causes of a fleet.
+import { groupBy } from "../api/group-by.ts";
+import type { Cause, Diagnosis } from "../explain/diagnosis.ts";
+import type { ClusterFacts } from "../explain/state.ts";
+import { hasCode } from "../kube/errors.ts";
+import { connectionLost } from "../kube/resend.ts";
+import { isCompleted } from "../updates/history.ts";
+import type { FleetRow, FleetStatus } from "./row.ts";
+
+/** Rows with an equal state and `key` have an equal cause. `shared` describes it, where a row's summary does not. */
+export type Reading = { row: FleetRow; key: string; shared?: string };
+
+/** The worst first. */
+export const fleetStates: FleetRow["state"][] = [
+  "Failing",
+  "Blocked",
+  "Unreachable",
+  "Unknown",
+  "NotInstalled",
+  "Suspended",
+  "Progressing",
+  "Healthy",
+];
+
+/** Their titles may hold a time, a count or a message, so only their objects tell them apart. */
+const varyingCauses: Cause[] = ["Paused", "Suspended", "AutoRollback", "AdmissionExempt", "MachinePool", "Leftovers", "Other"];
+
+export function diagnosedReading(name: string, cluster: ClusterFacts, diagnosis: Diagnosis, summary: string): Reading {
+  const { history, clusterVersion } = cluster;
+  const { state, caveat, findings } = diagnosis;
+  const [first] = findings;
+  const row: FleetRow = {
+    name,
+    version: history.find(isCompleted)?.version || undefined,
+    target: isCompleted(history[0]) ? undefined : cluster.version,
+    channel: clusterVersion?.spec.channel || undefined,
+    clusterID: clusterVersion?.spec.clusterID || undefined,
+    state,
+    summary,
+  };
+  if (!first) return { row, key: JSON.stringify([caveat, row.target]) };
+  const identity = varyingCauses.includes(first.cause) ? first.objects : first.title;
+  return { row, key: JSON.stringify([first.severity, first.cause, identity]) };
+}
+
+const networkFaults: Record<string, string | undefined> = {
+  "": "the API server does not answer",
+  [connectionLost]: "the connection to the API server is cut",
+  ECONNREFUSED: "the API server refuses connections",
+  ENOTFOUND: "the API server's name is not found",
+};
+
+/** An API server's errors name its address or the user, so they are grouped by their codes. */
+export function unreachableReading(name: string, summary: string, error?: unknown): Reading {
+  const shared = sharedText(error);
+  return { row: { name, state: "Unreachable", summary }, key: shared ?? summary, shared };
+}
+
+function sharedText(error: unknown): string | undefined {
+  if (hasCode(error, 0)) return networkFaults[error.reason] ?? `cannot reach the API server: ${error.reason}`;
+  if (hasCode(error, 401)) return "the API server does not accept the credentials";
+  if (hasCode(error, 403)) return "the user may not read ClusterVersion";
+  return hasCode(error, 429, 500, 502, 503, 504) ? `the API server answers ${error.code}` : undefined;
+}
+
+export function fleetStatus(readings: Reading[]): FleetStatus {
+  const firstWithId = new Map<string, string>();
+  const clusters = readings.map(({ row }) => {
+    const sameAs = firstWithId.get(row.clusterID ?? "");
+    if (row.clusterID && !sameAs) firstWithId.set(row.clusterID, row.name);
+    return sameAs ? { ...row, sameAs } : row;
+  });
+  const unwell = readings.filter(({ row }) => row.state !== "Healthy");
+  const causes = groupBy(unwell, ({ row, key }) => `${row.state} ${key}`).map((group) => {
+    const [{ row, shared = row.summary }] = group;
+    const isUniform = group.every((other) => other.row.summary === row.summary);
+    return { state: row.state, summary: isUniform ? row.summary : shared, clusters: group.map((one) => one.row.name) };
+  });
+  const rank = ({ state }: { state: FleetRow["state"] }): number => fleetStates.indexOf(state);
+  return { format: 1, clusters, causes: causes.toSorted((a, b) => rank(a) - rank(b) || b.clusters.length - a.clusters.length) };
+}
