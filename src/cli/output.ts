@@ -20,6 +20,13 @@ export async function printResult(format: OutputFormat | undefined, value: unkno
   else console.log(format === "json" ? printable(JSON.stringify(value, undefined, 2)) : text());
 }
 
+/** Prints each document as one line of JSON, or as YAML after `---`. */
+export async function documentPrinter(format: OutputFormat): Promise<(value: object) => void> {
+  const { toYaml } = await import("../yaml/parse.ts");
+  return (value) =>
+    void process.stdout.write(format === "yaml" ? `---\n${toYaml(value)}` : `${printable(JSON.stringify(value))}\n`);
+}
+
 /** Prints a line, with control characters escaped. */
 export const say = (line: string): void => console.log(printable(line));
 

@@ -46,7 +46,9 @@ async function listClusters(client: KubeClient, namespace: string | undefined): 
   // Only metadata is read, so any version will do.
   const apiVersion = stringAt(served, "preferredVersion", "groupVersion");
   if (!apiVersion)
-    throw new Error(`${client.credentials.server.origin} does not serve ${group}: choose the management cluster with --context`);
+    throw new Error(
+      `${client.credentials.server.origin} does not serve ${group}: choose the management cluster with --context`,
+    );
   return (await client.list({ apiVersion, kind: "Cluster", namespace }, { metadataOnly: true, timeoutMs })).items;
 }
 

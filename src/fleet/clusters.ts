@@ -2,10 +2,10 @@
 import { KubeClient } from "../kube/client.ts";
 import { loadCredentials } from "../kube/credentials.ts";
 import type { ClientOptions } from "../kube/requests.ts";
+import { isLabelSelector, matchesLabels } from "../sdk/label-selector.ts";
 import { clusterApiClusters } from "./cluster-api.ts";
 import { contextClusters } from "./contexts.ts";
-import { type Labels, parseSelector } from "./selector.ts";
-import type { Candidate } from "./source.ts";
+import type { Candidate, Labels } from "./source.ts";
 
 /** `context` and `namespace` say where Cluster API's objects are. */
 export type FleetChoice = {
@@ -39,7 +39,11 @@ export async function findClusters(choice: FleetChoice, loginTimeoutMs = 30_000)
   const { kubeconfig, clusterApi, context, namespace } = choice;
   if (!clusterApi && (context ?? namespace) !== undefined)
     throw new Error("--context and --namespace go with --cluster-api; choose contexts with --cluster");
+  // An empty value is more often an unset variable than a wish for every cluster.
   if (namespace === "") throw new Error("--namespace is empty");
+  const invalid = choice.selector?.find((selector) => !isLabelSelector(selector));
+  if (invalid !== undefined)
+    throw new Error(`"${invalid}" is not a label selector, such as "env=prod" or "region in (eu, us),!canary"`);
   const candidates = clusterApi
     ? await clusterApiClusters(await loadCredentials({ kubeconfig, context }), namespace)
     : await contextClusters(kubeconfig, loginTimeoutMs);
@@ -53,7 +57,6 @@ export async function findClusters(choice: FleetChoice, loginTimeoutMs = 30_000)
 type Chosen = Omit<Candidate, "labels"> & { labels: Labels };
 
 function choose(all: Candidate[], { cluster: patterns, selector = [] }: FleetChoice, noun: string): Chosen[] {
-  const tests = selector.map(parseSelector);
   const [example] = all;
   if (!example) throw new Error(`there is no ${noun} to work on`);
   // A misspelt pattern would otherwise leave its clusters out, unnoticed.
@@ -62,9 +65,10 @@ function choose(all: Candidate[], { cluster: patterns, selector = [] }: FleetCho
     throw new Error(`no ${noun} matches "${unused}"; a pattern must match a whole name, such as "${example.name}"`);
   const chosen = all
     .filter(({ name }) => patterns?.some((pattern) => matchesPattern(name, pattern)) ?? true)
-    .map((candidate) => ({ ...candidate, labels: labelsOf(candidate, tests.length > 0) }))
-    .filter(({ labels }) => tests.every((test) => test(labels)));
-  if (chosen.length === 0) throw new Error(`no ${patterns ? "matching " : ""}${noun} has the labels ${selector.join(",")}`);
+    .map((candidate) => ({ ...candidate, labels: labelsOf(candidate, selector.length > 0) }))
+    .filter(({ labels }) => selector.every((one) => matchesLabels(one, labels)));
+  if (chosen.length === 0)
+    throw new Error(`no ${patterns ? "matching " : ""}${noun} has the labels ${selector.join(",")}`);
   return chosen.toSorted((a, b) => (a.name < b.name ? -1 : 1));
 }
 

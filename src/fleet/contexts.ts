@@ -9,7 +9,9 @@ import type { Candidate } from "./source.ts";
 
 const extension = "keelson.dev/v1";
 /** Strict, since a cluster with misplaced labels would drop out of a selection. */
-const extensionSchema = z.strictObject({ labels: z.record(z.string(), z.string("expected text, in quotes")).nullish() });
+const extensionSchema = z.strictObject({
+  labels: z.record(z.string(), z.string("expected text, in quotes")).nullish(),
+});
 
 export async function contextClusters(kubeconfig: string | undefined, loginTimeoutMs: number): Promise<Candidate[]> {
   const paths = kubeconfigFiles(kubeconfig);

@@ -25,7 +25,12 @@ export function sharedLogins(timeoutMs: number): typeof credentialPlugin {
   const programs = new Map<string, Program>();
   const plugins = new Map<string, Plugin>();
 
-  async function inTurn(name: string, alwaysPrompts: boolean, cancel: AbortSignal | undefined, run: Run): ReturnType<Run> {
+  async function inTurn(
+    name: string,
+    alwaysPrompts: boolean,
+    cancel: AbortSignal | undefined,
+    run: Run,
+  ): ReturnType<Run> {
     const program = programs.get(name) ?? { hangs: 0, hungAt: 0 };
     programs.set(name, program);
     const [queuedAt, { first }] = [performance.now(), program];

@@ -1,5 +1,6 @@
 import type { Credentials } from "../kube/identity.ts";
-import type { Labels } from "./selector.ts";
+
+export type Labels = Record<string, string>;
 
 /** A cluster that a kubeconfig or Cluster API lists. The functions throw for a fault of that cluster alone. */
 export type Candidate = { name: string; labels: () => Labels; credentials: () => Promise<Credentials> };

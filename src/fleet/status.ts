@@ -10,8 +10,7 @@ import type { FleetRow, FleetStatus } from "./row.ts";
 /** Rows with an equal state and `key` have an equal cause. `shared` describes it, where a row's summary does not. */
 export type Reading = { row: FleetRow; key: string; shared?: string };
 
-/** The worst first. */
-export const fleetStates: FleetRow["state"][] = [
+const states: FleetRow["state"][] = [
   "Failing",
   "Blocked",
   "Unreachable",
@@ -22,8 +21,19 @@ export const fleetStates: FleetRow["state"][] = [
   "Healthy",
 ];
 
+type HasState = Pick<FleetRow, "state">;
+export const worstFirst = (a: HasState, b: HasState): number => states.indexOf(a.state) - states.indexOf(b.state);
+
 /** Their titles may hold a time, a count or a message, so only their objects tell them apart. */
-const varyingCauses: Cause[] = ["Paused", "Suspended", "AutoRollback", "AdmissionExempt", "MachinePool", "Leftovers", "Other"];
+const varyingCauses: Cause[] = [
+  "Paused",
+  "Suspended",
+  "AutoRollback",
+  "AdmissionExempt",
+  "MachinePool",
+  "Leftovers",
+  "Other",
+];
 
 export function diagnosedReading(name: string, cluster: ClusterFacts, diagnosis: Diagnosis, summary: string): Reading {
   const { history, clusterVersion } = cluster;
@@ -76,6 +86,9 @@ export function fleetStatus(readings: Reading[]): FleetStatus {
     const isUniform = group.every((other) => other.row.summary === row.summary);
     return { state: row.state, summary: isUniform ? row.summary : shared, clusters: group.map((one) => one.row.name) };
   });
-  const rank = ({ state }: { state: FleetRow["state"] }): number => fleetStates.indexOf(state);
-  return { format: 1, clusters, causes: causes.toSorted((a, b) => rank(a) - rank(b) || b.clusters.length - a.clusters.length) };
+  return {
+    format: 1,
+    clusters,
+    causes: causes.toSorted((a, b) => worstFirst(a, b) || b.clusters.length - a.clusters.length),
+  };
 }

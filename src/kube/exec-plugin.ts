@@ -34,7 +34,12 @@ export type PluginCredentials = { authorization?: string; cert?: string; key?: s
  * `cluster` is passed on if `provideClusterInfo` is set. `rejected` means that the last credentials got a 401. A plugin
  * that is `detached` can neither read from the terminal nor write to it.
  */
-export type Plugin = (cluster: Json, rejected: boolean, signal?: AbortSignal, detached?: boolean) => Promise<PluginCredentials>;
+export type Plugin = (
+  cluster: Json,
+  rejected: boolean,
+  signal?: AbortSignal,
+  detached?: boolean,
+) => Promise<PluginCredentials>;
 
 /** Longer than a device code lasts. kubectl has no limit, but an operator must recover from a plugin that hangs. */
 const timeoutMs = 20 * 60_000;
@@ -55,7 +60,13 @@ export function execPlugin(exec: Exec, folder: string): Plugin {
   };
 }
 
-async function run(exec: Exec, folder: string, cluster: Json, cancel: AbortSignal | undefined, detached: boolean): Promise<string> {
+async function run(
+  exec: Exec,
+  folder: string,
+  cluster: Json,
+  cancel: AbortSignal | undefined,
+  detached: boolean,
+): Promise<string> {
   const interactive = !detached && exec.interactiveMode !== "Never" && isatty(0);
   if (exec.interactiveMode === "Always" && !interactive)
     throw new Error(`${exec.command} has interactiveMode Always, and standard input is not a terminal`);

@@ -76,7 +76,10 @@ export async function kubeconfigCredentials(paths: string[], chosenContext?: str
   return contextCredentials(findContext(await readConfigFiles(paths), chosenContext || undefined));
 }
 
-export function contextCredentials({ name, namespace, cluster, user }: Context, pluginOf = credentialPlugin): Credentials {
+export function contextCredentials(
+  { name, namespace, cluster, user }: Context,
+  pluginOf = credentialPlugin,
+): Credentials {
   const server = parseUrl(cluster.server, "server");
   // As in kubectl, credentials in the file take precedence over an exec plugin.
   const hasCertificate = user["client-certificate"] || user["client-certificate-data"];

@@ -80,7 +80,8 @@ export class Requests {
       try {
         return await this.#jsonOnce(method, path, options);
       } catch (error) {
-        const mayTryAgain = this.#clientOptions.likeKubectl && tries < maxTries && !options.via && !options.signal?.aborted;
+        const mayTryAgain =
+          this.#clientOptions.likeKubectl && tries < maxTries && !options.via && !options.signal?.aborted;
         if (!mayTryAgain || !canResend(error, { changesNothing })) throw error;
         await sleep(retryDelay(tries, error), options.signal ?? closed);
         // `close` cuts connections too, and the request must then end.
@@ -182,7 +183,13 @@ export class Requests {
       };
       const { via, beforeSend } = options;
       const request = { method, path: target, headers, body, tls: identity.tls };
-      return this.#transport.send({ ...request, purpose: this.#clientOptions.oneConnection ? "watches" : purpose, via, signal, beforeSend });
+      return this.#transport.send({
+        ...request,
+        purpose: this.#clientOptions.oneConnection ? "watches" : purpose,
+        via,
+        signal,
+        beforeSend,
+      });
     };
     const first = this.#login.identity();
     const sentAt = monotonicNow();

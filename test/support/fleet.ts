@@ -34,13 +34,24 @@ export function contextEntries(name: string, path: string, labels?: object) {
 
 export function writeKubeconfig(entries: { cluster?: object; user?: object; context: object }[]): string {
   const all = (key: "cluster" | "user" | "context") => entries.flatMap((entry) => entry[key] ?? []);
-  const config = { apiVersion: "v1", kind: "Config", clusters: all("cluster"), users: all("user"), contexts: all("context") };
+  const config = {
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: all("cluster"),
+    users: all("user"),
+    contexts: all("context"),
+  };
   const path = join(scratchFolder(), "kubeconfig");
   writeFileSync(path, JSON.stringify(config));
   return path;
 }
 
-async function startMember(name: string, release: string, { spec, ...options }: FleetOptions, cleanups: (() => unknown)[]) {
+async function startMember(
+  name: string,
+  release: string,
+  { spec, ...options }: FleetOptions,
+  cleanups: (() => unknown)[],
+) {
   const sandbox = await startSandbox();
   const running: KeelsonProcess[] = [];
   cleanups.push(() => Promise.all(running.map((one) => one.stop("SIGKILL"))).then(() => sandbox.stop()));

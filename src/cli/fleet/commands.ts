@@ -1,5 +1,7 @@
 import type { Command } from "commander";
+import { addFleetStatusCommand } from "./status-command.ts";
 
 export function addFleetCommands(program: Command): void {
-  program.command("fleet").description("Show, preview and update many clusters");
+  const fleet = program.command("fleet").description("Show, preview and update many clusters");
+  addFleetStatusCommand(fleet);
 }

@@ -23,7 +23,7 @@ import { readEvidence, takeSnapshot, withPart } from "../snapshot/live.ts";
 /** `timeoutMs` is for each cluster, from when it has logged in. */
 export type ReadOptions = { timeoutMs?: number };
 
-export const defaultTimeoutMs = 10_000;
+const defaultTimeoutMs = 10_000;
 
 const resources = (namespaced: boolean, ...all: KindRef[]): Resource[] =>
   all.map((kind) => ({ ...kind, plural: `${kind.kind.toLowerCase()}s`, namespaced }));
@@ -57,7 +57,8 @@ export async function openCluster(cluster: FleetCluster, signal: AbortSignal): P
   return client;
 }
 
-export const failedLogin = (name: string, error: unknown): Reading => unreachableReading(name, oneLine(messageOf(error)));
+export const failedLogin = (name: string, error: unknown): Reading =>
+  unreachableReading(name, oneLine(messageOf(error)));
 
 export function silentReading(name: string, { credentials }: KubeClient, ms: number): Reading {
   const message = `cannot reach the API server at ${credentials.server.origin}: no answer in ${ms / 1000} s`;

@@ -66,7 +66,11 @@ async function follow(cluster: FleetCluster, following: Following, report: (read
 }
 
 /** Rejects if the login fails. */
-async function followUntilLost(cluster: FleetCluster, following: Following, report: (reading: Reading) => void): Promise<void> {
+async function followUntilLost(
+  cluster: FleetCluster,
+  following: Following,
+  report: (reading: Reading) => void,
+): Promise<void> {
   const { signal, limit, minMs, maxMs } = following;
   let client: KubeClient | undefined;
   let wake = new AbortController();

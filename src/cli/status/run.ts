@@ -1,4 +1,3 @@
-import { printable } from "../../api/text.ts";
 import { parseTypedWords, type TypedName } from "../../explain/objects/names.ts";
 import { isEmptyQuery, type Query } from "../../explain/objects/search.ts";
 import { stateToExplain } from "../../explain/state.ts";
@@ -7,7 +6,7 @@ import type { Snapshot } from "../../explain/snapshot.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { shutdownSignal } from "../../kube/signals.ts";
 import { type ClusterOptions, withClient } from "../cluster.ts";
-import { oneLine, type OutputFormat, printResult, printToStderr } from "../output.ts";
+import { documentPrinter, oneLine, printResult, printToStderr } from "../output.ts";
 import { takeSnapshot } from "../snapshot/live.ts";
 import { changedLines } from "./changes.ts";
 import type { Answer } from "./objects.ts";
@@ -68,11 +67,4 @@ async function showObjects(
 function printWarnings({ value, warnings }: Answer): void {
   for (const warning of value.running ? warnings : [notRunningText, ...warnings])
     printToStderr(`warning: ${oneLine(warning, 500)}`);
-}
-
-/** Prints each document as one line of JSON, or as YAML after `---`. */
-async function documentPrinter(format: OutputFormat): Promise<(value: object) => void> {
-  const { toYaml } = await import("../../yaml/parse.ts");
-  return (value) =>
-    void process.stdout.write(format === "yaml" ? `---\n${toYaml(value)}` : `${printable(JSON.stringify(value))}\n`);
 }

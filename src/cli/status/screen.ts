@@ -9,17 +9,24 @@ type Screen = (overview: Overview) => void;
 
 /** Redraws in place on a terminal, and writes a line for each change anywhere else. */
 export function screenOn(output: NodeJS.WriteStream, env = process.env): Screen {
-  // A terminal that was never given a size, as in many containers, has no rows to draw in.
-  const canRedraw = output.isTTY && env["TERM"] !== "dumb" && output.rows > 0 && output.columns > 0;
-  return canRedraw ? redrawing(output) : logging(output);
-}
-
-function redrawing(output: NodeJS.WriteStream): Screen {
-  const draw = createLogUpdate(output, { showCursor: true });
-  let shown = "";
+  if (!canRedraw(output, env)) return logging(output);
+  const draw = redrawing(output);
   return (overview) => {
     const whole = statusText(overview);
-    const frame = fitted(whole, output) === whole ? whole : fitted(statusText(overview, true), output);
+    draw(fitted(whole, output) === whole ? whole : fitted(statusText(overview, true), output));
+  };
+}
+
+/** A terminal that was never given a size, as in many containers, has no rows to draw in. */
+export function canRedraw(output: NodeJS.WriteStream, env = process.env): boolean {
+  return output.isTTY && env["TERM"] !== "dumb" && output.rows > 0 && output.columns > 0;
+}
+
+/** Draws each frame over the one before. */
+export function redrawing(output: NodeJS.WriteStream): (frame: string) => void {
+  const draw = createLogUpdate(output, { showCursor: true });
+  let shown = "";
+  return (frame) => {
     if (frame === shown) return;
     shown = frame;
     // The library patches a frame wrongly when lines come or go, so each is drawn whole, in one write to avoid flicker.
@@ -31,7 +38,7 @@ function redrawing(output: NodeJS.WriteStream): Screen {
 }
 
 /** The first lines, as many as fit. What scrolls off the top cannot be drawn again. */
-function fitted(text: string, { rows, columns }: NodeJS.WriteStream): string {
+export function fitted(text: string, { rows, columns }: { rows: number; columns: number }): string {
   let left = rows - 2;
   const fits = (line: string): boolean => {
     left -= Math.max(1, Math.ceil(widthOf(stripVTControlCharacters(line)) / columns));
