@@ -24,3 +24,15 @@ export type FleetStatus = {
   /** Clusters with equal causes, the worst first. Healthy ones are in no group. */
   causes: { state: FleetRow["state"]; summary: string; clusters: string[] }[];
 };
+
+/** The worst first. */
+export const fleetStates: FleetRow["state"][] = [
+  "Failing",
+  "Blocked",
+  "Unreachable",
+  "Unknown",
+  "NotInstalled",
+  "Suspended",
+  "Progressing",
+  "Healthy",
+];

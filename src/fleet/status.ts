@@ -5,24 +5,14 @@ import type { ClusterFacts } from "../explain/state.ts";
 import { hasCode } from "../kube/errors.ts";
 import { connectionLost } from "../kube/resend.ts";
 import { isCompleted } from "../updates/history.ts";
-import type { FleetRow, FleetStatus } from "./row.ts";
+import { type FleetRow, fleetStates, type FleetStatus } from "./row.ts";
 
 /** Rows with an equal state and `key` have an equal cause. `shared` describes it, where a row's summary does not. */
 export type Reading = { row: FleetRow; key: string; shared?: string };
 
-const states: FleetRow["state"][] = [
-  "Failing",
-  "Blocked",
-  "Unreachable",
-  "Unknown",
-  "NotInstalled",
-  "Suspended",
-  "Progressing",
-  "Healthy",
-];
-
 type HasState = Pick<FleetRow, "state">;
-export const worstFirst = (a: HasState, b: HasState): number => states.indexOf(a.state) - states.indexOf(b.state);
+export const worstFirst = (a: HasState, b: HasState): number =>
+  fleetStates.indexOf(a.state) - fleetStates.indexOf(b.state);
 
 /** Their titles may hold a time, a count or a message, so only their objects tell them apart. */
 const varyingCauses: Cause[] = [

@@ -7,8 +7,10 @@ import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { timingSafeEqual } from "hono/utils/buffer";
 import { messageOf, printable } from "../api/text.ts";
-import type { View } from "./view.ts";
+import type { FleetView, View } from "./view.ts";
 
+/** `cluster` is given for the page of one cluster of a fleet. Undefined while that has yet to answer. */
+export type ViewSource = (cluster?: string) => Promise<View | FleetView | undefined>;
 export type Dashboard = { url: string; close(): Promise<void> };
 
 const builtAssets = new URL(import.meta.url.endsWith(".ts") ? "../../dist/web/" : "../web/", import.meta.url);
@@ -36,11 +38,7 @@ function partsOf(url: string): { secret: string; route: string } {
  * Serves the page on loopback. Port 0 takes a free one. Other users of the machine can connect too, so the address has
  * a secret. It is in the path, where the page's relative addresses keep it: a cookie would go to every port of the host.
  */
-export async function serveDashboard(
-  view: () => Promise<View>,
-  port: number,
-  folder = builtAssets,
-): Promise<Dashboard> {
+export async function serveDashboard(view: ViewSource, port: number, folder = builtAssets): Promise<Dashboard> {
   const secret = randomBytes(16).toString("hex");
   const app = new Hono({ getPath: ({ url }) => partsOf(url).route || "/" });
   const [self, none] = [["'self'"], ["'none'"]];
@@ -61,10 +59,13 @@ export async function serveDashboard(
     const text = await readFile(new URL(file, folder), "utf8");
     app.get(route, (context) => context.body(text, 200, { "content-type": `${type}; charset=utf-8` }));
   }
-  app.get("/view.json", async (context) =>
-    context.body(JSON.stringify(await view(), visible), 200, { "content-type": "application/json" }),
-  );
-  app.onError((error, context) => context.text(messageOf(error), 500));
+  app.get("/view.json", async (context) => {
+    // A cluster's name is in the query, since in a path a browser would resolve a name such as "..".
+    const found = await view(new URL(context.req.url).searchParams.get("cluster") ?? undefined);
+    if (!found) return context.text("The cluster has not answered yet.", 202);
+    return context.body(JSON.stringify(found, visible), 200, { "content-type": "application/json" });
+  });
+  app.onError((error, context) => context.text(printable(messageOf(error)), 500));
 
   // The process may be doing other work with `fetch`, whose classes the adapter would replace.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });

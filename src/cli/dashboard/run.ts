@@ -6,7 +6,7 @@ import { readDump } from "../snapshot/dump.ts";
 import { takeSnapshot } from "../snapshot/live.ts";
 import { startDashboard, viewOf } from "./start.ts";
 
-type DashboardOptions = ClusterChoice & { from?: string; port?: number };
+export type DashboardOptions = ClusterChoice & { from?: string; port?: number };
 
 export async function runDashboard({ from, port = 0, ...choice }: DashboardOptions): Promise<void> {
   if (from !== undefined) {
@@ -20,7 +20,7 @@ export async function runDashboard({ from, port = 0, ...choice }: DashboardOptio
   });
 }
 
-async function untilStopped(dashboard: Dashboard): Promise<void> {
+export async function untilStopped(dashboard: Dashboard): Promise<void> {
   const shutdown = shutdownSignal();
   console.log(dashboard.url);
   console.error(

@@ -5,7 +5,7 @@ import { overviewOf } from "../../explain/overview/overview.ts";
 import { namespacesToRead } from "../../explain/evidence/namespaces.ts";
 import type { Snapshot, SnapshotPart } from "../../explain/snapshot.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { type Dashboard, serveDashboard } from "../../web/server.ts";
+import { type Dashboard, serveDashboard, type ViewSource } from "../../web/server.ts";
 import type { View } from "../../web/view.ts";
 import { readEvidence, withPart } from "../snapshot/live.ts";
 import { watchSnapshots } from "../snapshot/watch.ts";
@@ -26,12 +26,11 @@ export function viewOf(snapshot: Snapshot): View {
   };
 }
 
-/** Serves the dashboard of a live cluster on loopback. Closing it leaves the client open. */
-export async function startDashboard(client: KubeClient, port = 0): Promise<Dashboard> {
-  const stop = new AbortController();
+/** Watches a cluster until `signal` aborts. The returned function gives the view of this instant. */
+export function watchView(client: KubeClient, signal: AbortSignal): () => Promise<View> {
   let onFirst: (snapshot: Snapshot) => void;
   const first = new Promise<Snapshot>((resolve) => (onFirst = resolve));
-  const current = watchSnapshots(client, stop.signal, (snapshot) => onFirst(snapshot));
+  const current = watchSnapshots(client, signal, (snapshot) => onFirst(snapshot));
   let evidence: SnapshotPart = { objects: [], gaps: [] };
   let lastRead = { scope: "", at: 0 };
   let isReading = false;
@@ -48,16 +47,25 @@ export async function startDashboard(client: KubeClient, port = 0): Promise<Dash
     [lastRead, isReading] = [{ scope, at: performance.now() }, false];
   }
 
-  async function view(): Promise<View> {
+  return async () => {
     const snapshot = current() ?? (await first);
     // A slow server must not hold up the rest of the page.
     if (!snapshot.stale) void refresh(snapshot);
     return viewOf(withPart(snapshot, evidence));
-  }
+  };
+}
 
-  const dashboard = await serveDashboard(view, port).catch((error: unknown) => {
+/** Serves the views that `watch` gives, and aborts its signal when the dashboard closes. */
+export async function serveWatched(watch: (signal: AbortSignal) => ViewSource, port: number): Promise<Dashboard> {
+  const stop = new AbortController();
+  const dashboard = await serveDashboard(watch(stop.signal), port).catch((error: unknown) => {
     stop.abort();
     throw error;
   });
   return { url: dashboard.url, close: () => dashboard.close().finally(() => stop.abort()) };
+}
+
+/** Serves the dashboard of a live cluster on loopback. Closing it leaves the client open. */
+export function startDashboard(client: KubeClient, port = 0): Promise<Dashboard> {
+  return serveWatched((signal) => watchView(client, signal), port);
 }

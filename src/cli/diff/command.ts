@@ -12,12 +12,18 @@ export function addDiffCommand(program: Command): void {
     .summary("Preview an update or an install, and change nothing")
     .description("Show what a release would do to the cluster, and everything that would block it")
     .argument("<release>", "a folder, a file or an image")
-    .option("--fields", "show every changed field, with its old and new value")
+    .option("--fields", "show every changed field, with its old and new value");
+  withRegistryOptions(withClusterOptions(withPreviewOptions(command))).action(
+    lazy(async () => (await import("./run.ts")).runDiff),
+  );
+}
+
+/** The options that `diff` and `fleet diff` share. */
+export function withPreviewOptions(command: Command): Command {
+  command
     .option("--trusted-key <file>", "a public key to trust besides the cluster's (repeatable)", repeated)
     .addOption(new Option("--profile <name>", "the cluster profile (default: the operator's)").env("CLUSTER_PROFILE"))
     .addOption(new Option("--exclude <id>", "the <id> to exclude (default: the operator's)").env("EXCLUDE_MANIFESTS"))
     .addOption(outputOption());
-  withRegistryOptions(withClusterOptions(addValueOptions(command))).action(
-    lazy(async () => (await import("./run.ts")).runDiff),
-  );
+  return addValueOptions(command);
 }

@@ -24,7 +24,16 @@ export type Target = { release: Release; published: boolean };
 export type Signature = { state: "Verified" | "Refused" | "Unknown" | "Unchecked"; message: string };
 
 /** `namespace` is the operator's. The profile and exclusion in `flags` default to the operator's too. */
-export type Context = { client: KubeClient; cluster: ClusterState; namespace: string; flags: ReleaseFlags };
+export type Context = {
+  client: KubeClient;
+  cluster: ClusterState;
+  namespace: string;
+  flags: ReleaseFlags;
+  loader?: Loader;
+};
+
+/** Reads the release to preview. A fleet has one that does so once for all of its clusters. */
+export type Loader = { open: typeof openSource; parse: typeof parseInWorker };
 
 export async function readContext(client: KubeClient, given: ReleaseFlags): Promise<Context> {
   const cluster = await readClusterState(client);
@@ -34,17 +43,17 @@ export async function readContext(client: KubeClient, given: ReleaseFlags): Prom
 }
 
 export async function openTarget(
-  { cluster, flags }: Context,
+  { cluster, flags, loader = { open: openSource, parse: parseInWorker } }: Context,
   source: string,
   registry?: RegistryOptions,
 ): Promise<Target> {
-  const { files, image } = await openSource(source, flags, registry);
+  const { files, image } = await loader.open(source, flags, registry);
   const published = image !== unpublishedImage;
   // Files with a version that the cluster has had get that image's name. Otherwise every template that uses it would differ.
   const { version } = readMetadata(files, []);
   const known = published ? undefined : historyOf(cluster).find((entry) => entry.version === version);
   const { profile, exclude } = flags;
-  return { release: await parseInWorker(files, { image: known?.image ?? image, profile, exclude }), published };
+  return { release: await loader.parse(files, { image: known?.image ?? image, profile, exclude }), published };
 }
 
 /** Reads a release of the history from its Secrets. */

@@ -5,6 +5,7 @@ import type { Difference } from "../../rollout/preview/differences.ts";
 import type { Change } from "../../rollout/preview/change.ts";
 import { reasonText } from "../../rollout/prune/reasons.ts";
 import { type Colour, paint } from "../output.ts";
+import { countChanges } from "./counts.ts";
 import { pointText } from "./points.ts";
 import type { Report } from "./report.ts";
 
@@ -63,7 +64,7 @@ export function reportText(report: Report, everything: boolean): string {
     .join("\n\n");
 }
 
-function section(title: string, items: string[], colour: Colour = "bold"): string {
+export function section(title: string, items: string[], colour: Colour = "bold"): string {
   const lines = items.map((item) => `  ${printable(item).replaceAll("\n", "\n    ")}`);
   return items.length > 0 ? [paint(colour, title), ...lines].join("\n") : "";
 }
@@ -92,7 +93,7 @@ function leftoverLine({ reason, ...ref }: Report["leftovers"][number]): string {
   return reason ? `${objectKey(ref)}: ${reasonText[reason]}` : objectKey(ref);
 }
 
-function firstOf(items: string[], count: number): string[] {
+export function firstOf(items: string[], count: number): string[] {
   return items.length > count ? [...items.slice(0, count), `and ${items.length - count} more`] : items;
 }
 
@@ -146,13 +147,9 @@ function describe({ path, before, after }: Difference): string {
   return to ? `${path}: ${show(from)} -> ${show(to)}` : `${path}: removed ${show(from)}`;
 }
 
-function summary({ mode, isRollback, changes, unchanged, blockers, unchecked, signature }: Report): string {
-  const keysOf = (...actions: Change["action"][]): string[] =>
-    changes.filter(({ action }) => actions.includes(action)).map(({ object }) => objectKey(object));
-  const taken = changes.flatMap(({ takesWithIt }) => takesWithIt.map(objectKey));
-  const count = (keys: string[]): number => new Set(keys).size;
-  const [created, changed] = [count(keysOf("Create")), count(keysOf("Change", "Recreate"))];
-  const deleted = count([...keysOf("Delete"), ...taken]);
+function summary(report: Report): string {
+  const { mode, isRollback, blockers, unchecked, signature } = report;
+  const { created, changed, deleted, unchanged } = countChanges(report);
   const counts = `${created} to create, ${changed} to change, ${deleted} to delete, ${unchanged} unchanged.`;
   const what = isRollback ? "rollback" : modeText[mode].noun;
   if (blockers.length > 0) return `${counts} ${paint("red", `The ${what} is blocked.`)}`;

@@ -20,10 +20,10 @@ const publishMs = 100;
 /** A cluster is read at most every `minMs`. Without an event it is read every `maxMs`, for its lease and its pods. */
 type Following = ReadOptions & { signal: AbortSignal; limit: Limit; minMs: number; maxMs: number };
 
-/** Calls `onStatus` once every cluster has a row, and then on each change. Resolves when `signal` aborts. */
+/** Calls `onStatus` on each change, once every cluster has a row or, with `partial`, any. Resolves when `signal` aborts. */
 export async function watchFleet(
   clusters: FleetCluster[],
-  { signal, timeoutMs }: ReadOptions & { signal: AbortSignal },
+  { signal, timeoutMs, partial }: ReadOptions & { signal: AbortSignal; partial?: boolean },
   onStatus: (status: FleetStatus) => void,
 ): Promise<void> {
   setMaxListeners(0, signal);
@@ -40,7 +40,7 @@ export async function watchFleet(
   const report = (reading: Reading): void => {
     const isNew = JSON.stringify(reading) !== JSON.stringify(readings.get(reading.row.name));
     readings.set(reading.row.name, reading);
-    if (isNew && readings.size === clusters.length) pending ??= setTimeout(publish, publishMs);
+    if (isNew && (partial || readings.size === clusters.length)) pending ??= setTimeout(publish, publishMs);
   };
   // The pace falls as the fleet grows, so that the work a second stays bounded.
   const pace = { minMs: Math.max(250, 2 * clusters.length), maxMs: Math.max(5_000, 30 * clusters.length) };

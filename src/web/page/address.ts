@@ -2,10 +2,13 @@
 import { useEffect, useState } from "preact/hooks";
 import { filters, type Query } from "../../explain/objects/search.ts";
 
-/** `object` is an object's key. */
-export type Address = Query & { object?: string };
+/** `object` is an object's key, and `cause` the summary of one of a fleet's causes. */
+export type Address = Query & { object?: string; cause?: string };
 
-const names = ["search", ...filters, "object"] as const;
+const names = ["search", ...filters, "object", "cause"] as const;
+
+/** Set on the page of one cluster of a fleet. */
+export const clusterName = new URLSearchParams(location.search).get("cluster") ?? undefined;
 
 function read(): Address {
   const parameters = new URLSearchParams(location.hash.slice(1));

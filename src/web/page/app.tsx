@@ -1,8 +1,9 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { searchObjects } from "../../explain/objects/search.ts";
 import type { View } from "../view.ts";
 import { useAddress } from "./address.ts";
+import { Breadcrumb } from "./header.tsx";
 import { Findings } from "./findings.tsx";
 import { Drift, History, Operators } from "./lists.tsx";
 import { Links } from "./object-link.tsx";
@@ -14,7 +15,8 @@ import { Summary } from "./summary.tsx";
 import { Suspensions } from "./suspensions.tsx";
 import { Timelines } from "./timelines.tsx";
 
-export function App({ view, problem }: { view: View | undefined; problem: string | undefined }): VNode {
+/** `problem` says why the content is stale, or missing. */
+export function Page({ problem, children }: { problem: string | undefined; children: ComponentChildren }): VNode {
   return (
     <div class="page" data-stale={problem !== undefined}>
       {problem && (
@@ -22,8 +24,14 @@ export function App({ view, problem }: { view: View | undefined; problem: string
           {problem}
         </p>
       )}
-      {view && <Content view={view} isStale={problem !== undefined} />}
+      {children}
     </div>
+  );
+}
+
+export function App({ view, problem }: { view: View | undefined; problem: string | undefined }): VNode {
+  return (
+    <Page problem={problem}>{view ? <Content view={view} isStale={problem !== undefined} /> : <Breadcrumb />}</Page>
   );
 }
 

@@ -52,12 +52,16 @@ export function ObjectPanel({ view, isStale, object }: { view: View; isStale: bo
       </div>
       {isStale && <p class="outdated">Stale: this is what was last known.</p>}
       {!view.overview.running && <p class="outdated">The operator is not running, so this may be out of date.</p>}
-      {detail ? <Detail {...detail} /> : <p>{view.list.notice ?? "This object is not in the release."}</p>}
+      {detail ? (
+        <Detail detail={detail} flags={view.flags} />
+      ) : (
+        <p>{view.list.notice ?? "This object is not in the release."}</p>
+      )}
     </div>
   );
 }
 
-function Detail(detail: ObjectDetail): VNode {
+function Detail({ detail, flags }: { detail: ObjectDetail; flags: string | undefined }): VNode {
   const { key, state, waitsFor, hooks, suspension, exemptions, repairs, findings, takenAt } = detail;
   const link = new URL(hrefOf({ object: key }), location.href);
   return (
@@ -89,7 +93,11 @@ function Detail(detail: ObjectDetail): VNode {
           ))}
         </Row>
         <Row label="Command">
-          <code class="command">keelson status {shellWord(`${groupKind(detail)}/${qualifiedName(detail)}`)}</code>
+          <code class="command">
+            {["keelson status", flags, shellWord(`${groupKind(detail)}/${qualifiedName(detail)}`)]
+              .filter(Boolean)
+              .join(" ")}
+          </code>
         </Row>
         <Row label="Link">
           <a href={link.href}>Link to this object</a>

@@ -21,17 +21,7 @@ export function Search({ list: { objects, notice }, found, address }: Props): VN
     <Card title="Objects" aside={<span aria-live="polite">{count}</span>} empty={objects.length === 0 && notice}>
       {notice && <p class="muted">{notice}</p>}
       <div class="search" role="search">
-        <input
-          type="search"
-          aria-label="Search by kind, namespace, name or file"
-          placeholder="Kind, namespace, name or file"
-          autocapitalize="off"
-          spellcheck={false}
-          value={address.search ?? ""}
-          onInput={({ currentTarget }) =>
-            navigate({ search: currentTarget.value }, address.search ? "replace" : "push")
-          }
-        />
+        <SearchBox fields="kind, namespace, name or file" address={address} />
         {filters.map(
           (filter) =>
             filter !== "state" && <Choice key={filter} {...{ filter, objects, address }} label={labels[filter]} />,
@@ -56,6 +46,20 @@ export function Search({ list: { objects, notice }, found, address }: Props): VN
       </div>
       {isSearching && <Results key={hrefOf({ ...address, object: "" })} found={found} address={address} />}
     </Card>
+  );
+}
+
+export function SearchBox({ fields, address }: { fields: string; address: Address }): VNode {
+  return (
+    <input
+      type="search"
+      aria-label={`Search by ${fields}`}
+      placeholder={fields.replace(/^./, (first) => first.toUpperCase())}
+      autocapitalize="off"
+      spellcheck={false}
+      value={address.search ?? ""}
+      onInput={({ currentTarget }) => navigate({ search: currentTarget.value }, address.search ? "replace" : "push")}
+    />
   );
 }
 

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { headline, pauseText, progressText, timeText, wayBackLines } from "../../explain/overview/text.ts";
 import type { View } from "../view.ts";
+import { shownName, TopBar } from "./header.tsx";
 
 /** `object` is the key of the open object. */
 type Props = { view: View; isStale: boolean; object: string | undefined };
@@ -15,16 +16,12 @@ export function Summary({ view, isStale, object }: Props): VNode {
   const hasUnwell = diagnosis.findings.some(({ cause }) => cause === "UnawaitedOperator");
   const label = hasCaveat ? (hasUnwell ? "Operator not healthy" : "Healthy, with a caveat") : state;
   // The state comes first, since a narrow tab shows little more.
-  const title = [label, headline(overview), object, "Keelson"].filter(Boolean).join(" · ");
+  const title = [label, shownName, headline(overview), object, "Keelson"].filter(Boolean).join(" · ");
   useLayoutEffect(() => void (document.title = title), [title]);
   const details = [progressText(overview), timeText(overview), pause && pauseText(pause)];
   return (
     <header class="summary" data-state={hasCaveat ? "Waiting" : state}>
-      <div class="bar">
-        <strong class="brand">Keelson</strong>
-        <span class="muted source">{source}</span>
-        <span class={live ? "muted live" : "muted"}>{live ? "live" : `as of ${takenAt.replace(/\.\d+/, "")}`}</span>
-      </div>
+      <TopBar source={source} asOf={live ? undefined : takenAt} />
       <div class="bar">
         <h1>{headline(overview)}</h1>
         <span class="pill" role="status">
@@ -37,6 +34,11 @@ export function Summary({ view, isStale, object }: Props): VNode {
           <strong>{line}</strong>
         </p>
       ))}
+      {view.setup && (
+        <p class="muted">
+          Before you run a command from this page: <code class="command">{view.setup}</code>
+        </p>
+      )}
       {progress && <progress value={progress.done} max={progress.total} aria-label="Objects done" />}
     </header>
   );
