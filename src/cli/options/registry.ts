@@ -18,12 +18,17 @@ export function withRegistryOptions(
 ): Command {
   const help = `logins, as a Docker config file or pull secret (default: ${defaultLogins})`;
   const logins = new Option("--registry-config <file>", help);
-  return command
+  command
     .addOption(loginsVariable ? logins.env(loginsVariable) : logins)
     .option("--registry-ca <file>", "PEM certificates to trust besides the public ones")
     .option("--registry-mirror <source=mirror>", "read from this mirror first (repeatable)", addMirror)
-    .option("--plain-http", "allow a registry that does not speak TLS (always allowed on loopback)")
-    .option("--arch <name>", "the image to read from a multi-architecture release (default: this machine's)");
+    .option("--plain-http", "allow a registry that does not speak TLS (always allowed on loopback)");
+  // `release push` has its own, which takes several.
+  if (command.options.some(({ long }) => long === "--arch")) return command;
+  return command.option(
+    "--arch <name>",
+    "the image to read from a multi-architecture release (default: this machine's)",
+  );
 }
 
 function addMirror(text: string, earlier: MirrorRule[] = []): MirrorRule[] {

@@ -1,9 +1,9 @@
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { lazy } from "../lazy.ts";
 import { outputOption } from "../output.ts";
 import { profileOption } from "../options/profile.ts";
 import { withRegistryOptions } from "../options/registry.ts";
-import { commaList } from "../options/values.ts";
+import { commaList, repeated } from "../options/values.ts";
 import { addTestCommand } from "../rehearsal/command.ts";
 import { withExitCodes } from "../exit-codes.ts";
 
@@ -11,6 +11,12 @@ const releaseArgument = "a folder, a file or an image";
 const componentHelp =
   "a platform file; or components, each a folder or file named [LEVEL-]NAME, a folder of those, or [LEVEL-]NAME=PATH (- reads standard input)";
 const gatesHelp = "the enabled gates (default: those the release lists for the feature set)";
+
+function architectureList(text: string, earlier?: string[]): string[] {
+  const names = commaList(text, earlier).map((name) => name.replace(/^linux\//, ""));
+  if (names.length > 0 && names.every((name) => /^[a-z0-9]+$/.test(name))) return [...new Set(names)].toSorted();
+  throw new InvalidArgumentError("Expected architectures such as amd64,arm64, with no variant.");
+}
 
 export function addReleaseCommands(program: Command): void {
   const release = program.command("release").description("Build, inspect and publish releases");
@@ -63,6 +69,14 @@ export function addReleaseCommands(program: Command): void {
     .argument("<release>", releaseArgument)
     .argument("<target>", "an image (the tag defaults to the version), or a file ending in .tar")
     .option("--base <image>", "put the release on top of this image, so that it can also be run")
+    .option("--with-images", "copy the images that the release runs too (default: if the source has copies of them)")
+    .addOption(new Option("--without-images", "copy the release alone").conflicts(["withImages", "since"]))
+    .option("--since <release>", "copy the images, but no layer that came with this release (repeatable)", repeated)
+    .option(
+      "--arch <name>",
+      "copy images only for these architectures (comma list, repeatable; default: all)",
+      architectureList,
+    )
     .action(lazy(async () => (await import("./publish.ts")).runPush));
 
   release

@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { printable } from "../../api/text.ts";
 import { writeReleaseFolder } from "../../release/format/folder.ts";
 import { withImagesFrom } from "../../release/format/relocate.ts";
 import { openRelease } from "../../release/open.ts";
@@ -6,11 +7,39 @@ import { pushRelease } from "../../release/registry/push.ts";
 import { parseSigningKey } from "../../release/signatures/private-key.ts";
 import { signRelease } from "../../release/signatures/sign.ts";
 import { type RegistryFlags, registryOptions } from "../options/registry.ts";
-import { printToStderr, say } from "../output.ts";
+import { paint, printToStderr, say } from "../output.ts";
+import { formatBytes, showProgress } from "./progress.ts";
 
-export async function runPush(source: string, target: string, flags: RegistryFlags & { base?: string }): Promise<void> {
-  const options = { ...(await registryOptions(flags)), base: flags.base };
-  const { version, digest, image } = await pushRelease(source, target, options);
+interface PushFlags extends Omit<RegistryFlags, "arch"> {
+  base?: string;
+  withImages?: boolean;
+  withoutImages?: boolean;
+  since?: string[];
+  arch?: string[];
+}
+
+export async function runPush(source: string, target: string, { arch, ...flags }: PushFlags): Promise<void> {
+  const progress = showProgress(process.stderr);
+  const { version, digest, image, images } = await pushRelease(source, target, {
+    ...(await registryOptions(flags)),
+    base: flags.base,
+    withImages: flags.withoutImages ? false : flags.withImages,
+    since: flags.since,
+    architectures: arch,
+    onProgress: progress.update,
+    onWarning: (message) => console.error(`${paint("yellow", "warning", process.stderr)}: ${printable(message)}`),
+  }).finally(progress.clear);
+  if (images) {
+    const { count, architectures, leftOutBytes } = images;
+    const { bytes = 0, reusedBytes = 0 } = progress.latest() ?? {};
+    const sizes = [
+      `${formatBytes(bytes - reusedBytes)} transferred`,
+      reusedBytes > 0 && `${formatBytes(reusedBytes)} already there`,
+      leftOutBytes > 0 && `${formatBytes(leftOutBytes)} left out`,
+    ];
+    const what = `${count} ${count === 1 ? "image" : "images"} for ${architectures?.join(", ") ?? "every architecture"}`;
+    printToStderr(`Copied ${what}: ${sizes.filter(Boolean).join(", ")}`);
+  }
   printToStderr(`Published ${version} with the digest ${digest}`);
   say(image);
 }

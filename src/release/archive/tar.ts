@@ -28,6 +28,8 @@ const blockBytes = 512;
 /** Stops an endless run of zeros, and leaves room for long names, padding and read-ahead. */
 const maxBytesBetweenEntries = 16 * 2 ** 20;
 
+export const paddedSize = (size: number): number => Math.ceil(size / blockBytes) * blockBytes;
+
 export function quotePath(path: string): string {
   return JSON.stringify(truncate(path, 200));
 }
@@ -72,7 +74,7 @@ export async function* readTar(chunks: AsyncIterable<Uint8Array>, limit: Archive
       const linkname = stream.header.linkname || "";
       const size = type === "directory" ? 0 : stream.header.size;
       const offset = stream.offset + blockBytes;
-      end = offset + Math.ceil(size / blockBytes) * blockBytes;
+      end = offset + paddedSize(size);
       checkLimit(limit, end, ++count);
       if (linkname.length > 4096) throw new Error(`the target of the link ${quotePath(name)} is too long`);
       yield { path: safePath(name), type, size, linkname, offset, read: () => collect(stream).catch(rethrow) };
@@ -100,6 +102,17 @@ function safePath(name: string): string {
   }
   if (name.length > 4096 || parts.length > 64) throw new Error(`the path ${quotePath(name)} is too long`);
   return parts.join("/");
+}
+
+/** The blocks that `writeTar` puts before a file's content: one, or more for a long name. */
+export async function tarHeader({ path, size }: NewEntry): Promise<Buffer> {
+  const archive = pack();
+  archive.entry({ name: path, type: "file", size, mtime: new Date(0) }).on("error", () => {});
+  await new Promise<void>((resolve) => archive.once("readable", resolve));
+  const parts: Uint8Array[] = [];
+  for (let part: unknown; (part = archive.read()) instanceof Uint8Array;) parts.push(part);
+  archive.destroy();
+  return Buffer.concat(parts);
 }
 
 /** An archive with no times or owners, so that the same entries give the same bytes. */

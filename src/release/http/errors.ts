@@ -21,6 +21,12 @@ function isConnectionCut(error: unknown): boolean {
   return connectionCutCodes.includes(codeOf(error)) || messageOf(error).endsWith("(Invalid EOF state)");
 }
 
+/** Whether an exchange was cut or went silent, so that another try may get further. */
+export function isInterrupted(error: unknown): boolean {
+  if (isConnectionCut(error) || ["EPIPE", "UND_ERR_BODY_TIMEOUT"].includes(codeOf(error))) return true;
+  return error instanceof Error && isInterrupted(error.cause);
+}
+
 function isHandshakeFailure(error: unknown): boolean {
   return /^(EPROTO|ERR_SSL_)/.test(codeOf(error));
 }

@@ -26,7 +26,7 @@ export interface HttpOptions extends NetworkOptions {
   method?: string;
   /** An IP address to connect to. The certificate is still checked against the URL's host. */
   address?: string;
-  /** Lower-case names. Only `accept` follows a redirect to another origin. */
+  /** Lower-case names. Only `accept` and `range` follow a redirect to another origin. */
   headers?: Record<string, string>;
   /** A function is called again whenever the body must be sent again. */
   body?: Uint8Array | (() => Chunks);
@@ -117,7 +117,8 @@ export async function httpRequest(target: string | URL, options: HttpOptions = {
         return toResponse(response);
       dropBody(response);
       const next = redirectTarget(url, location, options);
-      if (next.origin !== url.origin) given = given.accept ? { accept: given.accept } : {};
+      if (next.origin !== url.origin)
+        given = Object.fromEntries(Object.entries(given).filter(([name]) => ["accept", "range"].includes(name)));
       url = next;
     }
     throw new Error("too many redirects");

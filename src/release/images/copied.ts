@@ -9,6 +9,8 @@ const recordType = "application/vnd.keelson.copied-images.v1+json";
 const recordSchema = z.object({
   /** The architectures that were copied. Absent if all were. */
   architectures: z.array(z.string()).optional(),
+  /** Only in a file: the versions of the releases whose layers it leaves out. */
+  since: z.array(z.string()).optional(),
 });
 
 export type CopiedImages = z.infer<typeof recordSchema>;

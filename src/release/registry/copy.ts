@@ -1,36 +1,52 @@
-import { addSignatureLayers, listReferrer, signaturesTag } from "./attachments.ts";
-import { type Descriptor, type Image, type ImageSource, isManifest, type Repository, requireManifest } from "./oci.ts";
+import { addSignatureLayers, listReferrer } from "./attachments.ts";
+import { algorithmOf } from "./digests.ts";
+import { type Image, referrersTag, type Repository } from "./oci.ts";
+import { inParallel, transferBlobs, type TransferOptions } from "./transfer.ts";
+import { blobsOf, type ImageTree, readTree, type SourceBlob } from "./tree.ts";
 
 /**
  * Copies an image byte for byte, with its signatures and other referrers. The tag is written last, so that it never
  * names an incomplete or unsigned image. The target's own signatures are kept.
  */
 export async function copyImage(image: Image, target: Repository, tag?: string): Promise<void> {
-  await copyTree(image, target, 0);
+  const tree = await readTree(image);
+  await putBlobs(blobsOf([tree]), target);
+  await putManifests([tree], target);
   if (tag) await target.putManifest(image.manifest, tag);
 }
 
-async function copyTree({ source, manifest }: Image, target: Repository, depth: number): Promise<void> {
-  if (depth > 4) throw new Error("the image's indexes and attachments are nested too deeply");
-  for (const { digest } of manifest.manifests.filter(isManifest)) {
-    await copyTree({ source, manifest: await requireManifest(source, digest) }, target, depth + 1);
-  }
-  const listedBlobs = manifest.manifests.filter((entry) => !isManifest(entry));
-  await copyBlobs(source, target, manifest.config ? [manifest.config, ...manifest.layers] : listedBlobs);
-  await target.putManifest(manifest);
-
-  const signatures = (await source.manifest(signaturesTag(manifest.digest)))?.layers ?? [];
-  await copyBlobs(source, target, signatures);
-  if (signatures.length > 0) await addSignatureLayers(target, manifest.digest, signatures);
-  for (const { digest } of await source.referrers(manifest.digest)) {
-    // A referrers tag may still list a manifest that has been deleted.
-    const referrer = await source.manifest(digest);
-    if (!referrer) continue;
-    await copyTree({ source, manifest: referrer }, target, depth + 1);
-    await listReferrer(target, manifest.digest, referrer);
-  }
+export function putBlobs(blobs: SourceBlob[], target: Repository, options?: TransferOptions): Promise<void> {
+  return transferBlobs(blobs, (blob, content) => target.putBlob(blob, content, blob.source.location), options);
 }
 
-async function copyBlobs(source: ImageSource, target: Repository, blobs: Descriptor[]): Promise<void> {
-  for (const blob of blobs) await target.putBlob(blob, () => source.blob(blob));
+/**
+ * Call it once the blobs are in `target`. With `keep`, each manifest gets a tag: the garbage collection of
+ * docker-registry 2 deletes one that has none, even if a tagged index lists it.
+ */
+export async function putManifests(trees: ImageTree[], target: Repository, { keep = false } = {}): Promise<void> {
+  const started = new Map<string, Promise<void>>();
+  // Two indexes may list the same image, and a registry may mix up two writes of one manifest.
+  function putOnce(tree: ImageTree): Promise<void> {
+    const done = started.get(tree.manifest.digest) ?? put(tree);
+    started.set(tree.manifest.digest, done);
+    return done;
+  }
+  async function put({ manifest, children, signatures }: ImageTree): Promise<void> {
+    for (const child of children) await putOnce(child);
+    // A registry files what is pushed by tag under its SHA-256.
+    if (!keep || algorithmOf(manifest.digest) !== "sha256") await target.putManifest(manifest);
+    if (keep) await target.putManifest(manifest, `${referrersTag(manifest.digest)}.keep`);
+    if (signatures.length > 0) await addSignatureLayers(target, manifest.digest, signatures);
+  }
+  // Apart from `put`, because a referrer may be an index that lists its own subject.
+  async function attach({ manifest, children, referrers }: ImageTree): Promise<void> {
+    for (const child of children) await attach(child);
+    for (const referrer of referrers) {
+      await putOnce(referrer);
+      await attach(referrer);
+      await listReferrer(target, manifest.digest, referrer.manifest);
+    }
+  }
+  await inParallel(trees, putOnce);
+  for (const tree of trees) await attach(tree);
 }

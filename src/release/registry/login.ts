@@ -5,8 +5,8 @@ import { retryTransient } from "../http/retry.ts";
 import { httpRequest, type HttpOptions } from "../http/request.ts";
 import type { Credential } from "./credentials.ts";
 
-/** A `WWW-Authenticate` header from `url`, with the scope to get access to if that is known. */
-type Challenge = { header: string; url: URL; scope: string | undefined; network: HttpOptions };
+/** A `WWW-Authenticate` header from `url`, with the scopes to get access to if they are known. */
+type Challenge = { header: string; url: URL; scopes: string[]; network: HttpOptions };
 type TokenQuery = { service: string | undefined; scopes: string[] };
 
 const tokenSchema = z.object({ token: z.string().nullish(), access_token: z.string().nullish() });
@@ -14,7 +14,7 @@ const schemeOrParameter = /([^\s,="]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)
 
 /** The `Authorization` header to try, or undefined if `credential` does not yield one. */
 export async function authorizationFor(challenge: Challenge, credential?: Credential): Promise<string | undefined> {
-  const { header, url, scope, network } = challenge;
+  const { header, url, network } = challenge;
   if (credential && "bearer" in credential) return `Bearer ${credential.bearer}`;
   const parameters = bearerParameters(header);
   if (!parameters) return basicLogin(credential);
@@ -25,7 +25,7 @@ export async function authorizationFor(challenge: Challenge, credential?: Creden
   }
   // Behind a proxy, the registry's scopes may name the repository differently. Ours covers later requests.
   const theirScopes = parameters.get("scope")?.split(" ").filter(Boolean) ?? [];
-  const scopes = [...new Set([...(scope ? [scope] : []), ...theirScopes])];
+  const scopes = [...new Set([...challenge.scopes, ...theirScopes])];
   const request = tokenRequest(realm, { service: parameters.get("service"), scopes }, credential);
   return fetchToken(realm, { ...network, ...request, maxBytes: 2 ** 20 });
 }

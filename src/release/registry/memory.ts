@@ -25,6 +25,7 @@ export function createMemoryRepository(): MemoryRepository {
       if (!blob) throw new Error(`${descriptor.digest} is missing`);
       yield* verifiedChunks(blob.content(), descriptor);
     },
+    lacksBlob: (digest) => !repository.blobs.has(digest),
     async referrers(digest) {
       return (await repository.manifest(referrersTag(digest)))?.manifests ?? [];
     },

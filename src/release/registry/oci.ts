@@ -3,7 +3,7 @@ import * as z from "zod";
 import { parseDocument } from "../../api/validation.ts";
 import type { Chunks } from "../chunks.ts";
 import { algorithmOf, digestMismatch, digestOfBytes } from "./digests.ts";
-import { digestPattern } from "./reference.ts";
+import { digestPattern, type ImageReference } from "./reference.ts";
 
 export const mediaTypes = {
   manifest: "application/vnd.oci.image.manifest.v1+json",
@@ -27,7 +27,10 @@ export function isManifest({ mediaType }: Descriptor): boolean {
 /** For manifests, configurations and signatures, which are held in memory. */
 export const maxDocumentBytes = 4 * 2 ** 20;
 
-const descriptorSchema = z.looseObject({
+/** Of an index, and layers of an image. */
+export const maxEntries = 256;
+
+export const descriptorSchema = z.looseObject({
   mediaType: z.string(),
   digest: z.string().regex(digestPattern),
   size: z.int().nonnegative(),
@@ -40,7 +43,7 @@ export type Descriptor = z.infer<typeof descriptorSchema>;
 // One shape for OCI's and Docker's formats: an index has `manifests`, an image `config` and `layers`.
 const descriptors = z
   .array(descriptorSchema)
-  .max(256)
+  .max(maxEntries)
   .nullish()
   .transform((list) => list ?? []);
 const manifestSchema = z.object({
@@ -66,12 +69,16 @@ export interface ImageSource {
   blob: (descriptor: Descriptor) => AsyncIterable<Uint8Array>;
   /** The manifests that declare `digest` as their subject. */
   referrers: (digest: string) => Promise<Descriptor[]>;
+  /** Set for a registry, whose other repositories can mount its blobs. */
+  location?: ImageReference;
+  /** Set for a file, which may list layers that it does not hold. */
+  lacksBlob?: (digest: string) => boolean;
 }
 
 /** An image source that can also be written to. */
 export interface Repository extends ImageSource {
-  /** Calls `content` only if the blob is missing, and may do so after it has returned. */
-  putBlob: (descriptor: Descriptor, content: () => Chunks) => Promise<void>;
+  /** Calls `content` only if the blob is missing, and may do so after it has returned. `from` has the blob too. */
+  putBlob: (descriptor: Descriptor, content: () => Chunks, from?: ImageReference) => Promise<void>;
   putManifest: (manifest: Manifest, tag?: string) => Promise<void>;
 }
 

@@ -2,31 +2,39 @@ import type { Chunks } from "../chunks.ts";
 import { RateLimits } from "../http/rate-limits.ts";
 import { isTransient, retryTransient } from "../http/retry.ts";
 import type { HttpResponse } from "../http/request.ts";
-import { algorithmOf, digestOfBytes, verifiedChunks } from "./digests.ts";
+import { downloadBlob, finishUpload, startUpload } from "./blobs.ts";
+import { digestOfBytes, verifiedChunks } from "./digests.ts";
 import { ManifestCache } from "./manifest-cache.ts";
 import { manifestTypes, maxDocumentBytes, parseManifest, referrersTag } from "./oci.ts";
 import type { Descriptor, Manifest, Repository } from "./oci.ts";
 import type { RegistryOptions } from "./options.ts";
 import { digestPattern, type ImageReference } from "./reference.ts";
 import { referrersFromApi } from "./referrers.ts";
-import { openSession, type Actions, type Send } from "./session.ts";
+import { LoginError, openSession, type Actions, type Send } from "./session.ts";
 import { statusError } from "./status-error.ts";
 
 export interface RemoteRepository extends Repository {
+  /** With its registry. */
+  name: string;
+  hasBlob: (digest: string) => Promise<boolean>;
   /** The digest that a tag names; undefined when there is no such tag. */
   resolve: (tag: string) => Promise<string | undefined>;
 }
 
 const accept = manifestTypes.join(", ");
-const blobTimeoutMs = 30 * 60_000;
 
 /** One repository of a registry, by the OCI distribution API. */
 export function openRepository(image: ImageReference, actions: Actions, options: RegistryOptions): RemoteRepository {
   const { signal, rateLimits = new RateLimits(), manifests = new ManifestCache() } = options;
   const repository = `${image.registry}/${image.repository}`;
   const sendOnce = openSession(image, actions, options);
-  const send: Send = (target, request) =>
-    rateLimits.run(image.registry, () => retryTransient(() => sendOnce(target, request), signal));
+  const retrying =
+    (session: Send): Send =>
+    (target, request) =>
+      rateLimits.run(image.registry, () => retryTransient(() => session(target, request), signal));
+  const send = retrying(sendOnce);
+  /** By the repository to mount from. Undefined once the registry has refused that. */
+  const mountSessions = new Map<string, Send | undefined>();
 
   /** A HEAD does not count as a pull. Some registries refuse it, or leave out the digest. */
   async function resolve(tag: string): Promise<string | undefined> {
@@ -58,38 +66,49 @@ export function openRepository(image: ImageReference, actions: Actions, options:
     return found;
   }
 
-  async function* blob(descriptor: Descriptor): AsyncGenerator<Uint8Array> {
-    const maxBytes = Math.max(descriptor.size + 1, 2 ** 16);
-    const request = { maxBytes, timeoutMs: blobTimeoutMs, allowDowngrade: true };
-    const response = await send(`blobs/${descriptor.digest}`, request);
-    if (response.status !== 200) throw await statusError(response, `send ${descriptor.digest}`);
-    yield* verifiedChunks(response.chunks(), descriptor);
-  }
+  const blob = (descriptor: Descriptor): AsyncIterable<Uint8Array> =>
+    verifiedChunks(downloadBlob(send, descriptor), descriptor);
 
   async function referrers(digest: string): Promise<Descriptor[]> {
     return (await referrersFromApi(send, digest)) ?? (await manifest(referrersTag(digest)))?.manifests ?? [];
   }
 
-  async function putBlob(descriptor: Descriptor, content: () => Chunks): Promise<void> {
-    const present = await send(`blobs/${descriptor.digest}`, { method: "HEAD", allowDowngrade: true });
-    present.discard();
-    if (present.status === 200) return;
+  async function hasBlob(digest: string): Promise<boolean> {
+    const response = await send(`blobs/${digest}`, { method: "HEAD", allowDowngrade: true });
+    response.discard();
+    return response.status === 200;
+  }
+
+  async function putBlob(descriptor: Descriptor, content: () => Chunks, from?: ImageReference): Promise<void> {
+    const { digest } = descriptor;
+    if (await hasBlob(digest)) return;
     // A failed upload may have stored some bytes, so each attempt starts a new upload.
-    const stored = await retryTransient(() => upload(descriptor, content), signal);
-    if (stored.status !== 201) throw await statusError(stored, `store ${descriptor.digest}`);
+    const stored = await retryTransient(async () => {
+      const mounted = from?.registry === image.registry ? await mount(digest, from.repository) : undefined;
+      if (mounted?.status === 201) return mounted;
+      const started = mounted ?? (await startUpload(send, digest));
+      return finishUpload(sendOnce, started, descriptor, content, options.idleTimeoutMs);
+    }, signal);
+    if (stored.status !== 201) throw await statusError(stored, `store ${digest}`);
     stored.discard();
   }
 
-  async function upload({ digest, size }: Descriptor, content: () => Chunks): Promise<HttpResponse> {
-    const algorithm = algorithmOf(digest);
-    const query = algorithm === "sha256" ? "" : `?digest-algorithm=${algorithm}`;
-    const started = await send(`blobs/uploads/${query}`, { method: "POST" });
-    const location = started.headers.location && URL.parse(started.headers.location, started.url.href);
-    if (started.status !== 202 || !location) throw await statusError(started, "start an upload");
-    started.discard();
-    location.search += `${location.search ? "&" : ""}digest=${digest}`;
-    const headers = { "content-type": "application/octet-stream", "content-length": String(size) };
-    return sendOnce(location, { method: "PUT", headers, body: content, timeoutMs: blobTimeoutMs });
+  /** 201 if the blob was mounted, 202 if the registry started an upload instead, and undefined if it refused. */
+  async function mount(digest: string, from: string): Promise<HttpResponse | undefined> {
+    // A session of its own, so that a refusal of the wider token does not affect other requests.
+    if (!mountSessions.has(from))
+      mountSessions.set(from, retrying(openSession(image, actions, { ...options, alsoPulls: from })));
+    const target = `blobs/uploads/?${new URLSearchParams({ mount: digest, from }).toString()}`;
+    const response = await mountSessions
+      .get(from)?.(target, { method: "POST" })
+      .catch((error: unknown) => {
+        if (!(error instanceof LoginError)) throw error;
+        return undefined;
+      });
+    if (response && [201, 202].includes(response.status)) return response;
+    response?.discard();
+    mountSessions.set(from, undefined);
+    return undefined;
   }
 
   async function putManifest({ mediaType, digest, bytes }: Manifest, name = digest): Promise<void> {
@@ -103,5 +122,5 @@ export function openRepository(image: ImageReference, actions: Actions, options:
       throw new Error(`${image.registry} stored ${digest} as ${stored}`);
   }
 
-  return { resolve, manifest, blob, referrers, putBlob, putManifest };
+  return { name: repository, location: image, hasBlob, resolve, manifest, blob, referrers, putBlob, putManifest };
 }

@@ -16,7 +16,11 @@ export class LoginError extends Error {}
 /** `Authorization` headers, by the only origin that may get each. */
 type Logins = ReadonlyMap<string, string>;
 /** `followRedirects` also holds for the requests of a login. */
-type SessionOptions = RegistryOptions & Pick<HttpOptions, "followRedirects">;
+type SessionOptions = RegistryOptions &
+  Pick<HttpOptions, "followRedirects"> & {
+    /** Another repository of the registry that a token must cover, to mount blobs from. */
+    alsoPulls?: string;
+  };
 type Attempt = (logins: Logins) => Promise<HttpResponse>;
 
 const maxChallengers = 4;
@@ -67,7 +71,9 @@ export function openSession(image: ImageReference, actions: Actions, options: Se
     const [header, location] = [headers["www-authenticate"] ?? "", repositoryAt(url)];
     if (location !== image && !(location ? header : namesTokenService(header))) return challenged;
     challenged.discard();
-    const challenge = { header, url, scope: location && `repository:${location.repository}:${actions}`, network };
+    const scopes = location ? [`repository:${location.repository}:${actions}`] : [];
+    if (location === image && options.alsoPulls) scopes.push(`repository:${options.alsoPulls}:pull`);
+    const challenge = { header, url, scopes, network };
     const tryLogin = async (login: string | undefined): Promise<HttpResponse | undefined> => {
       if (!login) return undefined;
       const response = await attempt(new Map([...accepted, [url.origin, login]]));

@@ -119,7 +119,7 @@ test("a copy that fails leaves no file and no tag", async () => {
   source.content.get(config)!.fill(0, 0, 1);
   await expect(pushRelease(image, join(dir, "r.tar"))).rejects.toThrow(/altered or damaged/);
   await expect(pushRelease(image, `${target.host}/release:1`)).rejects.toThrow(/altered or damaged/);
-  expect([readdirSync(dir), [...target.content.keys()]]).toEqual([[], []]);
+  expect([readdirSync(dir), target.requests.filter((line) => /^PUT .*manifests/.test(line))]).toEqual([[], []]);
 });
 
 test("a release that would not load is not published", async () => {
