@@ -56,7 +56,14 @@ export async function startRegistry({ secure = false, auth }: { secure?: boolean
     kill();
     await ended;
   }
-  return { host, ca: authority.cert, caFile: path("ca.pem"), authFile: path("config.json"), stop };
+  return {
+    host,
+    ca: authority.cert,
+    caFile: path("ca.pem"),
+    authFile: path("config.json"),
+    configFile: path("registry.yaml"),
+    stop,
+  };
 }
 
 function listens(port: number) {
