@@ -12,3 +12,6 @@ export const upstreamDeploymentRef: ObjectRef = {
   name: "cluster-version-operator",
 };
 export const upstreamDeployment = objectKey(upstreamDeploymentRef);
+
+/** Where the operator runs, by ReleaseState's status. */
+export const operatorNamespace = ({ lease }: { lease?: string }): string => lease?.split("/")[0] || defaultNamespace;

@@ -70,6 +70,10 @@ const operatorSchema = z.object({
   alwaysEnabledCapabilities: z.array(z.string()),
   ownerReferences: z.boolean(),
   takeover: z.boolean(),
+  /** Which image it reads from a multi-architecture release. */
+  architecture: text,
+  /** The newest format of uploaded files that it reads. */
+  uploadFormat: z.int().optional(),
 });
 
 /** `digest` is that of the packed release. */

@@ -11,6 +11,7 @@ import { bodyOf, type Manifest, type Release } from "../release/format/release.t
 import { isOverridden } from "../release/format/select.ts";
 import type { Presence } from "../release/registry/presence.ts";
 import { seedDigest } from "../release/store/secrets.ts";
+import { uploadDigest } from "../release/store/uploads.ts";
 import { withhold } from "../release/values/withhold.ts";
 import { type ClusterState, historyOf } from "./cluster-state.ts";
 import { isSameRelease } from "./history.ts";
@@ -22,6 +23,9 @@ export type ImageFindings = { missing: string[]; warnings: string[]; unchecked: 
 export const noImageFindings: ImageFindings = { missing: [], warnings: [], unchecked: [] };
 
 const maxCauses = 10;
+
+/** Where the release's images are asked for. A release from a file is in no registry, but a site's copies are. */
+export const imageHome = ({ image, imagesFrom }: Release): string => (uploadDigest(image) && imagesFrom) || image;
 
 const hasPods = ({ ref, json }: Manifest): boolean => !isKind(ref, kinds.crd) && /"(?:initC|c)ontainers"/.test(json);
 

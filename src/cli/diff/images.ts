@@ -10,6 +10,7 @@ import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease } from "../../updates/history.ts";
 import {
   type ImageFindings,
+  imageHome,
   imagesInUse,
   imagesToCheck,
   judgeImages,
@@ -31,7 +32,7 @@ export async function findImages(
   const images = completed && !isSameRelease(history[0], release) ? imagesToCheck(cluster, selected) : [];
   if (images.length === 0) return noImageFindings;
   if (!published) return judgeImages(nothingChecked(images, "the release is not in a registry yet"), []);
-  const presence = await askRegistry(context, release.image, images).catch((error: unknown) =>
+  const presence = await askRegistry(context, imageHome(release), images).catch((error: unknown) =>
     nothingChecked(images, `the registry settings cannot be read: ${messageOf(error)}`),
   );
   const stored = presence.absent.length > 0 && cluster.status.stored?.find((one) => isSameRelease(one, completed));

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { messageOf } from "../../api/text.ts";
-import { defaultNamespace } from "../../api/operator-refs.ts";
+import { operatorNamespace } from "../../api/operator-refs.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { ApiError } from "../../kube/errors.ts";
 import { wasVerified } from "../../updates/requested-release.ts";
@@ -9,7 +9,9 @@ import { earlierReleases } from "../../updates/earlier-releases.ts";
 import { readStored } from "../../release/store/read.ts";
 import { parseInWorker } from "../../release/store/worker.ts";
 import { ReleaseSecrets, seedDigest } from "../../release/store/secrets.ts";
+import { uploadImage } from "../../release/store/uploads.ts";
 import { configRef, parseConfig } from "../../release/sources/config.ts";
+import type { ReleaseFile } from "../../release/file.ts";
 import { readMetadata } from "../../release/format/metadata.ts";
 import type { Manifest, Release } from "../../release/format/release.ts";
 import type { RegistryOptions } from "../../release/registry/options.ts";
@@ -20,7 +22,13 @@ import { type RegistryFlags, registryOptions } from "../options/registry.ts";
 import { openSource, unpublishedImage } from "../release/source.ts";
 
 export type ReleaseFlags = RegistryFlags & { trustedKey?: string[]; profile?: string; exclude?: string };
-export type Target = { release: Release; published: boolean };
+/** `published` says that `release.image` is the name that the cluster would know it by. */
+export type Target = {
+  release: Release;
+  published: boolean;
+  file?: ReleaseFile & FileFindings;
+};
+export type FileFindings = { blockers: string[]; warnings: string[]; unchecked: string[] };
 export type Signature = { state: "Verified" | "Refused" | "Unknown" | "Unchecked"; message: string };
 
 /** `namespace` is the operator's. The profile and exclusion in `flags` default to the operator's too. */
@@ -37,9 +45,9 @@ export type Loader = { open: typeof openSource; parse: typeof parseInWorker };
 
 export async function readContext(client: KubeClient, given: ReleaseFlags): Promise<Context> {
   const cluster = await readClusterState(client);
-  const { operator, lease } = cluster.status;
+  const { operator } = cluster.status;
   const flags = { ...given, profile: given.profile ?? operator?.profile, exclude: given.exclude ?? operator?.exclude };
-  return { client, cluster, namespace: lease?.split("/")[0] || defaultNamespace, flags };
+  return { client, cluster, namespace: operatorNamespace(cluster.status), flags };
 }
 
 export async function openTarget(
@@ -109,11 +117,11 @@ export function readEarlierReleases(
 /** `running` gives the manifests that may name trusted keys. Registries are reached with this machine's settings. */
 export async function checkSignature(
   { client, cluster, namespace, flags }: Context,
-  { release, published }: Target,
+  { release, published, file }: Target,
   running: () => Promise<readonly Manifest[]>,
 ): Promise<Signature> {
   const { image } = release;
-  if (!published) return { state: "Unchecked", message: "only an image in a registry has a signature" };
+  if (!published && !file) return { state: "Unchecked", message: "only an image or a file has a signature" };
   if (wasVerified(historyOf(cluster), image))
     return { state: "Verified", message: "the cluster has verified this image before" };
   if (historyOf(cluster)[0]?.image === image)
@@ -132,7 +140,8 @@ export async function checkSignature(
     };
     if (Object.keys(keys).length === 0 && !historyOf(cluster).some(isCompleted))
       return { state: "Unchecked", message: "an install checks it only if a key is trusted" };
-    const { signedBy } = await verifyInCluster(image, {
+    const { signedBy } = await verifyInCluster(file ? uploadImage(file.digest) : image, {
+      file,
       client,
       namespace,
       keys,

@@ -11,6 +11,7 @@ import { activePause } from "../../desired/settings.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { defaultProfile, type Manifest, type Release } from "../../release/format/release.ts";
 import { selectManifests } from "../../release/format/select.ts";
+import { kindOfSource } from "../../release/open.ts";
 import { withholdIn } from "../../release/values/withhold.ts";
 import { describeLossesOfValues, type Loss } from "../../rollout/data-loss/loss.ts";
 import { surveyHelm } from "../../rollout/helm/survey.ts";
@@ -27,6 +28,7 @@ import { isSameRelease } from "../../updates/history.ts";
 import type { PreconditionResult } from "../../updates/preconditions.ts";
 import { undoneBy } from "../../updates/rollback.ts";
 import type { ValueEdit } from "../values/flags.ts";
+import { openFileTarget } from "./file.ts";
 import { findImages } from "./images.ts";
 import { desiredOnceAccepted, nextMode, preconditionsOf, previewOptions } from "./once-accepted.ts";
 import { type UpcomingPoint, upcomingPoints } from "./points.ts";
@@ -51,7 +53,9 @@ export type Report = {
   mode: Mode;
   isRollback: boolean;
   signature: Signature;
-  blockers: (Omit<Blocker, "reason"> & { reason: Blocker["reason"] | "Precondition" | "Signature" | "Values" })[];
+  blockers: (Omit<Blocker, "reason"> & {
+    reason: Blocker["reason"] | "File" | "Precondition" | "Signature" | "Values";
+  })[];
   /** The names that `keelson update --waive` takes, to clear the preconditions among the blockers. */
   waivable: string[];
   warnings: string[];
@@ -75,12 +79,12 @@ export async function buildReport(
 ): Promise<Report> {
   const { client, cluster } = context;
   const [target, listing] = await Promise.all([
-    typeof source === "string" ? openTarget(context, source) : (source ?? openRunning(context)),
+    typeof source === "string" ? openNamed(context, source) : (source ?? openRunning(context)),
     listAllKinds(client),
   ]);
   const { release } = target;
 
-  const unchecked: string[] = [];
+  const unchecked = [...(target.file?.unchecked ?? [])];
   // Before a takeover the cluster stores no release, but then it is the one being previewed.
   const isRunning = source === undefined || (!cluster.status.stored && isSameRelease(historyOf(cluster)[0], release));
   let runningRelease: Promise<Release | undefined> | undefined = isRunning ? Promise.resolve(release) : undefined;
@@ -135,6 +139,7 @@ export async function buildReport(
     isRollback,
     signature,
     blockers: [
+      ...(target.file?.blockers ?? []).map((message) => ({ reason: "File" as const, message, objects: [] })),
       ...refused.map((message) => ({ reason: "Signature" as const, message, objects: [] })),
       ...preconditions.blockers.map((message) => ({ reason: "Precondition" as const, message, objects: [] })),
       ...preview.blockers,
@@ -143,6 +148,7 @@ export async function buildReport(
     warnings: [
       ...delays(cluster, release, values.isChange),
       ...preconditions.acceptedRisks,
+      ...(target.file?.warnings ?? []),
       ...images.warnings,
       ...lintHint(release),
       ...otherFlags(context),
@@ -159,6 +165,10 @@ export async function buildReport(
     leftovers: pruning.leftovers,
   };
   return withholdIn(report, values.withheld);
+}
+
+async function openNamed(context: Context, source: string): Promise<Target> {
+  return (await kindOfSource(source)) === "file" ? openFileTarget(context, source) : openTarget(context, source);
 }
 
 /** No object can be compared, since what it would hold is not known. */

@@ -11,7 +11,7 @@ import { hasUpstreamOperator } from "../../desired/settings.ts";
 import { describeCluster, withClient } from "../cluster.ts";
 import { registryOptions } from "../options/registry.ts";
 import { despiteOutage } from "../outage.ts";
-import { say } from "../output.ts";
+import { printToStderr, say } from "../output.ts";
 import { readValueFlags } from "../values/flags.ts";
 import { retireHint } from "../helm/hint.ts";
 import { operatorObjects } from "./component.ts";
@@ -42,7 +42,8 @@ export async function runInstall(source: string | undefined, options: InstallOpt
   const keys = await readKeys(options.trustedKey ?? []);
   const pullSecret = options.pullSecret && (await readPullSecret(options.pullSecret));
   const registry = { ...(await registryOptions(options)), pullSecrets: pullSecret ? [pullSecret] : [] };
-  const { release, seed, signedBy } = await readSource(source, keys, registry, options);
+  const { release, seed, signedBy, warnings } = await readSource(source, keys, registry, options);
+  for (const warning of warnings) printToStderr(`Warning: ${warning}`);
   const operatorImage = options.image ?? release.images["keelson"];
   if (!operatorImage) throw new Error('give Keelson\'s own image with --image: the release names no image "keelson"');
 

@@ -9,9 +9,12 @@ import { kindOfSource, openRelease } from "../../release/open.ts";
 import { parseRelease } from "../../release/format/parse.ts";
 import type { RegistryOptions } from "../../release/registry/options.ts";
 import type { Release } from "../../release/format/release.ts";
+import { readCopiedImages } from "../../release/images/copied.ts";
+import { attachedSignatures } from "../../release/signatures/cosign.ts";
 import { parseTrustedKey } from "../../release/signatures/trust.ts";
 import { verifyRelease } from "../../release/signatures/verify.ts";
 import { shortHash } from "../../api/hash.ts";
+import { unusedImagesNote } from "../release/file-notes.ts";
 import type { InstallOptions } from "./options.ts";
 
 export type Source = {
@@ -21,6 +24,7 @@ export type Source = {
   seed: KubeObject[];
   /** The names of the keys whose signatures were verified. */
   signedBy: string[];
+  warnings: string[];
 };
 
 /** Names each key so that it is a valid ConfigMap key. A hash distinguishes two files with the same name. */
@@ -45,20 +49,27 @@ export async function readSource(
   const { files, image: found, digest } = await openRelease(source, registry);
   const stored = kind === "registry" ? undefined : await packRelease(files);
   const image = stored ? seedImage(stored.digest) : found;
+  const layout = kind === "file" ? await readLayout(source) : undefined;
   const trusted = await Promise.all(
     Object.entries(keys).map(async ([name, text]) => ({ keys: [await parseTrustedKey(text, name)] })),
   );
   const verified =
     digest && trusted.length > 0
-      ? await verifyRelease(kind === "file" ? seedImage(digest) : image, {
+      ? await verifyRelease(layout ? seedImage(digest) : image, {
           ...registry,
           trusted,
           signatureStores: signatureStore?.map((url) => ({ url })),
-          file: kind === "file" ? { name: source, source: (await readLayout(source)).source } : undefined,
+          file: layout && { path: source, signatures: await attachedSignatures(layout.source, digest) },
         })
       : undefined;
   const release = parseRelease(files, { image, profile });
   if (release.manifests.length === 0)
     throw new Error(`${source} has no manifest for ${profile ? `the profile ${profile}` : "the default profile"}`);
-  return { release, seed: stored ? secretsOf(stored, defaultNamespace) : [], signedBy: verified?.signedBy ?? [] };
+  const hasImages = Boolean(layout && (await readCopiedImages(layout.source, layout.manifest.digest)));
+  return {
+    release,
+    seed: stored ? secretsOf(stored, defaultNamespace) : [],
+    signedBy: verified?.signedBy ?? [],
+    warnings: hasImages ? [unusedImagesNote(source)] : [],
+  };
 }

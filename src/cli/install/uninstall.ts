@@ -3,7 +3,7 @@ import { parseClusterVersion } from "../../api/cluster-version.ts";
 import { stringAt } from "../../api/json.ts";
 import { clusterVersionRef, kinds } from "../../api/kinds.ts";
 import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
-import { defaultNamespace, upstreamDeploymentRef } from "../../api/operator-refs.ts";
+import { defaultNamespace, operatorNamespace, upstreamDeploymentRef } from "../../api/operator-refs.ts";
 import { hasEnded } from "../../api/pods.ts";
 import { messageOf, shellWord } from "../../api/text.ts";
 import { admissionExemptions, bypassText } from "../../explain/admission-exemptions.ts";
@@ -11,9 +11,12 @@ import type { KubeClient } from "../../kube/client.ts";
 import type { ClusterChoice } from "../../kube/credentials.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { isOverridden } from "../../release/format/select.ts";
+import { deleteUploadPart, isUploadOf, listUploads } from "../../release/store/uploads.ts";
 import { listFinalized, removeFinalizer } from "../../rollout/jobs/finalizers.ts";
+import { readClusterState } from "../../updates/cluster-state.ts";
 import { editSpec } from "../../updates/edit-spec.ts";
 import { isCompleted } from "../../updates/history.ts";
+import { neededUploads } from "../../updates/uploads.ts";
 import { describeCluster, withClient } from "../cluster.ts";
 import { despiteOutage } from "../outage.ts";
 import { say } from "../output.ts";
@@ -86,11 +89,23 @@ async function cleanUp(client: KubeClient): Promise<void> {
     say(`  ${objectKey(refOf(job))} no longer has Keelson's finalizer`);
   }
   await removeOverride(client);
+  await removeUploads(client);
   // The next takeover asks again.
   const { spec } = await editSpec(client, () => ({ allowedRestarts: undefined }));
   for (const exemption of admissionExemptions(spec, Date.now()))
     say(`  ${bypassText(exemption)}, and nothing restores it now: check ${exemption.fields.join(", ")}`);
   if (await client.delete(bindingRef)) say(`  ${objectKey(bindingRef)} deleted`);
+}
+
+/** No operator is left to remove them. One that a request still needs stays with it, for the next install. */
+async function removeUploads(client: KubeClient): Promise<void> {
+  const { clusterVersion, status } = await readClusterState(client);
+  const needed = neededUploads(clusterVersion, status.stored ?? []);
+  for (const part of await listUploads(client, operatorNamespace(status))) {
+    const isNeeded = needed.some((image) => isUploadOf(part, image));
+    if (!isNeeded) await deleteUploadPart(client, part);
+    say(`  ${objectKey(refOf(part))} ${isNeeded ? "stays, for the update that was requested" : "deleted"}`);
+  }
 }
 
 /** An override of Keelson's Deployment would block minor updates, and keep a later install from updating itself. */

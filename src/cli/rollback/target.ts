@@ -2,6 +2,7 @@
 import type { HistoryEntry } from "../../api/cluster-version.ts";
 import type { Release } from "../../release/format/release.ts";
 import { CorruptReleaseError, seedDigest } from "../../release/store/secrets.ts";
+import { uploadDigest } from "../../release/store/uploads.ts";
 import { waiverDigest } from "../../updates/check-update.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { isValuesChange } from "../../updates/history.ts";
@@ -68,6 +69,8 @@ function tooOldText(entry: HistoryEntry): string {
 function lostText({ version, image }: HistoryEntry, error: Error): string {
   const remedy = seedDigest(image)
     ? 'To store it again, run "keelson install" with the files that it came from'
-    : `To pull it again: ${requestCommand({ version, image })}`;
+    : uploadDigest(image)
+      ? 'To go back to it, run "keelson update" with the file that it came from'
+      : `To pull it again: ${requestCommand({ version, image })}`;
   return `the stored copy of ${version} is missing or damaged: ${error.message}\n${remedy}`;
 }

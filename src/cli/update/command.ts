@@ -12,8 +12,9 @@ export function addUpdateCommand(program: Command): void {
     .command("update")
     .summary("List updates, or request one")
     .description("List the updates open to the cluster or, with options, request one")
+    .argument("[release]", "a signed file or an image to request, like --to-image")
     .option("--to <version>", "request a listed version, or one from the history")
-    .option("--to-image <image>", "request a release image, by tag or digest")
+    .option("--to-image <image>", "request a release image, by tag or digest, or a signed file")
     .addOption(
       new Option("--clear", "withdraw the request").conflicts([
         "to",

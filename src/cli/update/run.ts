@@ -1,8 +1,10 @@
 import { type ClusterVersion, parseClusterVersion } from "../../api/cluster-version.ts";
 import { clusterVersionRef } from "../../api/kinds.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import type { ReleaseFile } from "../../release/file.ts";
+import { uploadImage } from "../../release/store/uploads.ts";
 import { followUpdate, rolloutStatus } from "../../updates/client/follow.ts";
-import { requestUpdate } from "../../updates/client/request.ts";
+import { type RequestOptions, requestUpdate } from "../../updates/client/request.ts";
 import { type UpdateRequest, validateRequest } from "../../updates/client/validate.ts";
 import { historyOf, readClusterState } from "../../updates/cluster-state.ts";
 import { rollbackAdvice } from "../../updates/rollback-check.ts";
@@ -19,7 +21,13 @@ import { failureText, progressLines, rejectionText, writtenLines } from "./text.
 type UpdateOptions = ClusterOptions & UpdateRequest & ValueFlags & RegistryFlags & { wait?: boolean; timeout?: number };
 type Run = { client: KubeClient; options: UpdateOptions; print: Print };
 
-export async function runUpdate(options: UpdateOptions): Promise<void> {
+export async function runUpdate(release: string | undefined, flags: UpdateOptions): Promise<void> {
+  if (release !== undefined && (flags.toImage !== undefined || flags.clear))
+    throw new Error(`a release cannot be named together with ${flags.clear ? "--clear" : "--to-image"}`);
+  const source = release ?? flags.toImage;
+  const how = { force: flags.force, isImageFlag: release === undefined };
+  const file = source === undefined ? undefined : await (await import("./target.ts")).openIfLocal(source, how);
+  const options = { ...flags, toImage: file ? uploadImage(file.digest) : source };
   const rejection = validateRequest(options);
   if (rejection) throw new Error(rejectionText(rejection));
   const { to, toImage, clear, channel, acceptRisk, output, wait } = options;
@@ -33,30 +41,32 @@ export async function runUpdate(options: UpdateOptions): Promise<void> {
     const object = await despiteOutage(() => client.get(clusterVersionRef), print, isListing ? 0 : undefined);
     if (!object) throw notInstalled(client.credentials.server.origin);
     let state = parseClusterVersion(object);
-    if (isChange) state = await request({ client, options, print }, state);
+    if (isChange) state = await request({ client, options, print }, state, file);
     if (wait) state = await follow({ client, options, print }, state);
     if (output || isListing) await printResult(output, listingData(state), () => listingText(state));
   });
 }
 
-async function request({ client, options, print }: Run, before: ClusterVersion): Promise<ClusterVersion> {
+async function request(
+  { client, options, print }: Run,
+  before: ClusterVersion,
+  file: ReleaseFile | undefined,
+): Promise<ClusterVersion> {
   const toImage = options.toImage && (await (await import("./image.ts")).pinImage(options.toImage, options, print));
-  const result = await requestUpdate(
-    client,
-    before,
-    { ...options, toImage },
-    {
-      timeoutMs: options.timeout,
-      prepare: hasValueFlags(options)
-        ? async (image) => (await import("./values.ts")).prepareValues(client, image, options)
-        : undefined,
-      onProgress: (state) => {
-        if (state.progress === "Retrying") print(retryText(state.error));
-        else if (state.progress === "Writing") print(`Changing ${describeCluster(client)}`);
-        else for (const line of writtenLines(before, options, state)) print(line);
-      },
+  const how: RequestOptions = {
+    timeoutMs: options.timeout,
+    prepare: hasValueFlags(options)
+      ? async (image) => (await import("./values.ts")).prepareValues(client, image, options, file)
+      : undefined,
+    onProgress: (state) => {
+      if (state.progress === "Retrying") print(retryText(state.error));
+      else if (state.progress === "Writing") print(`Changing ${describeCluster(client)}`);
+      else for (const line of writtenLines(before, options, state)) print(line);
     },
-  );
+  };
+  const result = file
+    ? await (await import("../../updates/client/file.ts")).requestUpdateToFile(client, before, options, file, how)
+    : await requestUpdate(client, before, { ...options, toImage }, how);
   if ("rejected" in result) throw new Error(rejectionText(result));
   if (options.clear) await despiteOutage(async () => (await import("./values.ts")).withdrawValues(client), print);
   return result;

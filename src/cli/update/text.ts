@@ -6,6 +6,7 @@ import type { RequestProgress } from "../../updates/client/request.ts";
 import { digestInName, type Rejection, type UpdateRequest } from "../../updates/client/validate.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { disconnectedText, finalFailureText, rolloutLines } from "../follow.ts";
+import { fileNotes } from "../release/file-notes.ts";
 
 export function rejectionText(rejection: Rejection): string {
   switch (rejection.rejected) {
@@ -27,6 +28,8 @@ export function rejectionText(rejection: Rejection): string {
       return "--waive needs a release named by digest, so that it holds for no other";
     case "RollbackNeedsDigest":
       return '--rollback-after needs --to or --to-image, for a release with a digest. For every update, use "keelson auto-rollback"';
+    case "OperatorTakesNoFiles":
+      return 'the cluster\'s Keelson is too old to take a file, or has not started yet. Copy the file to a registry with "keelson release push", and request that image';
     case "RisksNotStored":
       return "this cluster's ClusterVersion cannot store accepted risks: use --accept-risk together with --to";
     case "NotRecommended": {
@@ -41,7 +44,7 @@ export function rejectionText(rejection: Rejection): string {
 export function writtenLines(
   { spec, status: { desired, history } }: ClusterVersion,
   { channel, acceptRisk, waive, force, clear }: UpdateRequest,
-  { target, acceptedRisks, rollbackAfter }: Extract<RequestProgress, { progress: "Written" }>,
+  { target, acceptedRisks, rollbackAfter, upload }: Extract<RequestProgress, { progress: "Written" }>,
 ): string[] {
   const isApplying = desired && history?.[0] && !isCompleted(history[0]);
   return [
@@ -53,6 +56,7 @@ export function writtenLines(
     acceptRisk && `Accepted risks: ${acceptedRisks.join(", ")}`,
     waive && `Waived for ${digestInName(target?.image)}: ${waive.join(", ")}`,
     force && "Warning: --force skips the signature check and every precondition",
+    ...(upload ? fileNotes(upload.file, upload.site, force) : []),
     target && `Requested ${target.version ? `${target.version} (${target.image})` : target.image}`,
     rollbackAfter && `It rolls back by itself if it fails for ${duration(rollbackAfter)}`,
     clear && (spec.desiredUpdate ? "The request is withdrawn" : "There was no request"),

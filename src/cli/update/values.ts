@@ -2,6 +2,7 @@
 import { givenFor, type RequestedValues } from "../../desired/values/requested.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
+import type { ReleaseFile } from "../../release/file.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { readContext } from "../diff/releases.ts";
 import type { RegistryFlags } from "../options/registry.ts";
@@ -15,13 +16,14 @@ export async function prepareValues(
   client: KubeClient,
   image: string,
   flags: ValueFlags & RegistryFlags,
+  file?: ReleaseFile,
 ): Promise<() => Promise<unknown>> {
   const [edit, context] = await Promise.all([readValueFlags(flags), readContext(client, flags)]);
   const history = historyOf(context.cluster);
   const [head] = history;
   if (!head || head.image === image)
     throw new Error('that asks for no other release: change the values of this one with "keelson values set"');
-  const parameters = await readParameters(context, image);
+  const parameters = await readParameters(context, image, file);
   const edited = async (requested: RequestedValues): Promise<RequestedValues> => {
     const values = edit(parameters, givenFor(requested, image, history));
     await requireValid(client, parameters, values);

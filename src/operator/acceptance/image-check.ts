@@ -6,7 +6,7 @@ import { nothingChecked } from "../../updates/missing-images.ts";
 import type { OperatorContext } from "../context.ts";
 import type { PullMemory } from "../releases/pull-memory.ts";
 
-/** `release` is its image, and `generation` is ClusterVersion's. */
+/** `release` is its `imageHome`, and `generation` is ClusterVersion's. */
 export type ImageRequest = { release: string; images: string[]; generation: number };
 export type ImageResult = { request: ImageRequest; presence?: Presence };
 

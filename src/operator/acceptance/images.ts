@@ -5,6 +5,7 @@ import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease } from "../../updates/history.ts";
 import {
   type ImageFindings,
+  imageHome,
   imagesInUse,
   imagesToCheck,
   judgeImages,
@@ -22,7 +23,11 @@ export function decideImages(snapshot: ClusterSnapshot, selected: SelectedReleas
   // A release in the operator's own folder came from no registry.
   const images = isSameRelease(own, selected.release) ? [] : imagesToCheck(cluster, selected);
   if (images.length === 0) return { findings: noImageFindings, load: [] };
-  const request = { release: selected.release.image, images, generation: cluster.clusterVersion.metadata.generation };
+  const request = {
+    release: imageHome(selected.release),
+    images,
+    generation: cluster.clusterVersion.metadata.generation,
+  };
   const presence = sameJson(result?.request, request) ? result?.presence : undefined;
   if (!presence) return { request, load: [] };
 

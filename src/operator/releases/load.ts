@@ -5,8 +5,12 @@ import { messageOf } from "../../api/text.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Logger } from "../../kube/log.ts";
 import type { Manifest, Release } from "../../release/format/release.ts";
+import type { RegistryOptions } from "../../release/registry/options.ts";
 import { fingerprintOf, type ReleaseSecrets, seedDigest } from "../../release/store/secrets.ts";
+import type { OpenedUpload } from "../../release/store/upload-archive.ts";
+import { uploadDigest } from "../../release/store/uploads.ts";
 import type { ReleaseSource } from "../../release/store/worker.ts";
+import { notCopiedText } from "../../updates/uploads.ts";
 import type { OperatorOptions } from "../options.ts";
 import type { LoadedRelease, LoadFailure, ReleaseRequest } from "./lookup.ts";
 import type { PullMemory } from "./pull-memory.ts";
@@ -26,6 +30,8 @@ export type Sources = {
   /** Whether the cluster has had keys. If so, a missing config means that they were lost, and a signature is still needed. */
   expectsKeys: () => boolean;
   stores: ClusterVersionSpec["signatureStores"];
+  /** The repository whose copies of the images the cluster runs, if it does. */
+  site: string | undefined;
 };
 
 /** Upstream allows four minutes, of which verifying may take half. */
@@ -46,7 +52,7 @@ export async function loadRelease(sources: Sources, request: ReleaseRequest): Pr
   if (seed && signature === "Required") throw new Error(`${image} was installed from files, and so has no signature`);
   if (seed) return fromStore(sources, image, seed);
   const stored = sources.stored.find((one) => one.image === image && (!version || one.version === version));
-  if (!stored || signature !== "Skip") return fromRegistry(sources, request);
+  if (!stored || signature !== "Skip") return retrieve(sources, request);
   return fromStore(sources, image, stored.digest).catch((storeError: unknown) => {
     sources.log.warn({ image, error: messageOf(storeError) }, "cannot use the stored release; pulling it");
     return pullAgain(sources, request, stored).catch((error: unknown) => {
@@ -57,7 +63,7 @@ export async function loadRelease(sources: Sources, request: ReleaseRequest): Pr
 
 /** A tag may have been moved since the release was accepted. */
 async function pullAgain(sources: Sources, request: ReleaseRequest, stored: StoredRelease): Promise<LoadedRelease> {
-  const loaded = await fromRegistry(sources, request, stored);
+  const loaded = await retrieve(sources, request, stored);
   if (!request.image.includes("@") && fingerprintOf(loaded.release) !== stored.fingerprint)
     throw new Error(`${request.image} now holds other manifests than those that were accepted`);
   return loaded;
@@ -70,8 +76,11 @@ async function fromStore({ store, options }: Sources, image: string, digest: str
   return { release: await parse(packed, image, options), source: { packed } };
 }
 
-/** A release that was `accepted` keeps its images where they were then, whatever the registry says now. */
-async function fromRegistry(
+/**
+ * From its registry, or from the file that `keelson update` uploaded. A release that was `accepted` keeps its images where
+ * they were then, whatever the registry says now.
+ */
+async function retrieve(
   sources: Sources,
   { image, version, signature }: ReleaseRequest,
   accepted?: StoredRelease,
@@ -84,25 +93,48 @@ async function fromRegistry(
   ]);
   const { keys, hasConfig, ...access } = await readAccess(client, options, proxy);
   const registry = { ...access.registry, ...sources.pulls.optionsFor(access.quotaKey), signal };
+  const upload = await uploadOf(sources, image);
   let trust: Pick<LoadedRelease, "verified" | "risk"> = {};
   const hasKeys = Object.keys(keys).length > 0 || (!hasConfig && sources.expectsKeys());
   if (signature !== "Skip" && (signature !== "RequiredIfAnyKey" || hasKeys)) {
     const { verifyInCluster } = await import("../../release/sources/verify.ts");
     try {
-      trust = { verified: await verifyInCluster(image, { ...sources, namespace: options.namespace, keys, registry }) };
+      const verification = { ...sources, namespace: options.namespace, keys, registry, file: upload };
+      trust = { verified: await verifyInCluster(image, verification) };
     } catch (error) {
       if (signature !== "Optional") throw error;
       trust = { risk: `Forced: ${messageOf(error)}` };
     }
   }
-  const pulled = await pullRelease(image, { ...registry, timeoutMs: pullTimeoutMs });
-  const files = accepted ? withImagesFrom(pulled.files, accepted.imagesFrom) : pulled.files;
+  const found = upload
+    ? await upload.files(registry.architecture)
+    : (await pullRelease(image, { ...registry, timeoutMs: pullTimeoutMs })).files;
+  const site = upload && !accepted ? await requireSiteImages(sources, upload.digest, registry) : accepted?.imagesFrom;
+  const files = upload || accepted ? withImagesFrom(found, site) : found;
   const release = await parse(files, image, options);
   if (version && release.version !== version)
     throw new InvalidReleaseError(
       `${image} now holds version ${release.version}, and not the ${version} that was accepted`,
     );
   return { release, ...trust, source: { files } };
+}
+
+async function uploadOf({ client, options }: Sources, image: string): Promise<OpenedUpload | undefined> {
+  const digest = uploadDigest(image);
+  if (!digest) return undefined;
+  return (await import("../../release/store/upload-archive.ts")).openUpload(client, options.namespace, digest);
+}
+
+/** A cluster that runs a site's copies must not go back to the vendors' registries because a release came in a file. */
+async function requireSiteImages(
+  { site }: Sources,
+  digest: string,
+  registry: RegistryOptions,
+): Promise<string | undefined> {
+  if (!site) return undefined;
+  const { hasCopiedImages } = await import("../../release/images/site.ts");
+  if (!(await hasCopiedImages(site, digest, registry))) throw new Error(notCopiedText(site, "FILE"));
+  return site;
 }
 
 async function parse(source: ReleaseSource, image: string, { profile, exclude }: OperatorOptions): Promise<Release> {

@@ -10,6 +10,7 @@ import { allLocations } from "../../release/sources/locations.ts";
 import { readStored, storedManifestFinder } from "../../release/store/read.ts";
 import { earlierReleases } from "../../updates/earlier-releases.ts";
 import { isSameRelease, type ReleaseName } from "../../updates/history.ts";
+import { siteRepository } from "../../updates/uploads.ts";
 import type { OperatorContext } from "../context.ts";
 import { isForgotten } from "../forgotten.ts";
 import { OnDemandWatches } from "../on-demand-watches.ts";
@@ -22,6 +23,7 @@ import { acceptedRequest, type CachedReleases, type LoadedRelease, lookUp, type 
 import { lostReleaseProblem } from "./lost.ts";
 import { PullMemory } from "./pull-memory.ts";
 import { ReleaseStore } from "./store.ts";
+import { UploadCleanup } from "./upload-cleanup.ts";
 
 export type ReleasesSnapshot = {
   cache: CachedReleases;
@@ -52,12 +54,13 @@ export class ReleaseResolver {
   readonly #context: OperatorContext;
   readonly #cache: ReleaseCache;
   readonly #store: ReleaseStore;
+  readonly #uploads: UploadCleanup;
   readonly #config: ConfigBackup;
   readonly #abandoned: AbandonedManifests;
   readonly #watches: Record<"namespace" | "pullConfig" | "keys", OnDemandWatches>;
   readonly #unsubscribe: () => void;
   #clusterVersion: ClusterVersion | undefined;
-  #running: readonly Manifest[] = [];
+  #running: SelectedRelease | undefined;
   /** The requests that passed the signature check in this process. */
   #verified: readonly ReleaseRequest[] = [];
 
@@ -68,16 +71,19 @@ export class ReleaseResolver {
     this.#context = context;
     const load = (request: ReleaseRequest, signal: AbortSignal): Promise<LoadedRelease> => this.#load(request, signal);
     this.#cache = new ReleaseCache({ own: ownRelease, load, log, onChange });
+    const { namespace } = options;
+    const onSecrets = (): void => {
+      this.#cache.retry();
+      onChange();
+    };
     this.#store = new ReleaseStore(saved.stored ?? [], {
       client,
       log,
-      namespace: options.namespace,
+      namespace,
       onPacked: (release, packed) => this.#cache.setPacked(release, packed),
-      onChange: () => {
-        this.#cache.retry();
-        onChange();
-      },
+      onChange: onSecrets,
     });
+    this.#uploads = new UploadCleanup({ client, log, namespace, onChange: onSecrets });
     this.#config = new ConfigBackup(context, saved.settings ?? []);
     const read = async (stored: StoredRelease): Promise<Release | undefined> => {
       const release = await readStored(this.#store, stored, options);
@@ -120,7 +126,7 @@ export class ReleaseResolver {
     // A load that was started for the previous spec has the previous signature stores.
     if (clusterVersion.metadata.generation !== this.#clusterVersion?.metadata.generation) this.#cache.resetPending();
     this.#clusterVersion = clusterVersion;
-    this.#running = running?.manifests ?? this.#running;
+    this.#running = running ?? this.#running;
     this.#dropForgotten(history);
     const lost = this.#store.lost.map(acceptedRequest);
     this.#cache.retain([...wanted.load, ...lost], wanted.keep);
@@ -131,6 +137,7 @@ export class ReleaseResolver {
       this.#store.retain(store.accepted, history, store.isRolloutBusy);
       this.#config.retainSignatures(store.accepted?.verified, history);
     }
+    if (this.#store.isChecked) this.#uploads.retain(clusterVersion, this.#store.intact);
     if (abandoned) this.#abandoned.retain(abandoned);
     this.#updateWatches(wanted, cache);
   }
@@ -146,7 +153,9 @@ export class ReleaseResolver {
   async stop(): Promise<void> {
     this.#unsubscribe();
     for (const watches of Object.values(this.#watches)) watches.stop();
-    await Promise.all([this.#cache, this.#abandoned, this.#store, this.#config].map((part) => part.stop()));
+    await Promise.all(
+      [this.#cache, this.#abandoned, this.#store, this.#uploads, this.#config].map((part) => part.stop()),
+    );
   }
 
   #problems(): NewProblem[] {
@@ -160,9 +169,14 @@ export class ReleaseResolver {
     const expectsKeys = (): boolean =>
       this.#config.isExpected(configRef(options.namespace)) ||
       status?.history?.some(({ verified }) => verified) === true;
-    const cluster = { proxy: inputs.get("proxy"), stores: spec?.signatureStores, running: this.#running };
+    const cluster = {
+      proxy: inputs.get("proxy"),
+      stores: spec?.signatureStores,
+      running: this.#running?.manifests ?? [],
+    };
+    const site = siteRepository(status?.history ?? [], [this.#running?.release ?? [], stored].flat());
     const parts = { store: this.#store, pulls: this.pulls };
-    return loadRelease({ options, client, log, signal, stored, expectsKeys, ...parts, ...cluster }, request);
+    return loadRelease({ options, client, log, signal, stored, expectsKeys, site, ...parts, ...cluster }, request);
   }
 
   #onInput(object: KubeObject | undefined, previous: KubeObject | undefined): void {

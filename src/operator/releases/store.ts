@@ -70,6 +70,11 @@ export class ReleaseStore {
     return this.#records(({ wasWritten }) => wasWritten);
   }
 
+  /** Those whose Secrets are in the cluster. */
+  get intact(): StoredRelease[] {
+    return this.#records(({ isIntact }) => isIntact);
+  }
+
   get available(): StoredRelease[] {
     return this.#records((entry) => !isLost(entry));
   }

@@ -7,7 +7,7 @@ import { isTransient } from "../http/retry.ts";
 import { locationsOf } from "./locate.ts";
 import { manifestTypes } from "./oci.ts";
 import type { RegistryOptions } from "./options.ts";
-import { formatImageReference, type ImageReference, parseImageReference } from "./reference.ts";
+import { formatImageReference, type ImageReference, parseImageReference, reservedRegistry } from "./reference.ts";
 import { LoginError, openSession, type Send } from "./session.ts";
 import { errorsIn } from "./status-error.ts";
 
@@ -47,6 +47,8 @@ export async function checkPresence(
 
   async function answerFor(image: string): Promise<Answer> {
     const source = parseImageReference(image);
+    // A manifest may run the release's own image, which no node can pull if that came from a file.
+    if (source.registry === reservedRegistry) return "Absent";
     let unknown: Answer | undefined;
     const locations = locationsOf(source, options.mirrors);
     for (const location of locations) {

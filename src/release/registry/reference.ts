@@ -9,6 +9,9 @@ export interface ImageReference {
   digest?: string;
 }
 
+/** For the names of releases that came from files. `.invalid` is reserved, so no registry can have this name. */
+export const reservedRegistry = "keelson.invalid";
+
 export const digestPattern = /^(?:sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/;
 const hostLabel = /^[a-z0-9](?:[a-z0-9-]*[a-z0-9])?$/i;
 const pathPart = /^[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*$/;

@@ -92,6 +92,14 @@ export async function* bundledSignatures(source: oci.ImageSource, digest: string
   }
 }
 
+/** The signatures in both formats. */
+export async function attachedSignatures(source: oci.ImageSource, digest: string): Promise<Buffer[]> {
+  const found: Buffer[] = [];
+  for (const read of [bundledSignatures, classicSignatures])
+    for await (const signature of read(source, digest)) found.push(signature);
+  return found;
+}
+
 export async function addClassic(target: oci.Repository, digest: string, key: KeyObject, name: string): Promise<void> {
   const identity = { "docker-reference": name };
   const critical = { identity, image: { "docker-manifest-digest": digest }, type: cosignClaimType };

@@ -20,8 +20,8 @@ export interface VerifyOptions extends RegistryOptions {
   configMaps?: readonly KubeObject[];
   /** `spec.signatureStores`, each with the PEM that its `ca` names. If set, even empty, it replaces other stores. */
   signatureStores?: readonly { url: string; ca?: string }[];
-  /** A release file, which is searched in place of any registry. */
-  file?: { name: string; source: ImageSource };
+  /** A release file's signatures, which are searched in place of any registry. */
+  file?: { path?: string; signatures: readonly Buffer[] };
   /** For the whole search: 2 minutes by default. */
   timeoutMs?: number;
 }
@@ -99,7 +99,7 @@ export async function verifyRelease(image: string, options: VerifyOptions): Prom
   const keys = satisfied()?.keys;
   if (!keys) {
     const outcome = { missing: missingKeys(), rejected, unreachable, isAnyAnswered: answered.includes(true) };
-    const message = failureMessage(options.file?.name ?? image, outcome);
+    const message = failureMessage(options.file?.path ?? image, outcome);
     throw unreachable.size > 0 ? new SignatureUnknownError(message) : new Error(message);
   }
   const signatures = [...new Set(keys.flatMap((key) => valid.get(key) ?? []))];
@@ -117,9 +117,10 @@ function remoteSources(image: ImageReference & { digest: string }, options: Veri
     storeSignatures(store, digest, { ca, proxy, idleTimeoutMs, signal, rateLimits }),
   );
   if (!trusted.some(({ keys }) => keys.some(({ kind }) => kind === "cosign"))) return inStores;
+  if (file) return [...inStores, file.signatures];
 
   const open = (location: ImageReference): ImageSource => openRepository(location, "pull", options);
-  const sources = file ? [file.source] : locationsOf(image, options.mirrors).map(open);
+  const sources = locationsOf(image, options.mirrors).map(open);
   const attached = sources.flatMap((source) => [bundledSignatures(source, digest), classicSignatures(source, digest)]);
   return [...inStores, ...attached];
 }

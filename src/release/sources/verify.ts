@@ -4,7 +4,7 @@ import { objectKey } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { bodyOf, type Manifest } from "../format/release.ts";
 import { parseTrustedKey, trustOfRelease } from "../signatures/trust.ts";
-import { type Verified, verifyRelease } from "../signatures/verify.ts";
+import { type Verified, type VerifyOptions, verifyRelease } from "../signatures/verify.ts";
 import type { Access } from "./access.ts";
 import { signatureSelections, openShiftConfigRef } from "./locations.ts";
 import { listIfServed } from "./served.ts";
@@ -15,11 +15,12 @@ export type Verification = Access & {
   /** The manifests of the running release, which may name the keys that must sign the next. */
   running: readonly Manifest[];
   stores: ClusterVersionSpec["signatureStores"];
+  file?: VerifyOptions["file"];
 };
 
 /** Accepts a signature by any key that the administrator gave, or by all of those that the running release names. */
 export async function verifyInCluster(image: string, verification: Verification): Promise<Verified> {
-  const { client, namespace, registry, keys, running, stores } = verification;
+  const { client, namespace, registry, keys, running, stores, file } = verification;
   const candidates = running.filter((manifest) => manifest.ref.kind === "ConfigMap" && !manifest.delete);
   const [inherited, given, configMaps, signatureStores] = await Promise.all([
     trustOfRelease(candidates.map(bodyOf)),
@@ -28,7 +29,7 @@ export async function verifyInCluster(image: string, verification: Verification)
     stores && Promise.all(stores.map(async ({ url, ca }) => ({ url, ca: await readStoreCa(client, ca?.name) }))),
   ]);
   const trusted = [...given.map((key) => ({ keys: [key] })), ...(inherited ? [inherited] : [])];
-  return verifyRelease(image, { ...registry, trusted, configMaps: configMaps.flat(), signatureStores });
+  return verifyRelease(image, { ...registry, trusted, configMaps: configMaps.flat(), signatureStores, file });
 }
 
 async function readStoreCa(client: KubeClient, name: string | undefined): Promise<string | undefined> {

@@ -1,29 +1,19 @@
-import { stringAt, tryParseJson } from "../../api/json.ts";
-import { kinds } from "../../api/kinds.ts";
+import { tryParseJson } from "../../api/json.ts";
 import { type KubeObject, refOf } from "../../api/object.ts";
 import { type StoredRelease, storedReleaseSchema } from "../../api/release-state.ts";
 import type { KubeClient, Selection } from "../../kube/client.ts";
 import { digestMismatch, digestOfBytes } from "../registry/digests.ts";
 import type { Release } from "../format/release.ts";
 import { shortHash } from "../../api/hash.ts";
-import { writeEnsuringNamespace } from "../../kube/namespace.ts";
+import { reservedRegistry } from "../registry/reference.ts";
+import { idIn, idOf, joinParts, type PartsFormat, selectParts, splitParts, writeParts } from "./parts.ts";
 import type { Packed } from "./worker.ts";
 
-/** The type carries the version of this format: the bytes of `packRelease`, cut into numbered parts. */
-const secretType = "keelson.dev/release.v1";
-const releaseLabel = "keelson.dev/release";
+/** The parts hold the bytes of `packRelease`. */
+const format: PartsFormat = { type: "keelson.dev/release.v1", label: "keelson.dev/release", prefix: "keelson-release" };
 /** A copy of the release's entry in ReleaseState's `status.stored`, in case ReleaseState is deleted. */
 const recordAnnotation = "keelson.dev/stored";
-/** `.invalid` is reserved, so no registry can have this name. */
-const seedPrefix = "keelson.invalid/release@";
-/** A Secret holds a mebibyte at most. */
-const partBytes = 900 * 1024;
-
-const idOf = (digest: string): string => digest.slice(digest.indexOf(":") + 1).slice(0, 20);
-const idIn = (part: KubeObject): string => part.metadata.labels?.[releaseLabel] ?? "";
-const partName = (id: string, index: number, count: number): string => `keelson-release-${id}-${index + 1}-of-${count}`;
-const hasAllParts = (parts: KubeObject[]): boolean =>
-  parts.length > 0 && parts.every(({ metadata }) => metadata.name.endsWith(`-of-${parts.length}`));
+const seedPrefix = `${reservedRegistry}/release@`;
 
 const versionsOf = (parts: KubeObject[]): string =>
   parts
@@ -46,17 +36,9 @@ export function seedDigest(image: string): string | undefined {
   return image.startsWith(seedPrefix) ? image.slice(seedPrefix.length) : undefined;
 }
 
-export function secretsOf({ bytes, digest }: Packed, namespace: string): KubeObject[] {
-  const count = Math.ceil(bytes.length / partBytes);
-  return Array.from({ length: count }, (_, index) => ({
-    ...kinds.secret,
-    metadata: { namespace, name: partName(idOf(digest), index, count), labels: { [releaseLabel]: idOf(digest) } },
-    type: secretType,
-    data: { part: Buffer.from(bytes.subarray(index * partBytes, (index + 1) * partBytes)).toString("base64") },
-  }));
-}
+export const secretsOf = (packed: Packed, namespace: string): KubeObject[] => splitParts(format, namespace, packed);
 
-/** Reads and writes stored releases. They are Secrets because a release may contain Secrets. */
+/** Reads and writes stored releases. */
 export class ReleaseSecrets {
   readonly selection: Selection;
   readonly #client: KubeClient;
@@ -67,7 +49,7 @@ export class ReleaseSecrets {
   constructor(client: KubeClient, namespace: string) {
     this.#client = client;
     this.#namespace = namespace;
-    this.selection = { ...kinds.secret, namespace, labelSelector: releaseLabel, fieldSelector: `type=${secretType}` };
+    this.selection = selectParts(format, namespace);
   }
 
   /** The metadata of every part. */
@@ -86,14 +68,13 @@ export class ReleaseSecrets {
   /** Whether the release's Secrets in `listed` are unchanged since `load` verified them. */
   isUnchanged(digest: string, listed: KubeObject[]): boolean {
     const id = idOf(digest);
-    return this.#verified.get(id) === versionsOf(listed.filter((part) => idIn(part) === id));
+    return this.#verified.get(id) === versionsOf(listed.filter((part) => idIn(format, part) === id));
   }
 
   async load(digest: string): Promise<Packed> {
-    const parts = await this.#partsOf(digest, false);
-    if (!hasAllParts(parts)) throw new CorruptReleaseError("some of its Secrets are missing");
-    const inOrder = parts.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name, "en", { numeric: true }));
-    const bytes = Buffer.concat(inOrder.map((part) => Buffer.from(stringAt(part, "data", "part") ?? "", "base64")));
+    const parts = (await this.#client.list(selectParts(format, this.#namespace, digest))).items;
+    const bytes = joinParts(parts);
+    if (!bytes) throw new CorruptReleaseError("some of its Secrets are missing");
     const actual = digestOfBytes(bytes);
     if (actual !== digest) throw new CorruptReleaseError(digestMismatch(digest, actual).message);
     this.#verified.set(idOf(digest), versionsOf(parts));
@@ -102,27 +83,17 @@ export class ReleaseSecrets {
 
   /** Writes the parts, and reads them back, since a webhook may change them. */
   async save(packed: Packed, record: StoredRelease): Promise<void> {
-    const client = this.#client;
-    const secrets = secretsOf(packed, this.#namespace);
-    for (const secret of secrets) {
-      secret.metadata.annotations = { [recordAnnotation]: JSON.stringify(record) };
-      await writeEnsuringNamespace(client, this.#namespace, () => client.apply(secret, { metadataOnly: true }));
-    }
-    for (const part of await this.#partsOf(packed.digest, true))
-      if (!secrets.some(({ metadata }) => metadata.name === part.metadata.name)) await client.delete(refOf(part));
+    const selection = selectParts(format, this.#namespace, packed.digest);
+    const annotations = { [recordAnnotation]: JSON.stringify(record) };
+    await writeParts(this.#client, selection, secretsOf(packed, this.#namespace), annotations);
     await this.load(packed.digest);
   }
 
   async removeAllBut(kept: readonly StoredRelease[], listed: KubeObject[]): Promise<void> {
     const ids = new Set(kept.map(({ digest }) => idOf(digest)));
-    for (const part of listed.filter((one) => !ids.has(idIn(one)))) {
+    for (const part of listed.filter((one) => !ids.has(idIn(format, one)))) {
       await this.#client.delete(refOf(part));
-      this.#verified.delete(idIn(part));
+      this.#verified.delete(idIn(format, part));
     }
-  }
-
-  async #partsOf(digest: string, metadataOnly: boolean): Promise<KubeObject[]> {
-    const selection = { ...this.selection, labelSelector: `${releaseLabel}=${idOf(digest)}` };
-    return (await this.#client.list(selection, { metadataOnly })).items;
   }
 }

@@ -11,7 +11,7 @@ const noAnswer = [
 /** Failures that only a person can fix. These are the ones listed, because a failing API server may say anything. */
 const needsChange = [
   // The registry's answer, the image's content, or a file of keys or logins.
-  /failure=(cannot read |ENOENT|EACCES)|is not an image reference|now holds other manifests/,
+  /failure=(cannot read |ENOENT|EACCES)|is not an image reference|now holds other manifests|lacks the images of/,
   /is not signed by|no signature by|cannot check the signature|cannot be verified|has no signature/,
   // The cluster's settings.
   /is not (valid|JSON|an http)|is a private key|has no key whose name|CA is missing/,

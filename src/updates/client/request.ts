@@ -2,6 +2,7 @@ import { type ClusterVersion, parseClusterVersion } from "../../api/cluster-vers
 import type { JsonObject } from "../../api/json.ts";
 import { clusterVersionRef } from "../../api/kinds.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import type { ReleaseFile } from "../../release/file.ts";
 import { rollbackAfterMs } from "../auto-rollback.ts";
 import { isCompleted } from "../history.ts";
 import { rollbackTarget } from "../rollback.ts";
@@ -16,7 +17,14 @@ export type RequestProgress =
   | { progress: "Retrying"; error: unknown }
   /** Every check has passed, and nothing has been written yet. */
   | { progress: "Writing" }
-  | { progress: "Written"; target: Target | undefined; acceptedRisks: string[]; rollbackAfter?: number };
+  | {
+      progress: "Written";
+      target: Target | undefined;
+      acceptedRisks: string[];
+      rollbackAfter?: number;
+      /** `site` is the repository whose copies of the images the cluster runs. */
+      upload?: { file: ReleaseFile; site: string | undefined };
+    };
 
 export type RequestOptions = {
   /** How long to retry the write to ClusterVersion. Unlimited by default. */

@@ -27,7 +27,7 @@ export type Target = { version: string; image: string };
 /** Why a request is not written. */
 export type Rejection =
   | { rejected: "ImageNeedsTag" | "TargetRequired" | "EmptyRiskName" | "WaiverNeedsDigest" | "RisksNotStored" }
-  | { rejected: "RollbackNeedsDigest" }
+  | { rejected: "RollbackNeedsDigest" | "OperatorTakesNoFiles" }
   | { rejected: "InvalidVersion" | "UnknownVersion"; version: string }
   | { rejected: "UnknownCheck"; check: string }
   | { rejected: "VersionMismatch"; version: string; listed: string }

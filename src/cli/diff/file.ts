@@ -1,0 +1,58 @@
+// A release file, as `keelson update` or `install` would give it to the cluster.
+import { messageOf } from "../../api/text.ts";
+import { packRelease } from "../../release/archive/pack.ts";
+import { openReleaseFile, type ReleaseFile } from "../../release/file.ts";
+import { withImagesFrom } from "../../release/format/relocate.ts";
+import { hasCopiedImages } from "../../release/images/site.ts";
+import { seedImage } from "../../release/store/secrets.ts";
+import { filesIn } from "../../release/store/upload-archive.ts";
+import { uploadDigest } from "../../release/store/uploads.ts";
+import { parseInWorker } from "../../release/store/worker.ts";
+import { imageOfFile, takesFiles } from "../../updates/client/file.ts";
+import { historyOf } from "../../updates/cluster-state.ts";
+import { wasVerified } from "../../updates/requested-release.ts";
+import { rollbackTarget } from "../../updates/rollback.ts";
+import { notCopiedText, siteRepository } from "../../updates/uploads.ts";
+import { registryOptions } from "../options/registry.ts";
+import { unusedImagesNote } from "../release/file-notes.ts";
+import { rejectionText } from "../update/text.ts";
+import type { Context, FileFindings, Target } from "./releases.ts";
+
+export async function openFileTarget(context: Context, path: string): Promise<Target> {
+  const { cluster, flags } = context;
+  const file = await openReleaseFile(path);
+  const files = await filesIn(file, flags.arch ?? cluster.status.operator?.architecture);
+  const isUpdate = historyOf(cluster).length > 0;
+  const image = isUpdate ? await imageOfFile(cluster, file) : seedImage((await packRelease(files)).digest);
+  const findings: FileFindings = { blockers: [], warnings: [], unchecked: [] };
+  if (uploadDigest(image) && !takesFiles(cluster))
+    findings.blockers.push(rejectionText({ rejected: "OperatorTakesNoFiles" }));
+  const site = await findSite(context, file, image, findings);
+  if (!site && file.hasImages) findings.warnings.push(unusedImagesNote(path));
+  const options = { image, profile: flags.profile, exclude: flags.exclude };
+  const release = await parseInWorker(withImagesFrom(files, site), options);
+  return { release, published: isUpdate, file: { ...file, ...findings } };
+}
+
+/** The repository whose copies of the images the release would run. If that lacks them, it adds to `findings`. */
+async function findSite(
+  { cluster, flags }: Context,
+  { path, digest }: ReleaseFile,
+  image: string,
+  findings: FileFindings,
+): Promise<string | undefined> {
+  const [history, { stored = [] }] = [historyOf(cluster), cluster.status];
+  const copy = stored.find((one) => one.image === image);
+  const isKnown =
+    wasVerified(history, image) || [history[0], rollbackTarget(history)].some((one) => one?.image === image);
+  // The operator then takes its stored copy, and not the upload.
+  if (copy && isKnown) return copy.imagesFrom;
+  const site = siteRepository(history, stored);
+  try {
+    if (site && !(await hasCopiedImages(site, digest, await registryOptions(flags))))
+      findings.blockers.push(notCopiedText(site, path));
+  } catch (error) {
+    findings.unchecked.push(`whether the release's images were copied to the site: ${messageOf(error)}`);
+  }
+  return site;
+}
