@@ -7,6 +7,7 @@ import type { SelectedRelease } from "../desired/selection.ts";
 import type { AcceptedValues } from "../desired/values/accepted.ts";
 import { appliedManifests } from "../desired/values/revisions.ts";
 import { containersOf } from "../release/format/containers.ts";
+import { withoutPinnedTag, wordPattern } from "../release/format/image-words.ts";
 import { bodyOf, type Manifest, type Release } from "../release/format/release.ts";
 import { isOverridden } from "../release/format/select.ts";
 import type { Presence } from "../release/registry/presence.ts";
@@ -36,13 +37,24 @@ export function imagesToCheck(cluster: ClusterState, { release, manifests }: Sel
   const applied = manifests.filter((manifest) => !manifest.delete && !isOverridden(manifest.ref, overrides));
   const used = containerImages(applied);
   const pulled = new Set(used.filter(({ isPulled }) => isPulled).map(({ image }) => image));
-  const [declared, withPods] = [release.manifests.filter(hasPods), applied.filter(hasPods)];
-  const mentions = (list: Manifest[], image: string): boolean => list.some(({ json }) => json.includes(`${image}"`));
-  // `image-references` also lists the images of workloads that this cluster does not get, or that it never pulls.
+  const listed = Object.values(release.images).map(withoutPinnedTag);
+  const [inRelease, inApplied] = [mentioned(listed, release.manifests), mentioned(listed, applied)];
+  // `image-references` also lists the images of objects that this cluster does not get, or that it never pulls.
   const isNeeded = (image: string): boolean =>
-    !used.some((one) => one.image === image) && (!mentions(declared, image) || mentions(withPods, image));
-  const referenced = Object.values(release.images).filter((image) => !pulled.has(image) && isNeeded(image));
+    !used.some((one) => one.image === image) && (!inRelease.has(image) || inApplied.has(image));
+  const referenced = listed.filter((image) => !pulled.has(image) && isNeeded(image));
   return [...new Set([...pulled, ...referenced])].toSorted();
+}
+
+/** Those of `images` that stand anywhere in the manifests. */
+function mentioned(images: string[], manifests: readonly Manifest[]): Set<string> {
+  const [wanted, found] = [new Set(images), new Set<string>()];
+  for (const { ref, json } of manifests) {
+    if (isKind(ref, kinds.crd)) continue;
+    for (const [word] of json.replaceAll(/\\[nt]/g, " ").matchAll(wordPattern))
+      if (wanted.has(withoutPinnedTag(word))) found.add(withoutPinnedTag(word));
+  }
+  return found;
 }
 
 /** A secret value in a name is masked, which also keeps it from being sent to a registry. */
@@ -50,7 +62,7 @@ function containerImages(manifests: readonly Manifest[]): { image: string; isPul
   return manifests.filter(hasPods).flatMap((manifest) =>
     containersOf(bodyOf(manifest)).flatMap((container) => {
       const image = withhold(stringAt(container, "image") ?? "", manifest.secret?.texts).trim();
-      return image ? [{ image, isPulled: container["imagePullPolicy"] !== "Never" }] : [];
+      return image ? [{ image: withoutPinnedTag(image), isPulled: container["imagePullPolicy"] !== "Never" }] : [];
     }),
   );
 }
@@ -58,7 +70,10 @@ function containerImages(manifests: readonly Manifest[]): { image: string; isPul
 export function imagesInUse(release: Release | undefined, values: AcceptedValues | undefined): string[] {
   if (!release) return [];
   const manifests = appliedManifests(values, { ...release, manifests: release.manifests.filter(hasPods) });
-  return [...Object.values(release.images), ...containerImages(manifests).map(({ image }) => image)];
+  return [
+    ...Object.values(release.images).map(withoutPinnedTag),
+    ...containerImages(manifests).map(({ image }) => image),
+  ];
 }
 
 /**

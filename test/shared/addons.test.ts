@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
@@ -14,11 +15,23 @@ const options = {
 const [team, other] = [useTeam(options), useTeam(options)];
 const { cluster, get } = team;
 
-async function build(set: string, version: string): Promise<string> {
+/** Every word of the YAML that starts with one of the add-ons' registries or accounts and has a tag, by no rule of the build's. */
+function expectAllImagesListed(dir: string, count: number) {
+  const read = (name: string) => readFileSync(join(dir, "release-manifests", name), "utf8");
+  const manifests = readdirSync(join(dir, "release-manifests")).filter((name) => name.endsWith(".yaml"));
+  const pattern = /(?:quay\.io|ghcr\.io|docker\.io|registry\.k8s\.io|longhornio|grafana)\/[\w/-]+:[\w.@:-]+/g;
+  const written = new Set(manifests.flatMap((name) => read(name).match(pattern) ?? []));
+  const listed = JSON.parse(read("image-references")).spec.tags.map(({ from }) => from.name);
+  expect(listed.toSorted()).toEqual([...written].toSorted());
+  expect(listed).toHaveLength(count);
+}
+
+async function build(set: string, version: string, images: number): Promise<string> {
   const file = fileURLToPath(new URL(`../../../shared/addons/${set}/keelson.yaml`, import.meta.url));
   const dir = join(scratchFolder(), "release");
   const built = await team.run("release", "build", file, `--version=${version}`, `--output-dir=${dir}`, "--no-pin");
-  expect(built).toMatchObject({ code: 0 });
+  expect(built).toMatchObject({ code: 0, stderr: expect.not.stringContaining("pinned") });
+  expectAllImagesListed(dir, images);
   expect(await team.run("release", "lint", dir)).toMatchObject({ code: 0 });
   return team.push(dir);
 }
@@ -101,7 +114,7 @@ async function valuesIn({ get }: typeof team) {
 const catchUp = () => team.catchUp(site);
 
 test("one release of eight real add-ons is installed and updated on two clusters, with nothing lost", async () => {
-  const [first, second] = await Promise.all([build("a", "1.0.0"), build("b", "1.1.0")]);
+  const [first, second] = await Promise.all([build("a", "1.0.0", 39), build("b", "1.1.0", 39)]);
   const runs = (...jobs: string[]) => jobs.map((job) => team.podsOf(job).length);
   const jobs = [
     "cert-manager-startupapicheck",

@@ -17,6 +17,7 @@ type BuildFlags = RegistryFlags & {
   outputDir: string;
   force?: boolean;
   image?: string[];
+  ignoreImage?: string[];
   pin: boolean;
   namespace?: string[];
   profile?: string[];
@@ -82,6 +83,7 @@ export async function runBuild(sources: string[], flags: BuildFlags): Promise<vo
   const options: CommonOptions = {
     version: flags.version,
     images,
+    ignoredImages: flags.ignoreImage,
     registry,
     resolveDigest: flags.pin ? (image) => resolveDigest(image, registry) : undefined,
     previous: flags.previous,

@@ -29,6 +29,7 @@ export function addReleaseCommands(program: Command): void {
     .requiredOption("--output-dir <folder>", "a folder that is new or empty")
     .option("--force", "replace a release that is in the output folder")
     .option("--image <name=image>", "use this image for the one with that name or repository (repeatable)", commaList)
+    .option("--ignore-image <text>", "leave alone a text that only looks like an image (repeatable)", commaList)
     .option("--no-pin", "leave images as they are written, and ask no registry")
     .option("--update-lock", "download a platform's remote charts again, and pin what they are now")
     .addOption(new Option("--locked", "refuse a remote chart that the lock file does not pin").conflicts("updateLock"))

@@ -70,10 +70,10 @@ export async function buildRelease(options: BuildOptions): Promise<{ files: Rele
       problems.push(...expressionProblems(body.metadata).map((message) => ({ file, line, message })));
   if (problems.length > 0) throw new ReleaseError(problems);
 
-  const images = await pinImages(sources, declared, options);
+  const { images, warnings: unpinned } = await pinImages(sources, declared, options);
   const files = writeManifests(sources);
   writeMetadata(files, options, images);
   // Fail now on anything that the operator would refuse.
   parseRelease(files, { image: "", profile: options.profiles?.[0] });
-  return { files, warnings };
+  return { files, warnings: [...warnings, ...unpinned] };
 }

@@ -1,33 +1,36 @@
+// Pins the images of a build, and lists them for `image-references`.
 import { join } from "node:path";
-import { canonicalJson, objectsAt, replaceInStrings, stringAt, type JsonObject } from "../../api/json.ts";
+import { canonicalJson, replaceInStrings } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { messageOf } from "../../api/text.ts";
 import { annotationKeys } from "../format/annotations.ts";
-import { containersOf } from "../format/containers.ts";
 import { readDocuments } from "../format/documents.ts";
+import { replaceWords, repositoryOf } from "../format/image-words.ts";
 import { imagesIn } from "../format/metadata.ts";
-import { digestPattern, formatImageReference, parseImageReference } from "../registry/reference.ts";
-import { ReleaseError, type Problem } from "../format/release.ts";
+import type { Problem } from "../format/release.ts";
 import { mayHaveReferences } from "../values/references.ts";
+import { lookUpImages, type LookupOptions, type Target, type Use } from "./image-lookup.ts";
+import { componentRemedies, describeField, describeFind, type Remedies } from "./image-report.ts";
+import { fullForm, tryParseImage } from "./image-rules.ts";
+import { containerImagesOf, searchObject, type Field, type Find } from "./image-search.ts";
 import { imageList, type ParsedComponent, type Source } from "./sources.ts";
 
-export type ImageOptions = {
-  /** Pull specs to use instead, by the image's name in the release or by its repository. */
-  images?: Record<string, string>;
-  /** Gives the digest of a tagged image. Without it, images are left as they are written. */
-  resolveDigest?: (image: string) => Promise<string>;
+type Place = Omit<Problem, "message">;
+
+export type ImageOptions = LookupOptions & {
   /** Whether Jobs too say which tags were pinned. One that an earlier build left without that would run again. */
   notesJobs?: boolean;
-  /** Whether `${keelson.…}` in an image is a reference. */
-  allowsReferences?: boolean;
+  /** Images that the user has named, each with its place in the platform file. */
+  includedImages?: (Place & { image: string })[];
+  /** Texts and repositories that are no images, outside a container's own. */
+  ignoredImages?: string[];
+  remedies?: Remedies;
 };
 
-type Use = { name?: string; file: string; line?: number };
 export type DeclaredImage = { name: string; placeholder: string; file: string };
-type Images = Map<string, string>;
 
-const concurrentLookups = 8;
+/** `fields` are the containers' own images, and `finds` are all the others. */
+type Searched = { body: KubeObject; place: Place; fields: Field[]; finds: Find[] };
 
 /** The images that a component names in its own `image-references`. */
 export function declaredImages(
@@ -39,96 +42,128 @@ export function declaredImages(
   return Object.entries(images).map(([name, placeholder]) => ({ name, placeholder, file: join(origin, imageList) }));
 }
 
-/** The fields that hold an image: a container's own, and by the convention of operators its `RELATED_IMAGE_*`. */
-function imageFields(body: KubeObject): { holder: JsonObject; key: string; image: string }[] {
-  return containersOf(body).flatMap((container) => {
-    const related = objectsAt(container, "env").filter((item) => stringAt(item, "name")?.startsWith("RELATED_IMAGE_"));
-    const fields = [{ holder: container, key: "image" }, ...related.map((holder) => ({ holder, key: "value" }))];
-    return fields.map((one) => ({ ...one, image: stringAt(one.holder, one.key) ?? "" })).filter(({ image }) => image);
-  });
-}
-
-const repositoryOf = (image: string): string => image.replace(/@.*/, "").replace(/:[^/:]*$/, "");
 const shortName = (image: string): string => repositoryOf(image).replace(/.*\//, "");
+const isSure = ({ verdict }: Find): boolean => verdict === "Sure";
 
-async function pinned(image: string, { resolveDigest, allowsReferences }: ImageOptions): Promise<string> {
-  if (allowsReferences && mayHaveReferences(image)) {
-    // A digest that is written out fixes the content, wherever a cluster pulls it from.
-    if (!resolveDigest || digestPattern.test(image.split("@").at(-1) ?? "")) return image;
-    const cause = `the image ${image} depends on a cluster's value, so the build cannot pin it`;
-    throw new Error(`${cause}. End it with @sha256:DIGEST, or build with --no-pin`);
-  }
-  const { registry, repository, digest } = parseImageReference(image);
-  if (!resolveDigest) return image;
-  return formatImageReference({ registry, repository, digest: digest ?? (await resolveDigest(image)) });
-}
-
-/** Maps each image as written to its final pull spec. `pinnedOnly` leaves out those that were replaced by another. */
-async function resolveAll(
-  uses: Map<string, Use>,
-  options: ImageOptions,
-): Promise<{ targets: Images; pinnedOnly: Images }> {
-  const problems: Problem[] = [];
-  const replacements = new Map(Object.entries(options.images ?? {}));
-  const unused = new Set(replacements.keys());
-  const targets = new Map<string, string>();
-  const replaced = new Set<string>();
-  const queue = uses.entries();
-  const work = async (): Promise<void> => {
-    for (const [image, { name = shortName(image), ...place }] of queue) {
-      const key = [image, repositoryOf(image), name].find((candidate) => replacements.has(candidate)) ?? "";
-      unused.delete(key);
-      if (replacements.has(key)) replaced.add(image);
-      try {
-        targets.set(image, await pinned(replacements.get(key) ?? image, options));
-      } catch (error) {
-        problems.push({ ...place, message: messageOf(error) });
-      }
-    }
+function search(sources: Source[], placeholders: ReadonlySet<string>, options: ImageOptions): Searched[] {
+  const objects = sources
+    .flatMap(({ file, objects }) => objects.map((object) => ({ file, ...object })))
+    .map(({ body, file, line }) => ({ body, place: { file, line }, fields: containerImagesOf(body) }));
+  const run = objects.flatMap(({ fields }) => fields.map(({ text }) => text));
+  const context = {
+    images: new Set(run.map(fullForm)),
+    registries: new Set(run.flatMap((image) => tryParseImage(image)?.registry ?? [])),
+    included: new Set(options.includedImages?.map(({ image }) => fullForm(image))),
   };
-  await Promise.all(Array.from({ length: concurrentLookups }, work));
-  for (const name of unused) problems.push({ file: "--image", message: `no manifest uses an image named ${name}` });
-  if (problems.length > 0) throw new ReleaseError(problems);
-  return { targets, pinnedOnly: new Map([...targets].filter(([image]) => !replaced.has(image))) };
+  const ignored = new Set(options.ignoredImages?.map(fullForm));
+  const isSettled = ({ image, verdict }: Find): boolean => {
+    if (context.included.has(fullForm(image))) return verdict === "Split";
+    if (placeholders.has(image)) return verdict !== "Base64";
+    return ignored.has(fullForm(image)) || ignored.has(fullForm(repositoryOf(image)));
+  };
+  return objects.map((one) => ({ ...one, finds: searchObject(one.body, context).filter((find) => !isSettled(find)) }));
 }
 
-/** A pinned image has no tag, so only this shows that pods which Helm started already run it. */
-function notePins(body: KubeObject, pinnedOnly: Images): void {
-  const images = imageFields(body).map(({ image }) => image);
-  const pins = [...pinnedOnly].filter(([image, target]) => images.includes(image) && target !== image);
-  if (pins.length === 0) return;
-  const note = canonicalJson(Object.fromEntries(pins));
-  body.metadata.annotations = { ...body.metadata.annotations, [annotationKeys.pinnedImages]: note };
-}
-
-/** Pins the images in `sources`, in place. Returns them by their name in the release. */
-export async function pinImages(sources: Source[], declared: DeclaredImage[], options: ImageOptions): Promise<Images> {
-  const objects = sources.flatMap(({ file, objects }) => objects.map((object) => ({ file, ...object })));
-  const fields = objects.flatMap(({ body, file, line }) =>
-    imageFields(body).map((field) => ({ ...field, place: { file, line } })),
-  );
+/** By the image as it is written. Containers come before the other finds, so that those never take their names. */
+function usesOf(objects: Searched[], declared: DeclaredImage[], options: ImageOptions): Map<string, Use> {
+  const { includedImages = [], remedies = componentRemedies } = options;
   const uses = new Map<string, Use>(declared.map(({ placeholder, ...use }) => [placeholder, use]));
-  for (const { image, place } of fields) if (!uses.has(image)) uses.set(image, place);
-  const { targets, pinnedOnly } = await resolveAll(uses, options);
+  const add = (image: string, use: Omit<Use, "name">): void => {
+    if (!uses.has(image)) uses.set(image, { name: shortName(image), ...use });
+  };
+  for (const { fields, place } of objects) for (const { text } of fields) add(text, place);
+  const included = new Map(includedImages.map(({ image, ...place }) => [fullForm(image), place]));
+  for (const { body, finds, place } of objects)
+    for (const { image, field } of finds.filter(isSure)) {
+      const explain = (error: string): string =>
+        `${describeField(body, field)}: ${error}. To leave it as it is, ${remedies.ignore}`;
+      add(image, included.get(fullForm(image)) ?? { ...place, explain });
+    }
+  const mentioned = new Set([...uses.keys()].map(fullForm));
+  for (const { image, ...place } of includedImages) if (!mentioned.has(fullForm(image))) add(image, place);
+  return uses;
+}
 
-  // A declared image is replaced wherever it appears as a whole word, including in arguments and embedded configuration.
-  const placeholders = new Set(declared.map(({ placeholder }) => placeholder));
-  const replace = (text: string): string =>
-    text.replaceAll(/\w(?:[\w./:@-]*\w)?/g, (word) => (placeholders.has(word) && targets.get(word)) || word);
-  if (placeholders.size > 0) for (const { body } of objects) replaceInStrings(body, replace);
-  for (const { body } of objects) if (options.notesJobs || !isKind(body, kinds.job)) notePins(body, pinnedOnly);
-  for (const { holder, key, image } of fields) holder[key] = targets.get(image) ?? image;
+const write = ({ holder, key }: Field, text: string): void => void Object.assign(holder, { [key]: text });
 
+/** Returns what each image became, except those that were replaced by another. */
+function pinObject({ fields, finds }: Searched, targets: Map<string, Target>): Map<string, string> {
+  const sure = finds.filter(isSure);
+  const pins = new Map<string, string>();
+  const pin = (image: string): string => {
+    const target = targets.get(image);
+    // Operators parse the tag of an image that they are given, and some compare that image with their container's.
+    const result = (sure.some((find) => find.image === image) ? target?.tagged : target?.plain) ?? image;
+    if (result !== image && !target?.isReplaced) pins.set(image, result);
+    return result;
+  };
+  for (const field of fields) write(field, pin(field.text));
+  const texts = new Map<Field, string>();
+  for (const { field, index, image } of sure.toReversed()) {
+    const text = texts.get(field) ?? field.text;
+    texts.set(field, text.slice(0, index) + pin(image) + text.slice(index + image.length));
+  }
+  for (const [field, text] of texts) write(field, text);
+  return pins;
+}
+
+function listImages(uses: Iterable<[string, { name: string }]>, targets: Map<string, Target>): Map<string, string> {
   const named = new Map<string, string>();
-  const undeclared = fields.map(({ image }) => image).filter((image) => !placeholders.has(image));
-  const wanted = [...declared, ...undeclared.map((image) => ({ name: shortName(image), placeholder: image }))];
-  for (const { name, placeholder } of wanted) {
-    const target = targets.get(placeholder) ?? placeholder;
-    // `image-references` lists what can be pulled, and this differs between clusters.
-    if (mayHaveReferences(target)) continue;
+  for (const [image, { name }] of uses) {
+    const target = targets.get(image)?.plain;
+    // `image-references` lists what can be pulled, and an image with a reference differs between clusters.
+    if (!target || mayHaveReferences(target)) continue;
     let unique = name;
     for (let count = 2; (named.get(unique) ?? target) !== target; count++) unique = `${name}-${count}`;
     named.set(unique, target);
   }
   return named;
+}
+
+function warningsOf(objects: Searched[], absent: Map<string, string>, options: ImageOptions): Problem[] {
+  const { includedImages = [], remedies = componentRemedies } = options;
+  const unpinned = objects.flatMap(({ body, place, finds }) => {
+    const messages = finds
+      .filter((find) => !isSure(find) || absent.has(find.image))
+      .map((find) => `${describeField(body, find.field)}: ${describeFind(find, remedies, absent.get(find.image))}`);
+    return [...new Set(messages)].map((message) => ({ ...place, message }));
+  });
+  const pinned = objects.flatMap(({ fields, finds }) => [
+    ...fields.map(({ text }) => fullForm(text)),
+    ...finds.filter(isSure).map(({ image }) => fullForm(image)),
+  ]);
+  const unmentioned = includedImages
+    .filter(({ image }) => !pinned.includes(fullForm(image)))
+    .map(({ image, ...place }) => ({
+      ...place,
+      message: `no manifest has the text ${image}. It is listed and will be copied, but Keelson cannot point a cluster at the copy`,
+    }));
+  return [...unpinned, ...unmentioned];
+}
+
+/** Pins the images in `sources`, in place. Returns them by their name in the release. */
+export async function pinImages(
+  sources: Source[],
+  declared: DeclaredImage[],
+  options: ImageOptions,
+): Promise<{ images: Map<string, string>; warnings: Problem[] }> {
+  const placeholders = new Set(declared.map(({ placeholder }) => placeholder));
+  const objects = search(sources, placeholders, options);
+  const uses = usesOf(objects, declared, options);
+  const { targets, absent } = await lookUpImages(uses, options);
+
+  // A declared image is replaced wherever it appears as a whole word.
+  const replaceDeclared = (text: string): string =>
+    replaceWords(text, (word) => (placeholders.has(word) ? targets.get(word)?.plain : undefined));
+  for (const object of objects) {
+    const { body } = object;
+    const pins = [...pinObject(object, targets)].filter(([image]) => !placeholders.has(image));
+    if (placeholders.size > 0) replaceInStrings(body, replaceDeclared);
+    if (pins.length === 0 || (!options.notesJobs && isKind(body, kinds.job))) continue;
+    // Only this shows that pods which Helm started already run the pinned images.
+    const note = canonicalJson(Object.fromEntries(pins));
+    body.metadata.annotations = { ...body.metadata.annotations, [annotationKeys.pinnedImages]: note };
+  }
+  const names = declared.map((one): [string, DeclaredImage] => [one.placeholder, one]);
+  return { images: listImages([...names, ...uses], targets), warnings: warningsOf(objects, absent, options) };
 }

@@ -1,5 +1,6 @@
 // Builds a release from a platform file.
 import { checkVersions } from "../build/build.ts";
+import { platformRemedies } from "../build/image-report.ts";
 import { pinImages, type ImageOptions } from "../build/images.ts";
 import { versionSetter } from "../build/sources.ts";
 import { writeManifests } from "../build/write.ts";
@@ -61,6 +62,21 @@ function declareValues(files: ReleaseFiles, { spec }: Platform, profiles: Profil
     files.set(declarationsFile, writeDeclarations(parameters, definitions));
 }
 
+function imageOptions({ platform, setVersion }: BuildContext, options: ImageOptions): ImageOptions {
+  const { include, ignore } = platform.spec.images ?? {};
+  return {
+    ...options,
+    allowsReferences: true,
+    notesJobs: true,
+    remedies: platformRemedies,
+    includedImages: include?.map((image, index) => {
+      const { file, line } = platform.problemAt(["images", "include", index], "");
+      return { file, line, image: setVersion(image) };
+    }),
+    ignoredImages: [...(ignore ?? []).map(setVersion), ...(options.ignoredImages ?? [])],
+  };
+}
+
 /** The same input gives the same bytes. Throws a {@link ReleaseError} with the problems of all components. */
 export async function buildPlatform(platform: Platform, options: PlatformOptions): Promise<BuiltPlatform> {
   checkVersions(options);
@@ -87,7 +103,8 @@ export async function buildPlatform(platform: Platform, options: PlatformOptions
   const atOrigin = originFinder(files, sources);
   try {
     const declared = components.flatMap(({ byProfile }) => [...byProfile.values()][0]?.images ?? []);
-    const images = await pinImages(sources, declared, { ...options, allowsReferences: true, notesJobs: true });
+    const { images, warnings: unpinned } = await pinImages(sources, declared, imageOptions(context, options));
+    warnings.push(...unpinned.map(atOrigin));
     for (const [name, bytes] of writeManifests(sources)) files.set(name, bytes);
     writeMetadata(files, { ...options, prunes: true }, images);
     declareValues(files, platform, profiles);

@@ -1,6 +1,8 @@
 // The platform file. The JSON Schema for editors is generated from this.
 import * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../api/json.ts";
+import { messageOf } from "../../api/text.ts";
+import { parseImageReference } from "../registry/reference.ts";
 import { parametersSchema } from "../values/parameters.ts";
 
 export const platformKind = { apiVersion: "keelson.dev/v1", kind: "Platform" } as const;
@@ -38,6 +40,32 @@ const readinessSchema = z
       .refine((rule) => rule.readyWhen ?? rule.failedWhen, "needs readyWhen or failedWhen"),
   )
   .describe("When objects of a kind are ready, unless their own annotations say.");
+
+const taggedImage = z.string().superRefine((text, context) => {
+  try {
+    const { tag, digest } = parseImageReference(text);
+    if (!tag && !digest) context.addIssue(`needs a tag or a digest, as in ${text}:1.0.0`);
+  } catch (error) {
+    context.addIssue(messageOf(error));
+  }
+});
+
+const imagesSchema = z
+  .strictObject({
+    include: z
+      .array(taggedImage)
+      .nullish()
+      .describe("More images. Each is listed, and pinned wherever a manifest has it."),
+    ignore: z
+      .array(z.string().regex(/^[^\s*]+$/, "must be one word as the manifest has it, or a repository, with no *"))
+      .nullish()
+      .describe("Texts that only look like images. One without a tag stands for all its tags."),
+  })
+  .superRefine(({ include, ignore }, context) => {
+    for (const [index, text] of (ignore ?? []).entries())
+      if (include?.includes(text))
+        context.addIssue({ code: "custom", path: ["ignore", index], message: "is in images.include too" });
+  });
 
 const selectorFields = ["group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector"];
 const patchSchema = z
@@ -125,6 +153,7 @@ export const platformSchema = z
     ...capabilities,
     parameters: parametersSchema.nullish().describe("What each cluster gives. Use one as ${keelson.NAME}."),
     readiness: readinessSchema.optional(),
+    images: imagesSchema.nullish().describe("Corrects the build's search for images."),
     components: z.array(componentSchema).min(1),
   })
   .superRefine(({ components, profiles }, context) => {

@@ -3,6 +3,10 @@ import { requireManifest, type Image } from "./oci.ts";
 import type { MirrorRule, RegistryOptions } from "./options.ts";
 import { formatImageReference, parseImageReference, type ImageReference } from "./reference.ts";
 import { openRepository, type RemoteRepository } from "./repository.ts";
+import { LoginError } from "./session.ts";
+
+/** Every location has answered that it lacks the image, or hides it as Docker Hub hides what does not exist. */
+export class NoSuchImageError extends Error {}
 
 /** Where to look for an image, in order: the mirrors of the most specific rules, then the image's own registry. */
 export function locationsOf(image: ImageReference, rules: readonly MirrorRule[] = []): ImageReference[] {
@@ -28,16 +32,18 @@ async function atAnyLocation<T>(
 ): Promise<T> {
   const wanted = parseImageReference(reference);
   const problems: string[] = [];
+  let isAbsent = true;
   for (const location of locationsOf(wanted, options.mirrors)) {
     const repository = formatImageReference({ registry: location.registry, repository: location.repository });
     try {
       return await use(openRepository(location, "pull", options), wanted.digest ?? wanted.tag ?? "latest", repository);
     } catch (error) {
       problems.push(location === wanted ? messageOf(error) : `mirror ${repository}: ${messageOf(error)}`);
+      isAbsent &&= error instanceof NoSuchImageError || error instanceof LoginError;
       if (options.signal?.aborted) break;
     }
   }
-  throw new Error(`cannot read ${reference}: ${problems.join("; ")}`);
+  throw new (isAbsent ? NoSuchImageError : Error)(`cannot read ${reference}: ${problems.join("; ")}`);
 }
 
 /** Runs `use` on the image at each location until it succeeds. */
@@ -55,7 +61,7 @@ export function withImage<T>(
 export async function resolveDigest(reference: string, options: RegistryOptions = {}): Promise<string> {
   const resolve = async (source: RemoteRepository, tag: string): Promise<string> => {
     const digest = await source.resolve(tag);
-    if (!digest) throw new Error(`the manifest ${tag} was not found`);
+    if (!digest) throw new NoSuchImageError(`the manifest ${tag} was not found`);
     return digest;
   };
   return parseImageReference(reference).digest ?? atAnyLocation(reference, options, resolve);

@@ -1,5 +1,13 @@
 // Compares what Helm rendered with a release's manifests for the same objects. Pure.
-import { isJsonObject, type Json, sameJson, stringAt, tryParseJson, valueAt } from "../../api/json.ts";
+import {
+  isJsonObject,
+  type Json,
+  replaceInStrings,
+  sameJson,
+  stringAt,
+  tryParseJson,
+  valueAt,
+} from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { KeptFields } from "../../api/release-state.ts";
@@ -7,6 +15,7 @@ import { podSpecDigest, podSpecOf } from "../../desired/kept-fields.ts";
 import { encodeStringData } from "../../desired/object.ts";
 import { annotationKeys } from "../../release/format/annotations.ts";
 import { containersOf } from "../../release/format/containers.ts";
+import { replaceWords } from "../../release/format/image-words.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import type { Pair } from "./records.ts";
 
@@ -15,9 +24,10 @@ const versionLabels = ["helm.sh/chart", "chart", "app.kubernetes.io/version"];
 /** Flux adds build metadata to a chart's version, which a label has after an underscore. */
 const withoutBuild = (label: string | undefined): string | undefined => label?.replace(/_[\w.]+$/, "");
 
-/** What the build made of an image. */
-function pinOf({ annotations }: Manifest, image: string): string {
-  return stringAt(tryParseJson(annotations[annotationKeys.pinnedImages] ?? ""), image) ?? image;
+/** The text with each image that the build pinned in this object replaced by its pin. */
+function withPins({ annotations }: Manifest, text: string): string {
+  const pins = tryParseJson(annotations[annotationKeys.pinnedImages] ?? "");
+  return pins ? replaceWords(text, (word) => stringAt(pins, word)) : text;
 }
 
 /** Whether the release has another version of the chart, or of a program. Not every chart labels its objects. */
@@ -26,7 +36,7 @@ export function isOtherVersion({ theirs, ours }: Pair): boolean {
   const labelsOf = ({ metadata }: KubeObject): unknown =>
     versionLabels.map((key) => withoutBuild(metadata.labels?.[key]));
   const imagesOf = (object: KubeObject): string[] =>
-    containersOf(object).map((container) => pinOf(ours, stringAt(container, "image") ?? ""));
+    containersOf(object).map((container) => withPins(ours, stringAt(container, "image") ?? ""));
   const isOtherImage = !isKind(body, kinds.job) && !sameJson(imagesOf(theirs).toSorted(), imagesOf(body).toSorted());
   return isOtherImage || !sameJson(labelsOf(theirs), labelsOf(body));
 }
@@ -34,11 +44,11 @@ export function isOtherVersion({ theirs, ours }: Pair): boolean {
 /** The fields that would restart pods only because the release was built, and not installed by Helm. */
 export function keptFieldsOf(pairs: Pair[], revision: number): KeptFields[] {
   const configs = pairs.filter(({ ours }) => isKind(ours.ref, kinds.configMap, kinds.secret));
-  const isSameConfig = configs.every(({ theirs, ours }) => sameJson(dataOf(theirs), dataOf(bodyOf(ours))));
+  const isSameConfig = configs.every(({ theirs, ours }) => sameJson(dataOf(theirs, ours), dataOf(bodyOf(ours), ours)));
   return pairs.flatMap(({ theirs, ours }) => {
     const body = bodyOf(ours);
     const isHarmless = ({ path, before, after }: Difference): boolean =>
-      pinOf(ours, before) === after ||
+      withPins(ours, before) === withPins(ours, after) ||
       (path[0] === "metadata" &&
         // A build renders the first revision. A checksum also covers the labels of what it sums.
         ((after === "1" && before === String(revision)) ||
@@ -54,8 +64,9 @@ export function keptFieldsOf(pairs: Pair[], revision: number): KeptFields[] {
   });
 }
 
-function dataOf(object: KubeObject): unknown {
+function dataOf(object: KubeObject, ours: Manifest): unknown {
   const copy = structuredClone(object);
+  replaceInStrings(copy, (text) => withPins(ours, text));
   encodeStringData(copy);
   return [copy["data"], copy["binaryData"]];
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { selectRelease } from "../../../src/desired/selection.ts";
 import { imagesToCheck, judgeImages } from "../../../src/updates/missing-images.ts";
-import { annotated, deployment, job } from "../../support/releases.ts";
+import { annotated, configMap, deployment, job } from "../../support/releases.ts";
 import { clusterWith, releaseOf } from "../operator/fixtures.ts";
 
 const image = (name: string) => `registry.example/${name}:1`;
@@ -30,6 +30,20 @@ function imagesFor(history: string[], version: string) {
 
 test("only the images that the cluster will pull are looked for", () => {
   expect(imagesFor(["1.0.0"], "1.1.0")).toEqual(["listed", "migrate", "operand", "web"].map(image));
+});
+
+test("an image outside a container is looked for once, and only if the cluster gets its object", () => {
+  const pin = (name, tag = "") => `registry.example/${name}${tag}@sha256:${"0".repeat(64)}`;
+  const settings = (name) => configMap("shop", name, { config: `images:\n${pin(name, ":1")}\n` });
+  const manifests = [
+    deployment("shop", "web", { image: pin("web", ":1"), args: [`--image=${pin("web", ":1")}`] }),
+    settings("agent"),
+    annotated(settings("console"), { "capability.openshift.io/name": "Console" }),
+  ];
+  const images = Object.fromEntries(["web", "agent", "console"].map((name) => [name, pin(name)]));
+  const cluster = clusterWith(["1.0.0"], { spec });
+  const selected = selectRelease(cluster, { ...releaseOf("1.1.0", manifests), images }, undefined);
+  expect(imagesToCheck(cluster, selected)).toEqual([pin("agent"), pin("web")]);
 });
 
 test("a rollback looks for none", () => {

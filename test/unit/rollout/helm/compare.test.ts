@@ -40,6 +40,23 @@ test("a pin, the revision and a checksum of the same content leave Helm's pod te
   expect(templateAfter(web("web:1", helms), built(ours))).toEqual(web("web:1", helms).spec.template);
 });
 
+test("pins in arguments and in a ConfigMap leave Helm's pod template as it is", () => {
+  const agent = `registry.example/agent:1@sha256:${"1".repeat(64)}`;
+  const note = { "keelson.dev/pinned-images": JSON.stringify({ "agent:1": agent }) };
+  const objectsWith = (image, annotations) => {
+    const workload = web("web:1", annotations);
+    workload.spec.template.spec.containers[0].args = [`--agent-image=${image}`, "--server=agent:1"];
+    return [workload, configMap("shop", "web", { config: `image: ${image}\n` })];
+  };
+  const theirs = objectsWith("agent:1", helms);
+  const bodies = objectsWith(agent, ours).map((body) => annotated(body, note));
+  const pairs = bodies.map((body, index) => pair(theirs[index], body));
+  expect(pairs.map(isOtherVersion)).toEqual([false, false]);
+  const copy: any = structuredClone(bodies[0]);
+  keepFields(copy, keptFieldsOf(pairs, 7)[0]);
+  expect(copy.spec.template).toEqual(theirs[0].spec.template);
+});
+
 test("another image, other content and other annotations are not held back", () => {
   const body = built({ ...ours, revision: "2" });
   expect(templateAfter(web("web:0", helms), body, { config: "other" })).toEqual(body.spec.template);
