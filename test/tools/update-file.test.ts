@@ -130,10 +130,14 @@ test("a cluster that runs a site's copies takes a file only once its images are 
   const file = await fileOf(folder("4.0.1", { web }, {}, { web }), key);
   const command = `keelson release push ${file.path} '${site}' --with-images`;
   const [diff, update] = await Promise.all([
-    platform.run("diff", file.path),
+    platform.run("diff", file.path, "-o", "json"),
     platform.run("update", file.path, "--force", "--wait"),
   ]);
-  expect(diff).toMatchObject({ code: 1, stdout: expect.stringContaining(command) });
+  expect(JSON.parse(diff.stdout)).toMatchObject({
+    blockers: [{ reason: "File", message: expect.stringContaining(command) }],
+    changes: [{ fields: [{ path: "data.version" }] }],
+    unchecked: [expect.stringMatching(`${site}@${digest}.* answered 404`)],
+  });
   expect(update).toEqual({
     code: 1,
     stdout: expect.stringContaining(command),
@@ -141,10 +145,6 @@ test("a cluster that runs a site's copies takes a file only once its images are 
   });
 
   await writeCopiedImages(repository, file.digest, {});
-  expect(JSON.parse(await platform.succeed("diff", file.path, "-o", "json"))).toMatchObject({
-    changes: [{ fields: [{ path: "data.version" }] }],
-    unchecked: [expect.stringMatching(`${site}@${digest}.* answered 404`)],
-  });
   await platform.succeed("update", file.path, "--wait");
   expect((await platform.get(about)).data).toEqual({ version: "4.0.1", web: `${site}@${digest}` });
 });

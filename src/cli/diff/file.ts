@@ -1,13 +1,10 @@
 // A release file, as `keelson update` or `install` would give it to the cluster.
 import { messageOf } from "../../api/text.ts";
 import { packRelease } from "../../release/archive/pack.ts";
-import { openReleaseFile, type ReleaseFile } from "../../release/file.ts";
-import { withImagesFrom } from "../../release/format/relocate.ts";
+import type { ReleaseFile } from "../../release/file.ts";
 import { hasCopiedImages } from "../../release/images/site.ts";
 import { seedImage } from "../../release/store/secrets.ts";
-import { filesIn } from "../../release/store/upload-archive.ts";
 import { uploadDigest } from "../../release/store/uploads.ts";
-import { parseInWorker } from "../../release/store/worker.ts";
 import { imageOfFile, takesFiles } from "../../updates/client/file.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { wasVerified } from "../../updates/requested-release.ts";
@@ -16,21 +13,24 @@ import { notCopiedText, siteRepository } from "../../updates/uploads.ts";
 import { registryOptions } from "../options/registry.ts";
 import { unusedImagesNote } from "../release/file-notes.ts";
 import { rejectionText } from "../update/text.ts";
+import { directLoader } from "./loader.ts";
 import type { Context, FileFindings, Target } from "./releases.ts";
 
 export async function openFileTarget(context: Context, path: string): Promise<Target> {
-  const { cluster, flags } = context;
-  const file = await openReleaseFile(path);
-  const files = await filesIn(file, flags.arch ?? cluster.status.operator?.architecture);
+  const { cluster, flags, loader = directLoader } = context;
+  const file = await loader.openFile(path);
+  const architecture = flags.arch ?? cluster.status.operator?.architecture;
   const isUpdate = historyOf(cluster).length > 0;
-  const image = isUpdate ? await imageOfFile(cluster, file) : seedImage((await packRelease(files)).digest);
+  const image = isUpdate
+    ? await imageOfFile(cluster, file)
+    : seedImage((await packRelease(await loader.filesOf(file, architecture))).digest);
   const findings: FileFindings = { blockers: [], warnings: [], unchecked: [] };
   if (uploadDigest(image) && !takesFiles(cluster))
     findings.blockers.push(rejectionText({ rejected: "OperatorTakesNoFiles" }));
   const site = await findSite(context, file, image, findings);
   if (!site && file.hasImages) findings.warnings.push(unusedImagesNote(path));
   const options = { image, profile: flags.profile, exclude: flags.exclude };
-  const release = await parseInWorker(withImagesFrom(files, site), options);
+  const release = await loader.parse(await loader.filesOf(file, architecture, site), options);
   return { release, published: isUpdate, file: { ...file, ...findings } };
 }
 

@@ -19,7 +19,8 @@ import { isAmong, isCompleted, isSameRelease, type ReleaseName } from "../../upd
 import { rollbackTarget } from "../../updates/rollback.ts";
 import { wayBack } from "../../updates/rollback-check.ts";
 import { type RegistryFlags, registryOptions } from "../options/registry.ts";
-import { openSource, unpublishedImage } from "../release/source.ts";
+import { unpublishedImage } from "../release/source.ts";
+import { directLoader, type Loader } from "./loader.ts";
 
 export type ReleaseFlags = RegistryFlags & { trustedKey?: string[]; profile?: string; exclude?: string };
 /** `published` says that `release.image` is the name that the cluster would know it by. */
@@ -40,9 +41,6 @@ export type Context = {
   loader?: Loader;
 };
 
-/** Reads the release to preview. A fleet has one that does so once for all of its clusters. */
-export type Loader = { open: typeof openSource; parse: typeof parseInWorker };
-
 export async function readContext(client: KubeClient, given: ReleaseFlags): Promise<Context> {
   const cluster = await readClusterState(client);
   const { operator } = cluster.status;
@@ -51,7 +49,7 @@ export async function readContext(client: KubeClient, given: ReleaseFlags): Prom
 }
 
 export async function openTarget(
-  { cluster, flags, loader = { open: openSource, parse: parseInWorker } }: Context,
+  { cluster, flags, loader = directLoader }: Context,
   source: string,
   registry?: RegistryOptions,
 ): Promise<Target> {

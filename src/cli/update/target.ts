@@ -21,6 +21,6 @@ export async function openIfLocal(
   if (force) return openFolderAsFile(source);
   const push = `keelson release push ${shellWord(source)} release.tar`;
   throw new Error(
-    `${source} is a folder, and so has no signature. Sign the file that "${push}" writes, or add --force`,
+    `${source} is a folder, and so has no signature. Sign the file that "${push}" writes, or use "keelson update --force"`,
   );
 }

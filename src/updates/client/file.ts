@@ -36,6 +36,10 @@ export async function imageOfFile(cluster: ClusterState, file: ReleaseFile): Pro
 /** An older operator would look for a registry by the reserved name. */
 export const takesFiles = ({ status }: ClusterState): boolean => (status.operator?.uploadFormat ?? 0) >= uploadFormat;
 
+export function versionMismatch(to: string | undefined, { version }: ReleaseFile): Rejection | undefined {
+  return to && to !== version ? { rejected: "VersionMismatch", version: to, listed: version } : undefined;
+}
+
 /** Like `requestUpdate`, with the file in place of `toImage`. A rejected request uploads nothing. */
 export async function requestUpdateToFile(
   client: KubeClient,
@@ -44,8 +48,8 @@ export async function requestUpdateToFile(
   file: ReleaseFile,
   options: RequestOptions = {},
 ): Promise<ClusterVersion | Rejection> {
-  const { to } = request;
-  if (to && to !== file.version) return { rejected: "VersionMismatch", version: to, listed: file.version };
+  const mismatch = versionMismatch(request.to, file);
+  if (mismatch) return mismatch;
   const onRetry = (error: unknown): void => options.onProgress?.({ progress: "Retrying", error });
   const cluster = await retryRequest(() => readClusterState(client), onRetry);
   const named = { ...request, to: file.version, toImage: await imageOfFile(cluster, file) };

@@ -1,10 +1,14 @@
 import { shellWord } from "../../../api/text.ts";
 import { findClusters, type FleetChoice, type FleetCluster } from "../../../fleet/clusters.ts";
 import { createLimit } from "../../../fleet/limit.ts";
+import { kindOfSource } from "../../../release/open.ts";
+import { uploadImage } from "../../../release/store/uploads.ts";
+import { versionMismatch } from "../../../updates/client/file.ts";
 import { type UpdateRequest, validateRequest } from "../../../updates/client/validate.ts";
 import type { ReleaseFlags } from "../../diff/releases.ts";
 import { type OutputFormat, printResult, printToStderr } from "../../output.ts";
 import { pinImage } from "../../update/image.ts";
+import { openIfLocal } from "../../update/target.ts";
 import { rejectionText } from "../../update/text.ts";
 import { readValueFlags } from "../../values/flags.ts";
 import { hasValueFlags, type ValueFlags } from "../../values/options.ts";
@@ -22,13 +26,15 @@ const maxPreviews = 4;
 /** The others find out whether their cluster answers, and wait. */
 const maxConnected = 64;
 
-export async function runFleetDiff(source: string | undefined, options: Options): Promise<void> {
-  const { to, toImage, acceptRisk, allowNotRecommended } = options;
-  if ((source === undefined) === (to === undefined && toImage === undefined))
+export async function runFleetDiff(given: string | undefined, options: Options): Promise<void> {
+  const { to, acceptRisk, allowNotRecommended } = options;
+  if ((given === undefined) === (to === undefined && options.toImage === undefined))
     throw new Error("name the release in one way: as a folder, a file or an image, or with --to or --to-image");
-  if (source !== undefined && (acceptRisk || allowNotRecommended))
+  if (given !== undefined && (acceptRisk || allowNotRecommended))
     throw new Error("--accept-risk and --allow-not-recommended need --to or --to-image");
-  const rejection = validateRequest(options);
+  const file = options.toImage === undefined ? undefined : await openIfLocal(options.toImage, { isImageFlag: true });
+  const [source, toImage] = file ? [file.path, uploadImage(file.digest)] : [given, options.toImage];
+  const rejection = validateRequest({ ...options, toImage }) ?? (file && versionMismatch(to, file));
   if (rejection) throw new Error(rejectionText(rejection));
 
   const clusters = await findClusters(options);
@@ -47,7 +53,8 @@ export async function runFleetDiff(source: string | undefined, options: Options)
     timeoutMs: options.timeout,
   };
   // A release that cannot be read is one error, and not one for each cluster.
-  if (source !== undefined) await job.loader.open(source, options);
+  if (source !== undefined)
+    await ((await kindOfSource(source)) === "file" ? job.loader.openFile(source) : job.loader.open(source, options));
 
   const preview = async (cluster: FleetCluster): Promise<DiffRow> => {
     const row = await previewCluster(cluster, job);
