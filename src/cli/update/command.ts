@@ -25,20 +25,26 @@ export function addUpdateCommand(program: Command): void {
         "fromSecret",
       ]),
     )
-    .option("--channel <name>", 'set the update channel ("" unsets it)')
-    .option("--accept-risk <name>", "accept a risk of conditional updates (repeatable)", repeated)
-    .option("--allow-not-recommended", "request a conditional update whatever its risks")
-    .option("--waive <check>", "waive one check for this release's digest (repeatable)", repeated)
+    .option("--channel <name>", 'set the update channel ("" unsets it)');
+  withRequestOptions(command)
     .option("--force", "skip the signature check and every precondition")
-    .option(
-      "--rollback-after <duration>",
-      'roll back once the update has been failing for this long, or "never"',
-      (text) => (text === "never" ? 0 : milliseconds(text)),
-    )
     .option("--wait", "follow the update to its end, and fail if it is refused")
     .addOption(timeout.implies({ wait: true }))
     .addOption(outputOption());
   withRegistryOptions(withClusterOptions(addValueOptions(command))).action(
     lazy(async () => (await import("./run.ts")).runUpdate),
   );
+}
+
+/** The options of a request that also make sense for many clusters. */
+export function withRequestOptions(command: Command): Command {
+  return command
+    .option("--accept-risk <name>", "accept a risk of conditional updates (repeatable)", repeated)
+    .option("--allow-not-recommended", "request a conditional update whatever its risks")
+    .option("--waive <check>", "waive one check for this release's digest (repeatable)", repeated)
+    .option(
+      "--rollback-after <duration>",
+      'roll back once the update has been failing for this long, or "never"',
+      (text) => (text === "never" ? 0 : milliseconds(text)),
+    );
 }

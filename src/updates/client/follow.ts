@@ -43,7 +43,7 @@ export type UpdateOutcome =
 export type FollowOptions = { timeoutMs?: number; onProgress?: (progress: UpdateProgress) => void };
 
 /** Reasons of RetrievedUpdates under which the update service may yet list a version. */
-const unansweredReasons = ["Retrieving", "RemoteFailed", "ResponseFailed"];
+export const unansweredReasons = ["Retrieving", "RemoteFailed", "ResponseFailed"];
 
 /** Watches until the request in `requested` completes, or cannot complete by itself. Reports each change on the way. */
 export async function followUpdate(

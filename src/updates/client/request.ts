@@ -29,6 +29,8 @@ export type RequestProgress =
 export type RequestOptions = {
   /** How long to retry the write to ClusterVersion. Unlimited by default. */
   timeoutMs?: number;
+  /** Rejects, in place of the write, if ClusterVersion's spec is no longer that of `before`. */
+  ifUnchanged?: boolean;
   onProgress?: (progress: RequestProgress) => void;
   /** Checks what goes with a request for this image, and returns the function that writes it ahead of the request. */
   prepare?: (image: string) => Promise<() => Promise<unknown>>;
@@ -39,13 +41,17 @@ export async function requestUpdate(
   client: KubeClient,
   before: ClusterVersion,
   request: UpdateRequest,
-  { timeoutMs, onProgress = () => {}, prepare }: RequestOptions = {},
+  { timeoutMs, ifUnchanged, onProgress = () => {}, prepare }: RequestOptions = {},
 ): Promise<ClusterVersion | Rejection> {
   const { channel, clear, waive, force = false, acceptRisk, rollbackAfter } = request;
   const onRetry = (error: unknown): void => onProgress({ progress: "Retrying", error });
-  const patch = async (spec: JsonObject, dryRun = false): Promise<ClusterVersion> =>
-    parseClusterVersion(await client.patch(clusterVersionRef, { spec }, { dryRun }));
-  const write = (spec: JsonObject): Promise<ClusterVersion> => retryWrite(() => patch(spec), onRetry, timeoutMs);
+  let known = before;
+  const patch = async (spec: JsonObject, dryRun = false): Promise<ClusterVersion> => {
+    const metadata = ifUnchanged && !dryRun ? { resourceVersion: await versionIfSame(client, known) } : undefined;
+    return parseClusterVersion(await client.patch(clusterVersionRef, { metadata, spec }, { dryRun }));
+  };
+  const write = async (spec: JsonObject): Promise<ClusterVersion> =>
+    (known = await retryWrite(() => patch(spec), onRetry, timeoutMs));
 
   const target = validateRequest(request) ?? chooseTarget(before, request);
   if (target && "rejected" in target) return target;
@@ -88,4 +94,11 @@ export async function requestUpdate(
   if (withdrawnDigest) await retryRequest(() => removeWaivers(client, withdrawnDigest), onRetry);
   if (clear) await retryRequest(() => setRequestRollback(client, before, {}), onRetry);
   return after;
+}
+
+/** The resourceVersion to write with. It also changes with the status, so a conflict is retried from here. */
+async function versionIfSame(client: KubeClient, { metadata }: ClusterVersion): Promise<string | undefined> {
+  const live = (await client.get(clusterVersionRef, { metadataOnly: true }))?.metadata;
+  if (live && live.uid === metadata.uid && live.generation === metadata.generation) return live.resourceVersion;
+  throw new Error("ClusterVersion's spec has changed since it was read");
 }

@@ -1,8 +1,8 @@
-import { createInterface } from "node:readline";
 import { isKind, kinds } from "../../../api/kinds.ts";
 import { restartName } from "../../../api/restarts.ts";
 import { shellWord } from "../../../api/text.ts";
 import { oneLine, say } from "../../output.ts";
+import { confirm, isInteractive } from "../../prompt.ts";
 import { refusal, type Restart } from "./preview.ts";
 
 /** Shows the restarts, and returns their names once each is allowed: by `allowed`, or else by an answer on a terminal. */
@@ -15,19 +15,10 @@ export async function getConsent(restarts: Restart[], allowed: string[]): Promis
   }
   if (names.every((name) => allowed.includes(name))) return names;
   say('To keep a field as it is, and so avoid the restart, first run "keelson exempt".');
-  if (!process.stdin.isTTY || !process.stdout.isTTY) {
+  if (!isInteractive()) {
     const flags = names.map((name) => shellWord(`--allow-restart=${name}`)).join(" ");
     throw refusal(`that needs your consent. Run this on a terminal, or with: ${flags}`);
   }
-  if (!/^y(es)?$/i.test((await ask("Go on? [y/N] ")).trim())) throw refusal("the restarts were not allowed");
+  if (!(await confirm("Go on?"))) throw refusal("the restarts were not allowed");
   return names;
-}
-
-/** The end of the input is an empty answer. */
-async function ask(question: string): Promise<string> {
-  process.stdout.write(question);
-  const lines = createInterface({ input: process.stdin });
-  const answer = await new Promise<string>((resolve) => lines.once("line", resolve).once("close", () => resolve("")));
-  lines.close();
-  return answer;
 }

@@ -1,0 +1,205 @@
+// Where one cluster stands in a fleet's update, by what it says itself. Pure.
+import type { ClusterVersion, HistoryEntry } from "../../api/cluster-version.ts";
+import { conditionIs, findCondition, timestamp } from "../../api/conditions.ts";
+import type { ReleaseState } from "../../api/release-state.ts";
+import { activeSuspensions, suspendedName } from "../../api/suspensions.ts";
+import { parseVersion } from "../../api/versions.ts";
+import { nextOpening } from "../../api/windows.ts";
+import { activePause } from "../../desired/settings.ts";
+import type { Cause, Diagnosis, Finding } from "../../explain/diagnosis.ts";
+import { isAlarm } from "../../explain/severity.ts";
+import { timeOf } from "../../explain/time.ts";
+import { finalVerdicts } from "../../updates/client/final-failures.ts";
+import { unansweredReasons, updateState } from "../../updates/client/follow.ts";
+import { chooseTarget, digestInName, type Rejection } from "../../updates/client/validate.ts";
+import { firstEntryOfRollout, isCompleted } from "../../updates/history.ts";
+import { resolveTarget } from "../../updates/target.ts";
+import { type Goal, imageFor, isGoal, versionIn } from "./goal.ts";
+
+/** One reading of a cluster. `now` is by its own clock. */
+export type Reading = {
+  clusterVersion: ClusterVersion;
+  state: ReleaseState;
+  diagnosis: Pick<Diagnosis, "state" | "summary" | "findings">;
+  now: number;
+};
+
+export type Phase =
+  /** It is asked when its turn comes. */
+  | "Ready"
+  /** It is not asked until a window opens, or a pause or suspension ends. That has no time limit. */
+  | "Waiting"
+  /** It is not asked until something else is over, which has a time limit. */
+  | "Blocked"
+  /** It cannot be asked. That is a failure once its wave is reached. */
+  | "Ineligible"
+  /** It has the request, accepted or not. */
+  | "Updating"
+  /** It has the release, and has yet to be seen healthy at the end of the soak. */
+  | "Soaking"
+  | "Completed"
+  | "Skipped"
+  | "Failed"
+  | "Unreachable";
+
+export type Standing = {
+  phase: Phase;
+  detail: string;
+  /** When the wait ends, by the cluster's clock. */
+  until?: number;
+  /** The image to request, if it is `Ready`. */
+  image?: string;
+  /** It may be about to fail. */
+  inDoubt?: boolean;
+  /** Set while `--timeout` runs: how long the cluster says that it has run, or else "Unknown". */
+  spentMs?: number | "Unknown";
+};
+
+/** A request needs a moment to be pulled and checked, and must not then find its window closed. */
+const windowMarginMs = 30_000;
+/** These are about a request or a setting, and not about the release that runs. */
+const notOfHealth: Cause[] = ["ReleaseRefused", "RequestWaiting", "ValuesRefused", "Paused", "Suspended"];
+
+const failed = (detail: string): Standing => ({ phase: "Failed", detail });
+const blocked = (detail: string): Standing => ({ phase: "Blocked", detail, spentMs: "Unknown" });
+const ineligible = (detail: string): Standing => ({ phase: "Ineligible", detail });
+
+export function standingOf(reading: Reading, goal: Goal, soakMs: number): Standing {
+  const { clusterVersion } = reading;
+  const history = clusterVersion.status.history ?? [];
+  const [head] = history;
+  if (!head) return blocked("it is being installed");
+  const pending = pendingRequest(clusterVersion);
+  const other = pending && !isGoal(goal, pending) ? pending : undefined;
+  const otherName = other && (other.version || other.image || "another release");
+
+  if (isGoal(goal, head)) {
+    if (other && (!isCompleted(head) || compare(other.version, head.version) === -1))
+      return failed(`someone has requested ${otherName} in its place`);
+    return isCompleted(head) ? soaking(reading, head, soakMs) : applying(reading);
+  }
+  const earlier = history.find((entry) => isGoal(goal, entry));
+  const order = compare(head.version, goal.to ?? earlier?.version);
+  if (earlier && order !== 1)
+    return failed(`it was rolled back from ${earlier.version}, which only "keelson update" tries again`);
+  if (earlier && !isCompleted(earlier) && !isCompleted(head))
+    return failed(`someone has requested ${head.version} in its place`);
+  if (order === 1) return { phase: "Skipped", detail: `${head.version} is newer` };
+  if (order === 0) return { phase: "Skipped", detail: `it has ${head.version} from another image` };
+
+  if (clusterVersion.spec.desiredUpdate?.mode) return ineligible("it has a Preflight request");
+  if (other) return ineligible(`it has a request for ${otherName}, which "keelson update --clear" withdraws`);
+  if (!pending) return unasked(reading, goal);
+  const requested = awaitingAcceptance(reading);
+  // Asking again helps only with a waiver that the cluster lacks.
+  const isWaived = (check: string): boolean =>
+    reading.state.spec.waivers?.some((one) => one.check === check && one.digest === digestInName(pending.image)) ??
+    false;
+  return requested.phase === "Failed" && goal.waive?.every(isWaived) === false ? unasked(reading, goal) : requested;
+}
+
+function compare(a: string | undefined, b: string | undefined): number | undefined {
+  const other = parseVersion(b);
+  return other && parseVersion(a)?.compare(other);
+}
+
+/** The request that has not been accepted, if there is one. */
+function pendingRequest(cluster: ClusterVersion): { version?: string; image?: string } | undefined {
+  const { spec, status } = cluster;
+  const target = resolveTarget(spec.desiredUpdate, status);
+  if (target.kind !== "target") return target.kind === "none" ? undefined : spec.desiredUpdate;
+  if (target.image === status.history?.[0]?.image) return undefined;
+  return { image: target.image, version: target.version ?? versionIn(cluster, target.image) };
+}
+
+function unasked(reading: Reading, goal: Goal): Standing {
+  const { clusterVersion, state, now } = reading;
+  const { history: [head] = [], conditions } = clusterVersion.status;
+  // A pause before a run level is there to let the update run that far.
+  const hold = holdOf(reading, { ignoresPause: state.spec.pause?.beforeRunLevel !== undefined });
+  if (!isCompleted(head))
+    return hold ? { phase: "Waiting", ...hold } : blocked(`it is still applying ${head?.version}`);
+  const target = chooseTarget(clusterVersion, { ...goal, toImage: imageFor(clusterVersion, goal) });
+  if (!target || "rejected" in target) {
+    const { reason = "", message = reason } = findCondition(conditions, "RetrievedUpdates") ?? {};
+    const mayBeOffered = unansweredReasons.includes(reason);
+    if (target?.rejected === "UnknownVersion" && mayBeOffered) return blocked(`it has no list of updates: ${message}`);
+    return ineligible(rejectionDetail(target));
+  }
+  if (hold) return { phase: "Waiting", ...hold };
+  const trouble = troubleOf(reading);
+  if (trouble) return blocked(`it is not healthy: ${trouble.title}`);
+  const { windows } = state.spec;
+  const closedAt = [now, now + windowMarginMs].find((time) => nextOpening(windows, time) !== time);
+  if (closedAt === undefined) return { phase: "Ready", detail: `to get ${target.image}`, image: target.image };
+  const until = nextOpening(windows, closedAt);
+  if (until === undefined) return ineligible("none of its maintenance windows ever opens");
+  return { phase: "Waiting", detail: `its maintenance window opens at ${timestamp(until)}`, until };
+}
+
+function rejectionDetail(rejection: Rejection | undefined): string {
+  if (rejection?.rejected === "VersionMismatch") return `it lists that image as ${rejection.listed}`;
+  if (rejection?.rejected !== "NotRecommended") return "that version is not among its updates";
+  const flags = rejection.risks.map((name) => `--accept-risk ${name}`).join(" ") || "--allow-not-recommended";
+  return `it needs ${flags}: ${rejection.message ?? "the risks have not been evaluated"}`;
+}
+
+/** The pause or suspension in force, if any is. */
+function holdOf({ state: { spec }, now }: Reading, { ignoresPause = false } = {}): Omit<Standing, "phase"> | undefined {
+  const pause = ignoresPause ? undefined : activePause(spec, now);
+  const [suspension] = activeSuspensions(spec, now);
+  const hold = pause ?? suspension;
+  const subject = !pause && suspension ? `${suspendedName(suspension)} is suspended` : "it is paused";
+  const detail = `${subject} until ${hold?.until ?? "someone resumes it"}: ${hold?.reason}`;
+  return hold && { detail, until: timeOf(hold.until) };
+}
+
+function troubleOf({ diagnosis }: Reading): Finding | undefined {
+  return diagnosis.findings.find(({ severity, cause }) => isAlarm(severity) && !notOfHealth.includes(cause));
+}
+
+function awaitingAcceptance(reading: Reading): Standing {
+  const { clusterVersion, state, now } = reading;
+  const progress = updateState(clusterVersion, clusterVersion);
+  if ("outcome" in progress && progress.outcome === "Refused") return failed(`it refused: ${progress.message}`);
+  if ("problem" in progress) return failed(`its request cannot be met: ${progress.problem}`);
+  const until = nextOpening(state.spec.windows, now);
+  if (until !== undefined && until !== now)
+    return { phase: "Updating", detail: `its request waits for the maintenance window at ${timestamp(until)}`, until };
+  const hold = holdOf(reading, { ignoresPause: true });
+  if (hold) return { phase: "Updating", ...hold };
+  const detail = ("message" in progress && progress.message) || "its request has yet to be accepted";
+  const inDoubt = conditionIs(clusterVersion.status.conditions, "ReleaseAccepted", "False");
+  return { phase: "Updating", detail, inDoubt, spentMs: "Unknown" };
+}
+
+function applying(reading: Reading): Standing {
+  const { clusterVersion, state, now } = reading;
+  const { history = [], conditions } = clusterVersion.status;
+  const { held = [] } = state.status.rollout ?? {};
+  const inDoubt = troubleOf(reading)?.severity === "Failing" || finalVerdicts(clusterVersion, state).length > 0;
+  const hold = held.some(({ until }) => !until) ? holdOf(reading) : undefined;
+  if (hold) return { phase: "Updating", ...hold, inDoubt };
+  const started = timeOf(firstEntryOfRollout(history)?.startedTime) ?? now;
+  const heldMs = held.reduce((sum, { from, until }) => sum + (timeOf(until) ?? now) - (timeOf(from) ?? now), 0);
+  const detail = findCondition(conditions, "Progressing")?.message ?? "";
+  return { phase: "Updating", detail, inDoubt, spentMs: now - started - heldMs };
+}
+
+function soaking(reading: Reading, head: HistoryEntry, soakMs: number): Standing {
+  const { clusterVersion, diagnosis, now } = reading;
+  const failing = findCondition(clusterVersion.status.conditions, "Failing");
+  const trouble = troubleOf(reading);
+  // An operator that has lost its lease in an outage comes back, and until then nothing is known.
+  if (trouble?.severity === "Failing" && trouble.cause !== "NotRunning")
+    return failed(`it has ${head.version}, and is failing: ${trouble.title}`);
+  if (trouble || diagnosis.state === "Unknown" || failing?.status !== "False") {
+    const detail = `it is not known to be healthy: ${trouble?.title ?? failing?.message ?? diagnosis.summary}`;
+    return { phase: "Soaking", detail, inDoubt: true, spentMs: "Unknown" };
+  }
+  // A failure that no run has seen starts the soak again. Both times are rounded down to a second.
+  const since = Math.max(timeOf(head.completionTime) ?? now, timeOf(failing.lastTransitionTime) ?? 0);
+  const until = since + 1000 + soakMs;
+  if (soakMs > 0 && now < until) return { phase: "Soaking", detail: `it soaks until ${timestamp(until)}`, until };
+  return { phase: "Completed", detail: `it has ${head.version}` };
+}

@@ -1,0 +1,73 @@
+// What one reading cannot tell: how long a wait or an outage has lasted, and that a request has gone. No I/O.
+import { duration, minutes } from "../../explain/time.ts";
+import { failureTracker } from "../../updates/client/final-failures.ts";
+import type { Goal } from "./goal.ts";
+import { type Phase, type Reading, type Standing, standingOf } from "./standing.ts";
+
+export type Limits = { soakMs: number; timeoutMs: number };
+
+/** An update may restart the API server. One that has never answered gets as long as `keelson update` gives it. */
+const outageMs = { afterAnswer: minutes(5), fromStart: 30_000 };
+const withoutRequest: Phase[] = ["Ready", "Waiting", "Blocked", "Ineligible"];
+
+/** Every `at` is in milliseconds, on one monotonic clock. */
+export class ClusterTracker {
+  readonly #finalFailures = failureTracker();
+  readonly #limits: Limits;
+  #seen: Standing = { phase: "Unreachable", detail: "it has not been read" };
+  #seenAt: number | undefined;
+  #waitingSince = 0;
+  #outage: { since: number; at: number; message: string } | undefined;
+  #hadRequest = false;
+  #failure: string | undefined;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  saw(reading: Reading, goal: Goal, at: number): void {
+    let next = standingOf(reading, goal, this.#limits.soakMs);
+    const [final] = this.#finalFailures(reading.clusterVersion, reading.state, at);
+    if (final && next.phase === "Updating") next = { phase: "Failed", detail: final.message };
+    if (this.#hadRequest && withoutRequest.includes(next.phase))
+      next = { phase: "Failed", detail: "its request was withdrawn or replaced by someone else" };
+    if (next.phase === "Updating") this.#hadRequest = true;
+    if (next.phase !== this.#seen.phase || next.spentMs !== this.#seen.spentMs) this.#waitingSince = at;
+    [this.#seen, this.#seenAt, this.#outage] = [next, at, undefined];
+  }
+
+  asked(image: string, at: number): void {
+    this.#seen = { phase: "Updating", detail: `requested ${image}`, spentMs: "Unknown" };
+    [this.#seenAt, this.#waitingSince, this.#hadRequest] = [at, at, true];
+  }
+
+  missed(message: string, at: number): void {
+    this.#outage = { since: this.#outage?.since ?? at, at, message };
+  }
+
+  /** The request could not be written. This run does not try again. */
+  gaveUp(message: string): void {
+    this.#failure = `the request failed: ${message}`;
+  }
+
+  get standing(): Standing {
+    const { timeoutMs } = this.#limits;
+    const [seen, outage] = [this.#seen, this.#outage];
+    if (this.#failure && !this.#hadRequest) return { phase: "Failed", detail: this.#failure };
+    if (outage && seen.phase !== "Failed" && seen.phase !== "Skipped") {
+      const limit = Math.min(timeoutMs, this.#seenAt === undefined ? outageMs.fromStart : outageMs.afterAnswer);
+      if (outage.at - outage.since < limit) return { phase: "Unreachable", detail: outage.message, inDoubt: true };
+      const detail = `it could not be read for ${duration(limit)}: ${outage.message}`;
+      return { phase: this.#hadRequest ? "Failed" : "Ineligible", detail };
+    }
+    const spentMs = seen.spentMs === "Unknown" ? (this.#seenAt ?? 0) - this.#waitingSince : (seen.spentMs ?? 0);
+    if (spentMs <= timeoutMs) return seen;
+    const detail = `it timed out after ${duration(timeoutMs)}: ${seen.detail}`;
+    return { phase: seen.phase === "Blocked" ? "Ineligible" : "Failed", detail };
+  }
+
+  /** Whether it had the request when it was last read, so that it goes on by itself. */
+  get isUpdating(): boolean {
+    return this.#seen.phase === "Updating";
+  }
+}
