@@ -14,13 +14,22 @@ import type { KubeClient } from "../../../kube/client.ts";
 import { startDeadline } from "../../../kube/deadline.ts";
 import { ApiError } from "../../../kube/errors.ts";
 import { aborted } from "../../../kube/signals.ts";
+import type { ReleaseFile } from "../../../release/file.ts";
+import { requestUpdateToFile } from "../../../updates/client/file.ts";
 import { requestUpdate } from "../../../updates/client/request.ts";
 import { takeSnapshot } from "../../snapshot/live.ts";
 import { rejectionText } from "../../update/text.ts";
 import { openCluster, readRow } from "../read.ts";
 
 /** Without `staysConnected`, only a cluster that is updating keeps its connection between reads. */
-export type Run = { goal: Goal; limits: Limits; limit: Limit; staysConnected: boolean; signal: AbortSignal };
+export type Run = {
+  goal: Goal;
+  file?: ReleaseFile;
+  limits: Limits;
+  limit: Limit;
+  staysConnected: boolean;
+  signal: AbortSignal;
+};
 
 const readTimeoutMs = 15_000;
 const writeTimeoutMs = 30_000;
@@ -85,8 +94,11 @@ export class UpdatingCluster implements Member {
     if (!before || !image) return;
     this.#whenReady = undefined;
     const attempt = async (client: KubeClient): Promise<void> => {
-      const request = { ...this.#run.goal, toImage: image };
-      const result = await requestUpdate(client, before, request, { ifUnchanged: true, timeoutMs: writeTimeoutMs });
+      const { goal, file } = this.#run;
+      const how = { ifUnchanged: true, timeoutMs: writeTimeoutMs };
+      const result = file
+        ? await requestUpdateToFile(client, before, goal, file, how)
+        : await requestUpdate(client, before, { ...goal, toImage: image }, how);
       if ("rejected" in result) this.#tracker.gaveUp(rejectionText(result));
       else this.#tracker.asked(image, performance.now());
     };

@@ -16,7 +16,7 @@ export function addFleetUpdateCommand(fleet: Command): void {
     .summary("Update clusters, wave by wave")
     .description("Update clusters wave by wave, and halt at a failure. Run again, it goes on from what they say")
     .option("--to <version>", "the version, which each cluster finds among its own updates")
-    .option("--to-image <image>", "the release image, whose digest each cluster pulls from its own repository")
+    .option("--to-image <image>", "a signed file, or an image whose digest each cluster pulls from its own repository")
     .option("--change-repository", "request --to-image under that very name in every cluster")
     .option("--wave <patterns>", "the names of the next wave, with *, ? and commas (repeatable)", repeated)
     .addOption(option("--max-concurrent <count>", "how many clusters update at once", positive, "1"))

@@ -5,13 +5,16 @@ import { readLimit } from "../../../fleet/limit.ts";
 import { drive } from "../../../fleet/update/drive.ts";
 import type { Goal } from "../../../fleet/update/goal.ts";
 import { assignWaves, type Rules } from "../../../fleet/update/schedule.ts";
+import type { ReleaseFile } from "../../../release/file.ts";
 import { readMetadata } from "../../../release/format/metadata.ts";
 import { pullRelease } from "../../../release/registry/pull.ts";
+import { uploadImage } from "../../../release/store/uploads.ts";
 import { validateRequest } from "../../../updates/client/validate.ts";
 import { type RegistryFlags, registryOptions } from "../../options/registry.ts";
 import { type OutputFormat, type Print, printResult, printToStderr, say } from "../../output.ts";
 import { confirm, isInteractive } from "../../prompt.ts";
 import { pinImage } from "../../update/image.ts";
+import { openIfLocal } from "../../update/target.ts";
 import { rejectionText } from "../../update/text.ts";
 import { UpdatingCluster } from "./cluster.ts";
 import { endText, type Outcome, planText, progressPrinter, reportOf } from "./text.ts";
@@ -38,12 +41,14 @@ export async function runFleetUpdate(options: FleetUpdateOptions): Promise<void>
   const found = await findClusters(options);
   const names = found.map(({ name }) => name);
   const assigned = assignWaves(names, waves);
-  const goal = await goalOf(options, print);
+  const file = options.toImage ? await openIfLocal(options.toImage, { isImageFlag: true }) : undefined;
+  const goal = await goalOf(options, file, print);
 
   const done = new AbortController();
   setMaxListeners(0, done.signal);
   const run = {
     goal,
+    file,
     limits: { soakMs: options.soak, timeoutMs: options.timeout },
     limit: readLimit(),
     staysConnected: found.length <= maxIdleConnections,
@@ -77,14 +82,18 @@ export async function runFleetUpdate(options: FleetUpdateOptions): Promise<void>
 }
 
 /** A tag is resolved here, once for all clusters. The version tells which clusters are newer. */
-async function goalOf(options: FleetUpdateOptions, print: Print): Promise<Goal> {
+async function goalOf(options: FleetUpdateOptions, file: ReleaseFile | undefined, print: Print): Promise<Goal> {
   const { to, acceptRisk, allowNotRecommended, waive, rollbackAfter, changeRepository } = options;
   if (!to && !options.toImage) throw new Error("name the release with --to or --to-image");
   if (changeRepository && !options.toImage) throw new Error("--change-repository goes with --to-image");
-  const rejection = validateRequest(options);
+  const request = { to, acceptRisk, allowNotRecommended, waive, rollbackAfter };
+  const named = file ? uploadImage(file.digest) : options.toImage;
+  const rejection = validateRequest({ ...request, toImage: named });
   if (rejection) throw new Error(rejectionText(rejection));
-  const toImage = options.toImage && (await pinImage(options.toImage, options, print));
-  const goal = { to, toImage, acceptRisk, allowNotRecommended, waive, rollbackAfter, changeRepository };
+  if (file && to && to !== file.version) throw new Error(`that file is version ${file.version}, not ${to}`);
+  if (file) return { ...request, to: file.version, toImage: named, changeRepository: true };
+  const toImage = named && (await pinImage(named, options, print));
+  const goal = { ...request, toImage, changeRepository };
   if (to || !toImage) return goal;
   const { files } = await pullRelease(toImage, await registryOptions(options)).catch((error: unknown) => {
     const advice = "Nothing was requested. With a digest and --to VERSION, this machine needs no registry.";
