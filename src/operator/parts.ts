@@ -108,7 +108,7 @@ export function createParts(context: OperatorContext): Parts {
     guard,
     releases,
     preflight: newCheck(),
-    images: new ImageCheck(context, releases.pulls),
+    images: new ImageCheck(context, releases),
     values,
     helm,
     surveyor,

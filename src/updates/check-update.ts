@@ -4,6 +4,7 @@ import { truncate } from "../api/text.ts";
 import type { Release } from "../release/format/release.ts";
 import { dataLossCheck, describeLosses, type Loss } from "../rollout/data-loss/loss.ts";
 import { type ClusterState, historyOf, upgradeableOf } from "./cluster-state.ts";
+import { copiesLeftBy } from "./copies.ts";
 import { byRelease, isCompleted, isSameRelease, type ReleaseName } from "./history.ts";
 import { checkPreconditions, type PreconditionInput, type PreconditionResult } from "./preconditions.ts";
 import { rollbackTarget } from "./rollback.ts";
@@ -22,7 +23,7 @@ export type CheckOptions = {
 
 export function checkUpdate(
   cluster: ClusterState,
-  target: { version: string; image: string },
+  target: Pick<Release, "version" | "image" | "imagesFrom">,
   { force = false, dataLoss, missingImages, releases }: CheckOptions = {},
 ): PreconditionResult {
   const isAllowed = force || isDataLossWaived(cluster, target);
@@ -33,6 +34,7 @@ export function checkUpdate(
     target,
     force,
     missingImages,
+    copiesLeft: copiesLeftBy(cluster, target),
     waived: waivedChecks(cluster, target),
     wayBack: back,
     dataLoss: dataLoss && describeDataLoss(dataLoss, target.image, isAllowed, back.isRollback),

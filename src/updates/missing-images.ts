@@ -7,7 +7,7 @@ import type { SelectedRelease } from "../desired/selection.ts";
 import type { AcceptedValues } from "../desired/values/accepted.ts";
 import { appliedManifests } from "../desired/values/revisions.ts";
 import { containersOf } from "../release/format/containers.ts";
-import { withoutPinnedTag, wordPattern } from "../release/format/image-words.ts";
+import { repositoryOf, withoutPinnedTag, wordPattern } from "../release/format/image-words.ts";
 import { bodyOf, type Manifest, type Release } from "../release/format/release.ts";
 import { isOverridden } from "../release/format/select.ts";
 import type { Presence } from "../release/registry/presence.ts";
@@ -65,6 +65,13 @@ function containerImages(manifests: readonly Manifest[]): { image: string; isPul
       return image ? [{ image: withoutPinnedTag(image), isPulled: container["imagePullPolicy"] !== "Never" }] : [];
     }),
   );
+}
+
+/** The images that a release with copies still names elsewhere: those with no digest, or that depend on a value. */
+export function imagesNotCopied({ images, imagesFrom }: Release, manifests: readonly Manifest[]): string[] {
+  const used = containerImages(manifests.filter((manifest) => !manifest.delete)).filter(({ isPulled }) => isPulled);
+  const all = new Set([...used.map(({ image }) => image), ...Object.values(images)]);
+  return [...all].filter((image) => repositoryOf(image) !== imagesFrom).toSorted();
 }
 
 export function imagesInUse(release: Release | undefined, values: AcceptedValues | undefined): string[] {

@@ -17,6 +17,8 @@ export type PreconditionInput = {
   wayBack?: WayBack;
   /** The images that the registry is sure not to have. */
   missingImages?: readonly string[];
+  /** The repository whose copies of images the cluster runs, if the target has none. */
+  copiesLeft?: string;
   /** What the update would destroy, or why that is not known. */
   dataLoss?: { reason: "WouldLoseData" | "NotChecked"; message: string };
 };
@@ -162,8 +164,15 @@ function recommendation({ clusterVersion: { spec, status }, target }: Preconditi
   return [warns("UnknownUpdate", `channel ${spec.channel} is not known to list ${hop}.`)];
 }
 
-function imagesMissing({ missingImages = [] }: PreconditionInput): Failure[] {
+function imagesMissing({ missingImages = [], copiesLeft }: PreconditionInput): Failure[] {
   if (missingImages.length === 0) return [];
+  if (copiesLeft) {
+    const cause = `the cluster runs copies from ${copiesLeft}, and this release comes with none`;
+    const message = `${cause}. It would go back to ${countImages(missingImages, 3)}, which could not be found.`;
+    const remedy =
+      'Take it from a registry that got it by "keelson release push --with-images", or add --waive MissingImages.';
+    return [{ ...blocks("NotCopied", message), remedy }];
+  }
   const remedy = "Push what is missing, or add --waive MissingImages.";
   return [{ ...blocks("NotInRegistry", `the registry lacks ${countImages(missingImages, 10)}.`), remedy }];
 }

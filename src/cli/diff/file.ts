@@ -7,8 +7,7 @@ import { seedImage } from "../../release/store/secrets.ts";
 import { uploadDigest } from "../../release/store/uploads.ts";
 import { imageOfFile, takesFiles } from "../../updates/client/file.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
-import { wasVerified } from "../../updates/requested-release.ts";
-import { rollbackTarget } from "../../updates/rollback.ts";
+import { storedCopyFor } from "../../updates/copies.ts";
 import { notCopiedText, siteRepository } from "../../updates/uploads.ts";
 import { registryOptions } from "../options/registry.ts";
 import { unusedImagesNote } from "../release/file-notes.ts";
@@ -41,13 +40,10 @@ async function findSite(
   image: string,
   findings: FileFindings,
 ): Promise<string | undefined> {
-  const [history, { stored = [] }] = [historyOf(cluster), cluster.status];
-  const copy = stored.find((one) => one.image === image);
-  const isKnown =
-    wasVerified(history, image) || [history[0], rollbackTarget(history)].some((one) => one?.image === image);
+  const copy = storedCopyFor(cluster, image);
   // The operator then takes its stored copy, and not the upload.
-  if (copy && isKnown) return copy.imagesFrom;
-  const site = siteRepository(history, stored);
+  if (copy) return copy.imagesFrom;
+  const site = siteRepository(historyOf(cluster), cluster.status.stored ?? []);
   try {
     if (site && !(await hasCopiedImages(site, digest, await registryOptions(flags))))
       findings.blockers.push(notCopiedText(site, path));

@@ -2,11 +2,10 @@ import { messageOf } from "../../api/text.ts";
 import type { SelectedRelease } from "../../desired/selection.ts";
 import type { AcceptedValues } from "../../desired/values/accepted.ts";
 import { checkPresence, type Presence } from "../../release/registry/presence.ts";
-import { configRef, parseConfig } from "../../release/sources/config.ts";
-import { readMirrorRules } from "../../release/sources/openshift.ts";
 import { readStored } from "../../release/store/read.ts";
 import { ReleaseSecrets } from "../../release/store/secrets.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
+import { imagesToFind, requireFound } from "../../updates/copies.ts";
 import { isCompleted, isSameRelease } from "../../updates/history.ts";
 import {
   type ImageFindings,
@@ -18,6 +17,7 @@ import {
   nothingChecked,
 } from "../../updates/missing-images.ts";
 import { registryOptions } from "../options/registry.ts";
+import { clusterMirrors } from "./copies.ts";
 import type { Context, Target } from "./releases.ts";
 
 /** The precondition MissingImages. Like the operator, it is for an update that has not been accepted yet. */
@@ -32,25 +32,17 @@ export async function findImages(
   const images = completed && !isSameRelease(history[0], release) ? imagesToCheck(cluster, selected) : [];
   if (images.length === 0) return noImageFindings;
   if (!published) return judgeImages(nothingChecked(images, "the release is not in a registry yet"), []);
-  const presence = await askRegistry(context, imageHome(release), images).catch((error: unknown) =>
+  const found = await askRegistry(context, imageHome(release), images).catch((error: unknown) =>
     nothingChecked(images, `the registry settings cannot be read: ${messageOf(error)}`),
   );
+  const presence = requireFound(found, imagesToFind(cluster, release));
   const stored = presence.absent.length > 0 && cluster.status.stored?.find((one) => isSameRelease(one, completed));
   const running = stored ? await readStored(new ReleaseSecrets(client, namespace), stored, flags) : undefined;
   return judgeImages(presence, imagesInUse(running, accepted));
 }
 
 /** The logins are this machine's. The cluster's mirrors count too, since its nodes may pull from those. */
-async function askRegistry(
-  { client, namespace, flags }: Context,
-  release: string,
-  images: string[],
-): Promise<Presence> {
-  const [options, config, rules] = await Promise.all([
-    registryOptions(flags),
-    client.get(configRef(namespace)),
-    readMirrorRules(client),
-  ]);
-  const mirrors = [...(options.mirrors ?? []), ...(parseConfig(config).mirrors ?? []), ...rules];
-  return checkPresence(release, images, { ...options, mirrors });
+async function askRegistry(context: Context, release: string, images: string[]): Promise<Presence> {
+  const [options, rules] = await Promise.all([registryOptions(context.flags), clusterMirrors(context)]);
+  return checkPresence(release, images, { ...options, mirrors: [...(options.mirrors ?? []), ...rules] });
 }

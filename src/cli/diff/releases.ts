@@ -20,6 +20,7 @@ import { rollbackTarget } from "../../updates/rollback.ts";
 import { wayBack } from "../../updates/rollback-check.ts";
 import { type RegistryFlags, registryOptions } from "../options/registry.ts";
 import { unpublishedImage } from "../release/source.ts";
+import { copiesFor } from "./copies.ts";
 import { directLoader, type Loader } from "./loader.ts";
 
 export type ReleaseFlags = RegistryFlags & { trustedKey?: string[]; profile?: string; exclude?: string };
@@ -27,6 +28,8 @@ export type ReleaseFlags = RegistryFlags & { trustedKey?: string[]; profile?: st
 export type Target = {
   release: Release;
   published: boolean;
+  /** Why it is not known which images the cluster would run. */
+  gap?: string;
   file?: ReleaseFile & FileFindings;
 };
 export type FileFindings = { blockers: string[]; warnings: string[]; unchecked: string[] };
@@ -48,18 +51,16 @@ export async function readContext(client: KubeClient, given: ReleaseFlags): Prom
   return { client, cluster, namespace: operatorNamespace(cluster.status), flags };
 }
 
-export async function openTarget(
-  { cluster, flags, loader = directLoader }: Context,
-  source: string,
-  registry?: RegistryOptions,
-): Promise<Target> {
+export async function openTarget(context: Context, source: string, registry?: RegistryOptions): Promise<Target> {
+  const { cluster, flags, loader = directLoader } = context;
   const { files, image } = await loader.open(source, flags, registry);
   const published = image !== unpublishedImage;
   // Files with a version that the cluster has had get that image's name. Otherwise every template that uses it would differ.
   const { version } = readMetadata(files, []);
   const known = published ? undefined : historyOf(cluster).find((entry) => entry.version === version);
-  const { profile, exclude } = flags;
-  return { release: await loader.parse(files, { image: known?.image ?? image, profile, exclude }), published };
+  const options = { image: known?.image ?? image, profile: flags.profile, exclude: flags.exclude };
+  const { copies, gap } = registry ? {} : await copiesFor(context, options.image);
+  return { release: await loader.parse(files, { ...options, copies }), published, gap };
 }
 
 /** Reads a release of the history from its Secrets. */

@@ -27,6 +27,7 @@ import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
 import { isSameRelease } from "../../updates/history.ts";
 import type { PreconditionResult } from "../../updates/preconditions.ts";
 import { undoneBy } from "../../updates/rollback.ts";
+import { copiesWarnings } from "../release/copies.ts";
 import type { ValueEdit } from "../values/flags.ts";
 import { openFileTarget } from "./file.ts";
 import { findImages } from "./images.ts";
@@ -48,7 +49,7 @@ import { withValues } from "./values.ts";
 /** What `-o` prints. */
 export type Report = {
   from: { version: string; image: string };
-  to: { version: string; image: string };
+  to: { version: string; image: string; imagesFrom?: string };
   /** `Reconciling` if the cluster is at this release already. */
   mode: Mode;
   isRollback: boolean;
@@ -84,7 +85,7 @@ export async function buildReport(
   ]);
   const { release } = target;
 
-  const unchecked = [...(target.file?.unchecked ?? [])];
+  const unchecked = [target.file?.unchecked ?? [], target.gap ?? []].flat();
   // Before a takeover the cluster stores no release, but then it is the one being previewed.
   const isRunning = source === undefined || (!cluster.status.stored && isSameRelease(historyOf(cluster)[0], release));
   let runningRelease: Promise<Release | undefined> | undefined = isRunning ? Promise.resolve(release) : undefined;
@@ -103,7 +104,11 @@ export async function buildReport(
   const from = cluster.clusterVersion.status.desired;
   const ends = {
     from: { version: from?.version ?? "", image: from?.image ?? "" },
-    to: { version: release.version, image: !target.published && typeof source === "string" ? source : release.image },
+    to: {
+      version: release.version,
+      image: !target.published && typeof source === "string" ? source : release.image,
+      imagesFrom: release.imagesFrom,
+    },
   };
   const isRollback = undoneBy(release, historyOf(cluster)).length > 0;
   const values = await withValues(context, selected, override);
@@ -150,6 +155,7 @@ export async function buildReport(
       ...preconditions.acceptedRisks,
       ...(target.file?.warnings ?? []),
       ...images.warnings,
+      ...(await copiesWarnings(client, release, values.selected.manifests)),
       ...lintHint(release),
       ...otherFlags(context),
     ],

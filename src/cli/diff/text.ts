@@ -31,6 +31,7 @@ export function reportText(report: Report, everything: boolean): string {
   const exempt = report.exemptions.map(({ object, fields }) => `${objectKey(object)}: ${fields.join(", ")}`);
   return [
     printable(`${from.version ? `${from.version} to` : "No release is installed yet; to"} ${to.version} (${to.image})`),
+    to.imagesFrom ? printable(`Images come from ${to.imagesFrom}.`) : "",
     report.isRollback ? "This is a rollback: run levels go in reverse, and only rollback hooks run." : "",
     prunedText(
       "Deleted before the first run level",

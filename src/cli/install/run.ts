@@ -8,10 +8,13 @@ import { parseReleaseState } from "../../api/release-state.ts";
 import { toYaml } from "../../yaml/parse.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasUpstreamOperator } from "../../desired/settings.ts";
+import type { Release } from "../../release/format/release.ts";
+import { digestOfImage } from "../../release/format/relocate.ts";
 import { describeCluster, withClient } from "../cluster.ts";
 import { registryOptions } from "../options/registry.ts";
 import { despiteOutage } from "../outage.ts";
 import { printToStderr, say } from "../output.ts";
+import { copiesWarnings } from "../release/copies.ts";
 import { readValueFlags } from "../values/flags.ts";
 import { retireHint } from "../helm/hint.ts";
 import { operatorObjects } from "./component.ts";
@@ -29,6 +32,13 @@ function print(objects: KubeObject[]): void {
   process.stdout.write(objects.map((object) => toYaml(parseJson(JSON.stringify(object)))).join("---\n"));
 }
 
+/** The site's copy of an image, if the release has one. */
+function copyOf(image: string, release: Release): string {
+  const digest = digestOfImage(image);
+  const isCopied = digest && [release.image, ...Object.values(release.images)].some((one) => one.endsWith(digest));
+  return release.imagesFrom && isCopied ? `${release.imagesFrom}@${digest}` : image;
+}
+
 export async function runInstall(source: string | undefined, options: InstallOptions): Promise<void> {
   if (options.takeover) return runTakeover(source, options);
   if (options.allowRestart) throw new Error("--allow-restart needs --takeover");
@@ -44,7 +54,7 @@ export async function runInstall(source: string | undefined, options: InstallOpt
   const registry = { ...(await registryOptions(options)), pullSecrets: pullSecret ? [pullSecret] : [] };
   const { release, seed, signedBy, warnings } = await readSource(source, keys, registry, options);
   for (const warning of warnings) printToStderr(`Warning: ${warning}`);
-  const operatorImage = options.image ?? release.images["keelson"];
+  const operatorImage = options.image ? copyOf(options.image, release) : release.images["keelson"];
   if (!operatorImage) throw new Error('give Keelson\'s own image with --image: the release names no image "keelson"');
 
   const objectsFor = (image: string, values: KubeObject[]): KubeObject[] => {
@@ -69,6 +79,9 @@ export async function runInstall(source: string | undefined, options: InstallOpt
     await despiteOutage(() => checkAddresses(client, image, options), say);
     say(`Installing ${release.version} in ${describeCluster(client)}`);
     say(signedBy.length > 0 ? `It is signed by ${signedBy.join(", ")}` : "Its signature was not checked");
+    if (release.imagesFrom) say(`Its images come from ${release.imagesFrom}`);
+    for (const line of await despiteOutage(() => copiesWarnings(client, release, release.manifests), say))
+      say(`Warning: ${line}`);
     const exempt = await exemptFields(client);
     await writeObjects(client, objectsFor(image, values), options.timeout);
     if (!options.wait) return;

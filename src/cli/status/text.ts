@@ -52,6 +52,7 @@ export function statusText(overview: Overview, brief = false): string {
     pause ? paint("yellow", oneLine(pauseText(pause))) : "",
     ...suspensionLines(overview.suspensions, brief ? 2 : maxWaits),
     ...wayBackLines(overview).map((line) => paint("yellow", oneLine(line, 600))),
+    overview.imagesFrom && !brief ? oneLine(`Images come from ${overview.imagesFrom}`, 300) : "",
     overview.leftovers > 0 ? `${leftoversText(overview.leftovers)}: see "keelson prune"` : "",
     ...unread.map((one) => paint("yellow", oneLine(unreadText(one), 500))),
     ...warningLines(warnings, brief ? 1 : maxWarnings),

@@ -4,7 +4,7 @@ import { canonicalJson, type Json } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { isKubeObject } from "../../api/object.ts";
 import { annotationKeys } from "../../release/format/annotations.ts";
-import { toManifest } from "../../release/format/manifest.ts";
+import { digestOfJson, toManifest } from "../../release/format/manifest.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
 import { type Declarations, isSecretValue, sourcesOf } from "../../release/values/declarations.ts";
 import { deriveText, isDerived } from "../../release/values/definitions.ts";
@@ -60,7 +60,9 @@ export function resolveManifest(manifest: Manifest, declarations: Declarations, 
   const isRenewed = sourcesOf(declarations, manifest.json).some(
     (name) => declarations.definitions[name]?.type === "certificate",
   );
-  const resolved = { ...toManifest(manifest.file, { body, line: manifest.line }), template: manifest.json, isRenewed };
+  const { file, line, originalImages } = manifest;
+  const filled = toManifest(file, { body, line });
+  const resolved = { ...filled, template: manifest.json, isRenewed, ...(originalImages && { originalImages }) };
   const secretsIn = (text: string): string[] =>
     sourcesOf(declarations, text).filter((name) => isSecretValue(declarations, name));
   if (secretsIn(manifest.json).length === 0) return resolved;
@@ -76,11 +78,20 @@ export function resolveManifest(manifest: Manifest, declarations: Declarations, 
     .filter(({ text }) => secretsIn(text).some((name) => values.parameters[name]))
     .map(({ path }) => `data.${path[1]}`);
   const secretValues = secretsIn(manifest.json).map((name) => fillText(referenceTo(name), valueOf));
-  const digest = keyedHash(salt, resolved.json).slice(0, 16);
+  const digest = saltedDigest(salt, resolved.json);
   return { ...resolved, digest, givenKeys, secret: { salt, texts }, secretValues };
 }
 
 const keyedHash = (salt: string, text: string): string => createHmac("sha256", salt).update(text).digest("hex");
+const saltedDigest = (salt: string, json: string): string => keyedHash(salt, json).slice(0, 16);
+
+/** The digest that the manifest would have with the original images in place of a site's copies. */
+export function originalDigest({ json, originalImages = {}, secret }: Manifest): string {
+  let text = json;
+  for (const [copy, original] of Object.entries(originalImages)) text = text.replaceAll(copy, original);
+  return secret ? saltedDigest(secret.salt, text) : digestOfJson(text);
+}
+
 const idOf = ({ salt, parameters, generated }: ClusterValues): string =>
   keyedHash(salt, canonicalJson([parameters, generated]));
 

@@ -2,7 +2,7 @@ import { findCondition } from "../../api/conditions.ts";
 import { webhookWarning } from "../../api/notifications.ts";
 import { objectKey } from "../../api/object.ts";
 import type { DriftRecord, LevelReport, Mode, ReportedVerdict } from "../../api/rollout-report.ts";
-import { isCompleted } from "../../updates/history.ts";
+import { isCompleted, isSameRelease } from "../../updates/history.ts";
 import { admissionExemptions, bypassText } from "../admission-exemptions.ts";
 import { type AutoRollbackView, autoRollbackView } from "../auto-rollback.ts";
 import { secondsLeft } from "./estimate.ts";
@@ -53,6 +53,8 @@ export type Overview = RollbackView & {
   repairs: (Omit<DriftRecord, "object"> & { object: string })[];
   /** How many objects have left the release without being pruned. */
   leftovers: number;
+  /** The repository whose copies of the images the accepted release runs. */
+  imagesFrom?: string;
   timelines: Timeline[];
   warnings: string[];
 };
@@ -90,6 +92,7 @@ export function overviewOf(cluster: ClusterFacts, findings: Finding[] = []): Ove
     waits,
     repairs: (releaseState?.status.drift ?? []).map((record) => ({ ...record, object: objectKey(record.object) })),
     leftovers: releaseState?.status.leftovers ?? 0,
+    imagesFrom: releaseState?.status.stored?.find((one) => isSameRelease(one, history[0]))?.imagesFrom,
     ...rollbackViewOf(cluster),
     timelines: timelinesOf(cluster),
     warnings: [

@@ -1,13 +1,26 @@
 import { sameJson } from "../../api/json.ts";
 import { messageOf } from "../../api/text.ts";
 import { sleep } from "../../kube/backoff.ts";
+import type { RegistryOptions } from "../../release/registry/options.ts";
 import type { KnownLocations, Presence } from "../../release/registry/presence.ts";
+import { requireFound } from "../../updates/copies.ts";
 import { nothingChecked } from "../../updates/missing-images.ts";
 import type { OperatorContext } from "../context.ts";
-import type { PullMemory } from "../releases/pull-memory.ts";
+import type { ReleaseResolver } from "../releases/resolver.ts";
 
-/** `release` is its `imageHome`, and `generation` is ClusterVersion's. */
-export type ImageRequest = { release: string; images: string[]; generation: number };
+type Releases = Pick<ReleaseResolver, "pulls" | "pullAgain">;
+
+export type ImageRequest = {
+  /** Its `imageHome`. */
+  release: string;
+  images: string[];
+  /** ClusterVersion's. */
+  generation: number;
+  /** The images that count as absent unless they are found. */
+  mustFind: string[];
+  /** Set if the release was pulled without copies of its images, which may yet be pushed. */
+  mayGetCopies: boolean;
+};
 export type ImageResult = { request: ImageRequest; presence?: Presence };
 
 /** An absent image is asked for again, soon at first, so that pushing it starts the update. */
@@ -19,14 +32,14 @@ const repeatMs = 10 * 60_000;
 /** Looks for the images of a requested release, in the background. */
 export class ImageCheck {
   readonly #context: OperatorContext;
-  readonly #pulls: PullMemory;
+  readonly #releases: Releases;
   #result: ImageResult | undefined;
   #cancel = new AbortController();
   #running: Promise<void> | undefined;
 
-  constructor(context: OperatorContext, pulls: PullMemory) {
+  constructor(context: OperatorContext, releases: Releases) {
     this.#context = context;
-    this.#pulls = pulls;
+    this.#releases = releases;
   }
 
   snapshot(): ImageResult | undefined {
@@ -50,23 +63,40 @@ export class ImageCheck {
   async #run(request: ImageRequest, signal: AbortSignal): Promise<void> {
     const known: KnownLocations = new Map();
     for (let retryMs = firstRetryMs; !signal.aborted; retryMs = Math.min(maxRetryMs, 2 * retryMs)) {
-      const presence = await this.#check(request, known, signal).catch((error: unknown) => {
+      const found = await this.#check(request, known, signal).catch((error: unknown) => {
         const last = this.#result?.presence;
         return last ?? nothingChecked(request.images, `the registry settings cannot be read: ${messageOf(error)}`);
       });
       if (signal.aborted) return;
+      const presence = requireFound(found, request.mustFind);
       this.#result = { request, presence };
       this.#context.enqueue("now");
       await sleep(presence.absent.length > 0 ? retryMs : repeatMs, signal);
       if (presence.absent.length === 0) known.clear();
+      if (request.mayGetCopies && (await this.#hasCopies(request, signal))) this.#releases.pullAgain(request.release);
     }
   }
 
   async #check({ release, images }: ImageRequest, known: KnownLocations, signal: AbortSignal): Promise<Presence> {
+    const { checkPresence } = await import("../../release/registry/presence.ts");
+    return checkPresence(release, images, await this.#access(signal), known);
+  }
+
+  /** After a failure, the next round asks again. */
+  async #hasCopies({ release }: ImageRequest, signal: AbortSignal): Promise<boolean> {
+    if (signal.aborted) return false;
+    try {
+      const { findCopies } = await import("../../release/registry/pull.ts");
+      return (await findCopies(release, await this.#access(signal))) !== undefined;
+    } catch {
+      return false;
+    }
+  }
+
+  async #access(signal: AbortSignal): Promise<RegistryOptions> {
     const { client, options, inputs } = this.#context;
     const { readAccess } = await import("../../release/sources/access.ts");
-    const { checkPresence } = await import("../../release/registry/presence.ts");
     const { registry, quotaKey } = await readAccess(client, options, inputs.get("proxy"));
-    return checkPresence(release, images, { ...registry, ...this.#pulls.optionsFor(quotaKey), signal }, known);
+    return { ...registry, ...this.#releases.pulls.optionsFor(quotaKey), signal };
   }
 }

@@ -1,7 +1,9 @@
 // What the precondition MissingImages knows in one reconcile. Pure.
 import { sameJson } from "../../api/json.ts";
 import type { SelectedRelease } from "../../desired/selection.ts";
+import { isStandIn } from "../../release/format/relocate.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
+import { imagesToFind, storedCopyFor } from "../../updates/copies.ts";
 import { isCompleted, isSameRelease } from "../../updates/history.ts";
 import {
   type ImageFindings,
@@ -23,10 +25,13 @@ export function decideImages(snapshot: ClusterSnapshot, selected: SelectedReleas
   // A release in the operator's own folder came from no registry.
   const images = isSameRelease(own, selected.release) ? [] : imagesToCheck(cluster, selected);
   if (images.length === 0) return { findings: noImageFindings, load: [] };
+  const { release } = selected;
   const request = {
-    release: imageHome(selected.release),
+    release: imageHome(release),
     images,
     generation: cluster.clusterVersion.metadata.generation,
+    mustFind: imagesToFind(cluster, release),
+    mayGetCopies: !release.imagesFrom && !isStandIn(release.image) && !storedCopyFor(cluster, release.image),
   };
   const presence = sameJson(result?.request, request) ? result?.presence : undefined;
   if (!presence) return { request, load: [] };

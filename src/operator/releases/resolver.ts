@@ -61,6 +61,8 @@ export class ReleaseResolver {
   readonly #unsubscribe: () => void;
   #clusterVersion: ClusterVersion | undefined;
   #running: SelectedRelease | undefined;
+  /** The requests for releases that are yet to be accepted. */
+  #requested: readonly ReleaseRequest[] = [];
   /** The requests that passed the signature check in this process. */
   #verified: readonly ReleaseRequest[] = [];
 
@@ -127,6 +129,7 @@ export class ReleaseResolver {
     if (clusterVersion.metadata.generation !== this.#clusterVersion?.metadata.generation) this.#cache.resetPending();
     this.#clusterVersion = clusterVersion;
     this.#running = running ?? this.#running;
+    this.#requested = wanted.load.filter(({ image }) => image !== history[0]?.image);
     this.#dropForgotten(history);
     const lost = this.#store.lost.map(acceptedRequest);
     this.#cache.retain([...wanted.load, ...lost], wanted.keep);
@@ -140,6 +143,12 @@ export class ReleaseResolver {
     if (this.#store.isChecked) this.#uploads.retain(clusterVersion, this.#store.intact);
     if (abandoned) this.#abandoned.retain(abandoned);
     this.#updateWatches(wanted, cache);
+  }
+
+  /** For a release that is requested, and whose images have been copied since it was pulled. */
+  pullAgain(image: string): void {
+    for (const request of this.#requested) if (request.image === image) this.#cache.evict(request);
+    this.#context.enqueue("now");
   }
 
   /** The manifests of each stored release that the accepted one replaces. */

@@ -63,6 +63,8 @@ export function applyProblems({ metadata: { name, namespace } }: KubeObject, ann
   return [...problems, ...hookProblems(annotations), ...pointProblems(annotations)];
 }
 
+export const digestOfJson = (json: string): string => createHash("sha256").update(json).digest("hex").slice(0, 16);
+
 export function toManifest(file: string, { body, line }: SourceObject): Manifest {
   const json = sortedJson(body);
   // Copy the strings: the parser's are slices, which would keep the whole file in memory.
@@ -77,6 +79,6 @@ export function toManifest(file: string, { body, line }: SourceObject): Manifest
     createOnly: annotations[annotationKeys.createOnly]?.toLowerCase() === "true",
     delete: annotations[annotationKeys.delete] === "true",
     json,
-    digest: createHash("sha256").update(json).digest("hex").slice(0, 16),
+    digest: digestOfJson(json),
   };
 }

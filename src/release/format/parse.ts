@@ -19,7 +19,7 @@ import {
   type Release,
   type ReleaseFiles,
 } from "./release.ts";
-import { readImagesFrom, relocateRelease } from "./relocate.ts";
+import { type Copies, readImagesFrom, relocateRelease } from "./relocate.ts";
 import { enabledGates } from "./select.ts";
 import { renderTemplate, TemplateError, TemplateLimitError, type TemplateValues } from "./template.ts";
 
@@ -31,6 +31,8 @@ export type ParseOptions = {
   exclude?: string;
   /** Also reads `bootstrap/`. A template that cannot be rendered is then an error, since no newer operator will retry it. */
   bootstrapping?: boolean;
+  /** For a preview: where a cluster has the images, in place of what the files say. False for the originals. */
+  copies?: Copies | false;
 };
 
 const descriptionFiles = [metadataFile, imageReferencesFile, declarationsFile];
@@ -72,7 +74,8 @@ function* parseManifests(files: FileEntry[], values: TemplateValues, skipped: Pr
 }
 
 /** Reads a release for one cluster profile. Throws a {@link ReleaseError} that lists every problem. */
-export function parseRelease(files: ReleaseFiles, { image, profile, exclude, bootstrapping }: ParseOptions): Release {
+export function parseRelease(files: ReleaseFiles, options: ParseOptions): Release {
+  const { image, profile, exclude, bootstrapping, copies = readImagesFrom(files) } = options;
   const guard = sizeGuard();
   for (const [file, bytes] of files) guard(file, bytes.length);
   const problems: Problem[] = [];
@@ -88,8 +91,7 @@ export function parseRelease(files: ReleaseFiles, { image, profile, exclude, boo
   } catch (error) {
     problems.push({ file: declarationsFile, message: messageOf(error) });
   }
-  const imagesFrom = readImagesFrom(files);
-  const relocate = imagesFrom ? relocateRelease(release, imagesFrom) : undefined;
+  const relocate = copies ? relocateRelease(release, copies) : undefined;
   const folders = bootstrapping ? [...releaseFolders, "bootstrap"] : releaseFolders;
   const sources = manifestFiles(files, folders, warnings);
   for (const parsed of parseManifests(sources, values, bootstrapping ? problems : warnings)) {
@@ -97,7 +99,7 @@ export function parseRelease(files: ReleaseFiles, { image, profile, exclude, boo
     const { file } = parsed;
     for (const object of readObjects(parsed, problems)) {
       const { body, line } = object;
-      relocate?.(body);
+      const originalImages = relocate?.(body);
       const annotations = annotationsOf(body);
       const mistake = neverIncludedBecause(body, annotations);
       if (mistake) warnings.push({ file, line, message: `${objectKey(refOf(body))} is never included: ${mistake}` });
@@ -109,7 +111,9 @@ export function parseRelease(files: ReleaseFiles, { image, profile, exclude, boo
       }
       if (inProfile !== "true" || annotations[`exclude.release.openshift.io/${exclude ?? ""}`] === "true") continue;
       problems.push(...applyProblems(body, annotations).map((message) => ({ file, line, message })));
-      release.manifests.push(toManifest(file, object));
+      const manifest = toManifest(file, object);
+      if (Object.keys(originalImages ?? {}).length > 0) manifest.originalImages = originalImages;
+      release.manifests.push(manifest);
     }
   }
   if (problems.length > 0) throw new ReleaseError(problems);

@@ -41,6 +41,8 @@ export type Manifest = {
   json: string;
   /** A short hash of the content, whatever its key order and formatting. */
   digest: string;
+  /** Set if it names copies of images: the original of each. */
+  originalImages?: Record<string, string>;
   /** Set once a cluster's values have been filled in: the `json` from before that. */
   template?: string;
   /** Set if one of them is a certificate that the cluster renews. */
@@ -71,6 +73,8 @@ export type Release = {
   images: Record<string, string>;
   /** The repository that holds copies of the pinned images, if the release names those in place of the originals. */
   imagesFrom?: string;
+  /** Set if only some architectures were copied there. */
+  copiedArchitectures?: string[];
   /** The gates that each feature set enables, where the release lists them. A cluster's own FeatureGate overrides this. */
   gatesByFeatureSet: Record<string, string[]>;
   /** In upstream's order, with the variants for every feature set, gate and capability; see `selectManifests`. */

@@ -5,7 +5,7 @@ import { decompress } from "../archive/compression.ts";
 import { layerLimit, Overlay } from "../archive/overlay.ts";
 import { checkLimit } from "../archive/tar.ts";
 import { imageReferencesFile, type ReleaseFiles } from "../format/release.ts";
-import { withImagesFrom } from "../format/relocate.ts";
+import { type Copies, withImagesFrom } from "../format/relocate.ts";
 import { readCopiedImages } from "../images/copied.ts";
 import { withImage } from "./locate.ts";
 import { type Descriptor, type Image, type ImageSource, isManifest, type Manifest, requireManifest } from "./oci.ts";
@@ -44,9 +44,17 @@ export async function pullRelease(reference: string, options: PullOptions = {}):
     const files = await readReleaseFiles(found, options.architecture);
     const parsed = parseImageReference(reference);
     const image = parsed.digest ? reference : formatImageReference({ ...parsed, tag: undefined, digest });
-    return { files: withImagesFrom(files, copied && repository), digest, image };
+    return { files: withImagesFrom(files, copied && repository, copied?.architectures), digest, image };
   };
   return withImage(reference, { ...options, signal }, read).finally(release);
+}
+
+/** Where a pull would now find copies of the release's images, if anywhere. It downloads no layer. */
+export function findCopies(reference: string, options: RegistryOptions): Promise<Copies | undefined> {
+  return withImage(reference, options, async ({ source, manifest }, repository) => {
+    const copied = await readCopiedImages(source, manifest.digest);
+    return copied && { ...copied, repository };
+  });
 }
 
 /**

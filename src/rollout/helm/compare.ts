@@ -17,6 +17,7 @@ import { annotationKeys } from "../../release/format/annotations.ts";
 import { containersOf } from "../../release/format/containers.ts";
 import { replaceWords } from "../../release/format/image-words.ts";
 import { bodyOf, type Manifest } from "../../release/format/release.ts";
+import { digestOfImage } from "../../release/format/relocate.ts";
 import type { Pair } from "./records.ts";
 
 const versionLabels = ["helm.sh/chart", "chart", "app.kubernetes.io/version"];
@@ -36,7 +37,10 @@ export function isOtherVersion({ theirs, ours }: Pair): boolean {
   const labelsOf = ({ metadata }: KubeObject): unknown =>
     versionLabels.map((key) => withoutBuild(metadata.labels?.[key]));
   const imagesOf = (object: KubeObject): string[] =>
-    containersOf(object).map((container) => withPins(ours, stringAt(container, "image") ?? ""));
+    containersOf(object)
+      .map((container) => withPins(ours, stringAt(container, "image") ?? ""))
+      // The release may name a site's copy, which is the same program.
+      .map((image) => digestOfImage(image) ?? image);
   const isOtherImage = !isKind(body, kinds.job) && !sameJson(imagesOf(theirs).toSorted(), imagesOf(body).toSorted());
   return isOtherImage || !sameJson(labelsOf(theirs), labelsOf(body));
 }
@@ -47,8 +51,10 @@ export function keptFieldsOf(pairs: Pair[], revision: number): KeptFields[] {
   const isSameConfig = configs.every(({ theirs, ours }) => sameJson(dataOf(theirs, ours), dataOf(bodyOf(ours), ours)));
   return pairs.flatMap(({ theirs, ours }) => {
     const body = bodyOf(ours);
+    const copies = Object.keys(ours.originalImages ?? {});
     const isHarmless = ({ path, before, after }: Difference): boolean =>
-      withPins(ours, before) === withPins(ours, after) ||
+      // Pods do restart to run a site's copy.
+      (withPins(ours, before) === withPins(ours, after) && !copies.some((copy) => after.includes(copy))) ||
       (path[0] === "metadata" &&
         // A build renders the first revision. A checksum also covers the labels of what it sums.
         ((after === "1" && before === String(revision)) ||

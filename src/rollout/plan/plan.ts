@@ -7,6 +7,7 @@ import type { Mode } from "../../api/rollout-report.ts";
 import { hooksOfNew } from "../../desired/helm.ts";
 import { writtenDigest } from "../../desired/object.ts";
 import type { DesiredState } from "../../desired/state.ts";
+import { originalDigest } from "../../desired/values/resolve.ts";
 import { hookKeys } from "../../release/format/hooks.ts";
 import { bodyOf, type Manifest, type Release } from "../../release/format/release.ts";
 import { isOverridden } from "../../release/format/select.ts";
@@ -26,6 +27,8 @@ export type Step = {
   digest: string;
   /** A Job or hook runs once for each value of this. */
   runDigest: string;
+  /** The same, wherever its images are. A Job that has finished does not run again only because they have moved. */
+  finishedDigest: string;
   hook?: HookUse;
   /** Set if the step deletes an object of an abandoned release. No release has its manifest. */
   removal?: Removal;
@@ -223,6 +226,7 @@ function addStep(plan: Plan, entry: Entry, hasOperator: boolean, runId: string):
     manifest,
     digest,
     runDigest: runDigestOf(runId, entry, digest),
+    finishedDigest: runDigestOf(runId, entry, manifest.originalImages ? originalDigest(manifest) : digest),
     hook,
     removal,
     index: plan.steps.length,

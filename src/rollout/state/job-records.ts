@@ -40,13 +40,13 @@ export class JobRecords {
     return [...this.#finished.keys(), ...this.#started.keys()].some((id) => id.startsWith(`${kinds.pod.kind} `));
   }
 
-  isFinished({ id, runDigest }: Step): boolean {
-    return this.#finished.get(id) === runDigest;
+  isFinished({ id, finishedDigest }: Step): boolean {
+    return this.#finished.get(id) === finishedDigest;
   }
 
-  setFinished({ id, runDigest }: Step, finished: boolean): void {
+  setFinished({ id, finishedDigest }: Step, finished: boolean): void {
     if (!finished) return void this.#finished.delete(id);
-    this.#finished.set(id, runDigest);
+    this.#finished.set(id, finishedDigest);
     this.#started.delete(id);
   }
 

@@ -105,7 +105,7 @@ test("the copies are where the release was found, and an outage there does not b
   const [vendor, mirror] = [await serveRegistry(), await serveRegistry()];
   const [image, mirrored] = [`${vendor.host}/platform:1`, `${mirror.host}/copies/platform`];
   const options = { mirrors: [{ source: vendor.host, mirrors: [`${mirror.host}/copies`] }] };
-  const imagesFrom = async () => readImagesFrom((await pullRelease(image, options)).files);
+  const imagesFrom = async () => readImagesFrom((await pullRelease(image, options)).files)?.repository;
   await pushLayers(image, [{ [references]: "refs" }]);
   const release = await pushLayers(`${mirrored}:1`, [{ [references]: "refs" }]);
   expect(await imagesFrom()).toBeUndefined();

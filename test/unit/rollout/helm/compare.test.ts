@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { keepFields } from "../../../../src/desired/kept-fields.ts";
 import { toManifest } from "../../../../src/release/format/manifest.ts";
+import { parseRelease } from "../../../../src/release/format/parse.ts";
+import { withImagesFrom } from "../../../../src/release/format/relocate.ts";
 import { isOtherVersion, keptFieldsOf } from "../../../../src/rollout/helm/compare.ts";
-import { annotated, configMap, deployment } from "../../../support/releases.ts";
+import { annotated, configMap, deployment, releaseFiles } from "../../../support/releases.ts";
 
 const pinned = `registry.example/web@sha256:${"0".repeat(64)}`;
 const pair = (theirs, body) => ({ theirs, ours: toManifest("0000_50_web_all.yaml", { body, line: 1 }) });
@@ -65,4 +67,12 @@ test("another image, other content and other annotations are not held back", () 
 test("nothing is kept once the release's pod template has changed", () => {
   const later = built({ ...ours, added: "yes" });
   expect(templateAfter(web("web:1", helms), built(ours), { later })).toEqual(later.spec.template);
+});
+
+test.each(["web:1", pinned])("a site's copy of %s is the same version, and is not held back", (image) => {
+  const files = releaseFiles({ version: "1.0.0", images: { web: pinned }, files: { "web.yaml": [built()] } });
+  const [ours] = parseRelease(withImagesFrom(files, "site.example/platform"), { image: "" }).manifests;
+  expect(ours.json).not.toContain(pinned);
+  expect(isOtherVersion({ theirs: web(image), ours })).toBe(false);
+  expect(keptFieldsOf([{ theirs: web(image), ours }], 1)).toEqual([]);
 });

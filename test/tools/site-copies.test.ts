@@ -1,0 +1,93 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { refOf } from "../../src/api/object.ts";
+import { copiedImagesTag } from "../../src/release/images/copied.ts";
+import { pushRelease } from "../../src/release/registry/push.ts";
+import { jobSucceeded } from "../support/kubernetes.ts";
+import { pushLayers } from "../support/layers.ts";
+import { usePlatform } from "../support/operator.ts";
+import { createProduct } from "../support/product.ts";
+import { serveRegistry } from "../support/registry.ts";
+import { configMap, deployment, job, namespace, scratchFolder, writeRelease } from "../support/releases.ts";
+import { fakeRollouts } from "../support/rollouts.ts";
+
+const platform = usePlatform();
+const { cluster, get, run, succeed } = platform;
+
+test("a cluster moves to a site's copies, and stays on them", async () => {
+  const [product, site, mirror] = await Promise.all([createProduct(platform), serveRegistry(), serveRegistry()]);
+  const { name, registry: vendor } = product;
+  const { digest } = await pushLayers(`${vendor.host}/web:1`, [{ program: "" }]);
+  const [original, copies] = [`${vendor.host}/web@${digest}`, `${site.host}/platform`];
+  const [web, migrate] = [deployment(name, "web", { image: original }), job(name, "migrate", { image: original })];
+  const imageIn = async (object: object) => (await get(object))?.spec.template.spec.containers[0].image;
+  async function publish(version: string) {
+    const files = {
+      "0000_10_a_00.yaml": [namespace(name), migrate, web, deployment(name, "loose", { image: "127.0.0.1:1/loose:1" })],
+    };
+    const { image } = await pushRelease(
+      writeRelease({ version, files, images: { web: original } }),
+      `${vendor.host}/release`,
+    );
+    await product.key.sign(image);
+    return image;
+  }
+  const push = async (image: string, target: string, withImages: boolean) =>
+    (await pushRelease(image, target, { withImages })).image;
+  const expectAt = (image: string) =>
+    expect.poll(async () => (await product.history())[0]).toMatchObject({ image, state: "Completed" });
+  const [first, second, third] = [await publish("1.0.0"), await publish("1.0.1"), await publish("1.0.2")];
+  await platform.createClusterVersion();
+  const start = () => platform.start(undefined, { image: first, args: product.trustFlags });
+  const operator = start();
+  onTestFinished(fakeRollouts(cluster.admin));
+  await expect.poll(async () => (await get(migrate))?.spec.suspend).toBe(false);
+  const time = "2026-01-01T00:00:00Z";
+  const status = { succeeded: 1, startTime: time, completionTime: time, conditions: jobSucceeded };
+  await cluster.admin.patch(refOf(migrate), { status }, { subresource: "status" });
+  await platform.expectCompleted("1.0.0");
+  const { uid } = (await get(migrate)).metadata;
+
+  // The same release from the site changes the workloads, and runs no Job again.
+  const moved = await push(first, copies, true);
+  const preview = (await run("diff", moved)).stdout;
+  expect(preview).toContain(`Images come from ${copies}.`);
+  expect(preview).toContain("has no copy of 1 image (127.0.0.1:1/loose:1)");
+  expect(preview).not.toContain("migrate");
+  await product.request(moved);
+  await expectAt(moved);
+  expect(await imageIn(web)).toBe(`${copies}@${digest}`);
+  expect(await get(migrate)).toMatchObject({ metadata: { uid } });
+  const folder = scratchFolder();
+  await succeed("release", "extract", moved, folder);
+  expect(existsSync(join(folder, "cluster"))).toBe(false);
+
+  // A release without its images is refused, and starts by itself once they are there.
+  const bare = await push(second, copies, false);
+  expect((await run("diff", bare)).stdout).toContain('because of "NotCopied"');
+  await product.request(bare);
+  await product.expectCondition("False", "PreconditionChecks", `the cluster runs copies from ${copies}`);
+  await push(second, copies, true);
+  await expectAt(bare);
+  expect(await imageIn(web)).toBe(`${copies}@${digest}`);
+
+  // The record goes, and the stored release with it.
+  await expect.poll(async () => (await platform.state()).stored[0]).toMatchObject({ image: bare, imagesFrom: copies });
+  await operator.stop();
+  site.content.delete(copiedImagesTag(bare.split("@")[1]));
+  for (const object of [...(await product.storedParts()), web]) await cluster.admin.delete(refOf(object as any));
+  start();
+  await expect.poll(() => imageIn(web)).toBe(`${copies}@${digest}`);
+
+  // Only the cluster knows of this mirror.
+  const mirrored = `${mirror.host}/release`;
+  await push(third, mirrored, true);
+  const mirrors = `${vendor.host}=${mirror.host}`;
+  await cluster.admin.apply(configMap("openshift-cluster-version", "keelson-config", { mirrors }));
+  expect((await run("diff", third)).stdout).toContain(`Images come from ${mirrored}.`);
+  await product.request(third);
+  await expectAt(third);
+  expect(await imageIn(web)).toBe(`${mirrored}@${digest}`);
+  expect(await get(migrate)).toMatchObject({ metadata: { uid } });
+});
