@@ -164,6 +164,9 @@ const rollbackSurveySchema = z.object({
 /** Keelson's own Deployment, by key. Where a release names the image `stated` for it, it gets `running`. */
 const keptImageSchema = z.object({ object: z.string(), stated: z.string(), running: z.string() });
 
+export const maxWithdrawn = 50;
+const withdrawnSchema = z.object({ version: z.string(), digest: z.string(), reason: z.string() });
+
 export const releaseStateStatusSchema = z.object({
   format: count,
   /** The Lease that the operator holds while it runs, as `namespace/name`. */
@@ -205,6 +208,8 @@ export const releaseStateStatusSchema = z.object({
   values: valuesSchema.optional(),
   /** What preconditions need to know of the running release. */
   survey: z.object({ pendingDeletions: z.array(z.string()), shipsAdminGates: z.boolean() }).optional(),
+  /** The newer releases that were withdrawn from the channel, as last seen. They hold through a restart and an outage. */
+  withdrawn: z.array(withdrawnSchema).optional(),
   /** The suspensions that the operator has taken in: none of its writes to their objects is still under way. */
   suspensions: z.array(suspensionSchema).optional(),
   rollbackTimer: rollbackTimerSchema.optional(),
@@ -239,6 +244,7 @@ export type ValuesStatus = z.infer<typeof valuesSchema>;
 export type HelmComponent = z.infer<typeof helmComponentSchema>;
 export type RollbackSurvey = z.infer<typeof rollbackSurveySchema>;
 export type KeptImage = z.infer<typeof keptImageSchema>;
+export type Withdrawn = z.infer<typeof withdrawnSchema>;
 export type Removal = z.infer<typeof removalSchema>;
 export type KeptFields = z.infer<typeof keptFieldsSchema>;
 

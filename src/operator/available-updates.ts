@@ -5,6 +5,7 @@ import type { SelectedRelease } from "../desired/selection.ts";
 import { hasUpstreamOperator } from "../desired/settings.ts";
 import { sleep } from "../kube/backoff.ts";
 import { ownArchitecture } from "../release/architecture.ts";
+import type { RegistryOptions } from "../release/registry/options.ts";
 import { configRef } from "../release/sources/config.ts";
 import { caBundleRefs, networkOf } from "../release/sources/locations.ts";
 import type { ClusterState } from "../updates/cluster-state.ts";
@@ -14,6 +15,7 @@ import type { UpgradeableCondition } from "../updates/upgradeable.ts";
 import type { OperatorContext } from "./context.ts";
 import { OnDemandWatches } from "./on-demand-watches.ts";
 import { prometheusService, prometheusTarget } from "./prometheus-target.ts";
+import type { PullMemory } from "./releases/pull-memory.ts";
 
 /** What the list of available updates depends on. */
 export type UpdateQuery = {
@@ -60,6 +62,17 @@ export function updatesFor(query: UpdateQuery, known: UpdatesSnapshot): UpdateSt
   return known.query && sameJson(keyOf(known.query), keyOf(query)) ? known.status : "Outdated";
 }
 
+/** The cluster, with the withdrawals that were last seen. */
+export function withWithdrawn(cluster: ClusterState, { status }: UpdatesSnapshot): ClusterState {
+  const withdrawn = cluster.rawSpec.channel ? (status?.withdrawn ?? cluster.status.withdrawn) : undefined;
+  return { ...cluster, status: { ...cluster.status, withdrawn: withdrawn?.length ? withdrawn : undefined } };
+}
+
+/** True until the graph has been asked, with or without success, since the current request was made. */
+export function awaitsGraph({ rawSpec }: ClusterState, { query, status }: UpdatesSnapshot): boolean {
+  return Boolean(rawSpec.channel) && (!sameJson(query?.clusterVersion.spec, rawSpec) || status?.isAsking === true);
+}
+
 function keyOf({ clusterVersion: { spec, status }, ...rest }: UpdateQuery): unknown[] {
   return [spec, status.desired?.version, status.desired?.image, rest];
 }
@@ -67,6 +80,7 @@ function keyOf({ clusterVersion: { spec, status }, ...rest }: UpdateQuery): unkn
 /** Runs the update service's client while a channel is set. Until then, its code is not loaded and nothing is watched. */
 export class AvailableUpdates {
   readonly #context: OperatorContext;
+  readonly #pulls: PullMemory;
   readonly #watches: OnDemandWatches;
   #service: UpdateService | undefined;
   #query: UpdateQuery | undefined;
@@ -74,8 +88,9 @@ export class AvailableUpdates {
   #registryCa: string | undefined;
   #isStopped = false;
 
-  constructor(context: OperatorContext) {
+  constructor(context: OperatorContext, pulls: PullMemory) {
     this.#context = context;
+    this.#pulls = pulls;
     this.#watches = new OnDemandWatches(context, () => context.enqueue("now"));
   }
 
@@ -130,6 +145,13 @@ export class AvailableUpdates {
       this.#status = status;
       enqueue("now");
     };
-    return new UpdateService({ log, onStatus });
+    return new UpdateService({ log, onStatus, registry: () => this.#registryOptions() });
+  }
+
+  async #registryOptions(): Promise<RegistryOptions> {
+    const { client, options, inputs } = this.#context;
+    const { readAccess } = await import("../release/sources/access.ts");
+    const { registry, quotaKey } = await readAccess(client, options, inputs.get("proxy"));
+    return { ...registry, ...this.#pulls.optionsFor(quotaKey) };
   }
 }

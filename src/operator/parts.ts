@@ -112,7 +112,7 @@ export function createParts(context: OperatorContext): Parts {
     values,
     helm,
     surveyor,
-    updates: new AvailableUpdates(context),
+    updates: new AvailableUpdates(context, releases.pulls),
     spec,
     suspensions,
     status,

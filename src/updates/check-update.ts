@@ -35,6 +35,7 @@ export function checkUpdate(
     force,
     missingImages,
     copiesLeft: copiesLeftBy(cluster, target),
+    withdrawn: cluster.status.withdrawn,
     waived: waivedChecks(cluster, target),
     wayBack: back,
     dataLoss: dataLoss && describeDataLoss(dataLoss, target.image, isAllowed, back.isRollback),

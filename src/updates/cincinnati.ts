@@ -3,6 +3,7 @@ import { parseHttpUrl } from "../api/http.ts";
 import { parseJson, stringAt } from "../api/json.ts";
 import { messageOf, truncate } from "../api/text.ts";
 import { parseVersion } from "../api/versions.ts";
+import { graphAddressForms, parseOciUrl, repositoryOf } from "../release/channels/address.ts";
 import { type HttpResponse, httpRequest, type NetworkOptions } from "../release/http/request.ts";
 import { type GraphUpdates, parseGraph } from "./graph.ts";
 import { noChannel } from "./no-channel.ts";
@@ -12,6 +13,8 @@ const openShiftService = "https://api.openshift.com/api/upgrades_info/v1/graph";
 /** A channel's whole graph is a few megabytes. */
 const maxGraphBytes = 32 * 2 ** 20;
 const maxUrlLength = 8000;
+const noRepository =
+  "The current release did not come from a registry: set spec.upstream to oci://REGISTRY/REPOSITORY, or to the URL of an update service.";
 
 export type GraphSource = {
   /** The live object. `validateClusterVersion` would drop a requested update that is not listed yet. */
@@ -24,7 +27,10 @@ export type GraphSource = {
   openshift?: boolean;
 };
 
-export type GraphQuery = { url: string; channel: string; version: string; toMulti: boolean };
+type Question = { channel: string; version: string; toMulti: boolean };
+export type ServiceQuery = Question & { url: string };
+export type RepositoryQuery = Question & { repository: string; clusterID: string };
+export type GraphQuery = ServiceQuery | RepositoryQuery;
 /** The reason and message of RetrievedUpdates=False. */
 export type GraphFailure = { reason: string; message: string };
 
@@ -34,47 +40,52 @@ export function graphQuery(source: GraphSource): GraphQuery | GraphFailure {
   const { channel, clusterID } = spec;
   const version = status.desired?.version;
   const service = source.updateService || spec.upstream || (source.openshift ? openShiftService : "");
-  const url = parseHttpUrl(service);
+  const address = service ? (parseHttpUrl(service) ?? parseOciUrl(service)) : repositoryOf(status.desired?.image ?? "");
   const running = source.architecture.toLowerCase();
   const toMulti = spec.desiredUpdate?.architecture === "Multi" && running !== "multi";
   const failure = (reason: string, message: string): GraphFailure => ({ reason, message });
 
   if (!channel) return noChannel;
-  if (!service) return failure("InvalidURI", "No update service is set: give its URL in spec.upstream.");
-  if (!url) return failure("InvalidURI", "The address of the update service is not an http or https URL.");
+  if (!address)
+    return failure("InvalidURI", service ? `The update service must be ${graphAddressForms}.` : noRepository);
   if (!isClusterId(clusterID)) return failure("InvalidID", "spec.clusterID is not a version 4 UUID.");
   if (!running) return failure("NoArchitecture", "The architecture of the current release is not known.");
   if (!version) return failure("NoCurrentVersion", "The cluster has no current version yet.");
   if (!parseVersion(version)) return failure("InvalidCurrentVersion", `"${version}" is not a semantic version.`);
+  if (typeof address === "string") return { repository: address, clusterID, channel, version, toMulti };
   const parameters = { arch: toMulti ? "multi" : running, channel, id: clusterID, version };
-  for (const [name, value] of Object.entries(parameters)) url.searchParams.set(name, value);
-  if (url.href.length > maxUrlLength)
+  for (const [name, value] of Object.entries(parameters)) address.searchParams.set(name, value);
+  if (address.href.length > maxUrlLength)
     return failure("InvalidRequest", `The request's URL is over ${maxUrlLength} characters.`);
-  return { url: url.href, channel, version, toMulti };
+  return { url: address.href, channel, version, toMulti };
+}
+
+export function retrievalFailure(reason: string, why: string): GraphFailure {
+  return { reason, message: `Cannot retrieve updates: ${truncate(why, 1000)}` };
 }
 
 /** Fetches the update graph. Failures are returned, not thrown. */
-export async function fetchGraph(query: GraphQuery, network: NetworkOptions): Promise<GraphUpdates | GraphFailure> {
-  const failure = (reason: string, why: string): GraphFailure => ({
-    reason,
-    message: `Cannot retrieve updates: ${truncate(why, 1000)}`,
-  });
+export async function fetchGraph(query: ServiceQuery, network: NetworkOptions): Promise<GraphUpdates | GraphFailure> {
   let body: string;
   try {
     const headers = { accept: "application/json" };
     const response = await httpRequest(query.url, { ...network, headers, maxBytes: maxGraphBytes });
-    if (response.status !== 200) return failure("ResponseFailed", await statusMessage(response));
+    if (response.status !== 200) return retrievalFailure("ResponseFailed", await statusMessage(response));
     body = (await response.bytes()).toString();
   } catch (error) {
-    return failure("RemoteFailed", messageOf(error));
+    return retrievalFailure("RemoteFailed", messageOf(error));
   }
   try {
     const graph = parseGraph(parseJson(body), query.version);
-    if (!graph) return failure("VersionNotFound", `channel ${query.channel} does not hold version ${query.version}`);
+    if (!graph)
+      return retrievalFailure("VersionNotFound", `channel ${query.channel} does not hold version ${query.version}`);
     // A cluster that is changing architecture may only update to the same version.
     return query.toMulti ? { ...graph, updates: [{ release: graph.current, risks: [] }] } : graph;
   } catch (error) {
-    return failure("ResponseInvalid", error instanceof SyntaxError ? "the answer is not JSON" : messageOf(error));
+    return retrievalFailure(
+      "ResponseInvalid",
+      error instanceof SyntaxError ? "the answer is not JSON" : messageOf(error),
+    );
   }
 }
 

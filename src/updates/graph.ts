@@ -1,13 +1,19 @@
 import * as z from "zod";
 import type { ReleaseRef, Risk } from "../api/cluster-version.ts";
 import { isJsonObject, objectsAt, sameJson, stringAt } from "../api/json.ts";
+import type { Withdrawn } from "../api/release-state.ts";
 import { truncate } from "../api/text.ts";
 import { parseWith } from "../api/validation.ts";
 import { newestFirst, parseVersion } from "../api/versions.ts";
 import { releaseDetails } from "../release/format/details.ts";
 
 /** A release that the graph leads to from the current one. With no risks, the edge is a plain one. */
-export type GraphUpdate = { release: ReleaseRef; risks: Risk[] };
+export type GraphUpdate = {
+  release: ReleaseRef;
+  risks: Risk[];
+  /** The cluster's turn, if the release is phased in. */
+  offeredAt?: number;
+};
 
 export type GraphUpdates = {
   /** What the graph knows of the current release, such as its channels. */
@@ -16,6 +22,10 @@ export type GraphUpdates = {
   updates: GraphUpdate[];
   /** Why each target that could not be used was left out. */
   dropped: string[];
+  /** What the administrator should know, for the message of RetrievedUpdates. */
+  notes?: string[];
+  /** Only a repository's graph tells. */
+  withdrawn?: Withdrawn[];
 };
 
 const index = z.int().nonnegative();

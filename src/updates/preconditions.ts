@@ -1,5 +1,6 @@
 import type { ClusterVersion } from "../api/cluster-version.ts";
 import { findCondition } from "../api/conditions.ts";
+import type { Withdrawn } from "../api/release-state.ts";
 import { minorOf, parseVersion, type Version } from "../api/versions.ts";
 import { isCompleted } from "./history.ts";
 import { countImages } from "./missing-images.ts";
@@ -19,6 +20,7 @@ export type PreconditionInput = {
   missingImages?: readonly string[];
   /** The repository whose copies of images the cluster runs, if the target has none. */
   copiesLeft?: string;
+  withdrawn?: readonly Withdrawn[];
   /** What the update would destroy, or why that is not known. */
   dataLoss?: { reason: "WouldLoseData" | "NotChecked"; message: string };
 };
@@ -48,6 +50,7 @@ const warns = (reason: string, message: string): Failure => ({ reason, message, 
 const preconditions: Record<string, (input: PreconditionInput) => Failure[]> = {
   ClusterVersionRollback: withVersions(rollback),
   ClusterVersionGiantHop: withVersions(giantHop),
+  Withdrawn: withdrawal,
   ClusterVersionUpgradeable: withVersions(upgradeability),
   ClusterVersionRecommendedUpdate: recommendation,
   [pointOfNoReturnCheck]: noReturn,
@@ -111,14 +114,29 @@ function noReturn({ wayBack }: PreconditionInput): Failure[] {
   return message ? [{ ...blocks("Passed", message), remedy }] : [];
 }
 
-function giantHop({ target, current, from, to }: VersionChange): Failure[] {
-  const hop = `${current} to ${target.version}`;
+function giantHop({ from, to }: VersionChange): Failure[] {
+  return [giantHopOf(from, to) ?? []].flat();
+}
+
+export function giantHopOf(from: Version, to: Version): Failure | undefined {
+  const hop = `${from.raw} to ${to.raw}`;
   // OpenShift 5.0 follows 4.y as a minor version would.
   if (to.major > from.major && !(from.major === 4 && to.major === 5 && to.minor === 0))
-    return [blocks("MajorVersionUpdate", `${hop} changes the major version.`)];
+    return blocks("MajorVersionUpdate", `${hop} changes the major version.`);
   if (to.major === from.major && to.minor > from.minor + 1)
-    return [blocks("MultipleMinorVersionsUpdate", `${hop} skips ${from.major}.${from.minor + 1}.`)];
-  return [];
+    return blocks("MultipleMinorVersionsUpdate", `${hop} skips ${from.major}.${from.minor + 1}.`);
+  return undefined;
+}
+
+/** By digest, since a mirror or a file has the same release under another name. */
+export function findWithdrawn(withdrawn: readonly Withdrawn[] | undefined, image = ""): Withdrawn | undefined {
+  return withdrawn?.find(({ digest }) => image.endsWith(`@${digest}`));
+}
+
+function withdrawal({ withdrawn, target }: PreconditionInput): Failure[] {
+  const found = findWithdrawn(withdrawn, target.image);
+  const remedy = "To take it anyway, add --waive Withdrawn.";
+  return found ? [{ ...blocks("ByPublisher", `${found.version} was withdrawn: ${found.reason}`), remedy }] : [];
 }
 
 function upgradeability(change: VersionChange): Failure[] {

@@ -1,7 +1,8 @@
 import type { ClusterVersion } from "../api/cluster-version.ts";
-import { findCondition, type NewCondition } from "../api/conditions.ts";
+import { findCondition, type NewCondition, timestamp } from "../api/conditions.ts";
+import { truncate } from "../api/text.ts";
 import type { GraphFailure, GraphQuery } from "./cincinnati.ts";
-import type { GraphUpdates } from "./graph.ts";
+import type { GraphUpdate, GraphUpdates } from "./graph.ts";
 import { graphUpdatesIn } from "./update-lists.ts";
 
 /** What is known from the update service for one query. */
@@ -23,6 +24,24 @@ export function afterAttempt({ answer }: Retrieval, result: GraphUpdates | Graph
   return { condition: { type, status: "False", ...result }, ...(keep && { answer }) };
 }
 
+/** What is offered at `now`, and when the cluster's next turn in a phase-in comes. The condition says what is to come. */
+export function currentOffers(
+  { condition, answer }: Retrieval,
+  now: number,
+): { condition: NewCondition; updates: GraphUpdate[]; changesAt: number } {
+  const { updates = [], notes = [] } = answer?.graph ?? {};
+  const later = updates.flatMap(({ release: { version }, offeredAt: at = 0 }) => (at > now ? [{ version, at }] : []));
+  const coming = later.map(
+    ({ version, at }) => `${version} is being phased in, and is offered to this cluster at ${timestamp(at)}.`,
+  );
+  const message = condition.status === "True" && truncate([...notes, ...coming].join("\n"), 4096);
+  return {
+    condition: message ? { ...condition, message } : condition,
+    updates: updates.filter(({ offeredAt: at = 0 }) => at <= now),
+    changesAt: Math.min(...later.map(({ at }) => at)),
+  };
+}
+
 /** Recovers the last answer from the status, so that a restart causes no write, and keeps the lists in an outage. */
 export function recoverRetrieval({ metadata, status }: ClusterVersion, query: GraphQuery, now: number): Retrieval {
   const written = findCondition(status.conditions, type);
@@ -32,7 +51,12 @@ export function recoverRetrieval({ metadata, status }: ClusterVersion, query: Gr
     status.observedGeneration !== metadata.generation ||
     updates.some(({ release }) => release.version === query.version) !== query.toMulti;
   if (!desired || !written || written.status === "Unknown" || forAnotherQuery) return retrieving;
-  const graph = { current: desired, updates, dropped: [] };
+  const graph = {
+    current: desired,
+    updates,
+    dropped: [],
+    notes: written.status === "True" && written.message ? [written.message] : [],
+  };
   if (written.status === "True") return afterAttempt(retrieving, graph, now);
   const { reason = "", message = "", lastTransitionTime } = written;
   const at = Date.parse(lastTransitionTime ?? "");

@@ -1,15 +1,19 @@
 import type { ReleaseRef } from "../api/cluster-version.ts";
 import type { NewCondition } from "../api/conditions.ts";
 import { sameJson } from "../api/json.ts";
+import type { Withdrawn } from "../api/release-state.ts";
 import { messageOf } from "../api/text.ts";
 import { monotonicNow } from "../kube/clock.ts";
 import type { Logger } from "../kube/log.ts";
 import { WorkQueue } from "../kube/queue.ts";
 import type { NetworkOptions } from "../release/http/request.ts";
+import type { RegistryOptions } from "../release/registry/options.ts";
+import type { FetchOffers } from "./channels/fetch.ts";
 import { fetchGraph, type GraphFailure, type GraphQuery, graphQuery, type GraphSource } from "./cincinnati.ts";
+import type { GraphUpdates } from "./graph.ts";
 import { type Alert, firingAlerts, type PrometheusTarget, queryMatches } from "./prometheus.ts";
 import { QueryCache } from "./query-cache.ts";
-import { afterAttempt, recoverRetrieval, type Retrieval, retrieving } from "./retrieval.ts";
+import { afterAttempt, currentOffers, recoverRetrieval, type Retrieval, retrieving } from "./retrieval.ts";
 import { forHostedCluster, type QueryLookup } from "./risks.ts";
 import { resolveTarget } from "./target.ts";
 import { type UpdateLists, updateLists } from "./update-lists.ts";
@@ -30,12 +34,18 @@ export type UpdateStatus = UpdateLists & {
   retrievedUpdates: NewCondition;
   /** The graph's entry for the current version, whose `url` and `channels` belong in `status.desired`. */
   current?: ReleaseRef;
+  /** Undefined while that is not known. */
+  withdrawn?: Withdrawn[];
+  /** Set while a repository's graph is read for a new spec. A request waits, since its release may be withdrawn. */
+  isAsking?: boolean;
 };
 
 export type UpdateServiceOptions = {
   log: Logger;
   /** Called with each change, and possibly from within `observe`. */
   onStatus: (status: UpdateStatus) => void;
+  /** How the cluster pulls, for a graph in a repository. */
+  registry: () => Promise<RegistryOptions>;
   /** Two to four minutes by default, so that clusters that start together do not ask together. */
   intervalMs?: number;
   now?: () => number;
@@ -43,7 +53,8 @@ export type UpdateServiceOptions = {
 
 /**
  * Keeps the lists of updates current. Call `observe` on every change to its inputs: it asks the update service only
- * when the query has changed, when a request names a version that is not listed, and on its timer.
+ * when the query has changed, when a request names a version that is not listed, and on its timer. A repository is
+ * asked at every change of the spec.
  */
 export class UpdateService {
   readonly #options: Required<UpdateServiceOptions>;
@@ -57,12 +68,20 @@ export class UpdateService {
   #alerts: Alert[] = [];
   #wanted = new Set<string>();
   #status: UpdateStatus | undefined;
+  #fetchOffers: FetchOffers | undefined;
+  #isAsking = false;
 
   constructor({ intervalMs = (2 + 2 * Math.random()) * 60_000, now = Date.now, ...options }: UpdateServiceOptions) {
     this.#options = { ...options, intervalMs, now };
+    const tasks: Record<string, () => Promise<void> | void> = {
+      graph: () => this.#fetchGraph(),
+      alerts: () => this.#fetchAlerts(),
+      query: () => this.#runQuery(),
+      phaseIn: () => this.#publish(),
+    };
     this.#queue = new WorkQueue({
-      concurrency: 3,
-      run: (key) => (key === "graph" ? this.#fetchGraph() : key === "alerts" ? this.#fetchAlerts() : this.#runQuery()),
+      concurrency: 4,
+      run: async (key) => tasks[key]?.(),
       onFailure: (key, { error }) => options.log.error({ key, error: messageOf(error) }, "cannot refresh updates"),
     });
   }
@@ -78,12 +97,15 @@ export class UpdateService {
     const changed = !sameJson(query, this.#query);
     [this.#input, this.#query] = [input, query];
     if (changed && "reason" in query) this.#retrieval = afterAttempt(retrieving, query, now);
-    else if (changed && "url" in query)
+    else if (changed && "channel" in query)
       this.#retrieval = before ? retrieving : recoverRetrieval(input.clusterVersion, query, now);
 
     const newRequest = spec.desiredUpdate?.version !== before?.clusterVersion.spec.desiredUpdate?.version;
     const unlisted = newRequest && resolveTarget(spec.desiredUpdate, status).kind === "unresolved";
-    if (changed || unlisted || !sameJson(input.network, before?.network)) {
+    const mayBeWithdrawn = "repository" in query && !sameJson(spec, before?.clusterVersion.spec);
+    // Not for a new current version, which is what accepting the request leads to.
+    this.#isAsking ||= mayBeWithdrawn;
+    if (changed || unlisted || mayBeWithdrawn || !sameJson(input.network, before?.network)) {
       this.#attempt.abort();
       this.#queue.add("graph");
     }
@@ -102,14 +124,21 @@ export class UpdateService {
     const { log, now, intervalMs } = this.#options;
     if (!this.#query || "reason" in this.#query || this.#stopping.signal.aborted) return;
     const { signal } = (this.#attempt = new AbortController());
-    const result = await fetchGraph(this.#query, { ...this.#input?.network, signal });
+    const result = await this.#ask(this.#query, signal);
     if (signal.aborted) return;
+    this.#isAsking = false;
     if ("reason" in result) log.warn({ reason: result.reason, error: result.message }, "cannot retrieve updates");
     else if (!sameJson(result.dropped, this.#retrieval.answer?.graph.dropped ?? []))
       log.warn({ dropped: result.dropped }, "some targets in the update graph cannot be used");
     this.#retrieval = afterAttempt(this.#retrieval, result, now());
     this.#queue.addAfter("graph", intervalMs);
     this.#publish();
+  }
+
+  async #ask(query: GraphQuery, signal: AbortSignal): Promise<GraphUpdates | GraphFailure> {
+    if ("url" in query) return fetchGraph(query, { ...this.#input?.network, signal });
+    this.#fetchOffers ??= (await import("./channels/fetch.ts")).offerFetcher(this.#options.registry);
+    return this.#fetchOffers(query, signal);
   }
 
   async #fetchAlerts(): Promise<void> {
@@ -138,8 +167,9 @@ export class UpdateService {
     if (!this.#input || this.#stopping.signal.aborted) return;
     const { clusterVersion, prometheus, hypershift, acceptRisks, upgradeable } = this.#input;
     const { spec, status: written } = clusterVersion;
-    const { condition, answer } = this.#retrieval;
-    const [wanted, now] = [new Set<string>(), this.#options.now()];
+    const [wanted, now, graph] = [new Set<string>(), this.#options.now(), this.#retrieval.answer?.graph];
+    const { condition, updates, changesAt } = currentOffers(this.#retrieval, now);
+    if (changesAt < Infinity) this.#queue.addAfter("phaseIn", changesAt - now);
     const lookup: QueryLookup = (given) => {
       if (!prometheus) return { error: "no Prometheus is configured" };
       const query = hypershift ? forHostedCluster(given, spec.clusterID) : given;
@@ -148,7 +178,7 @@ export class UpdateService {
     };
     const accepted = spec.desiredUpdate?.acceptRisks?.map(({ name }) => name) ?? [];
     const lists = updateLists({
-      updates: answer?.graph.updates ?? [],
+      updates,
       currentVersion: written.desired?.version,
       lookup,
       gate: acceptRisks ? { accepted, sources: upgradeable?.sources ?? [], alerts: this.#alerts } : undefined,
@@ -158,7 +188,9 @@ export class UpdateService {
     this.#wanted = wanted;
     this.#results.prune(wanted, monotonicNow());
     if (wanted.size > 0) this.#queue.add("query");
-    const status = { ...lists, retrievedUpdates: condition, current: answer?.graph.current };
+    const ofRepository = this.#query && "repository" in this.#query;
+    const withdrawals = ofRepository ? { withdrawn: graph?.withdrawn, isAsking: this.#isAsking } : { withdrawn: [] };
+    const status = { ...lists, retrievedUpdates: condition, current: graph?.current, ...withdrawals };
     if (sameJson(status, this.#status)) return;
     this.#status = status;
     this.#options.onStatus(status);

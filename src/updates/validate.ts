@@ -1,6 +1,6 @@
 import type { ClusterVersion, ClusterVersionSpec } from "../api/cluster-version.ts";
 import type { NewCondition } from "../api/conditions.ts";
-import { parseHttpUrl } from "../api/http.ts";
+import { graphAddressForms, isGraphAddress } from "../release/channels/address.ts";
 import { resolveTarget } from "./target.ts";
 
 export type Validation = {
@@ -18,8 +18,8 @@ export function isClusterId(text: string): boolean {
 export function validateClusterVersion({ spec: given, status }: Pick<ClusterVersion, "spec" | "status">): Validation {
   const spec = { ...given };
   const problems: string[] = [];
-  if (spec.upstream && !parseHttpUrl(spec.upstream)) {
-    problems.push("spec.upstream: must be an http or https URL");
+  if (spec.upstream && !isGraphAddress(spec.upstream)) {
+    problems.push(`spec.upstream: must be ${graphAddressForms}`);
     delete spec.upstream;
   }
   if (spec.clusterID && !isClusterId(spec.clusterID)) {

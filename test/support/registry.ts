@@ -84,6 +84,7 @@ export function memoryRegistry() {
   async function answer(request: IncomingMessage, response: ServerResponse) {
     const url = new URL(request.url!, "http://registry");
     const [, kind, name = ""] = /\/(manifests|blobs)\/([^/]*)/.exec(url.pathname) ?? [];
+    if (url.pathname.endsWith("/tags/list")) return listTags(url, response);
     if (request.method === "POST") return response.writeHead(202, { location: `${url.pathname}1` }).end();
     if (request.method === "PUT") {
       const body = await buffer(request);
@@ -94,6 +95,13 @@ export function memoryRegistry() {
     const found = state.content.get(name);
     const headers = found && kind === "manifests" ? { "docker-content-digest": digestOf(name, found) } : {};
     return response.writeHead(found ? 200 : 404, headers).end(found);
+  }
+  /** In pages of 100, whatever the client asks for. */
+  function listTags(url: URL, response: ServerResponse) {
+    const last = url.searchParams.get("last") ?? "";
+    const rest = [...state.content.keys()].filter((name) => !name.includes(":") && name > last).toSorted();
+    const link = rest.length > 100 ? { link: `<${url.pathname}?last=${rest[99]}>; rel="next"` } : {};
+    return response.writeHead(200, link).end(JSON.stringify({ tags: rest.slice(0, 100) }));
   }
   function handle(request: IncomingMessage, response: ServerResponse) {
     state.requests.push(`${request.method} ${request.url}`);

@@ -1,6 +1,7 @@
 import { groupBy } from "../../api/group-by.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { isLoopback } from "../../kube/proxy.ts";
+import { parseOciUrl } from "../../release/channels/address.ts";
 import { locationsOf } from "../../release/registry/locate.ts";
 import type { MirrorRule } from "../../release/registry/options.ts";
 import { parseImageReference } from "../../release/registry/reference.ts";
@@ -29,17 +30,17 @@ export async function checkAddresses(client: KubeClient, image: string, flags: F
 /** Names each thing that has only loopback addresses. One other address is enough, since all are tried. */
 export function loopbackOnly(image: string, flags: Flags, clusterRules: readonly MirrorRule[]): string[] {
   const { registryMirror = [], signatureStore = [], updateService } = flags;
-  const locations = seedDigest(image)
-    ? []
-    : locationsOf(parseImageReference(image), [...registryMirror, ...clusterRules]);
+  const registriesOf = (name: string): string[] =>
+    locationsOf(parseImageReference(name), [...registryMirror, ...clusterRules]).map(({ registry }) => registry);
+  const graphRepository = parseOciUrl(updateService ?? "");
   const needs: [what: string, addresses: string[]][] = [
-    ["the release's registry", locations.map(({ registry }) => registry)],
+    ["the release's registry", seedDigest(image) ? [] : registriesOf(image)],
     ...groupBy(registryMirror, ({ source }) => source).map((rules): [string, string[]] => [
       `the mirror of ${rules[0].source}`,
       rules.flatMap(({ mirrors }) => mirrors),
     ]),
     ["the signature store", signatureStore],
-    ["the update service", updateService ? [updateService] : []],
+    ["the update service", graphRepository ? registriesOf(graphRepository) : updateService ? [updateService] : []],
   ];
   return needs.flatMap(([what, addresses]) => {
     const urls = addresses.flatMap((text) => URL.parse(text.includes("://") ? text : `https://${text}`) ?? []);

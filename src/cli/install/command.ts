@@ -36,7 +36,10 @@ export function addInstallCommand(program: Command): void {
     .option("--signature-store <url>", "where OpenPGP signatures are published (repeatable)", repeated)
     .option("--pull-secret <file>", "logins to keep in the cluster, as a Docker config file")
     .option("--channel <name>", "the update channel")
-    .option("--update-service <url>", "the update graph to ask")
+    .option(
+      "--update-service <url>",
+      "the update graph: a URL, or oci://REPOSITORY (default: the release's repository)",
+    )
     .option("--capabilities <names>", "enable these alone, separated by commas (default: all)", commaList)
     .addOption(profileOption())
     .option("--enable-auto-update", "have the operator request the newest recommended update")

@@ -7,6 +7,7 @@ import { clusterVersionRef } from "../../api/kinds.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
 import { parseDocument } from "../../api/validation.ts";
 import { defaultNamespace } from "../../api/operator-refs.ts";
+import { graphAddressForms, isGraphAddress } from "../../release/channels/address.ts";
 import { type Config, configData, configRef, pullSecretRef } from "../../release/sources/config.ts";
 import type { InstallOptions } from "./options.ts";
 
@@ -36,8 +37,10 @@ export function configObjects(config: Config, pullSecret: string | undefined): K
 
 export function clusterVersionObject(options: Partial<InstallOptions>): KubeObject {
   const { channel, updateService, signatureStore, capabilities } = options;
-  for (const url of [updateService ?? [], signatureStore ?? []].flat())
-    if (!parseHttpUrl(url)) throw new Error("--update-service and --signature-store take an http or https URL");
+  if (updateService !== undefined && !isGraphAddress(updateService))
+    throw new Error(`--update-service takes ${graphAddressForms}`);
+  if (signatureStore?.some((url) => !parseHttpUrl(url)))
+    throw new Error("--signature-store takes an http or https URL");
   const spec = {
     clusterID: randomUUID(),
     channel,

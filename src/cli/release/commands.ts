@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { addChannelCommands } from "../channels/commands.ts";
 import { lazy } from "../lazy.ts";
 import { outputOption } from "../output.ts";
 import { profileOption } from "../options/profile.ts";
@@ -96,4 +97,5 @@ export function addReleaseCommands(program: Command): void {
     .action(lazy(async () => (await import("./publish.ts")).runSign));
 
   for (const command of release.commands) withRegistryOptions(command);
+  addChannelCommands(release);
 }

@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { graphAddressForms, isGraphAddress } from "../../release/channels/address.ts";
 import { lazy } from "../lazy.ts";
 import { withClusterOptions } from "../options/cluster.ts";
 import { withRegistryOptions } from "../options/registry.ts";
@@ -20,6 +21,11 @@ function verbosity(text: string): number {
 function boolean(text: string): boolean {
   if (!/^(?:true|false)$/i.test(text)) throw new InvalidArgumentError("Expected true or false.");
   return text.toLowerCase() === "true";
+}
+
+function graphAddress(text: string): string {
+  if (text && !isGraphAddress(text)) throw new InvalidArgumentError(`Expected ${graphAddressForms}.`);
+  return text;
 }
 
 function httpUrl(text: string): string {
@@ -62,7 +68,11 @@ export function addStartCommand(program: Command): void {
     .option("--tls-min-version <name>", "such as VersionTLS13 (default: the cluster's TLS profile)")
     .option("--tls-cipher-suites <names>", "IANA names (default: the cluster's TLS profile)", commaList)
     .option("--trusted-key <file>", "a public key that may sign releases (repeatable)", repeated)
-    .option("--update-service <url>", "the URL of the update graph, overriding spec.upstream", httpUrl)
+    .option(
+      "--update-service <url>",
+      "the update graph's URL or oci://REPOSITORY, overriding spec.upstream",
+      graphAddress,
+    )
     .option("--enable-auto-update [bool]", "request the newest recommended update", boolean)
     .option("--metrics-url <url>", "the Prometheus that evaluates risks (default on OpenShift: its own)", httpUrl)
     .option("--metrics-ca-bundle-file <file>", "PEM certificates to trust for it")

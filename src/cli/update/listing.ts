@@ -11,6 +11,7 @@ const shownConditions = [
   ["Invalid", "True"],
   ["ReleaseAccepted", "False"],
   ["Upgradeable", "False"],
+  ["RetrievedUpdates", "True"],
   ["RetrievedUpdates", "False"],
   ["RetrievedUpdates", "Unknown"],
 ] as const;
@@ -41,6 +42,9 @@ export function listingText({ spec, status }: ClusterVersion): string {
   const notes = shownConditions.flatMap(([type, value]) => {
     const condition = findCondition(conditions, type);
     if (condition?.status !== value) return [];
+    // It has a message only for a phase-in, a withdrawal or a dead end.
+    if (type === "RetrievedUpdates" && value === "True")
+      return condition.message ? indented(condition.message, "") : [];
     return `${paint("yellow", `${type}=${value}`)} ${indented(condition.message ?? condition.reason ?? "", "  ")}`;
   });
   const available = (status.availableUpdates ?? []).map(({ version, image }) => [version, image]);

@@ -11,6 +11,7 @@ import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, recordTarget } from "../../updates/history.ts";
 import { pendingRelease, releaseInSpec, type RequestedRelease, wasVerified } from "../../updates/requested-release.ts";
 import { pointOfNoReturnCheck } from "../../updates/rollback-check.ts";
+import { awaitsGraph } from "../available-updates.ts";
 import { acceptedRequest, loading, type LoadState, lookUp, type ReleaseRequest } from "../releases/lookup.ts";
 import type { ClusterSnapshot } from "../snapshot.ts";
 import { prepareTarget } from "../values/prepare.ts";
@@ -40,6 +41,8 @@ export type Acceptance = {
   values?: { needs: ValuesNeeds; isPending: boolean; refusal?: string };
   /** Set while a request for an earlier release may yet be accepted. No point of no return is passed meanwhile. */
   mayGoBack?: boolean;
+  /** Set while the request waits only to learn whether its release has been withdrawn. */
+  awaitsGraph?: boolean;
   /** When a maintenance window opens. */
   requeueAt?: number;
 };
@@ -128,6 +131,8 @@ export function accept(snapshot: ClusterSnapshot): Acceptance {
   const opensAt = nextOpening(windows, now);
   if (opensAt !== now) return { ...held(conditions.outsideWindows(release, windows, opensAt)), requeueAt: opensAt };
   if (!force && !snapshot.isFresh) return held(conditions.notObserved(release));
+  if (!force && !pending.mayGoBack && awaitsGraph(cluster, snapshot.updates))
+    return { ...held(conditions.retrieving(name)), awaitsGraph: true };
   const accepted = acceptWith(acceptedRisks);
   return { ...accepted, ...checks, load: [...accepted.load, ...images.load], imageNotes: imageNotes(images.findings) };
 }

@@ -4,6 +4,7 @@ import { isAllSuspended } from "../../api/suspensions.ts";
 import { nextOpening } from "../../api/windows.ts";
 import { activePause } from "../../desired/settings.ts";
 import { checkUpdate } from "../../updates/check-update.ts";
+import { findWithdrawn } from "../../updates/preconditions.ts";
 import { chooseAutoUpdate } from "../../updates/target.ts";
 import type { ClusterSnapshot } from "../snapshot.ts";
 
@@ -12,13 +13,23 @@ import type { ClusterSnapshot } from "../snapshot.ts";
  * window, so that it names the release that is newest at that time.
  */
 export function autoUpdate(
-  { cluster, enableAutoUpdate, now }: ClusterSnapshot,
+  { cluster, enableAutoUpdate, updates, now }: ClusterSnapshot,
   status: ClusterVersionStatus,
 ): { request?: DesiredUpdate; requeueAt?: number } {
   const { rawSpec, spec, inputs } = cluster;
   if (!enableAutoUpdate || !inputs.clusterVersion || rawSpec.desiredUpdate?.mode || activePause(spec, now)) return {};
-  if (isAllSuspended(spec, now) || !conditionIs(status.conditions, "ReleaseAccepted", "True")) return {};
-  const clusterVersion = { ...cluster.clusterVersion, spec: rawSpec, status };
+  // After a restart the list is the last process's, and may have a release that has been withdrawn since.
+  if (isAllSuspended(spec, now) || updates.status?.isAsking) return {};
+  // A refused request for a withdrawn release must not keep its fix away.
+  const isVoid =
+    conditionIs(status.conditions, "ReleaseAccepted", "False") &&
+    findWithdrawn(cluster.status.withdrawn, rawSpec.desiredUpdate?.image);
+  if (!isVoid && !conditionIs(status.conditions, "ReleaseAccepted", "True")) return {};
+  const clusterVersion = {
+    ...cluster.clusterVersion,
+    spec: isVoid ? { ...rawSpec, desiredUpdate: undefined } : rawSpec,
+    status,
+  };
   const written = { ...cluster, clusterVersion };
   const request = chooseAutoUpdate(clusterVersion, (target) => checkUpdate(written, target).blockers.length === 0);
   const opensAt = request && nextOpening(spec.windows, now);

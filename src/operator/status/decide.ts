@@ -54,7 +54,10 @@ export type Completion = { type: "Complete"; entry: HistoryEntry | undefined; re
 export type StatusDecision = {
   status: StatusWrite | Completion | { type: "MarkNotObserved"; problem: NewProblem } | { type: "None" };
   /** Fields of ReleaseState's status that go with its next write, whatever causes that. */
-  remember?: Pick<ReleaseStateStatus, "survey" | "components" | "problems" | "values" | "rollbacks" | "announced"> &
+  remember?: Pick<
+    ReleaseStateStatus,
+    "survey" | "withdrawn" | "components" | "problems" | "values" | "rollbacks" | "announced"
+  > &
     AutoRollback["status"];
   /** They go with `remember.announced`, in the same write. */
   notifications?: Notification[];
@@ -88,10 +91,16 @@ export function decideStatus(snapshot: ClusterSnapshot, decided: Decided): Statu
   // Whatever the action, since a quick update completes with no write in between.
   const { announced, notifications, requeueAt } = announce(snapshot, isStopped, autoRollback.status.rollbackTimer);
   return {
+    // Also while no status can be written, or the request would wait for that too.
+    ...(acceptance.awaitsGraph &&
+      accepted.state !== "Loading" && {
+        updateQuery: updateQueryOf(cluster, decided.selected, upgradeableOf(cluster, history)),
+      }),
     ...decision,
     notifications,
     remember: {
       survey: cluster.status.survey,
+      withdrawn: cluster.status.withdrawn,
       values: values.status,
       rollbacks,
       announced,

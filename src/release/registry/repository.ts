@@ -12,6 +12,7 @@ import { digestPattern, type ImageReference } from "./reference.ts";
 import { referrersFromApi } from "./referrers.ts";
 import { LoginError, openSession, type Actions, type Send } from "./session.ts";
 import { statusError } from "./status-error.ts";
+import { listTags } from "./tags.ts";
 
 export interface RemoteRepository extends Repository {
   /** With its registry. */
@@ -19,6 +20,7 @@ export interface RemoteRepository extends Repository {
   hasBlob: (digest: string) => Promise<boolean>;
   /** The digest that a tag names; undefined when there is no such tag. */
   resolve: (tag: string) => Promise<string | undefined>;
+  listTags: () => Promise<string[]>;
 }
 
 const accept = manifestTypes.join(", ");
@@ -122,5 +124,16 @@ export function openRepository(image: ImageReference, actions: Actions, options:
       throw new Error(`${image.registry} stored ${digest} as ${stored}`);
   }
 
-  return { name: repository, location: image, hasBlob, resolve, manifest, blob, referrers, putBlob, putManifest };
+  return {
+    name: repository,
+    location: image,
+    hasBlob,
+    resolve,
+    listTags: () => listTags(send),
+    manifest,
+    blob,
+    referrers,
+    putBlob,
+    putManifest,
+  };
 }

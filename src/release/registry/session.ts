@@ -24,7 +24,7 @@ type SessionOptions = RegistryOptions &
 type Attempt = (logins: Logins) => Promise<HttpResponse>;
 
 const maxChallengers = 4;
-const repositoryInPath = /\/v2\/(.+?)\/(?:manifests|blobs|referrers)\/(?:uploads\/)?[^/]*$/;
+const repositoryInPath = /\/v2\/(.+?)\/(?:manifests|blobs|referrers|tags)\/(?:uploads\/)?[^/]*$/;
 
 /** Sends requests to one repository. It logs in when challenged, and falls back to plain HTTP where that is allowed. */
 export function openSession(image: ImageReference, actions: Actions, options: SessionOptions): Send {

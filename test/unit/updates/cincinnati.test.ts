@@ -6,7 +6,7 @@ import { clusterAt, startService } from "./fixtures.ts";
 
 test.each([
   ["NoChannel", { channel: "" }, "1.0.0", "amd64"],
-  ["InvalidURI", { upstream: "" }, "1.0.0", "amd64"],
+  ["InvalidURI", { upstream: "oci://registry.test/shop:1" }, "1.0.0", "amd64"],
   ["InvalidURI", { upstream: "file:///graph" }, "1.0.0", "amd64"],
   ["InvalidID", { clusterID: "mine" }, "1.0.0", "amd64"],
   ["NoArchitecture", {}, "1.0.0", ""],

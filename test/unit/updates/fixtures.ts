@@ -35,7 +35,12 @@ export function clusterAt(versions: string[], spec: object = {}, status: object 
 /** A running service for a cluster at 1.0.0 in channel `stable`, with every status that it has reported. */
 export function startService(upstream: string, options: Partial<UpdateServiceOptions> = {}) {
   const seen: UpdateStatus[] = [];
-  const service = new UpdateService({ log: testLog, onStatus: (status) => seen.push(status), ...options });
+  const service = new UpdateService({
+    log: testLog,
+    registry: async () => ({ proxy: {} }),
+    onStatus: (status) => seen.push(status),
+    ...options,
+  });
   onTestFinished(() => service.stop());
   return {
     seen,

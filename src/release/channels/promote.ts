@@ -1,0 +1,49 @@
+import { timestamp } from "../../api/conditions.ts";
+import type { Change, Edit, Offer, ReleaseFacts } from "./changes.ts";
+import { effectiveChanges, membershipIn, promotedReleases } from "./releases.ts";
+import type { GraphStore } from "./store.ts";
+
+/** Without `phaseInSeconds`, a release is offered at once, and a phase-in that has begun goes on. */
+export type Promotion = { release: ReleaseFacts; channels: readonly string[]; phaseInSeconds?: number; now: number };
+
+/** Call it after `store.read`. */
+export async function promote(store: GraphStore, promotion: Promotion): Promise<void> {
+  const { release } = promotion;
+  const known = promotedReleases(store.changes).find(({ version }) => version === release.version);
+  if (known && known.digest !== release.digest) throw versionTaken(known);
+  const edit = promotionEdit(store.changes, promotion);
+  if (!edit) return store.publish();
+  const { id } = await store.add(edit);
+  await store.read();
+  // Of two at once, at least the later sees the other, which may already have reported success.
+  const rival = known ? undefined : rivalOf(store.changes, release);
+  if (rival) await store.add({ type: "Cancel", change: id });
+  await store.publish();
+  if (rival) throw versionTaken(rival);
+}
+
+function rivalOf(changes: readonly Change[], release: ReleaseFacts): ReleaseFacts | undefined {
+  return effectiveChanges(changes)
+    .filter((change) => change.type === "Promote")
+    .find(({ version, digest }) => version === release.version && digest !== release.digest);
+}
+
+function versionTaken({ version, digest }: ReleaseFacts): Error {
+  return new Error(`${version} has been promoted with another digest, ${digest}: give this release a new version`);
+}
+
+/** Undefined if nothing would change. */
+function promotionEdit(changes: readonly Change[], promotion: Promotion): Edit | undefined {
+  const { release, channels, phaseInSeconds, now } = promotion;
+  const known = promotedReleases(changes).find(({ version }) => version === release.version);
+  const offers = [...new Set(channels)].flatMap((channel): Offer[] => {
+    const before = known && membershipIn(known, channel);
+    if (!before || before.withdrawn) return [{ channel, since: timestamp(now), phaseInSeconds: phaseInSeconds ?? 0 }];
+    // A new length keeps the start.
+    return phaseInSeconds === undefined || phaseInSeconds === before.phaseInSeconds
+      ? []
+      : [{ ...before, phaseInSeconds }];
+  });
+  const lifts = changes.flatMap((one) => (one.type === "Withdraw" && one.version === release.version ? [one.id] : []));
+  return offers.length > 0 ? { type: "Promote", ...release, offers, ...(lifts.length > 0 && { lifts }) } : undefined;
+}
