@@ -158,7 +158,8 @@ test("an operator that takes no files gets no request, and uninstall removes an 
     code: 1,
     stderr: expect.stringContaining("too old to take a file"),
   });
-  expect([await uploads(file.digest), (await platform.clusterVersion()).spec.desiredUpdate]).toEqual([0, undefined]);
+  expect(await uploads(file.digest)).toBe(0);
+  expect((await platform.clusterVersion()).metadata.generation).toBe(1);
 
   await writeUpload(admin, defaultNamespace, { digest: file.digest, bytes: await packUpload(file) });
   await platform.succeed("uninstall");
