@@ -13,7 +13,8 @@ import { registryOptions } from "../options/registry.ts";
 import { unusedImagesNote } from "../release/file-notes.ts";
 import { rejectionText } from "../update/text.ts";
 import { directLoader } from "./loader.ts";
-import type { Context, FileFindings, Target } from "./releases.ts";
+import type { Context } from "../context.ts";
+import type { FileFindings, Target } from "./releases.ts";
 
 export async function openFileTarget(context: Context, path: string): Promise<Target> {
   const { cluster, flags, loader = directLoader } = context;

@@ -18,7 +18,8 @@ import {
 } from "../../updates/missing-images.ts";
 import { registryOptions } from "../options/registry.ts";
 import { clusterMirrors } from "./copies.ts";
-import type { Context, Target } from "./releases.ts";
+import type { Context } from "../context.ts";
+import type { Target } from "./releases.ts";
 
 /** The precondition MissingImages. Like the operator, it is for an update that has not been accepted yet. */
 export async function findImages(

@@ -18,7 +18,8 @@ import { type ClusterState, historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease, modeOf, rolloutIdOf } from "../../updates/history.ts";
 import type { PreconditionResult } from "../../updates/preconditions.ts";
 import { undoneBy } from "../../updates/rollback.ts";
-import { type Context, readUnrecorded } from "./releases.ts";
+import type { Context } from "../context.ts";
+import { readUnrecorded } from "./releases.ts";
 import { withValues, type WithValues } from "./values.ts";
 
 export const nextMode = (cluster: ClusterState): Mode =>

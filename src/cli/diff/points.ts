@@ -4,7 +4,8 @@ import { isPointOfNoReturn, pointId, pointsIn } from "../../release/format/point
 import type { Plan } from "../../rollout/plan/plan.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted, isSameRelease } from "../../updates/history.ts";
-import { type Context, readFromStore } from "./releases.ts";
+import type { Context } from "../context.ts";
+import { readFromStore } from "./releases.ts";
 
 /** An update can be paused before `runLevel`, if the manifest has one. */
 export type UpcomingPoint = { object: string; reason: string; runLevel?: string };

@@ -1,10 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { messageOf } from "../../api/text.ts";
-import { operatorNamespace } from "../../api/operator-refs.ts";
-import type { KubeClient } from "../../kube/client.ts";
 import { ApiError } from "../../kube/errors.ts";
 import { wasVerified } from "../../updates/requested-release.ts";
-import { type ClusterState, historyOf, readClusterState } from "../../updates/cluster-state.ts";
+import { historyOf } from "../../updates/cluster-state.ts";
 import { earlierReleases } from "../../updates/earlier-releases.ts";
 import { readStored } from "../../release/store/read.ts";
 import { parseInWorker } from "../../release/store/worker.ts";
@@ -18,12 +16,12 @@ import type { RegistryOptions } from "../../release/registry/options.ts";
 import { isAmong, isCompleted, isSameRelease, type ReleaseName } from "../../updates/history.ts";
 import { rollbackTarget } from "../../updates/rollback.ts";
 import { wayBack } from "../../updates/rollback-check.ts";
-import { type RegistryFlags, registryOptions } from "../options/registry.ts";
+import type { Context } from "../context.ts";
+import { registryOptions } from "../options/registry.ts";
 import { unpublishedImage } from "../release/source.ts";
 import { copiesFor } from "./copies.ts";
-import { directLoader, type Loader } from "./loader.ts";
+import { directLoader } from "./loader.ts";
 
-export type ReleaseFlags = RegistryFlags & { trustedKey?: string[]; profile?: string; exclude?: string };
 /** `published` says that `release.image` is the name that the cluster would know it by. */
 export type Target = {
   release: Release;
@@ -34,22 +32,6 @@ export type Target = {
 };
 export type FileFindings = { blockers: string[]; warnings: string[]; unchecked: string[] };
 export type Signature = { state: "Verified" | "Refused" | "Unknown" | "Unchecked"; message: string };
-
-/** `namespace` is the operator's. The profile and exclusion in `flags` default to the operator's too. */
-export type Context = {
-  client: KubeClient;
-  cluster: ClusterState;
-  namespace: string;
-  flags: ReleaseFlags;
-  loader?: Loader;
-};
-
-export async function readContext(client: KubeClient, given: ReleaseFlags): Promise<Context> {
-  const cluster = await readClusterState(client);
-  const { operator } = cluster.status;
-  const flags = { ...given, profile: given.profile ?? operator?.profile, exclude: given.exclude ?? operator?.exclude };
-  return { client, cluster, namespace: operatorNamespace(cluster.status), flags };
-}
 
 export async function openTarget(context: Context, source: string, registry?: RegistryOptions): Promise<Target> {
   const { cluster, flags, loader = directLoader } = context;

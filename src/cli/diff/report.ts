@@ -33,9 +33,9 @@ import { openFileTarget } from "./file.ts";
 import { findImages } from "./images.ts";
 import { desiredOnceAccepted, nextMode, preconditionsOf, previewOptions } from "./once-accepted.ts";
 import { type UpcomingPoint, upcomingPoints } from "./points.ts";
+import type { Context } from "../context.ts";
 import {
   checkSignature,
-  type Context,
   openRunning,
   openTarget,
   readEarlierReleases,

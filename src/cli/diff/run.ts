@@ -2,7 +2,8 @@ import { type ClusterOptions, withClient } from "../cluster.ts";
 import { printResult } from "../output.ts";
 import { readValueFlags, type ValueEdit } from "../values/flags.ts";
 import { hasValueFlags, type ValueFlags } from "../values/options.ts";
-import { type Context, readContext, type ReleaseFlags, type Target } from "./releases.ts";
+import { type Context, readContext, type ReleaseFlags } from "../context.ts";
+import type { Target } from "./releases.ts";
 import { buildReport } from "./report.ts";
 import { reportText } from "./text.ts";
 

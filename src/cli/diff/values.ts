@@ -11,7 +11,7 @@ import { isCompleted, isSameRelease, isValuesChange } from "../../updates/histor
 import { readAccepted } from "../values/accepted.ts";
 import type { ValueEdit } from "../values/flags.ts";
 import { checkInCluster, readRequested } from "../values/requested.ts";
-import type { Context } from "./releases.ts";
+import type { Context } from "../context.ts";
 
 export type WithValues = {
   /** With the values filled in. */

@@ -15,7 +15,8 @@ import {
 import { historyOf } from "../../updates/cluster-state.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { type ClusterOptions, describeCluster, withClient, withKeelson } from "../cluster.ts";
-import { readContext, readRunning } from "../diff/releases.ts";
+import { readContext } from "../context.ts";
+import { readRunning } from "../diff/releases.ts";
 import { printToStderr, say } from "../output.ts";
 import { listFluxReleases, wouldReinstall } from "./flux.ts";
 

@@ -12,7 +12,7 @@ import { historyOf } from "../../updates/cluster-state.ts";
 import { byRelease } from "../../updates/history.ts";
 import { resolveTarget } from "../../updates/target.ts";
 import { type ClusterOptions, describeCluster, notInstalled, withClient } from "../cluster.ts";
-import { type Context, readContext } from "../diff/releases.ts";
+import { type Context, readContext } from "../context.ts";
 import { findRefusals } from "../diff/once-accepted.ts";
 import { printReport } from "../diff/run.ts";
 import { despiteOutage, writeDespiteOutage } from "../outage.ts";

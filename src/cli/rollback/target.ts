@@ -12,7 +12,8 @@ import {
   requestCommand,
   type RollbackRefusal,
 } from "../../updates/rollback-check.ts";
-import { type Context, readFromStore } from "../diff/releases.ts";
+import type { Context } from "../context.ts";
+import { readFromStore } from "../diff/releases.ts";
 
 type Reason = RollbackRefusal | "ChangingValues";
 

@@ -4,7 +4,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import type { ReleaseFile } from "../../release/file.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
-import { readContext } from "../diff/releases.ts";
+import { readContext } from "../context.ts";
 import type { RegistryFlags } from "../options/registry.ts";
 import { readValueFlags } from "../values/flags.ts";
 import type { ValueFlags } from "../values/options.ts";

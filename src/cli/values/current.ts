@@ -1,4 +1,4 @@
-import { readContext, type Context } from "../diff/releases.ts";
+import { readContext, type Context } from "../context.ts";
 import type { Revision } from "../../desired/values/accepted.ts";
 import type { GivenValues } from "../../desired/values/requested.ts";
 import { fallbackValues } from "../../updates/rollback-values.ts";

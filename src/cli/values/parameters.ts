@@ -8,7 +8,7 @@ import { filesIn, openUpload } from "../../release/store/upload-archive.ts";
 import { uploadDigest } from "../../release/store/uploads.ts";
 import { declarationsFile, readDeclarations } from "../../release/values/declarations.ts";
 import type { Parameters } from "../../release/values/parameters.ts";
-import type { Context } from "../diff/releases.ts";
+import type { Context } from "../context.ts";
 import { registryOptions } from "../options/registry.ts";
 
 export async function readFiles({ client, cluster, namespace, flags }: Context, image: string): Promise<ReleaseFiles> {

@@ -4,7 +4,7 @@ import { objectKey } from "../../api/object.ts";
 import { type ExemptValue, exemptValues } from "../../desired/values/exempt.ts";
 import { parseInWorker } from "../../release/store/worker.ts";
 import { exemptCommand } from "../../rollout/remedies.ts";
-import type { Context } from "../diff/releases.ts";
+import type { Context } from "../context.ts";
 import { oneLine } from "../output.ts";
 import { readFiles } from "./parameters.ts";
 

@@ -11,7 +11,7 @@ import { isReference } from "../../../release/open.ts";
 import type { UpdateRequest } from "../../../updates/client/validate.ts";
 import { historyOf } from "../../../updates/cluster-state.ts";
 import type { Loader } from "../../diff/loader.ts";
-import { type Context, readContext, type ReleaseFlags } from "../../diff/releases.ts";
+import { type Context, readContext, type ReleaseFlags } from "../../context.ts";
 import { buildReport } from "../../diff/report.ts";
 import type { ValueEdit } from "../../values/flags.ts";
 import { type DiffRow, emptyRow, rowOf } from "./result.ts";

@@ -5,7 +5,7 @@ import { kindOfSource } from "../../../release/open.ts";
 import { uploadImage } from "../../../release/store/uploads.ts";
 import { versionMismatch } from "../../../updates/client/file.ts";
 import { type UpdateRequest, validateRequest } from "../../../updates/client/validate.ts";
-import type { ReleaseFlags } from "../../diff/releases.ts";
+import type { ReleaseFlags } from "../../context.ts";
 import { type OutputFormat, printResult, printToStderr } from "../../output.ts";
 import { pinImage } from "../../update/image.ts";
 import { openIfLocal } from "../../update/target.ts";
