@@ -9,6 +9,7 @@ import { floorSeconds, kubectlSeconds } from "./baselines.ts";
 import { benchBuild } from "./build.ts";
 import { benchCommands } from "./commands.ts";
 import { benchDiff } from "./diff.ts";
+import { benchFleet } from "./fleet.ts";
 import { generateRelease } from "./generate.ts";
 import { benchLimits } from "./limits.ts";
 import { loadPayload } from "./prepare.ts";
@@ -31,7 +32,7 @@ type Flags = {
   platform: string;
 };
 
-const suites = ["engine", "commands", "updates", "sdk", "static-pods", "limits", "build"];
+const suites = ["engine", "commands", "updates", "sdk", "static-pods", "limits", "build", "fleet"];
 const flags = new Command("npm run bench --")
   .option("--release <dir>", "the release to install (default: a generated one)")
   .option("--target <dir>", "the release to update to")
@@ -108,6 +109,7 @@ try {
     if (flags.only.includes("sdk")) record("keelson", await benchSdk());
     if (flags.only.includes("static-pods")) record("keelson", await benchStaticPods());
     if (flags.only.includes("build")) record("keelson", benchBuild(keelson, flags.platform, scratch));
+    if (flags.only.includes("fleet")) record("keelson", await benchFleet(keelson, releases, scratch));
     if (flags.only.includes("limits")) record("keelson", await benchLimits(releases.to.dir, scratch));
   }
   console.log(report());

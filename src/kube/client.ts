@@ -21,7 +21,8 @@ export type WriteOptions = CallOptions & {
   dryRun?: boolean;
 };
 
-export type ListOptions = CallOptions & Pick<RequestOptions, "via">;
+/** With `cached`, the server answers from its watch cache, which costs it far less and may lag a moment. */
+export type ListOptions = CallOptions & Pick<RequestOptions, "via"> & { cached?: boolean };
 
 /** With `orphans`, the object's dependents are not deleted. With `foreground`, it stays until they have gone. */
 type DeleteOptions = CallOptions & { uid?: string; resourceVersion?: string; orphans?: boolean; foreground?: boolean };
@@ -155,7 +156,12 @@ export class KubeClient {
     const accept = options.metadataOnly ? acceptMetadata("PartialObjectMetadataList") : undefined;
     const items: KubeObject[] = [];
     for (let next: string | undefined; ;) {
-      const query = { ...selectorsOf(selection), limit, continue: next };
+      const query = {
+        ...selectorsOf(selection),
+        limit,
+        continue: next,
+        resourceVersion: options.cached && !next ? "0" : undefined,
+      };
       const page = await this.requests.json("GET", path, { ...options, accept, query });
       for (const item of objectsAt(page, "items")) items.push(objectOfKind(selection, item));
       next = stringAt(page, "metadata", "continue");

@@ -32,8 +32,12 @@ export function responseOf(
       const isRefused = isAfterGoaway || stream.rstCode === http2.constants.NGHTTP2_REFUSED_STREAM;
       reject(isRefused ? new NotProcessedError("the server keeps refusing the request (GOAWAY)") : error);
     };
-    stream.on("error", fail).once("close", () => fail(new ConnectionLostError()));
-    stream.once("response", resolve);
+    const onClose = (): void => fail(new ConnectionLostError());
+    stream.on("error", fail).once("close", onClose);
+    stream.once("response", (headers) => {
+      stream.off("close", onClose);
+      resolve(headers);
+    });
   });
 }
 

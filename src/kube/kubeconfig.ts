@@ -1,7 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { createSecureContext } from "node:tls";
 import { basicAuthorization, parseHttpUrl } from "../api/http.ts";
 import type { Json } from "../api/json.ts";
 import { decodeText } from "../yaml/decode.ts";
@@ -9,6 +8,7 @@ import type { Credentials, Identity, TlsIdentity } from "./identity.ts";
 import { type Cluster, type Context, findContext, readConfigFiles, type User } from "./kubeconfig-files.ts";
 import { credentialPlugin } from "./auth-plugins.ts";
 import { proxyFor, proxyFromEnvironment } from "./proxy.ts";
+import { secureContextOf } from "./secure-context.ts";
 
 type PemField = "certificate-authority" | "client-certificate" | "client-key";
 type PemSources = { [field in PemField | `${PemField}-data`]?: string | null } & { file: string };
@@ -58,7 +58,7 @@ function checkedTls(tls: TlsIdentity): TlsIdentity {
   if (!cert !== !key) throw new Error("a client certificate and its key must be given together");
   if (ca !== undefined && fails(() => new X509Certificate(ca)))
     throw new Error("the certificate authority is not a PEM certificate");
-  if (cert && fails(() => createSecureContext({ cert, key })))
+  if (cert && fails(() => secureContextOf(tls)))
     throw new Error("the client certificate and key are not in PEM, or do not belong together");
   return tls;
 }

@@ -16,7 +16,7 @@ export function trusting(bundles: string[]): Pick<SecureContextOptions, "ca" | "
   );
   // One entry each, because Node ignores the rest of a bundle after a certificate that it cannot read.
   const ca = [...new Set(bodies)].map((body) => `-----BEGIN CERTIFICATE-----\n${body}\n-----END CERTIFICATE-----\n`);
-  return { ca: ca.filter((pem) => !isOutdatedIntermediate(pem)), allowPartialTrustChain: true };
+  return { ca: ca.filter((pem) => ca.length === 1 || !isOutdatedIntermediate(pem)), allowPartialTrustChain: true };
 }
 
 /** Node's roots, the machine's, and those that the environment names. As in Go, a missing file is not an error. */

@@ -1,6 +1,7 @@
 import http from "node:http";
 import https from "node:https";
 import { isIP, type Socket } from "node:net";
+import type { ConnectionOptions } from "node:tls";
 import { unescape } from "node:querystring";
 import { basicAuthorization } from "../api/http.ts";
 import { hostOf, portOf } from "./proxy.ts";
@@ -17,7 +18,11 @@ export function proxyAuthHeaders({ username, password }: URL): Record<string, st
 }
 
 /** A connection to `target` through an HTTP proxy. `options` say how to reach the proxy itself. */
-export function openTunnel(proxy: URL, target: URL, options: https.RequestOptions): Promise<Socket> {
+export function openTunnel(
+  proxy: URL,
+  target: URL,
+  options: https.RequestOptions & Pick<ConnectionOptions, "secureContext">,
+): Promise<Socket> {
   const path = `${target.hostname}:${portOf(target)}`;
   const headers = { host: path, ...proxyAuthHeaders(proxy) };
   return new Promise((resolve, reject) => {

@@ -18,7 +18,7 @@ import { aborted } from "../../kube/signals.ts";
 import { NotInstalledError } from "../cluster.ts";
 import { firstLine } from "../explain/text.ts";
 import { oneLine } from "../output.ts";
-import { readEvidence, takeSnapshot, withPart } from "../snapshot/live.ts";
+import { needsEvidence, readEvidence, takeSnapshot, withPart } from "../snapshot/live.ts";
 
 /** `timeoutMs` is for each cluster, from when it has logged in. */
 export type ReadOptions = { timeoutMs?: number };
@@ -75,12 +75,15 @@ export async function readRow(
   const { signal, release } = startDeadline(timeoutMs, undefined);
   const timedOut = aborted(signal);
   try {
-    const snapshot = await Promise.race([takeSnapshot(client), timedOut]);
+    // Listing ClusterOperators from etcd would be half of what a row costs the server. The other reads do reach etcd.
+    const snapshot = await Promise.race([takeSnapshot(client, { cachedOperators: true }), timedOut]);
     if (!snapshot) return silentReading(name, client, timeoutMs);
     onAnswer?.();
-    // This makes no request for a healthy cluster.
-    const evidence = await Promise.race([readEvidence(client, snapshot), timedOut]);
-    const cluster = stateToExplain(withPart(snapshot, evidence ?? { objects: [], gaps: [messageOf(signal.reason)] }));
+    let cluster = stateToExplain(snapshot);
+    if (needsEvidence(cluster)) {
+      const evidence = await Promise.race([readEvidence(client, snapshot), timedOut]);
+      cluster = stateToExplain(withPart(snapshot, evidence ?? { objects: [], gaps: [messageOf(signal.reason)] }));
+    }
     const diagnosis = diagnose(cluster);
     return diagnosedReading(name, cluster, diagnosis, firstLine(diagnosis));
   } catch (error) {

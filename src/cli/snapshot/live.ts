@@ -1,8 +1,9 @@
 import { clusterVersionRef, kinds, releaseStateRef } from "../../api/kinds.ts";
 import type { KindRef, KubeObject } from "../../api/object.ts";
 import { messageOf } from "../../api/text.ts";
-import { stateToExplain } from "../../explain/state.ts";
+import { type ClusterFacts, stateToExplain } from "../../explain/state.ts";
 import { checkLease, leaseRefOf } from "../../explain/lease.ts";
+import { machineOperator } from "../../explain/evidence/machines.ts";
 import { evidenceKinds, namespacesToRead } from "../../explain/evidence/namespaces.ts";
 import { admissionKinds, serviceKinds } from "../../explain/evidence/webhooks.ts";
 import { reportedFindings } from "../../explain/diagnose.ts";
@@ -21,23 +22,23 @@ const timeoutMs = 15_000;
 const concurrentNamespaces = 6;
 
 /** Never throws: an error becomes a gap. A kind that is not served has no objects. */
-export async function readSelection(client: KubeClient, selection: Selection): Promise<SnapshotPart> {
+export async function readSelection(client: KubeClient, selection: Selection, cached = false): Promise<SnapshotPart> {
   try {
-    return { objects: await fetchSelection(client, selection), gaps: [] };
+    return { objects: await fetchSelection(client, selection, cached), gaps: [] };
   } catch (error) {
     return hasCode(error, 404) ? mergeParts([]) : unreadPart(selection, messageOf(error));
   }
 }
 
-async function fetchSelection(client: KubeClient, selection: Selection): Promise<KubeObject[]> {
+async function fetchSelection(client: KubeClient, selection: Selection, cached = false): Promise<KubeObject[]> {
   const { name } = selection;
-  if (name === undefined) return (await client.list(selection, { timeoutMs })).items;
+  if (name === undefined) return (await client.list(selection, { timeoutMs, cached })).items;
   const object = await client.get({ ...selection, name }, { timeoutMs });
   return object ? [object] : [];
 }
 
 /** ClusterVersion, ReleaseState, the ClusterOperators and the lease. */
-export async function takeSnapshot(client: KubeClient): Promise<Snapshot> {
+export async function takeSnapshot(client: KubeClient, { cachedOperators = false } = {}): Promise<Snapshot> {
   const source = client.credentials.server.origin;
   const stateAndLease = async (): Promise<SnapshotPart> => {
     const state = await readSelection(client, releaseStateRef);
@@ -54,7 +55,7 @@ export async function takeSnapshot(client: KubeClient): Promise<Snapshot> {
   const [version, state, operators] = await Promise.all([
     readVersion,
     stateAndLease(),
-    readSelection(client, kinds.clusterOperator),
+    readSelection(client, kinds.clusterOperator, cachedOperators),
   ]);
   const all = mergeParts([version, state, operators]);
   const [refusal] = version.gaps;
@@ -66,6 +67,13 @@ export async function takeSnapshot(client: KubeClient): Promise<Snapshot> {
 
 export function withPart(snapshot: Snapshot, part: SnapshotPart): Snapshot {
   return { ...snapshot, ...mergeParts([snapshot, part]) };
+}
+
+/** Whether `readEvidence` would find anything to read. For most healthy clusters it would not. */
+export function needsEvidence(cluster: ClusterFacts): boolean {
+  const { verdicts, operators } = cluster;
+  if (verdicts.length > 0 || operators.some(({ name }) => name === machineOperator)) return true;
+  return namespacesToRead(cluster).length > 0 || mayBeRefused(cluster, reportedFindings(cluster));
 }
 
 /** The workloads, pods, warning events, webhooks, pools and nodes that a diagnosis of `snapshot` can use. */
