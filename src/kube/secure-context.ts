@@ -6,7 +6,7 @@ import { defaultRoots, trusting } from "./trust.ts";
 const contexts = new WeakMap<TlsIdentity, SecureContext>();
 /** Short, so that a change to the machine's roots is noticed. */
 const shareMs = 10_000;
-let shared: { context: SecureContext; until: number } | undefined;
+let shared: { context: SecureContext; until: number; sources: string } | undefined;
 
 /** Throws if the client certificate and key cannot be used. */
 export function secureContextOf(identity: TlsIdentity): SecureContext {
@@ -15,7 +15,10 @@ export function secureContextOf(identity: TlsIdentity): SecureContext {
   const build = (): SecureContext =>
     createSecureContext({ ...trusting(usesRoots ? defaultRoots() : [ca ?? ""]), cert, key });
   if (usesRoots && !cert) {
-    if (!shared || performance.now() > shared.until) shared = { context: build(), until: performance.now() + shareMs };
+    const { SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS } = process.env;
+    const sources = JSON.stringify([SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS]);
+    if (shared?.sources !== sources || performance.now() > shared.until)
+      shared = { context: build(), until: performance.now() + shareMs, sources };
     return shared.context;
   }
   const context = contexts.get(identity) ?? build();

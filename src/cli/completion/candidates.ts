@@ -36,6 +36,12 @@ export function awaitsComponent(program: Command, words: readonly string[]): boo
   return isOperand && command.registeredArguments[operands]?.name() === "component";
 }
 
+/** Whether the last of `words` is the name of a kubeconfig's context. */
+export function awaitsContext(program: Command, words: readonly string[]): boolean {
+  const flag = positionAfter(program, words.slice(0, -1)).openOption?.long;
+  return flag === "--context" || (flag === "--cluster" && !words.includes("--cluster-api"));
+}
+
 function positionAfter(program: Command, words: readonly string[]): Position {
   const position: Position = { command: program, operands: 0, openOption: undefined };
   for (const word of words) {

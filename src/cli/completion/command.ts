@@ -45,10 +45,12 @@ Add one of these to the shell's start-up file:
     .command("__complete", { hidden: true })
     .argument("[word...]")
     .action(async (words: string[]) => {
-      const { awaitsComponent, candidatesFor } = await import("./candidates.ts");
+      const { awaitsComponent, awaitsContext, candidatesFor } = await import("./candidates.ts");
       const candidates = awaitsComponent(program, words)
         ? await (await import("./components.ts")).componentCandidates(words).catch(() => [])
-        : candidatesFor(program, words);
+        : awaitsContext(program, words)
+          ? await (await import("./contexts.ts")).contextCandidates(words).catch(() => [])
+          : candidatesFor(program, words);
       for (const { word, description } of candidates) console.log(description ? `${word}\t${description}` : word);
       if (candidates.length === 0) process.exitCode = 1;
     });

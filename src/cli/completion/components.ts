@@ -1,22 +1,16 @@
-import { parseArgs } from "node:util";
 import { releaseStateRef } from "../../api/kinds.ts";
 import { parseReleaseState } from "../../api/release-state.ts";
 import { printable } from "../../api/text.ts";
 import { connect } from "../../kube/client.ts";
 import { componentNames } from "../control/components.ts";
 import type { Candidate } from "./candidates.ts";
+import { choiceIn } from "./contexts.ts";
 
 /** A shell is waiting, so a cluster that does not answer at once offers nothing. */
 const timeoutMs = 2_000;
 
 export async function componentCandidates(words: string[]): Promise<Candidate[]> {
-  const options = { kubeconfig: { type: "string" }, context: { type: "string" } } as const;
-  // Bash makes three words of `--context=a`.
-  const { values } = parseArgs({ args: words.filter((word) => word !== "="), options, strict: false });
-  const [kubeconfig, context] = [values.kubeconfig, values.context].map((one) =>
-    one === undefined ? one : String(one),
-  );
-  const client = await connect({ kubeconfig, context });
+  const client = await connect(choiceIn(words));
   const timer = setTimeout(() => client.close(), timeoutMs);
   try {
     const names = componentNames(parseReleaseState(await client.get(releaseStateRef)).status);

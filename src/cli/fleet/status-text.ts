@@ -31,7 +31,7 @@ export function fleetFrame(status: FleetStatus, size: { rows: number; columns: n
 /** A line for each row that reads differently now. */
 export function changedRows(before: FleetStatus, after: FleetStatus, now: number): string[] {
   const text = (row: FleetRow): string =>
-    printable([oneLine(row.name), versionText(row), row.state, row.summary].join("  "));
+    printable([row.name, versionText(row), row.state, row.summary].join("  ")).replaceAll("\n", " ");
   const old = new Set(before.clusters.map(text));
   return after.clusters.map(text).flatMap((line) => (old.has(line) ? [] : `${timestamp(now)}  ${line}`));
 }
@@ -56,10 +56,10 @@ function rowsText(rows: FleetRow[]): string {
 function causesText({ causes }: FleetStatus): string {
   return causes
     .filter(({ clusters }) => clusters.length > 1)
-    .map(({ state, summary, clusters }) => {
-      const heading = paint(stateColours[state], `${clusters.length} ${state}`);
-      return `${heading} ${printable(`(${oneLine(listed(clusters, 3), 500)}): ${summary}`)}`;
-    })
+    .map(
+      ({ state, summary, clusters }) =>
+        `${paint(stateColours[state], oneLine(listed(clusters, 3), 500))}: ${printable(oneLine(summary, 500))}`,
+    )
     .join("\n");
 }
 
