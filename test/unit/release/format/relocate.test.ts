@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { resolveManifests } from "../../../../src/desired/values/resolve.ts";
 import { packRelease, unpackRelease } from "../../../../src/release/archive/pack.ts";
 import { readReleaseFolder } from "../../../../src/release/format/folder.ts";
 import { parseRelease } from "../../../../src/release/format/parse.ts";
@@ -7,6 +8,7 @@ import { imagesFromFile, readImagesFrom, relocator, withImagesFrom } from "../..
 import { writeCopiedImages } from "../../../../src/release/images/copied.ts";
 import { pullRelease } from "../../../../src/release/registry/pull.ts";
 import { declarationsFile, writeDeclarations } from "../../../../src/release/values/declarations.ts";
+import { buildPlan } from "../../../../src/rollout/plan/plan.ts";
 import { toYaml } from "../../../../src/yaml/parse.ts";
 import { pushLayers, references, repositoryAt } from "../../../support/layers.ts";
 import { serveRegistry } from "../../../support/registry.ts";
@@ -14,6 +16,7 @@ import {
   annotated,
   configMap,
   deployment,
+  job,
   profileAnnotation,
   releaseFiles,
   writeRelease,
@@ -83,6 +86,29 @@ test("objects, templates, values and the list of images all name the copies, als
     definitions: { "web.config": { of: `image: ${copy}` } },
   });
   expect(withImagesFrom(withImagesFrom(files, site), undefined)).toEqual(files);
+});
+
+test.each([false, true])("a Job keeps the digest that marks it as finished (with a secret value: %s)", (secret) => {
+  const files = releaseFiles({
+    version: "1.0.0",
+    images: { web },
+    files: {
+      "a.yaml": [job("shop", "migrate", { image: web, args: ["${keelson.name}", `vendor.example/web:1@${digest}`] })],
+      [declarationsFile]: writeDeclarations({ name: { type: "string", secret } }, {}),
+    },
+  });
+  const [before, after, changed] = [
+    [undefined, "a"],
+    [site, "a"],
+    [site, "b"],
+  ].map(([repository, name]) => {
+    const { manifests, declarations } = parseRelease(withImagesFrom(files, repository), { image: "" });
+    const values = { salt: "salt", parameters: { name }, generated: {} };
+    return buildPlan(resolveManifests(manifests, declarations, values), "Updating").steps[0];
+  });
+  expect(after.runDigest).not.toBe(before.runDigest);
+  expect(after.finishedDigest).toBe(before.runDigest);
+  expect(changed.finishedDigest).not.toBe(before.runDigest);
 });
 
 test.each([
