@@ -72,6 +72,7 @@ async function followUntilLost(
   report: (reading: Reading) => void,
 ): Promise<void> {
   const { signal, limit, minMs, maxMs } = following;
+  const silenceMs = Math.max(maxSilenceMs, maxMs / 3);
   let client: KubeClient | undefined;
   let wake = new AbortController();
   const onEvent = (): void => wake.abort();
@@ -83,8 +84,8 @@ async function followUntilLost(
     const current = (client ??= await openCluster(cluster, signal));
     wake = new AbortController();
     // The last row must not stand while a read hangs.
-    const markSilent = (): void => report(silentReading(cluster.name, current, maxSilenceMs));
-    const silence = isNew ? undefined : setTimeout(markSilent, maxSilenceMs);
+    const markSilent = (): void => report(silentReading(cluster.name, current, silenceMs));
+    const silence = isNew ? undefined : setTimeout(markSilent, silenceMs);
     const stop = (): void => clearTimeout(silence);
     return [current, await readRow(cluster.name, current, following, stop).finally(stop)];
   };
