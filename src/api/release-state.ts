@@ -167,6 +167,9 @@ const keptImageSchema = z.object({ object: z.string(), stated: z.string(), runni
 export const maxWithdrawn = 50;
 const withdrawnSchema = z.object({ version: z.string(), digest: z.string(), reason: z.string() });
 
+export const maxPhaseIns = 50;
+const phaseInSchema = z.object({ version: z.string(), offeredAt: time });
+
 export const releaseStateStatusSchema = z.object({
   format: count,
   /** The Lease that the operator holds while it runs, as `namespace/name`. */
@@ -210,6 +213,8 @@ export const releaseStateStatusSchema = z.object({
   survey: z.object({ pendingDeletions: z.array(z.string()), shipsAdminGates: z.boolean() }).optional(),
   /** The newer releases that were withdrawn from the channel, as last seen. They hold through a restart and an outage. */
   withdrawn: z.array(withdrawnSchema).optional(),
+  /** This cluster's turn, past or to come, for each update that its channel phases in. */
+  phaseIns: z.array(phaseInSchema).optional(),
   /** The suspensions that the operator has taken in: none of its writes to their objects is still under way. */
   suspensions: z.array(suspensionSchema).optional(),
   rollbackTimer: rollbackTimerSchema.optional(),
@@ -244,6 +249,7 @@ export type ValuesStatus = z.infer<typeof valuesSchema>;
 export type HelmComponent = z.infer<typeof helmComponentSchema>;
 export type RollbackSurvey = z.infer<typeof rollbackSurveySchema>;
 export type KeptImage = z.infer<typeof keptImageSchema>;
+export type PhaseIn = z.infer<typeof phaseInSchema>;
 export type Withdrawn = z.infer<typeof withdrawnSchema>;
 export type Removal = z.infer<typeof removalSchema>;
 export type KeptFields = z.infer<typeof keptFieldsSchema>;

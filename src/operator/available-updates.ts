@@ -62,10 +62,15 @@ export function updatesFor(query: UpdateQuery, known: UpdatesSnapshot): UpdateSt
   return known.query && sameJson(keyOf(known.query), keyOf(query)) ? known.status : "Outdated";
 }
 
-/** The cluster, with the withdrawals that were last seen. */
-export function withWithdrawn(cluster: ClusterState, { status }: UpdatesSnapshot): ClusterState {
-  const withdrawn = cluster.rawSpec.channel ? (status?.withdrawn ?? cluster.status.withdrawn) : undefined;
-  return { ...cluster, status: { ...cluster.status, withdrawn: withdrawn?.length ? withdrawn : undefined } };
+/** The cluster, with the withdrawals and phase-ins that were last seen. */
+export function withLastGraph(cluster: ClusterState, { status }: UpdatesSnapshot): ClusterState {
+  const known = status?.withdrawn ? status : cluster.status;
+  const kept = <T>(list: T[] | undefined): T[] | undefined =>
+    cluster.rawSpec.channel && list?.length ? list : undefined;
+  return {
+    ...cluster,
+    status: { ...cluster.status, withdrawn: kept(known.withdrawn), phaseIns: kept(known.phaseIns) },
+  };
 }
 
 /** True until the graph has been asked, with or without success, since the current request was made. */

@@ -13,7 +13,7 @@ import { decideAutoRollback } from "./acceptance/auto-rollback.ts";
 import type { ImageRequest } from "./acceptance/image-check.ts";
 import { decidePreflight } from "./acceptance/preflight-condition.ts";
 import type { PreflightRequest } from "./acceptance/preflight.ts";
-import { withWithdrawn } from "./available-updates.ts";
+import { withLastGraph } from "./available-updates.ts";
 import type { WantedPods } from "./pod-symptoms.ts";
 import type { WantedReleases } from "./releases/resolver.ts";
 import { selectAccepted, type Selection } from "./releases/select.ts";
@@ -40,7 +40,7 @@ export type Decision = StatusDecision & {
 export function decide(read: Snapshot): Decision {
   if (read.cluster === "Unread") return keepStatus(read);
   if (read.cluster === "Missing") return { status: { type: "None" } };
-  const snapshot = { ...read, cluster: withWithdrawn(withSurvey(read.cluster, read.rollout), read.updates) };
+  const snapshot = { ...read, cluster: withLastGraph(withSurvey(read.cluster, read.rollout), read.updates) };
   const { cluster, rollout } = snapshot;
 
   // 1. Answer the request, or roll back. The newest entry of `history` is then the accepted release.

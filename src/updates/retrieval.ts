@@ -1,6 +1,8 @@
 import type { ClusterVersion } from "../api/cluster-version.ts";
 import { findCondition, type NewCondition, timestamp } from "../api/conditions.ts";
+import { maxPhaseIns, type PhaseIn } from "../api/release-state.ts";
 import { truncate } from "../api/text.ts";
+import { newestFirst } from "../api/versions.ts";
 import type { GraphFailure, GraphQuery } from "./cincinnati.ts";
 import type { GraphUpdate, GraphUpdates } from "./graph.ts";
 import { graphUpdatesIn } from "./update-lists.ts";
@@ -40,6 +42,14 @@ export function currentOffers(
     updates: updates.filter(({ offeredAt: at = 0 }) => at <= now),
     changesAt: Math.min(...later.map(({ at }) => at)),
   };
+}
+
+/** A turn that has come stays in the list, so that a client never finds an update neither offered nor announced. */
+export function phaseInsOf({ updates }: GraphUpdates): PhaseIn[] {
+  return updates
+    .flatMap(({ release: { version }, offeredAt }) => (offeredAt ? [{ version, offeredAt: timestamp(offeredAt) }] : []))
+    .toSorted(newestFirst)
+    .slice(0, maxPhaseIns);
 }
 
 /** Recovers the last answer from the status, so that a restart causes no write, and keeps the lists in an outage. */

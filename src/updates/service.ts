@@ -1,7 +1,7 @@
 import type { ReleaseRef } from "../api/cluster-version.ts";
 import type { NewCondition } from "../api/conditions.ts";
 import { sameJson } from "../api/json.ts";
-import type { Withdrawn } from "../api/release-state.ts";
+import type { PhaseIn, Withdrawn } from "../api/release-state.ts";
 import { messageOf } from "../api/text.ts";
 import { monotonicNow } from "../kube/clock.ts";
 import type { Logger } from "../kube/log.ts";
@@ -13,7 +13,7 @@ import { fetchGraph, type GraphFailure, type GraphQuery, graphQuery, type GraphS
 import type { GraphUpdates } from "./graph.ts";
 import { type Alert, firingAlerts, type PrometheusTarget, queryMatches } from "./prometheus.ts";
 import { QueryCache } from "./query-cache.ts";
-import { afterAttempt, currentOffers, recoverRetrieval, type Retrieval, retrieving } from "./retrieval.ts";
+import { afterAttempt, currentOffers, phaseInsOf, recoverRetrieval, type Retrieval, retrieving } from "./retrieval.ts";
 import { forHostedCluster, type QueryLookup } from "./risks.ts";
 import { resolveTarget } from "./target.ts";
 import { type UpdateLists, updateLists } from "./update-lists.ts";
@@ -36,6 +36,8 @@ export type UpdateStatus = UpdateLists & {
   current?: ReleaseRef;
   /** Undefined while that is not known. */
   withdrawn?: Withdrawn[];
+  /** Known when `withdrawn` is. */
+  phaseIns?: PhaseIn[];
   /** Set while a repository's graph is read for a new spec. A request waits, since its release may be withdrawn. */
   isAsking?: boolean;
 };
@@ -189,7 +191,9 @@ export class UpdateService {
     this.#results.prune(wanted, monotonicNow());
     if (wanted.size > 0) this.#queue.add("query");
     const ofRepository = this.#query && "repository" in this.#query;
-    const withdrawals = ofRepository ? { withdrawn: graph?.withdrawn, isAsking: this.#isAsking } : { withdrawn: [] };
+    const withdrawals = ofRepository
+      ? { withdrawn: graph?.withdrawn, phaseIns: graph && phaseInsOf(graph), isAsking: this.#isAsking }
+      : { withdrawn: [] };
     const status = { ...lists, retrievedUpdates: condition, current: graph?.current, ...withdrawals };
     if (sameJson(status, this.#status)) return;
     this.#status = status;

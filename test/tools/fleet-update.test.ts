@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { clusterVersionRef, kinds } from "../../src/api/kinds.ts";
 import { parseWindow } from "../../src/api/windows.ts";
@@ -12,7 +13,7 @@ import { listen } from "../support/fault-proxy.ts";
 import { contextEntries, useFleet, writeKubeconfig } from "../support/fleet.ts";
 import { run } from "../support/publishing.ts";
 import { memoryRegistry } from "../support/registry.ts";
-import { clusterOperator, configMap, writeRelease } from "../support/releases.ts";
+import { clusterOperator, configMap, scratchFolder, writeRelease } from "../support/releases.ts";
 import { cosignKey } from "../support/signing.ts";
 
 const key = cosignKey();
@@ -22,13 +23,15 @@ const images: Record<string, string> = {};
 const waves = ["--wave=canary", "--wave=prod-*"];
 let host = "";
 
-/** From 1.0.2 on, a release waits for the ClusterOperator `shop`, so that a test decides when an update ends. */
+/** 1.0.1 is a file, and 1.0.4 is not signed. From 1.0.2 on, a release waits for the ClusterOperator `shop`, so that a test decides when it completes. */
 beforeAll(async () => {
   host = `127.0.0.1:${await listen(registry)}`;
   const publish = async (version: string) => {
     const gate = version === "1.0.1" ? [] : [clusterOperator("shop", version)];
     const files = { "0000_10_shop.yaml": [configMap("default", "settings", { version }), ...gate] };
-    images[version] = await run("release", "push", writeRelease({ version, files }), `${host}/platform:${version}`);
+    const target = version === "1.0.1" ? join(scratchFolder(), "release.tar") : `${host}/platform:${version}`;
+    const pushed = await run("release", "push", writeRelease({ version, files }), target);
+    images[version] = version === "1.0.1" ? target : pushed;
     if (version !== "1.0.4") await key.sign(images[version]);
   };
   await Promise.all(["1.0.1", "1.0.2", "1.0.3", "1.0.4"].map(publish));
@@ -130,7 +133,7 @@ test("it halts at a timeout, at a failure in the soak, and again after a rollbac
   const { code, output } = await soaking.exited;
   expect(code).toBe(1);
   expect(output).toMatch(/halted at canary, in wave 1.*\n\* canary: it has 1.0.3, and is failing: .*shop/);
-  expect(output).toContain("See: keelson explain --context canary\nNot started: prod-eu, prod-us");
+  expect(output).toContain("See: keelson explain --context=canary\nNot started: prod-eu, prod-us");
 
   const { admin, completed } = fleet.member("canary");
   // The next test checks that its request does not inherit `force`.
@@ -144,11 +147,14 @@ test("it halts at a timeout, at a failure in the soak, and again after a rollbac
 });
 
 test("a refusal is a failure, of which as many are tolerated as are asked for", async () => {
-  const { code, stdout } = await update("1.0.4", "--max-failures=1", "-ojson");
+  const elsewhere = `--to-image=${images["1.0.4"]!.replace("/platform", "/vendor")}`;
+  const { code, stdout } = await fleet.run("fleet", "update", elsewhere, "--max-failures=1", "-ojson");
   const refused = { state: "Failed", detail: expect.stringContaining("it refused"), explain: expect.any(String) };
   expect(code).toBe(1);
   expect(JSON.parse(stdout)).toMatchObject({ outcome: "Halted", clusters: [refused, refused, { state: "Ready" }] });
-  expect(await each(({ spec }) => spec.desiredUpdate.force)).toEqual([false, false, false]);
+  // It keeps its own repository.
+  const { spec } = await fleet.member("canary").clusterVersion();
+  expect(spec.desiredUpdate).toMatchObject({ image: images["1.0.4"], force: false });
 });
 
 test("a request that someone made since the cluster was read is not overwritten", async () => {

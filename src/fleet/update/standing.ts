@@ -13,6 +13,7 @@ import { finalVerdicts } from "../../updates/client/final-failures.ts";
 import { unansweredReasons, updateState } from "../../updates/client/follow.ts";
 import { chooseTarget, digestInName, type Rejection } from "../../updates/client/validate.ts";
 import { firstEntryOfRollout, isCompleted } from "../../updates/history.ts";
+import { findWithdrawn } from "../../updates/preconditions.ts";
 import { resolveTarget } from "../../updates/target.ts";
 import { type Goal, imageFor, isGoal, versionIn } from "./goal.ts";
 
@@ -27,7 +28,7 @@ export type Reading = {
 export type Phase =
   /** It is asked when its turn comes. */
   | "Ready"
-  /** It is not asked until a window opens, or a pause or suspension ends. That has no time limit. */
+  /** It waits for a window, a pause, a suspension or a phase-in, and is not asked meanwhile. That has no time limit. */
   | "Waiting"
   /** It is not asked until something else is over, which has a time limit. */
   | "Blocked"
@@ -78,12 +79,13 @@ export function standingOf(reading: Reading, goal: Goal, soakMs: number): Standi
       return failed(`someone has requested ${otherName} in its place`);
     return isCompleted(head) ? soaking(reading, head, soakMs) : applying(reading);
   }
-  const earlier = history.find((entry) => isGoal(goal, entry));
-  const order = compare(head.version, goal.to ?? earlier?.version);
-  if (earlier && order !== 1)
-    return failed(`it was rolled back from ${earlier.version}, which only "keelson update" tries again`);
-  if (earlier && !isCompleted(earlier) && !isCompleted(head))
-    return failed(`someone has requested ${head.version} in its place`);
+  const order = compare(head.version, goal.to);
+  const index = history.findIndex((entry) => isGoal(goal, entry));
+  // A later release does not excuse a failure of this one, or a canary that was mended would let it through.
+  if (index > 0 && (order !== 1 || compare(history[index - 1]?.version, goal.to) !== 1))
+    return failed(`it was rolled back from ${goal.to}, which only "keelson update" tries again`);
+  if (index > 0 && !isCompleted(history[index]))
+    return failed(`its update was replaced by one to ${history[index - 1]?.version}`);
   if (order === 1) return { phase: "Skipped", detail: `${head.version} is newer` };
   if (order === 0) return { phase: "Skipped", detail: `it has ${head.version} from another image` };
 
@@ -114,18 +116,16 @@ function pendingRequest(cluster: ClusterVersion): { version?: string; image?: st
 
 function unasked(reading: Reading, goal: Goal): Standing {
   const { clusterVersion, state, now } = reading;
-  const { history: [head] = [], conditions } = clusterVersion.status;
+  const [head] = clusterVersion.status.history ?? [];
   // A pause before a run level is there to let the update run that far.
   const hold = holdOf(reading, { ignoresPause: state.spec.pause?.beforeRunLevel !== undefined });
   if (!isCompleted(head))
     return hold ? { phase: "Waiting", ...hold } : blocked(`it is still applying ${head?.version}`);
   const target = chooseTarget(clusterVersion, { ...goal, toImage: imageFor(clusterVersion, goal) });
-  if (!target || "rejected" in target) {
-    const { reason = "", message = reason } = findCondition(conditions, "RetrievedUpdates") ?? {};
-    const mayBeOffered = unansweredReasons.includes(reason);
-    if (target?.rejected === "UnknownVersion" && mayBeOffered) return blocked(`it has no list of updates: ${message}`);
-    return ineligible(rejectionDetail(target));
-  }
+  if (!target || "rejected" in target) return notOffered(reading, goal, target);
+  const withdrawn = findWithdrawn(state.status.withdrawn, target.image);
+  if (withdrawn && !goal.waive?.includes("Withdrawn"))
+    return ineligible(`${goal.to} was withdrawn: ${withdrawn.reason}`);
   if (hold) return { phase: "Waiting", ...hold };
   const trouble = troubleOf(reading);
   if (trouble) return blocked(`it is not healthy: ${trouble.title}`);
@@ -137,11 +137,22 @@ function unasked(reading: Reading, goal: Goal): Standing {
   return { phase: "Waiting", detail: `its maintenance window opens at ${timestamp(until)}`, until };
 }
 
-function rejectionDetail(rejection: Rejection | undefined): string {
-  if (rejection?.rejected === "VersionMismatch") return `it lists that image as ${rejection.listed}`;
-  if (rejection?.rejected !== "NotRecommended") return "that version is not among its updates";
-  const flags = rejection.risks.map((name) => `--accept-risk ${name}`).join(" ") || "--allow-not-recommended";
-  return `it needs ${flags}: ${rejection.message ?? "the risks have not been evaluated"}`;
+function notOffered({ clusterVersion, state, now }: Reading, { to }: Goal, rejection: Rejection | undefined): Standing {
+  if (rejection?.rejected === "VersionMismatch") return ineligible(`it lists that image as ${rejection.listed}`);
+  if (rejection?.rejected === "NotRecommended") {
+    const flags = rejection.risks.map((name) => `--accept-risk ${name}`).join(" ") || "--allow-not-recommended";
+    return ineligible(`it needs ${flags}: ${rejection.message ?? "the risks have not been evaluated"}`);
+  }
+  const withdrawn = state.status.withdrawn?.find(({ version }) => version === to);
+  if (withdrawn) return ineligible(`${to} was withdrawn: ${withdrawn.reason}`);
+  const until = timeOf(state.status.phaseIns?.find(({ version }) => version === to)?.offeredAt);
+  if (until !== undefined) {
+    const detail = `its turn in the phase-in is at ${timestamp(until)}`;
+    return until > now ? { phase: "Waiting", detail, until } : blocked(detail);
+  }
+  const { reason = "", message = reason } = findCondition(clusterVersion.status.conditions, "RetrievedUpdates") ?? {};
+  if (unansweredReasons.includes(reason)) return blocked(`it has no list of updates: ${message}`);
+  return ineligible(`${to} is not among its updates${message && `: ${message}`}`);
 }
 
 /** The pause or suspension in force, if any is. */

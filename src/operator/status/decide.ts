@@ -56,7 +56,7 @@ export type StatusDecision = {
   /** Fields of ReleaseState's status that go with its next write, whatever causes that. */
   remember?: Pick<
     ReleaseStateStatus,
-    "survey" | "withdrawn" | "components" | "problems" | "values" | "rollbacks" | "announced"
+    "survey" | "withdrawn" | "phaseIns" | "components" | "problems" | "values" | "rollbacks" | "announced"
   > &
     AutoRollback["status"];
   /** They go with `remember.announced`, in the same write. */
@@ -101,6 +101,7 @@ export function decideStatus(snapshot: ClusterSnapshot, decided: Decided): Statu
     remember: {
       survey: cluster.status.survey,
       withdrawn: cluster.status.withdrawn,
+      phaseIns: cluster.status.phaseIns,
       values: values.status,
       rollbacks,
       announced,

@@ -9,6 +9,7 @@ import type { ReleaseFile } from "../../../release/file.ts";
 import { readMetadata } from "../../../release/format/metadata.ts";
 import { pullRelease } from "../../../release/registry/pull.ts";
 import { uploadImage } from "../../../release/store/uploads.ts";
+import { versionMismatch } from "../../../updates/client/file.ts";
 import { validateRequest } from "../../../updates/client/validate.ts";
 import { type RegistryFlags, registryOptions } from "../../options/registry.ts";
 import { type OutputFormat, type Print, printResult, printToStderr, say } from "../../output.ts";
@@ -88,9 +89,8 @@ async function goalOf(options: FleetUpdateOptions, file: ReleaseFile | undefined
   if (changeRepository && !options.toImage) throw new Error("--change-repository goes with --to-image");
   const request = { to, acceptRisk, allowNotRecommended, waive, rollbackAfter };
   const named = file ? uploadImage(file.digest) : options.toImage;
-  const rejection = validateRequest({ ...request, toImage: named });
+  const rejection = validateRequest({ ...request, toImage: named }) ?? (file && versionMismatch(to, file));
   if (rejection) throw new Error(rejectionText(rejection));
-  if (file && to && to !== file.version) throw new Error(`that file is version ${file.version}, not ${to}`);
   if (file) return { ...request, to: file.version, toImage: named, changeRepository: true };
   const toImage = named && (await pinImage(named, options, print));
   const goal = { ...request, toImage, changeRepository };

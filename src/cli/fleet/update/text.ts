@@ -1,6 +1,5 @@
 // What `keelson fleet update` prints.
 import { timestamp } from "../../../api/conditions.ts";
-import { shellWord } from "../../../api/text.ts";
 import { counted, listed } from "../../../explain/text.ts";
 import { duration } from "../../../explain/time.ts";
 import type { FleetChoice } from "../../../fleet/clusters.ts";
@@ -8,6 +7,7 @@ import type { Goal } from "../../../fleet/update/goal.ts";
 import { byCluster, type Decision, type Member, type Rules } from "../../../fleet/update/schedule.ts";
 import type { Phase } from "../../../fleet/update/standing.ts";
 import { oneLine, type Print, table } from "../../output.ts";
+import { accessTo } from "../access.ts";
 
 export type Outcome = "DryRun" | "Completed" | "CompletedWithFailures" | "Halted";
 
@@ -125,13 +125,11 @@ export function endText({ outcome, version, clusters }: Report, failed: string[]
     ...(failures.length > maxFailuresShown ? [`and ${failures.length - maxFailuresShown} more`] : []),
     ...updating.map(({ name, detail }) => oneLine(`Still updating: ${name}: ${detail}`)),
     ...(unasked.length > 0 ? [`Not started: ${oneLine(listed(unasked, 10), 1000)}`] : []),
-    "Every request stands, and goes ahead once nothing is in its way. To go on with the rest, run this again.",
+    "No update was stopped, and no request withdrawn. To go on once the cause is removed, run this again.",
   ].join("\n");
 }
 
-/** `explain` takes a context, which a Cluster of Cluster API lacks. */
-function explainCommand(name: string, { kubeconfig, clusterApi, context, namespace }: FleetChoice): string {
-  const flags = clusterApi ? { context, namespace, cluster: name, kubeconfig } : { context: name, kubeconfig };
-  const words = Object.entries(flags).flatMap(([flag, value]) => (value ? `--${flag} ${shellWord(value)}` : []));
-  return [clusterApi ? "keelson fleet status --cluster-api" : "keelson explain", ...words].join(" ");
+function explainCommand(name: string, choice: FleetChoice): string {
+  const { flags, setup } = accessTo(name, choice);
+  return `${setup ? `${setup} && ` : ""}keelson explain ${flags}`;
 }

@@ -18,6 +18,8 @@ test.each([
   ["that refused it", { request: release("1.1.0"), conditions: [refusal] }, "Failed"],
   ["that is rolling back from it", { history: [entry("1.0.0", "Partial"), partial, old] }, "Failed"],
   ["that was rolled back, and patched since", { history: [entry("1.0.1"), old, done, old] }, "Failed"],
+  ["that was rolled back, and is newer now", { history: [entry("1.1.1"), old, done, old] }, "Failed"],
+  ["that only a newer release mended", { history: [entry("1.1.1"), partial, old] }, "Failed"],
   ["that is asked to roll back", { history: [done, old], request: release("1.0.0") }, "Failed"],
   ["whose update was replaced", { history: [entry("1.1.1", "Partial"), partial, old] }, "Failed"],
   ["that fails at the release", { history: [done, old], findings: [failing] }, "Failed"],
@@ -99,4 +101,17 @@ test("a cluster that refused is asked again only with a waiver that it lacks", (
   const goal = { ...byVersion, waive: ["DataLoss"] };
   expect(standing(refused, goal).phase).toBe("Ready");
   expect(standing({ ...refused, spec: { waivers } }, goal).phase).toBe("Failed");
+});
+
+test("a cluster waits for its turn in a phase-in, and is not asked for a release that was withdrawn", () => {
+  const status = { availableUpdates: [] };
+  const turn = (at: number) => ({
+    status,
+    stateStatus: { phaseIns: [{ version: "1.1.0", offeredAt: timestamp(at) }] },
+  });
+  expect(standing(turn(noon + 1000))).toMatchObject({ phase: "Waiting", until: noon + 1000 });
+  expect(standing(turn(noon)).phase).toBe("Blocked");
+  const withdrawn = [{ version: "1.1.0", digest: imageOf("1.1.0").split("@")[1], reason: "it leaks" }];
+  for (const goal of [byVersion, byImage])
+    expect(standing({ status, stateStatus: { withdrawn } }, goal).detail).toBe("1.1.0 was withdrawn: it leaks");
 });
