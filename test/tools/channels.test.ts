@@ -110,4 +110,11 @@ test("a cluster follows the graph in its release's repository, and the signature
     "1.0.1",
     "1.0.0",
   ]);
+
+  // A fleet's update waits for the cluster's turn. Another spec makes the operator read the graph at once.
+  await release("promote", await publish(shop, "1.1.2"), "--channel=stable,fast", "--phase-in=300d");
+  await platform.setSpec({ channel: "fast" });
+  await expect.poll(async () => (await platform.state()).phaseIns).toMatchObject([{ version: "1.1.2" }]);
+  const { clusters } = JSON.parse(await platform.succeed("fleet", "update", "--to=1.1.2", "--dry-run", "-ojson"));
+  expect(clusters).toMatchObject([{ state: "Waiting", until: (await platform.state()).phaseIns[0].offeredAt }]);
 });
