@@ -2,6 +2,7 @@ import type { ClusterChoice } from "../../kube/credentials.ts";
 import { aborted, shutdownSignal } from "../../kube/signals.ts";
 import { type Dashboard, serveDashboard } from "../../web/server.ts";
 import { withClient } from "../cluster.ts";
+import { clusterFlags } from "../options/cluster.ts";
 import { readDump } from "../snapshot/dump.ts";
 import { takeSnapshot } from "../snapshot/live.ts";
 import { startDashboard, viewOf } from "./start.ts";
@@ -16,7 +17,7 @@ export async function runDashboard({ from, port = 0, ...choice }: DashboardOptio
   return withClient(choice, async (client) => {
     // The dashboard retries for ever, so fail now if the cluster cannot be read at all.
     await takeSnapshot(client);
-    return await untilStopped(await startDashboard(client, port));
+    return await untilStopped(await startDashboard(client, port, clusterFlags(choice).join(" ")));
   });
 }
 

@@ -9,6 +9,7 @@ import { type Dashboard, serveDashboard, type ViewSource } from "../../web/serve
 import type { View } from "../../web/view.ts";
 import { readEvidence, withPart } from "../snapshot/live.ts";
 import { watchSnapshots } from "../snapshot/watch.ts";
+import { forCluster } from "./commands-in-text.ts";
 
 /** Pods and events are not watched: they are read only while a page is open and something is wrong. */
 const evidenceMaxAgeMs = 5_000;
@@ -65,7 +66,10 @@ export async function serveWatched(watch: (signal: AbortSignal) => ViewSource, p
   return { url: dashboard.url, close: () => dashboard.close().finally(() => stop.abort()) };
 }
 
-/** Serves the dashboard of a live cluster on loopback. Closing it leaves the client open. */
-export function startDashboard(client: KubeClient, port = 0): Promise<Dashboard> {
-  return serveWatched((signal) => watchView(client, signal), port);
+/** Serves the dashboard of a live cluster on loopback. Closing it leaves the client open. Its commands get `flags`. */
+export function startDashboard(client: KubeClient, port = 0, flags = ""): Promise<Dashboard> {
+  return serveWatched((signal) => {
+    const view = watchView(client, signal);
+    return flags ? async () => forCluster(await view(), flags) : view;
+  }, port);
 }

@@ -1,19 +1,13 @@
 // How a command that someone pastes into a shell reaches one cluster of a fleet.
-import { resolve } from "node:path";
 import { shellWord } from "../../api/text.ts";
 import type { FleetChoice } from "../../fleet/clusters.ts";
+import { clusterFlags } from "../options/cluster.ts";
 
 /** `flags` suit keelson, kubectl and oc alike. `setup` has to be run before them. Both are quoted for a shell. */
 export type Access = { flags: string; setup?: string };
 
-function flagsOf(kubeconfig: string | undefined, context: string | undefined): string[] {
-  return Object.entries({ kubeconfig: kubeconfig && resolve(kubeconfig), context }).flatMap(([flag, value]) =>
-    value ? [`--${flag}=${shellWord(value)}`] : [],
-  );
-}
-
 export function accessTo(name: string, { kubeconfig, clusterApi, context, namespace: only }: FleetChoice): Access {
-  if (!clusterApi) return { flags: flagsOf(kubeconfig, name).join(" ") };
+  if (!clusterApi) return { flags: clusterFlags({ kubeconfig, context: name }).join(" ") };
   // A Cluster has no context. Without the file its commands fail, and do not fall back to another cluster.
   const [namespace = "", cluster = ""] = only ? [only, name] : name.split("/");
   const file = shellWord(`${namespace}_${cluster}.kubeconfig`);
@@ -23,6 +17,6 @@ export function accessTo(name: string, { kubeconfig, clusterApi, context, namesp
     `--namespace=${namespace}`,
     "--output=go-template={{base64decode .data.value}}",
   ];
-  const command = ["kubectl", ...flagsOf(kubeconfig, context), ...get.map(shellWord)].join(" ");
+  const command = ["kubectl", ...clusterFlags({ kubeconfig, context }), ...get.map(shellWord)].join(" ");
   return { flags: `--kubeconfig=${file}`, setup: `(umask 077 && ${command} > ${file})` };
 }

@@ -11,6 +11,9 @@ type State = FleetRow["state"];
 export const noFilter = { search: "", state: "", cause: "" };
 export const stateLabel = (state: State): string => (state === "NotInstalled" ? "Not installed" : state);
 
+/** The state is shown beside it. */
+export const summaryText = (state: State, summary: string): string => summary.replace(new RegExp(`^${state}: `), "");
+
 /** The states that occur, the worst first. */
 export function countsOf(rows: FleetRow[]): { state: State; count: number }[] {
   return fleetStates
@@ -78,17 +81,18 @@ function Table({ rows }: { rows: LinkedRow[] }): VNode {
         </tr>
       </thead>
       <tbody>
-        {rows.map(({ name, href, state, version, target, channel, summary }) => (
+        {rows.map(({ name, href, state, version, target, channel, summary, sameAs }) => (
           <tr key={href} data-state={state}>
             <th scope="row">
               <a href={href}>{name}</a>
+              {sameAs && <p class="muted note">same as {sameAs}</p>}
             </th>
             <td class="state">
               <i class="dot" aria-hidden="true" /> {stateLabel(state)}
             </td>
             <td>{[version, target && `→ ${target}`].filter(Boolean).join(" ")}</td>
             <td class="muted">{channel}</td>
-            <td class={state === "Healthy" ? "muted" : ""}>{summary}</td>
+            <td class={state === "Healthy" ? "muted" : ""}>{summaryText(state, summary)}</td>
           </tr>
         ))}
       </tbody>

@@ -4,7 +4,7 @@ import { counted } from "../../explain/text.ts";
 import type { FleetView } from "../view.ts";
 import { navigate } from "./address.ts";
 import { Card, cardId } from "./card.tsx";
-import { Clusters, countsOf, noFilter, stateLabel } from "./fleet-clusters.tsx";
+import { Clusters, countsOf, noFilter, stateLabel, summaryText } from "./fleet-clusters.tsx";
 import { TopBar } from "./header.tsx";
 
 const maxCauses = 5;
@@ -67,7 +67,7 @@ function Causes({ causes, clusters, pending }: FleetView): VNode {
             <span>
               <span class="pill">{stateLabel(state)}</span>
             </span>
-            <strong>{summary}</strong>
+            <strong>{summaryText(state, summary)}</strong>
             <span class="muted">{counted(names.length, "cluster")}</span>
             <p>
               {names.slice(0, maxNames).map((name) => (
