@@ -13,7 +13,8 @@ export function addFleetDiffCommand(fleet: Command): void {
     .description("Show how much a release would change in each cluster, and everything that would block it")
     .argument("[release]", "a folder, a file or an image")
     .option("--to <version>", "preview the image that each cluster lists for this version")
-    .option("--to-image <image>", "preview a release image, by tag or digest, or a signed file")
+    .option("--to-image <image>", "preview a signed file, or an image's digest in each cluster's own repository")
+    .option("--change-repository", "preview --to-image under that very name in every cluster")
     .option("--accept-risk <name>", "as if this risk of conditional updates were accepted (repeatable)", repeated)
     .option("--allow-not-recommended", "do not count the risks of a conditional update as blockers")
     .addOption(timeout.argParser(milliseconds).default(300_000, "5m"));

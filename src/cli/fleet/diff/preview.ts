@@ -3,12 +3,12 @@ import { clusterVersionRef } from "../../../api/kinds.ts";
 import { messageOf } from "../../../api/text.ts";
 import type { FleetCluster } from "../../../fleet/clusters.ts";
 import type { Limit } from "../../../fleet/limit.ts";
+import type { Goal } from "../../../fleet/update/goal.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import { startDeadline } from "../../../kube/deadline.ts";
 import { hasCode } from "../../../kube/errors.ts";
 import { aborted } from "../../../kube/signals.ts";
 import { isReference } from "../../../release/open.ts";
-import type { UpdateRequest } from "../../../updates/client/validate.ts";
 import { historyOf } from "../../../updates/cluster-state.ts";
 import type { Loader } from "../../diff/loader.ts";
 import { type Context, readContext, type ReleaseFlags } from "../../context.ts";
@@ -20,7 +20,7 @@ import { targetIn } from "./target.ts";
 /** `source` is the release as `diff` takes it. Without one, `request` names it. */
 export type Job = {
   source: string | undefined;
-  request: UpdateRequest;
+  request: Goal;
   flags: ReleaseFlags;
   edit: ValueEdit | undefined;
   loader: Loader;

@@ -1,11 +1,12 @@
 import { shellWord } from "../../../api/text.ts";
 import { findClusters, type FleetChoice, type FleetCluster } from "../../../fleet/clusters.ts";
 import { createLimit } from "../../../fleet/limit.ts";
+import type { Goal } from "../../../fleet/update/goal.ts";
 import { kindOfSource } from "../../../release/open.ts";
 import { uploadImage } from "../../../release/store/uploads.ts";
 import { versionMismatch } from "../../../updates/client/file.ts";
-import { type UpdateRequest, validateRequest } from "../../../updates/client/validate.ts";
 import type { ReleaseFlags } from "../../context.ts";
+import { validateRequest } from "../../../updates/client/validate.ts";
 import { type OutputFormat, printResult, printToStderr } from "../../output.ts";
 import { pinImage } from "../../update/image.ts";
 import { openIfLocal } from "../../update/target.ts";
@@ -19,7 +20,7 @@ import { type DiffRow, exitCodeOf, fleetDiffOf } from "./result.ts";
 import { fleetDiffText } from "./text.ts";
 
 /** `timeout` is in milliseconds. */
-type Options = FleetChoice & ReleaseFlags & ValueFlags & UpdateRequest & { timeout: number; output?: OutputFormat };
+type Options = FleetChoice & ReleaseFlags & ValueFlags & Goal & { timeout: number; output?: OutputFormat };
 
 /** Each preview holds a listing of its whole cluster. */
 const maxPreviews = 4;
@@ -32,6 +33,7 @@ export async function runFleetDiff(given: string | undefined, options: Options):
     throw new Error("name the release in one way: as a folder, a file or an image, or with --to or --to-image");
   if (given !== undefined && (acceptRisk || allowNotRecommended))
     throw new Error("--accept-risk and --allow-not-recommended need --to or --to-image");
+  if (options.changeRepository && !options.toImage) throw new Error("--change-repository goes with --to-image");
   const file = options.toImage === undefined ? undefined : await openIfLocal(options.toImage, { isImageFlag: true });
   const [source, toImage] = file ? [file.path, uploadImage(file.digest)] : [given, options.toImage];
   const rejection = validateRequest({ ...options, toImage }) ?? (file && versionMismatch(to, file));
@@ -45,6 +47,7 @@ export async function runFleetDiff(given: string | undefined, options: Options):
       toImage: toImage && (await pinImage(toImage, options, printToStderr)),
       acceptRisk,
       allowNotRecommended,
+      changeRepository: options.changeRepository || file !== undefined,
     },
     flags: options,
     edit: hasValueFlags(options) ? await readValueFlags(options) : undefined,

@@ -1,5 +1,6 @@
 import type { ClusterVersion } from "../../../api/cluster-version.ts";
-import { chooseTarget, type Rejection, type UpdateRequest } from "../../../updates/client/validate.ts";
+import { type Goal, imageFor } from "../../../fleet/update/goal.ts";
+import { chooseTarget, type Rejection } from "../../../updates/client/validate.ts";
 import { rejectionText } from "../../update/text.ts";
 import type { Blocker } from "./result.ts";
 
@@ -10,8 +11,9 @@ function blockerOf({ spec: { channel } }: ClusterVersion, rejection: Rejection):
   return { reason, message: `${rejection.version} is not among the cluster's updates${where}` };
 }
 
-/** The image that `update` would request, and why it would not. One that is only not recommended is still previewed. */
-export function targetIn(cluster: ClusterVersion, request: UpdateRequest): { image?: string; blockers: Blocker[] } {
+/** The image that `fleet update` would request, and why it would not. One that is only not recommended is still previewed. */
+export function targetIn(cluster: ClusterVersion, goal: Goal): { image?: string; blockers: Blocker[] } {
+  const request = { ...goal, toImage: imageFor(cluster, goal) };
   const chosen = chooseTarget(cluster, request);
   if (!chosen || !("rejected" in chosen)) return { image: chosen?.image, blockers: [] };
   const anyway = chooseTarget(cluster, { ...request, allowNotRecommended: true });

@@ -33,3 +33,11 @@ test("a conditional update is previewed, and is blocked until its risk is accept
   });
   expect(targetIn(cluster, { to: "1.2.0", acceptRisk: ["Leak"] })).toEqual({ image, blockers: [] });
 });
+
+test("an image is previewed under the name that fleet update would request", () => {
+  const toImage = "origin.example/a@sha256:1";
+  expect([false, true].map((changeRepository) => targetIn(cluster, { toImage, changeRepository }).image)).toEqual([
+    "site.example/a@sha256:1",
+    toImage,
+  ]);
+});
