@@ -44,7 +44,7 @@ export const namesImage = (name: string): boolean => /image( ?(name|ref|referenc
 
 /** Such a field holds text that images are compared with, and a pin would change what it matches. */
 export const namesFilter = (name: string): boolean =>
-  /\b((allow|deny|block|white|black)(ed|list)?|denied|exempt|exclude[ds]?|ignored?|skip|match(es)?|patterns?|regexp?|selectors?|filters?|(pre)?conditions)\b/.test(
+  /\b((allow|deny|block|white|black)(ed| ?list)|allow|deny|denied|exempt|exclude[ds]?|ignored?|skip|match(es)?|patterns?|regexp?|selectors?|filters?|(pre)?conditions)\b/.test(
     wordsOf(name),
   );
 

@@ -67,7 +67,8 @@ function splitImage({ holder, key, name, text }: Field): string | undefined {
   return image && !isPrefix && (start || end || name === "image repository") ? start + text + end : undefined;
 }
 
-const flagBefore = /(?:^|[\s"'])--?([\w.-]+)(?:=| +)["']?$/;
+/** Also for a flag with a table, as in `--images=a=IMAGE,b=IMAGE`. */
+const flagBefore = /(?:^|[\s"'])--?([\w.-]+)(?:=| +)["']?(?:(?:\S*,)?[\w.-]+=)?$/;
 const settingBefore = /(?:^|[\n{,])[ \t]*(?:- +|export +)?\\?["']?([\w./-]+)\\?["']? *[:=] *\\?["']?$/;
 /** A comment, a label matcher of PromQL, or the first part of a path, pattern or template. */
 const otherBefore = /(?:^|\n)[ \t]*(?:#|\/\/).*$|[{,]\s*\w+(?:=~?|![=~])\\*"$|[^\s"'=,([]$/;

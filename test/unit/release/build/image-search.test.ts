@@ -21,8 +21,9 @@ const agent = "shop/agent:v2";
 test.each([
   ["a flag", args(`--agent-image=${agent}`)],
   ["the argument after a flag", args("--agent-image", agent)],
+  ["a flag's table", args(`--images=none=,agent=${agent}`)],
   ["a script", args(`exec run \\\n  --image "${agent}" -v`)],
-  ["a variable", env("AGENT_IMAGE_NAME", agent)],
+  ["a variable", env("BLOCK_AGENT_IMAGE_NAME", agent)],
   ["a variable's table", env("AGENT_IMAGES", `2.0=${agent}\n`)],
   ["a custom resource", custom({ sidecar: { proxyImage: agent }, version: "2" })],
   ["a resource that also has a version", custom({ image: agent, version: "2" })],

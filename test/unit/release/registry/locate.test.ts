@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { locationsOf, resolveDigest } from "../../../../src/release/registry/locate.ts";
+import { locationsOf, NoSuchImageError, resolveDigest } from "../../../../src/release/registry/locate.ts";
 import { pullRelease } from "../../../../src/release/registry/pull.ts";
 import { formatImageReference, parseImageReference } from "../../../../src/release/registry/reference.ts";
 import { serveRegistry } from "../../../support/registry.ts";
@@ -40,6 +40,14 @@ test("the error lists the failure of each location", async () => {
   const { whole, image, mirrors } = await mirrored();
   whole.content.clear();
   await expect(pullRelease(image, { mirrors })).rejects.toThrow(/mirror .* answered 404.*; mirror .*; the manifest/);
+});
+
+test("an image is absent only if every location says so", async () => {
+  const { host } = await serveRegistry();
+  const errorWith = (mirrors) => resolveDigest(`${host}/none:1`, { mirrors }).catch((error) => error);
+  expect(await errorWith([])).toBeInstanceOf(NoSuchImageError);
+  const broken = await errorWith([{ source: host, mirrors: ["127.0.0.1:1"] }]);
+  expect([broken instanceof NoSuchImageError, broken.message]).toEqual([false, expect.stringContaining("mirror")]);
 });
 
 test("a tag resolves to its digest", async () => {
