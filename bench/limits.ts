@@ -11,19 +11,25 @@ const rounds = 3;
 const printStatus = `import fs from "node:fs"; process.on("exit", () => fs.writeSync(3, fs.readFileSync("/proc/self/status")))`;
 
 /** Throws if the command does not print `expected`, because it then failed for some other reason. */
-function measure(name: string, args: string[], expected: RegExp): Result[] {
-  const runs = Array.from({ length: rounds }, () => {
-    const began = performance.now();
-    const { output } = spawnSync(process.execPath, [`--import=data:text/javascript,${printStatus}`, keelson, ...args], {
-      stdio: ["ignore", "pipe", "pipe", "pipe"],
-      encoding: "utf8",
-    });
-    if (!expected.test(output.join("\n"))) throw new Error(`${name}: expected ${expected}, but got: ${output[2]}`);
-    return { seconds: (performance.now() - began) / 1000, peak: Number(/VmHWM:\s*(\d+)/.exec(output[3] ?? "")?.[1]) };
+export function runMeasured(args: string[], expected: RegExp): { seconds: number; peakMiB: number } {
+  const began = performance.now();
+  const { output } = spawnSync(process.execPath, [`--import=data:text/javascript,${printStatus}`, keelson, ...args], {
+    stdio: ["ignore", "pipe", "pipe", "pipe"],
+    encoding: "utf8",
   });
+  if (!expected.test(output.join("\n")))
+    throw new Error(`${args.join(" ")}: expected ${expected}, but got: ${output[2]}`);
+  return {
+    seconds: (performance.now() - began) / 1000,
+    peakMiB: Number(/VmHWM:\s*(\d+)/.exec(output[3] ?? "")?.[1]) / 1024,
+  };
+}
+
+function measure(name: string, args: string[], expected: RegExp): Result[] {
+  const runs = Array.from({ length: rounds }, () => runMeasured(args, expected));
   return [
     { name, value: median(runs.map(({ seconds }) => seconds)), unit: "s" },
-    { name: `${name}: peak memory`, value: median(runs.map(({ peak }) => peak)) / 1024, unit: "MiB" },
+    { name: `${name}: peak memory`, value: median(runs.map(({ peakMiB }) => peakMiB)), unit: "MiB" },
   ];
 }
 

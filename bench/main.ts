@@ -8,6 +8,7 @@ import { type Arena, inArena, type Releases } from "./arena.ts";
 import { floorSeconds, kubectlSeconds } from "./baselines.ts";
 import { benchBuild } from "./build.ts";
 import { benchCommands } from "./commands.ts";
+import { benchCopy } from "./copy.ts";
 import { benchDiff } from "./diff.ts";
 import { benchFleet } from "./fleet.ts";
 import { generateRelease } from "./generate.ts";
@@ -32,7 +33,7 @@ type Flags = {
   platform: string;
 };
 
-const suites = ["engine", "commands", "updates", "sdk", "static-pods", "limits", "build", "fleet"];
+const suites = ["engine", "commands", "updates", "sdk", "static-pods", "limits", "build", "fleet", "copy"];
 const flags = new Command("npm run bench --")
   .option("--release <dir>", "the release to install (default: a generated one)")
   .option("--target <dir>", "the release to update to")
@@ -110,6 +111,7 @@ try {
     if (flags.only.includes("static-pods")) record("keelson", await benchStaticPods());
     if (flags.only.includes("build")) record("keelson", benchBuild(keelson, flags.platform, scratch));
     if (flags.only.includes("fleet")) record("keelson", await benchFleet(keelson, releases, scratch));
+    if (flags.only.includes("copy")) record("keelson", await benchCopy());
     if (flags.only.includes("limits")) record("keelson", await benchLimits(releases.to.dir, scratch));
   }
   console.log(report());

@@ -61,7 +61,7 @@ export async function startRegistry({ secure = false, auth }: { secure?: boolean
     ca: authority.cert,
     caFile: path("ca.pem"),
     authFile: path("config.json"),
-    configFile: path("registry.yaml"),
+    folder: dir,
     stop,
   };
 }

@@ -69,7 +69,7 @@ test("images that were carried in files are valid and signed, also after garbage
   await pushRelease(one, repository);
   await pushRelease(two, repository);
 
-  await run("docker-registry", "garbage-collect", "--delete-untagged", site.configFile);
+  await run("docker-registry", "garbage-collect", "--delete-untagged", join(site.folder, "registry.yaml"));
   for (const copy of [copyIn(repository), copyIn(repository, newer)]) {
     expect(await validate(copy)).toMatch(/^PASS/);
     expect(await run("cosign", "verify", "--key=cosign.pub", "--insecure-ignore-tlog", copy)).toContain(
