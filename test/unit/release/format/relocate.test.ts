@@ -131,12 +131,12 @@ test("the copies are where the release was found, and an outage there does not b
   const [vendor, mirror] = [await serveRegistry(), await serveRegistry()];
   const [image, mirrored] = [`${vendor.host}/platform:1`, `${mirror.host}/copies/platform`];
   const options = { mirrors: [{ source: vendor.host, mirrors: [`${mirror.host}/copies`] }] };
-  const imagesFrom = async () => readImagesFrom((await pullRelease(image, options)).files)?.repository;
+  const imagesFrom = async () => readImagesFrom((await pullRelease(image, options)).files);
   await pushLayers(image, [{ [references]: "refs" }]);
   const release = await pushLayers(`${mirrored}:1`, [{ [references]: "refs" }]);
   expect(await imagesFrom()).toBeUndefined();
   await writeCopiedImages(repositoryAt(mirrored), release.digest, {});
-  expect(await imagesFrom()).toBe(mirrored);
+  expect(await imagesFrom()).toEqual({ format: 1, repository: mirrored });
   mirror.intercept = ({ url }, response) => url!.endsWith(".images") && response.writeHead(403).end();
   await expect(imagesFrom()).rejects.toThrow(/cannot tell whether it has the release's images.*403/);
 });
