@@ -34,22 +34,25 @@ const wellKnown = [
 
 /** Never rejects: a cluster that cannot be read is a row. */
 export async function readFleet(clusters: FleetCluster[], options: ReadOptions = {}): Promise<FleetStatus> {
-  const limit = readLimit();
+  // Reads have a limit of their own, since every cluster that waited for one login is ready at the same moment.
+  const [clusterLimit, limit] = [readLimit(), readLimit()];
   const read = async (cluster: FleetCluster): Promise<Reading> => {
     const done = new AbortController();
     try {
-      return await readRow(cluster.name, await openCluster(cluster, done.signal), options);
+      const client = await openCluster(cluster, done.signal);
+      return await limit(() => readRow(cluster.name, client, options));
     } catch (error) {
       return failedLogin(cluster.name, error);
     } finally {
       done.abort();
     }
   };
-  return fleetStatus(await Promise.all(clusters.map((cluster) => limit(() => read(cluster)))));
+  return fleetStatus(await Promise.all(clusters.map((cluster) => clusterLimit(() => read(cluster)))));
 }
 
 /** A client that has logged in. It ends with `signal`. */
 export async function openCluster(cluster: FleetCluster, signal: AbortSignal): Promise<KubeClient> {
+  signal.throwIfAborted();
   const client = await cluster.connect({ oneConnection: true, signal });
   signal.throwIfAborted();
   client.discovery.assume(wellKnown);

@@ -18,7 +18,7 @@ const loginRetryMs = 30_000;
 const publishMs = 100;
 
 /** A cluster is read at most every `minMs`. Without an event it is read every `maxMs`, for its lease and its pods. */
-type Following = ReadOptions & { signal: AbortSignal; limit: Limit; minMs: number; maxMs: number };
+type Following = ReadOptions & { signal: AbortSignal; loginLimit: Limit; limit: Limit; minMs: number; maxMs: number };
 
 /** Calls `onStatus` on each change, once every cluster has a row or, with `partial`, any. Resolves when `signal` aborts. */
 export async function watchFleet(
@@ -44,7 +44,7 @@ export async function watchFleet(
   };
   // The pace falls as the fleet grows, so that the work a second stays bounded.
   const pace = { minMs: Math.max(250, 2 * clusters.length), maxMs: Math.max(5_000, 30 * clusters.length) };
-  const following = { ...pace, signal, timeoutMs, limit: readLimit() };
+  const following = { ...pace, signal, timeoutMs, loginLimit: readLimit(), limit: readLimit() };
   for (const cluster of clusters) void follow(cluster, following, report);
   await aborted(signal);
 }
@@ -71,31 +71,29 @@ async function followUntilLost(
   following: Following,
   report: (reading: Reading) => void,
 ): Promise<void> {
-  const { signal, limit, minMs, maxMs } = following;
+  const { signal, loginLimit, limit, minMs, maxMs } = following;
   const silenceMs = Math.max(maxSilenceMs, maxMs / 3);
-  let client: KubeClient | undefined;
+  const client = await loginLimit(() => openCluster(cluster, signal));
   let wake = new AbortController();
   const onEvent = (): void => wake.abort();
   signal.addEventListener("abort", onEvent);
   const open = new Set<Selection>();
-  const read = async (): Promise<[KubeClient, Reading]> => {
+  const markSilent = (): void => report(silentReading(cluster.name, client, silenceMs));
+  const read = (isFirst: boolean): Promise<Reading> => {
     signal.throwIfAborted();
-    const isNew = !client;
-    const current = (client ??= await openCluster(cluster, signal));
     wake = new AbortController();
     // The last row must not stand while a read hangs.
-    const markSilent = (): void => report(silentReading(cluster.name, current, silenceMs));
-    const silence = isNew ? undefined : setTimeout(markSilent, silenceMs);
+    const silence = isFirst ? undefined : setTimeout(markSilent, silenceMs);
     const stop = (): void => clearTimeout(silence);
-    return [current, await readRow(cluster.name, current, following, stop).finally(stop)];
+    return readRow(cluster.name, client, following, stop).finally(stop);
   };
-  while (!signal.aborted) {
-    const [current, reading] = await limit(read);
+  for (let isFirst = true; !signal.aborted; isFirst = false) {
+    const reading = await limit(() => read(isFirst));
     report(reading);
     if (reading.row.state === "Unreachable" || signal.aborted) return;
     for (const selection of watched.filter((one) => !open.has(one))) {
       open.add(selection);
-      void watch(current, selection, onEvent).finally(() => open.delete(selection));
+      void watch(client, selection, onEvent).finally(() => open.delete(selection));
     }
     await sleep(minMs, signal);
     await sleep(spread(maxMs - minMs), wake.signal);
