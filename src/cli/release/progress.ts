@@ -12,8 +12,10 @@ function describe({ blobs, doneBlobs, bytes, doneBytes, reusedBytes }: Progress)
   return `${share}: ${formatBytes(doneBytes)} of ${formatBytes(bytes)}, ${doneBlobs} of ${blobs} blobs${reused}`;
 }
 
-/** One line that is redrawn on a terminal, and a line every ten seconds anywhere else. A quick copy shows only its end. */
-export function showProgress(output: NodeJS.WriteStream, now = () => performance.now()) {
+type Display = { update: (progress: Progress) => void; clear: () => void; latest: () => Progress | undefined };
+
+/** One line that is redrawn on a terminal, and a line every ten seconds anywhere else. */
+export function showProgress(output: NodeJS.WriteStream, now = () => performance.now()): Display {
   const redraw = output.isTTY && process.env["TERM"] !== "dumb" && createLogUpdate(output, { showCursor: true });
   const write = (progress: Progress): unknown =>
     redraw ? redraw(`Copying ${describe(progress)}`) : output.write(`Copying ${describe(progress)}\n`);

@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { setFlagsFromString } from "node:v8";
 import { printable } from "../../api/text.ts";
 import { writeReleaseFolder } from "../../release/format/folder.ts";
 import { withImagesFrom } from "../../release/format/relocate.ts";
@@ -19,6 +20,8 @@ interface PushFlags extends Omit<RegistryFlags, "arch"> {
 }
 
 export async function runPush(source: string, target: string, { arch, ...flags }: PushFlags): Promise<void> {
+  // Optimising the WebAssembly of undici's HTTP parser costs time and memory, and large bodies gain nothing from it.
+  setFlagsFromString("--liftoff-only");
   const progress = showProgress(process.stderr);
   const { version, digest, image, images } = await pushRelease(source, target, {
     ...(await registryOptions(flags)),

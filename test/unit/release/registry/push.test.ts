@@ -188,7 +188,9 @@ test.each([
     if (ranges.push(headers.range) > 1) return response.end(base.bytes.subarray(start));
     response.write(base.bytes.subarray(0, 200_000));
     // Once the first bytes have reached the target.
-    site.intercept = (request) => void (request.url!.endsWith(base.digest) && response.destroy());
+    site.intercept = (request) => {
+      if (request.url!.endsWith(base.digest)) response.destroy();
+    };
     return true;
   };
   await pushRelease(first, target, withImages);
