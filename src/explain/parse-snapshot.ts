@@ -55,6 +55,11 @@ export function parseSnapshot(snapshot: Snapshot): ParsedSnapshot {
   ): T | undefined {
     if (!object) return undefined;
     try {
+      return parse(object);
+    } catch {
+      // Nearly every object is sound, so only one that fails is checked again, for repair.
+    }
+    try {
       const { object: repaired, lost } = repair(schema, object, defaults);
       const parsed = parse(repaired);
       if (lost.length > 0) gaps.push(truncate(`${object.kind} ${object.metadata.name}: ${listed(lost)}`, 300));
