@@ -117,4 +117,10 @@ test("a cluster follows the graph in its release's repository, and the signature
   await expect.poll(async () => (await platform.state()).phaseIns).toMatchObject([{ version: "1.1.2" }]);
   const { clusters } = JSON.parse(await platform.succeed("fleet", "update", "--to=1.1.2", "--dry-run", "-ojson"));
   expect(clusters).toMatchObject([{ state: "Waiting", until: (await platform.state()).phaseIns[0].offeredAt }]);
+
+  const own = await publish(`${host}/own`, "1.1.2", { signed: false });
+  await release("promote", own, "--channel=stable");
+  await platform.setSpec({ channel: "stable", upstream: `oci://${host}/own` });
+  await expect.poll(upgrade).toContain(own);
+  expect(await platform.succeed("update")).toContain("Channel stable does not hold the current version, 1.1.1.");
 });

@@ -1,11 +1,11 @@
 import { parseHttpUrl } from "../../api/http.ts";
-import { namesRegistry, parseImageReference } from "../registry/reference.ts";
+import { namesRegistry, parseImageReference, reservedRegistry } from "../registry/reference.ts";
 
 /** An image's repository, with its registry. Undefined if it names none, or the reserved one of a release from a file. */
 export function repositoryOf(image: string): string | undefined {
   try {
     const { registry, repository } = parseImageReference(image);
-    return namesRegistry(image) && registry !== "keelson.invalid" ? `${registry}/${repository}` : undefined;
+    return namesRegistry(image) && registry !== reservedRegistry ? `${registry}/${repository}` : undefined;
   } catch {
     return undefined;
   }

@@ -15,17 +15,15 @@ export async function promote(store: GraphStore, promotion: Promotion): Promise<
   if (!edit) return store.publish();
   const { id } = await store.add(edit);
   await store.read();
-  // Of two at once, at least the later sees the other, which may already have reported success.
-  const rival = known ? undefined : rivalOf(store.changes, release);
+  // Of two at once, at least the later sees the other, which may already have reported success. A version that was
+  // known yields only to the digest that counts, so that a loser which was killed before it cancelled blocks nothing.
+  const others = known
+    ? promotedReleases(store.changes)
+    : effectiveChanges(store.changes).filter((change) => change.type === "Promote");
+  const rival = others.find(({ version, digest }) => version === release.version && digest !== release.digest);
   if (rival) await store.add({ type: "Cancel", change: id });
   await store.publish();
   if (rival) throw versionTaken(rival);
-}
-
-function rivalOf(changes: readonly Change[], release: ReleaseFacts): ReleaseFacts | undefined {
-  return effectiveChanges(changes)
-    .filter((change) => change.type === "Promote")
-    .find(({ version, digest }) => version === release.version && digest !== release.digest);
 }
 
 function versionTaken({ version, digest }: ReleaseFacts): Error {

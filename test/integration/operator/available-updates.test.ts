@@ -34,7 +34,7 @@ test("available updates follow the channel and the update service", async () => 
     requestsBy(cluster.sandbox, "operator", mark).filter(({ uri }) => /trusted-ca|\/pull-secret/.test(uri)),
   ).toEqual([]);
   await platform.setSpec({ channel: "stable" });
-  await product.expectCondition("False", "InvalidURI", "spec.upstream", "RetrievedUpdates");
+  await product.expectCondition("False", "RemoteFailed", "release:keelson-channels", "RetrievedUpdates");
   await platform.setSpec({ upstream: service.url });
   await expect.poll(offered).toEqual({ plain: ["1.0.1"], conditional: ["1.0.2"] });
   const { status } = await platform.clusterVersion();
