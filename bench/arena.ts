@@ -30,8 +30,9 @@ export async function inArena<T>(
   releases: Releases,
   command: string[],
   play: (arena: Arena) => Promise<T>,
+  { audit = true } = {},
 ): Promise<T> {
-  const sandbox = await startSandbox({ audit: true });
+  const sandbox = await startSandbox({ audit });
   const admin = await connect({ kubeconfig: sandbox.kubeconfig }, "bench");
   const stop = new AbortController();
   const subject = new Subject(

@@ -9,7 +9,6 @@ import { sleep } from "../src/kube/backoff.ts";
 import { toYaml } from "../src/yaml/parse.ts";
 import { type Arena, inArena, type Releases } from "./arena.ts";
 import type { Result } from "./result.ts";
-import { install } from "./scenarios.ts";
 
 const contexts = 1_000;
 const watchSeconds = 60;
@@ -114,8 +113,11 @@ export function benchFleet(
   arenas: Arena[] = [],
 ): Promise<Result[]> {
   if (arenas.length === 3) return measure(keelson, arenas, scratch);
-  return inArena(releases, keelson, async (arena) => {
-    await install(arena);
+  const play = async (arena: Arena): Promise<Result[]> => {
+    arena.world.moveTo(releases.from);
+    arena.subject.start(releases.from);
+    await arena.until(() => arena.isAt(releases.from));
     return benchFleet(keelson, releases, scratch, [...arenas, arena]);
-  });
+  };
+  return inArena(releases, keelson, play, { audit: false });
 }

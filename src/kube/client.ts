@@ -22,7 +22,8 @@ export type WriteOptions = CallOptions & {
 };
 
 /** With `cached`, the server answers from its watch cache, which costs it far less and may lag a moment. */
-export type ListOptions = CallOptions & Pick<RequestOptions, "via"> & { cached?: boolean };
+type ReadOptions = CallOptions & { cached?: boolean };
+export type ListOptions = ReadOptions & Pick<RequestOptions, "via">;
 
 /** With `orphans`, the object's dependents are not deleted. With `foreground`, it stays until they have gone. */
 type DeleteOptions = CallOptions & { uid?: string; resourceVersion?: string; orphans?: boolean; foreground?: boolean };
@@ -82,10 +83,11 @@ export class KubeClient {
   }
 
   /** The object, or `undefined` when it, or its kind, does not exist. */
-  async get(ref: ObjectRef, options: CallOptions = {}): Promise<KubeObject | undefined> {
+  async get(ref: ObjectRef, options: ReadOptions = {}): Promise<KubeObject | undefined> {
     try {
       const accept = options.metadataOnly ? acceptMetadata("PartialObjectMetadata") : undefined;
-      return objectOfKind(ref, await this.requests.json("GET", await this.#objectPath(ref), { ...options, accept }));
+      const request = { ...options, accept, query: { resourceVersion: options.cached ? "0" : undefined } };
+      return objectOfKind(ref, await this.requests.json("GET", await this.#objectPath(ref), request));
     } catch (error) {
       if (hasCode(error, 404)) return undefined;
       throw error;

@@ -78,8 +78,8 @@ export async function readRow(
   const { signal, release } = startDeadline(timeoutMs, undefined);
   const timedOut = aborted(signal);
   try {
-    // Listing ClusterOperators from etcd would be half of what a row costs the server. The other reads do reach etcd.
-    const snapshot = await Promise.race([takeSnapshot(client, { cachedOperators: true }), timedOut]);
+    // Decoding custom resources from etcd would be most of what a row costs the server.
+    const snapshot = await Promise.race([takeSnapshot(client, { cached: true }), timedOut]);
     if (!snapshot) return silentReading(name, client, timeoutMs);
     onAnswer?.();
     let cluster = stateToExplain(snapshot);

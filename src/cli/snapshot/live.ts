@@ -33,19 +33,22 @@ export async function readSelection(client: KubeClient, selection: Selection, ca
 async function fetchSelection(client: KubeClient, selection: Selection, cached = false): Promise<KubeObject[]> {
   const { name } = selection;
   if (name === undefined) return (await client.list(selection, { timeoutMs, cached })).items;
-  const object = await client.get({ ...selection, name }, { timeoutMs });
+  const object = await client.get({ ...selection, name }, { timeoutMs, cached });
   return object ? [object] : [];
 }
 
-/** ClusterVersion, ReleaseState, the ClusterOperators and the lease. */
-export async function takeSnapshot(client: KubeClient, { cachedOperators = false } = {}): Promise<Snapshot> {
+/**
+ * ClusterVersion, ReleaseState, the ClusterOperators and the lease. With `cached`, only the lease is read from etcd,
+ * which is enough to show a server that has lost it.
+ */
+export async function takeSnapshot(client: KubeClient, { cached = false } = {}): Promise<Snapshot> {
   const source = client.credentials.server.origin;
   const stateAndLease = async (): Promise<SnapshotPart> => {
-    const state = await readSelection(client, releaseStateRef);
+    const state = await readSelection(client, releaseStateRef, cached);
     return mergeParts([state, await readSelection(client, leaseRefOf(state.objects[0]))]);
   };
   // Any other failure to read ClusterVersion means that the cluster cannot be read at all.
-  const readVersion = fetchSelection(client, clusterVersionRef).then(
+  const readVersion = fetchSelection(client, clusterVersionRef, cached).then(
     (objects): SnapshotPart => ({ objects, gaps: [] }),
     (error: unknown) => {
       if (hasCode(error, 403)) return unreadPart(clusterVersionRef, messageOf(error));
@@ -55,7 +58,7 @@ export async function takeSnapshot(client: KubeClient, { cachedOperators = false
   const [version, state, operators] = await Promise.all([
     readVersion,
     stateAndLease(),
-    readSelection(client, kinds.clusterOperator, cachedOperators),
+    readSelection(client, kinds.clusterOperator, cached),
   ]);
   const all = mergeParts([version, state, operators]);
   const [refusal] = version.gaps;
