@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { request as forward } from "node:http";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
@@ -76,6 +76,48 @@ test("images that were carried in files are valid and signed, also after garbage
       copy.split("@")[1],
     );
   }
+});
+
+test("what cosign attached under either name of an image arrives", async () => {
+  const layers = [await randomLayer()];
+  const [one, two] = [await vendorImage(`${vendor.host}/one`, layers), await vendorImage(`${vendor.host}/two`, layers)];
+  const [folder, repository] = [scratchFolder(), `${site.host}/attached`];
+  const [file, facts] = [join(folder, "r.tar"), join(folder, "facts.json")];
+  writeFileSync(facts, '{"built":"here"}');
+  await run("cosign", "generate-key-pair", "--output-key-prefix=names");
+  const sign = [
+    "--key=names.key",
+    "--yes",
+    "--use-signing-config=false",
+    "--tlog-upload=false",
+    "--new-bundle-format=false",
+  ];
+  await Promise.all([
+    run("cosign", "sign", ...sign, one),
+    run("cosign", "sign", ...sign, two),
+    run("cosign", "attest", ...sign, `--predicate=${facts}`, one),
+    run("cosign", "attach", "sbom", `--sbom=${facts}`, one),
+  ]);
+  const pushed = await pushRelease(releaseWith("1.0.0", one, two), file, { withImages: true });
+  await pushRelease(file, repository);
+  const copy = copyIn(repository, one);
+  const verify = ["--key=names.pub", "--insecure-ignore-tlog", "--new-bundle-format=false", copy];
+  const [signatures, attestation, sbom] = await Promise.all([
+    run("cosign", "verify", ...verify),
+    run("cosign", "verify-attestation", ...verify),
+    run("cosign", "download", "sbom", copy),
+  ]);
+  expect([pushed.images?.count, JSON.parse(signatures).length, sbom]).toEqual([1, 2, '{"built":"here"}']);
+  expect(atob(JSON.parse(attestation).payload)).toContain("here");
+});
+
+test("a damaged file is named as the cause, and no release arrives", async () => {
+  const [file, repository] = [join(scratchFolder(), "r.tar"), `${site.host}/damaged`];
+  await pushRelease(release, file, { withImages: true });
+  writeFileSync(file, readFileSync(file).fill(0, 2 ** 19, 2 ** 19 + 64));
+  for (const target of [repository, `${file}.tar`])
+    await expect(pushRelease(file, target)).rejects.toThrow(`cannot read ${file}: the content of ${base.digest} was`);
+  expect(await repositoryAt(repository).manifest("1.0.0")).toBeUndefined();
 });
 
 test("one architecture goes through a file and on to a second site, and the other can follow", async () => {

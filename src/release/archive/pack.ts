@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { sizeGuard } from "../format/limits.ts";
-import { digestMismatch, digestOfBytes } from "../registry/digests.ts";
+import { DigestMismatchError, digestOfBytes } from "../registry/digests.ts";
 import { releaseFolders, type ReleaseFiles } from "../format/release.ts";
 import { imagesFromFile } from "../format/relocate.ts";
 import { gunzip, gzip } from "./compression.ts";
@@ -43,7 +43,7 @@ export async function packRelease(files: ReleaseFiles, compress = gzip): Promise
 
 export async function unpackRelease(bytes: Uint8Array, digest: string): Promise<ReleaseFiles> {
   const actual = digestOfBytes(bytes);
-  if (actual !== digest) throw digestMismatch(digest, actual);
+  if (actual !== digest) throw new DigestMismatchError(digest, actual);
   const overlay = new Overlay(isStored);
   await overlay.addLowerLayer(gunzip([bytes]));
   return overlay.files();

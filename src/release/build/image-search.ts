@@ -3,7 +3,7 @@ import { isJsonObject, stringAt, type Json, type JsonObject } from "../../api/js
 import { isKind, kinds } from "../../api/kinds.ts";
 import { groupKind, type KubeObject } from "../../api/object.ts";
 import { containersOf } from "../format/containers.ts";
-import { wordPattern } from "../format/image-words.ts";
+import { schemeAtEnd, wordPattern } from "../format/image-words.ts";
 import { scopeCheck } from "../format/scopes.ts";
 import { digestPattern, namesRegistry } from "../registry/reference.ts";
 import { mayHaveReferences } from "../values/references.ts";
@@ -18,6 +18,8 @@ export type Find = {
   field: Field;
   index: number;
   image: string;
+  /** Whether it follows `docker://` or `oci://`. */
+  hasScheme?: boolean;
   verdict: Verdict | "Split" | "Parameter" | "Secret" | "Base64";
 };
 
@@ -78,15 +80,19 @@ function* findsInText(field: Field, text: string, context: SearchContext): Gener
   const isArgument = /ontainers\/\d+\/(args|command|env)\//.test(field.path.join("/"));
   const isProse = /^(description|summary|message|expr|query)$/.test(field.key);
   for (const { 0: word, index } of text.matchAll(wordPattern)) {
-    const before = text.slice(Math.max(0, index - 200), index);
-    const isWhole = word.length === text.trim().length;
+    const scheme = schemeAtEnd(text.slice(Math.max(0, index - 10), index));
+    const before = text.slice(Math.max(0, index - 200), index - scheme.length);
+    const isWhole = scheme.length + word.length === text.trim().length;
     if (!isWhole && !/[:@]/.test(word) && !/image.{0,16}$/i.test(before.slice(-24))) continue;
     if (!valueEnd.test(text.charAt(index + word.length)) || otherBefore.test(before)) continue;
     const name = isWhole ? field.name : ((flagBefore.exec(before) ?? settingBefore.exec(before))?.[1] ?? "");
-    const judged = isProse ? undefined : judgeWord({ word, name, outerName: field.name, isArgument }, context);
+    const candidate = { word, name: scheme && /[:@]/.test(word) ? "image" : name, outerName: field.name, isArgument };
+    const judged = isProse ? undefined : judgeWord(candidate, context);
     const isIncluded = context.included.size > 0 && context.included.has(fullForm(word));
-    const verdict = judged === "Sure" && namesFilter(name) ? "Likely" : (judged ?? (isIncluded && "Likely"));
-    if (verdict) yield { field, index, image: word, verdict };
+    // After a scheme, it may as well be where a script pushes to.
+    const isDoubtful = judged === "Sure" && (namesFilter(name) || scheme);
+    const verdict = isDoubtful ? "Likely" : (judged ?? (isIncluded && "Likely"));
+    if (verdict) yield { field, index, image: word, hasScheme: scheme !== "", verdict };
   }
 }
 
@@ -101,6 +107,9 @@ function takesPins(body: KubeObject): boolean {
 export function searchObject(body: KubeObject, context: SearchContext): Find[] {
   const [isCrd, isSecret, mayPin] = [isKind(body, kinds.crd), isKind(body, kinds.secret), takesPins(body)];
   const isIncluded = ({ image }: Find): boolean => context.included.has(fullForm(image));
+  // Some operators read their images from a ConfigMap whose keys are only the images' roles.
+  const listsImages =
+    isKind(body, kinds.configMap) && mentionsImage(body.metadata.name) && !namesFilter(body.metadata.name);
   return [...fieldsOf(body)].flatMap((field): Find[] => {
     const { path, key, name, text } = field;
     if (isCrd ? key !== "default" : isContainerImage(field, body) || path[0] === "binaryData") return [];
@@ -117,7 +126,8 @@ export function searchObject(body: KubeObject, context: SearchContext): Find[] {
       return digestPattern.test(text.replace(/.*@/, "")) ? [] : [{ ...whole, verdict: "Parameter" }];
     const split = path[0] === "data" ? undefined : splitImage(field);
     if (split) return [{ ...whole, image: split, verdict: "Split" }];
-    return [...findsInText(field, text, context)].map((find) => {
+    const isListed = listsImages && namesRegistry(text) && !/\s/.test(text.trim());
+    return [...findsInText(isListed ? { ...field, name: `images ${name}` } : field, text, context)].map((find) => {
       if (isIncluded(find)) return { ...find, verdict: "Sure" };
       const isSafe = mayPin && !path.includes("metadata") && !path.some(namesFilter) && !namesFilter(name);
       return find.verdict === "Sure" && !isSafe ? { ...find, verdict: "Likely" } : find;

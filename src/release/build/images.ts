@@ -9,6 +9,7 @@ import { replaceWords, repositoryOf } from "../format/image-words.ts";
 import { imagesIn } from "../format/metadata.ts";
 import type { Problem } from "../format/release.ts";
 import { mayHaveReferences } from "../values/references.ts";
+import { extendChecksums } from "./image-checksums.ts";
 import { lookUpImages, type LookupOptions, type Target, type Use } from "./image-lookup.ts";
 import { componentRemedies, describeField, describeFind, type Remedies } from "./image-report.ts";
 import { fullForm, tryParseImage } from "./image-rules.ts";
@@ -90,18 +91,20 @@ const write = ({ holder, key }: Field, text: string): void => void Object.assign
 function pinObject({ fields, finds }: Searched, targets: Map<string, Target>): Map<string, string> {
   const sure = finds.filter(isSure);
   const pins = new Map<string, string>();
-  const pin = (image: string): string => {
+  const pin = (image: string, hasScheme = false): string => {
     const target = targets.get(image);
     // Operators parse the tag of an image that they are given, and some compare that image with their container's.
-    const result = (sure.some((find) => find.image === image) ? target?.tagged : target?.plain) ?? image;
+    // The tools that take `docker://` refuse a tag together with a digest.
+    const keepsTag = !hasScheme && sure.some((find) => find.image === image);
+    const result = (keepsTag ? target?.tagged : target?.plain) ?? image;
     if (result !== image && !target?.isReplaced) pins.set(image, result);
     return result;
   };
   for (const field of fields) write(field, pin(field.text));
   const texts = new Map<Field, string>();
-  for (const { field, index, image } of sure.toReversed()) {
+  for (const { field, index, image, hasScheme } of sure.toReversed()) {
     const text = texts.get(field) ?? field.text;
-    texts.set(field, text.slice(0, index) + pin(image) + text.slice(index + image.length));
+    texts.set(field, text.slice(0, index) + pin(image, hasScheme) + text.slice(index + image.length));
   }
   for (const [field, text] of texts) write(field, text);
   return pins;
@@ -164,6 +167,12 @@ export async function pinImages(
     const note = canonicalJson(Object.fromEntries(pins));
     body.metadata.annotations = { ...body.metadata.annotations, [annotationKeys.pinnedImages]: note };
   }
+  const changedIn = ({ finds }: Searched): string[] =>
+    finds.filter(isSure).flatMap(({ image }) => {
+      const result = targets.get(image)?.tagged ?? image;
+      return result === image ? [] : [result];
+    });
+  extendChecksums(objects.map((object) => ({ body: object.body, images: changedIn(object) })));
   const names = declared.map((one): [string, DeclaredImage] => [one.placeholder, one]);
   return { images: listImages([...names, ...uses], targets), warnings: warningsOf(objects, absent, options) };
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { messageOf } from "../../api/text.ts";
 import { parseDocument } from "../../api/validation.ts";
+import { withoutPinnedTag } from "../format/image-words.ts";
 import { withImage } from "../registry/locate.ts";
 import { type Image, type ImageSource, readSmallBlob, requireManifest } from "../registry/oci.ts";
 import type { RegistryOptions } from "../registry/options.ts";
@@ -75,7 +76,9 @@ export async function collectImages(
 
   const read = (image: Image): Promise<ImageTree> => readTree(image, architectures);
   const problems: string[] = [];
-  const references = [...new Map(release.references.map((reference) => [digestOf(reference), reference])).values()];
+  // An image with two names is read under both, since each may have its own signatures. Its copies are in one place.
+  const keyOf = release.copies ? digestOf : withoutPinnedTag;
+  const references = [...new Map(release.references.map((reference) => [keyOf(reference), reference])).values()];
   const found = await inParallel(references, async (reference) => {
     const isSame = (other: string): boolean => digestOf(other) === digestOf(reference);
     const spare = older.find((old) => hasCopies(old, architectures) && old.references.some(isSame));

@@ -1,8 +1,9 @@
-import { addSignatureLayers, listReferrer } from "./attachments.ts";
+import { groupBy } from "../../api/group-by.ts";
+import { addCosignLayers, cosignTag, listReferrer } from "./attachments.ts";
 import { algorithmOf } from "./digests.ts";
 import { type Image, referrersTag, type Repository } from "./oci.ts";
 import { inParallel, transferBlobs, type TransferOptions } from "./transfer.ts";
-import { blobsOf, type ImageTree, readTree, type SourceBlob } from "./tree.ts";
+import { blobsOf, type ImageTree, nodesOf, readTree, type SourceBlob } from "./tree.ts";
 
 /**
  * Copies an image byte for byte, with its signatures and other referrers. The tag is written last, so that it never
@@ -31,22 +32,33 @@ export async function putManifests(trees: ImageTree[], target: Repository, { kee
     started.set(tree.manifest.digest, done);
     return done;
   }
-  async function put({ manifest, children, signatures }: ImageTree): Promise<void> {
+  async function put({ manifest, children }: ImageTree): Promise<void> {
     for (const child of children) await putOnce(child);
     // A registry files what is pushed by tag under its SHA-256.
     if (!keep || algorithmOf(manifest.digest) !== "sha256") await target.putManifest(manifest);
     if (keep) await target.putManifest(manifest, `${referrersTag(manifest.digest)}.keep`);
-    if (signatures.length > 0) await addSignatureLayers(target, manifest.digest, signatures);
   }
   // Apart from `put`, because a referrer may be an index that lists its own subject.
-  async function attach({ manifest, children, referrers }: ImageTree): Promise<void> {
-    for (const child of children) await attach(child);
+  async function attach(tree: ImageTree): Promise<void> {
+    const { manifest, signatures, attestations, sbom, referrers } = tree;
+    await putOnce(tree);
+    await addCosignLayers(target, cosignTag(manifest.digest, "sig"), signatures);
+    await addCosignLayers(target, cosignTag(manifest.digest, "att"), attestations);
+    // The tag holds only one SBOM, so the target's own stays.
+    const sbomTag = cosignTag(manifest.digest, "sbom");
+    if (sbom && !(await target.manifest(sbomTag))) {
+      await putOnce(sbom);
+      await target.putManifest(sbom.manifest, sbomTag);
+    }
     for (const referrer of referrers) {
       await putOnce(referrer);
-      await attach(referrer);
       await listReferrer(target, manifest.digest, referrer.manifest);
     }
   }
   await inParallel(trees, putOnce);
-  for (const tree of trees) await attach(tree);
+  // Each repository that has an image has its own attachments. They share tags here, so they are added in turn.
+  const byDigest = groupBy(trees.flatMap(nodesOf), ({ manifest }) => manifest.digest);
+  await inParallel(byDigest, async (same) => {
+    for (const tree of same) await attach(tree);
+  });
 }

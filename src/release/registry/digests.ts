@@ -27,10 +27,15 @@ export async function* verifiedChunks(
   }
   if (size < expected.size) throw new Error(`${expected.digest} is truncated: ${size} of ${expected.size} bytes`);
   const actual = `${algorithm}:${hash.digest("hex")}`;
-  if (actual !== expected.digest) throw digestMismatch(expected.digest, actual);
+  if (actual !== expected.digest) throw new DigestMismatchError(expected.digest, actual);
   if (last) yield last;
 }
 
-export function digestMismatch(expected: string, actual: string): Error {
-  return new Error(`the content of ${expected} was altered or damaged: its digest is ${actual}`);
+export class DigestMismatchError extends Error {
+  readonly digest: string;
+
+  constructor(expected: string, actual: string) {
+    super(`the content of ${expected} was altered or damaged: its digest is ${actual}`);
+    this.digest = expected;
+  }
 }

@@ -2,7 +2,7 @@ import { buffer } from "node:stream/consumers";
 import * as z from "zod";
 import { parseDocument } from "../../api/validation.ts";
 import type { Chunks } from "../chunks.ts";
-import { algorithmOf, digestMismatch, digestOfBytes } from "./digests.ts";
+import { algorithmOf, DigestMismatchError, digestOfBytes } from "./digests.ts";
 import { digestPattern, type ImageReference } from "./reference.ts";
 
 export const mediaTypes = {
@@ -113,7 +113,7 @@ export function describeManifest({ mediaType, digest, bytes }: Manifest): Descri
 export function parseManifest(bytes: Buffer, name = ""): Manifest {
   const pinned = digestPattern.test(name);
   const digest = digestOfBytes(bytes, pinned ? algorithmOf(name) : undefined);
-  if (pinned && digest !== name) throw digestMismatch(name, digest);
+  if (pinned && digest !== name) throw new DigestMismatchError(name, digest);
   const parsed = parseDocument(manifestSchema, bytes, `the manifest ${name || digest}`);
   if (parsed.config && parsed.manifests.length > 0) throw new Error(`${digest} claims to be both image and index`);
   const mediaType = parsed.mediaType ?? (parsed.config ? mediaTypes.manifest : mediaTypes.index);

@@ -9,6 +9,7 @@ import { type CopiedImages, readCopiedImages, writeCopiedImages } from "../image
 import { checkLeftOut, checkSparseIndexes, isLeftOut } from "../images/target.ts";
 import { assembleImage } from "./assemble.ts";
 import { putBlobs, putManifests } from "./copy.ts";
+import { DigestMismatchError } from "./digests.ts";
 import { withImage } from "./locate.ts";
 import type { Image, Repository } from "./oci.ts";
 import type { RegistryOptions } from "./options.ts";
@@ -68,11 +69,28 @@ export async function pushRelease(source: string, target: string, given: PushOpt
   const tag = location?.tag ?? (location?.digest ? undefined : version.replaceAll("+", "_"));
   const copy = { from, older, release, images, tag };
   let leftOutBytes = 0;
-  if (location) await copyToRegistry(copy, openRepository(location, "pull,push", options), options);
-  else leftOutBytes = await copyToFile(copy, target, options);
+  try {
+    if (location) await copyToRegistry(copy, openRepository(location, "pull,push", options), options);
+    else leftOutBytes = await copyToFile(copy, target, options);
+  } catch (error) {
+    throw damagedSource(error, copy) ?? error;
+  }
   const image = location ? formatImageReference({ ...location, tag: undefined, digest }) : target;
   const { architectures } = options;
-  return { version, digest, image, ...(images && { images: { count: images.length, architectures, leftOutBytes } }) };
+  const count = new Set(images?.map(({ manifest }) => manifest.digest)).size;
+  return { version, digest, image, ...(images && { images: { count, architectures, leftOutBytes } }) };
+}
+
+/** A blob is checked while it is written, so the error names the target, although the source is at fault. */
+function damagedSource(error: unknown, copy: Copy): Error | undefined {
+  if (!(error instanceof DigestMismatchError))
+    return error instanceof Error ? damagedSource(error.cause, copy) : undefined;
+  const { from, older, release, images = [] } = copy;
+  const source = blobsOf([...images, release]).find(({ digest }) => digest === error.digest)?.source;
+  const name = source?.location
+    ? formatImageReference(source.location)
+    : [from, ...older].find(({ original }) => original && original.source === source)?.name;
+  return name ? new Error(`cannot read ${name}: ${error.message}`, { cause: error }) : undefined;
 }
 
 /** A registry says itself what it has, so `since` leaves nothing out. */

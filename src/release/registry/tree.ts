@@ -1,5 +1,5 @@
 import type { Chunks } from "../chunks.ts";
-import { signaturesTag } from "./attachments.ts";
+import { cosignTag } from "./attachments.ts";
 import { type Descriptor, type Image, type ImageSource, isManifest, type Manifest } from "./oci.ts";
 import { readSmallBlob, requireManifest } from "./oci.ts";
 
@@ -8,8 +8,11 @@ export interface ImageTree extends Image {
   children: ImageTree[];
   /** The entries of an index that are for other architectures, with their manifests where the source has them. */
   omitted: { entry: Descriptor; bytes?: Buffer }[];
-  /** The layers of its classic cosign signatures. */
+  /** The layers under cosign's `.sig` and `.att` tags. */
   signatures: Descriptor[];
+  attestations: Descriptor[];
+  /** What is under cosign's `.sbom` tag. It may be signed itself, so it keeps its digest. */
+  sbom?: ImageTree;
   referrers: ImageTree[];
 }
 
@@ -23,7 +26,15 @@ const attestedImage = "vnd.docker.reference.digest";
 export async function readTree(image: Image, architectures?: readonly string[], depth = 0): Promise<ImageTree> {
   if (depth > maxDepth) throw new Error("the image's indexes and attachments are nested too deeply");
   const { source, manifest } = image;
-  const tree: ImageTree = { source, manifest, children: [], omitted: [], signatures: [], referrers: [] };
+  const tree: ImageTree = {
+    source,
+    manifest,
+    children: [],
+    omitted: [],
+    signatures: [],
+    attestations: [],
+    referrers: [],
+  };
   const chosen = chosenEntries(manifest, architectures);
   for (const entry of manifest.manifests.filter(isManifest)) {
     if (chosen.includes(entry)) {
@@ -35,7 +46,12 @@ export async function readTree(image: Image, architectures?: readonly string[], 
       tree.omitted.push({ entry, bytes: found?.bytes ?? (await readSmallBlob(source, entry).catch(() => undefined)) });
     }
   }
-  tree.signatures = (await source.manifest(signaturesTag(manifest.digest)))?.layers ?? [];
+  const [signed, attested, sbom] = await Promise.all(
+    (["sig", "att", "sbom"] as const).map((kind) => source.manifest(cosignTag(manifest.digest, kind))),
+  );
+  tree.signatures = signed?.layers ?? [];
+  tree.attestations = attested?.layers ?? [];
+  if (sbom) tree.sbom = await readTree({ source, manifest: sbom }, undefined, depth + 1);
   for (const { digest } of await source.referrers(manifest.digest)) {
     // A referrers tag may still list a manifest that has been deleted.
     const referrer = await source.manifest(digest);
@@ -65,7 +81,7 @@ function chosenEntries(index: Manifest, architectures?: readonly string[]): Desc
 }
 
 export function nodesOf(tree: ImageTree): ImageTree[] {
-  return [tree, ...[...tree.children, ...tree.referrers].flatMap(nodesOf)];
+  return [tree, ...[...tree.children, ...tree.referrers, ...(tree.sbom ? [tree.sbom] : [])].flatMap(nodesOf)];
 }
 
 /** Such a layer may not be passed on, and its registry need not have it. A node gets it from its URLs. */
@@ -84,10 +100,14 @@ export function omittedManifests({ source, omitted }: ImageTree): SourceBlob[] {
 /** Every blob that a copy of the trees needs, once. */
 export function blobsOf(trees: ImageTree[]): SourceBlob[] {
   const blobs = trees.flatMap(nodesOf).flatMap((node) => {
-    const { source, manifest, signatures } = node;
+    const { source, manifest, signatures, attestations } = node;
     const listed = manifest.manifests.filter((entry) => !isManifest(entry));
     const own = manifest.config ? [manifest.config, ...manifest.layers.filter((layer) => !isForeign(layer))] : listed;
-    const read = [...own, ...signatures].map((blob) => ({ ...blob, source, content: () => source.blob(blob) }));
+    const read = [...own, ...signatures, ...attestations].map((blob) => ({
+      ...blob,
+      source,
+      content: () => source.blob(blob),
+    }));
     return [...read, ...omittedManifests(node)];
   });
   return [...new Map(blobs.map((blob) => [blob.digest, blob])).values()];

@@ -1,7 +1,7 @@
 import { createHash, createPublicKey, sign, verify, type KeyObject } from "node:crypto";
 import * as z from "zod";
 import { parseDocument } from "../../api/validation.ts";
-import { addSignatureLayers, listReferrer, signaturesTag } from "../registry/attachments.ts";
+import { addCosignLayers, listReferrer, signaturesTag } from "../registry/attachments.ts";
 import * as oci from "../registry/oci.ts";
 import { checkClaim, cosignClaimType, cosignPredicateType } from "./claim.ts";
 import { maxSignatureBytes } from "./packets.ts";
@@ -106,7 +106,7 @@ export async function addClassic(target: oci.Repository, digest: string, key: Ke
   const payload = oci.jsonBytes({ critical, optional: null });
   const layer = await oci.putBytes(target, cosignTypes.classic, payload);
   const annotations = { [signatureAnnotation]: signBytes(key, payload) };
-  await addSignatureLayers(target, digest, [{ ...layer, annotations }]);
+  await addCosignLayers(target, signaturesTag(digest), [{ ...layer, annotations }]);
 }
 
 export async function addBundle(target: oci.Repository, subject: oci.Manifest, key: KeyObject): Promise<void> {

@@ -2,7 +2,7 @@ import { tryParseJson } from "../../api/json.ts";
 import { type KubeObject, refOf } from "../../api/object.ts";
 import { type StoredRelease, storedReleaseSchema } from "../../api/release-state.ts";
 import type { KubeClient, Selection } from "../../kube/client.ts";
-import { digestMismatch, digestOfBytes } from "../registry/digests.ts";
+import { DigestMismatchError, digestOfBytes } from "../registry/digests.ts";
 import type { Release } from "../format/release.ts";
 import { shortHash } from "../../api/hash.ts";
 import { reservedRegistry } from "../registry/reference.ts";
@@ -76,7 +76,7 @@ export class ReleaseSecrets {
     const bytes = joinParts(parts);
     if (!bytes) throw new CorruptReleaseError("some of its Secrets are missing");
     const actual = digestOfBytes(bytes);
-    if (actual !== digest) throw new CorruptReleaseError(digestMismatch(digest, actual).message);
+    if (actual !== digest) throw new CorruptReleaseError(new DigestMismatchError(digest, actual).message);
     this.#verified.set(idOf(digest), versionsOf(parts));
     return { bytes, digest };
   }

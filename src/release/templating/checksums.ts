@@ -10,9 +10,11 @@ import type { RenderedObject } from "./output.ts";
 import { allSame, inRepeats } from "./pieces.ts";
 import type { Render } from "./renders.ts";
 
+export const namesChecksum = (key: string): boolean => /checksum|hash|sha\d*(sum)?\b/i.test(key);
+
 export function isChecksum({ path, texts }: ChangedValue): boolean {
   if (!/annotations$/i.test(String(path.at(-2)))) return false;
-  const isNamedSo = /checksum|hash|sha\d*(sum)?\b/i.test(String(path.at(-1)));
+  const isNamedSo = namesChecksum(String(path.at(-1)));
   // An object's own annotation restarts nothing, so something may depend on its exact value.
   return texts.every((text) =>
     isNamedSo ? /^[\da-f]{7,128}$/.test(text) : path.length > 3 && /^[\da-f]{64}$/.test(text),

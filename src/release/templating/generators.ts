@@ -9,7 +9,7 @@ import { mayHaveReferences, namesIn, referenceTo } from "../values/references.ts
 import { contentOf, namesUsed } from "./checksums.ts";
 import { derive, sha256 } from "./names.ts";
 
-const hashSuffix = /-[245-9bcdfghkmt]{10}$/;
+export const hasHashSuffix = ({ metadata }: KubeObject): boolean => /-[245-9bcdfghkmt]{10}$/.test(metadata.name);
 const checksumKey = "keelson.dev/values-checksum";
 
 /** Brings out the references in base64 data. Left there, a reference's own text would be each cluster's password. */
@@ -24,7 +24,7 @@ export function decodeReferences(body: KubeObject, definitions: Definitions): vo
   }
 }
 
-function mapAt(parent: JsonObject, key: string): JsonObject {
+export function mapAt(parent: JsonObject, key: string): JsonObject {
   const found = parent[key];
   return (parent[key] = isJsonObject(found) ? found : {});
 }
@@ -33,8 +33,7 @@ function mapAt(parent: JsonObject, key: string): JsonObject {
 export function sumGenerated(bodies: KubeObject[], declarations: Declarations): void {
   const sourcesIn = (body: KubeObject): string[] => sourcesOf(declarations, contentOf({ body }));
   const generated = bodies.filter(
-    (body) =>
-      isKind(body, kinds.secret, kinds.configMap) && hashSuffix.test(body.metadata.name) && sourcesIn(body).length > 0,
+    (body) => isKind(body, kinds.secret, kinds.configMap) && hasHashSuffix(body) && sourcesIn(body).length > 0,
   );
   if (generated.length === 0) return;
   for (const body of bodies.filter((one) => isKind(one, kinds.deployment, kinds.statefulSet, kinds.daemonSet))) {

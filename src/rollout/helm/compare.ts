@@ -59,7 +59,7 @@ export function keptFieldsOf(pairs: Pair[], revision: number): KeptFields[] {
         // A build renders the first revision. A checksum also covers the labels of what it sums.
         ((after === "1" && before === String(revision)) ||
           (versionLabels.includes(path.at(-1) ?? "") && withoutBuild(before) === after) ||
-          (isSameConfig && /checksum|sha|hash/i.test(path.at(-1) ?? "") && /^[a-f\d]{64}$/.test(before))));
+          (isSameConfig && /checksum|sha|hash/i.test(path.at(-1) ?? "") && /^[a-f\d]{7,128}$/.test(before))));
     const fields = [...differences(podSpecOf(theirs), podSpecOf(body))].filter(isHarmless);
     if (fields.length === 0) return [];
     return {

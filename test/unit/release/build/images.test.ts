@@ -65,3 +65,31 @@ test("a replacement for an image that is not used is refused", async () => {
     "no manifest uses an image named agnet",
   );
 });
+
+test("an included image after docker:// is pinned without its tag", async () => {
+  const image = "registry.example/disk:40";
+  const input = { "10-a/a.yaml": [configMap("shop", "a", { url: `docker://${image}`, image })] };
+  const { bodies } = await build(input, { includedImages: [{ image, file: "keelson.yaml" }] });
+  expect(bodies[0].data).toEqual({
+    url: `docker://registry.example/disk@${digestOf(image)}`,
+    image: `${image}@${digestOf(image)}`,
+  });
+});
+
+test.each([
+  ["a chart's checksum", true, "config", { "checksum/config": digestOf("config").slice(7) }, "config"],
+  ["a name from kustomize", true, "config-5t7m2bk9cd", {}, "config-5t7m2bk9cd"],
+  ["a checksum of another ConfigMap", false, "config", { "checksum/config": digestOf("other").slice(7) }, "other"],
+  ["no checksum", false, "config", { note: "abcdef012" }, "config"],
+])("with %s, a new digest in a ConfigMap restarts pods: %s", async (_title, restarts, name, annotations, used) => {
+  const web: any = deployment("shop", "web", { envFrom: [{ configMapRef: { name: used } }] });
+  web.spec.template.metadata.annotations = annotations;
+  const input = { "10-a/a.yaml": [web, configMap("shop", name, { AGENT_IMAGE: "shop/agent:2" })] };
+  async function templateAt(day) {
+    const moving = async (image) => digestOf(image === "shop/agent:2" ? day : image);
+    const { bodies } = await build(input, { resolveDigest: moving });
+    return JSON.stringify(bodies.find(({ kind }) => kind === "Deployment").spec.template);
+  }
+  const [first, again, moved] = await Promise.all(["Monday", "Monday", "Friday"].map(templateAt));
+  expect([again === first, moved !== first]).toEqual([true, restarts]);
+});
