@@ -35,6 +35,10 @@ export async function writeCopiedImages(
   releaseDigest: string,
   record: CopiedImages,
 ): Promise<void> {
-  const config = await putBytes(target, recordType, jsonBytes(record));
+  // Read as late as possible: another push may be adding its architectures, and a registry has no locks.
+  const earlier = await readCopiedImages(target, releaseDigest);
+  const [had, added] = [earlier ? earlier.architectures : [], record.architectures];
+  const architectures = had && added && [...new Set([...had, ...added])].toSorted();
+  const config = await putBytes(target, recordType, jsonBytes({ ...record, architectures }));
   await target.putManifest(createManifest({ config, layers: [config] }), copiedImagesTag(releaseDigest));
 }

@@ -100,9 +100,7 @@ async function copyToRegistry(copy: Copy, target: RemoteRepository, options: Pus
   await checkLeftOut(blobs, target, from);
   await checkSparseIndexes(images ?? [], target);
   await putBlobs(blobs, target, options);
-  const earlier = images && (await readCopiedImages(target, release.manifest.digest));
-  const [had, added] = [earlier ? earlier.architectures : [], options.architectures];
-  await finish(copy, target, { architectures: had && added && [...new Set([...had, ...added])].toSorted() });
+  await finish(copy, target, { architectures: options.architectures });
 }
 
 /** Returns the size of what was left out. Manifests never are, so the file can be the `since` of the next one. */
