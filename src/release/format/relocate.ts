@@ -64,8 +64,9 @@ export function relocator(
   const pinned = new Set(images.filter(digestOfImage).map(withoutPinnedTag));
   const names = new Set([...pinned].map((image) => repositoryOf(image).replaceAll(/\W/g, "\\$&")));
   if (names.size === 0) return (text) => text;
-  // The end of a longer name is another image, and so is what follows a parameter. A scheme such as `docker://` is no name.
-  const start = String.raw`(?<!\w[.-]?|[^/]/|\})`;
+  // The end of a longer name is another image, and so is what follows a parameter. A scheme such as `docker://` is no name,
+  // nor is the `\n` of JSON inside a string.
+  const start = String.raw`(?:(?<=\\[nrt])|(?<!\w[.-]?|[^/]/|\}))`;
   const pattern = new RegExp(String.raw`${start}(${[...names].join("|")})(:[\w.-]{1,128})?(@\w+:\w+)`, "g");
   return (text, originals = {}) => {
     if (!text.includes("@sha")) return text;

@@ -71,6 +71,8 @@ export interface ImageSource {
   referrers: (digest: string) => Promise<Descriptor[]>;
   /** Set for a registry, whose other repositories can mount its blobs. */
   location?: ImageReference;
+  /** Set for a registry. Unlike `manifest`, it always asks. */
+  resolve?: (name: string) => Promise<string | undefined>;
   /** Set for a file, which may list layers that it does not hold. */
   lacksBlob?: (digest: string) => boolean;
 }

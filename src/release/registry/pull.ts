@@ -32,15 +32,17 @@ const largeLayerBytes = 8 * 2 ** 20;
 /** Reads a release's files from a registry, checking every digest. It does not verify signatures. */
 export async function pullRelease(reference: string, options: PullOptions = {}): Promise<PulledRelease> {
   const { signal, release } = startDeadline(options.timeoutMs ?? 600_000, options.signal);
-  let unread: string | undefined;
+  let mayHaveCopies: string | undefined;
   const read = async (found: Image, repository: string): Promise<PulledRelease> => {
     const { digest } = found.manifest;
     const copied = await readCopiedImages(found.source, digest).catch((error: unknown) => {
-      unread = repository;
+      mayHaveCopies = repository;
       throw new Error(`cannot tell whether it has the release's images: ${messageOf(error)}`, { cause: error });
     });
     // Otherwise an outage of a mirror would decide which images a cluster runs.
-    if (unread && !copied) throw new Error(`it has no copies of the release's images, and ${unread} may have them`);
+    if (copied) mayHaveCopies = repository;
+    else if (mayHaveCopies)
+      throw new Error(`it has no copies of the release's images, and ${mayHaveCopies} may have them`);
     const files = await readReleaseFiles(found, options.architecture);
     const parsed = parseImageReference(reference);
     const image = parsed.digest ? reference : formatImageReference({ ...parsed, tag: undefined, digest });

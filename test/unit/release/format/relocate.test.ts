@@ -35,6 +35,7 @@ test.each([
   [`--image=${web},${web}`, `--image=${copy},${copy}`],
   [`{"image":"${web}"}\n${web}.`, `{"image":"${copy}"}\n${copy}.`],
   [`\${IMAGE:-${web}} docker://${web}`, `\${IMAGE:-${copy}} docker://${copy}`],
+  [JSON.stringify(`a\n${web}`), JSON.stringify(`a\n${copy}`)],
 ])("the location changes in %s", (text, expected) => {
   expect(relocate(text)).toBe(expected);
 });
@@ -137,6 +138,25 @@ test("the copies are where the release was found, and an outage there does not b
   expect(await imagesFrom()).toBeUndefined();
   await writeCopiedImages(repositoryAt(mirrored), release.digest, {});
   expect(await imagesFrom()).toEqual({ format: 1, repository: mirrored });
-  mirror.intercept = ({ url }, response) => url!.endsWith(".images") && response.writeHead(403).end();
+
+  mirror.intercept = ({ url }, response) => url!.includes(release.layers[0].digest) && response.writeHead(403).end();
+  await expect(imagesFrom()).rejects.toThrow(`${mirrored} may have them`);
+  let isDown = false;
+  mirror.intercept = ({ url }, response) => (isDown ||= url!.endsWith(".images")) && response.writeHead(403).end();
   await expect(imagesFrom()).rejects.toThrow(/cannot tell whether it has the release's images.*403/);
+  // One lookup is a HEAD and a GET.
+  let refusals = 2;
+  mirror.intercept = ({ url }, response) => url!.endsWith(".images") && refusals-- > 0 && response.writeHead(403).end();
+  expect(await imagesFrom()).toEqual({ format: 1, repository: mirrored });
 });
+
+test.each([200, 400, 401, 403, 502])(
+  "a registry that answers %i for a tag that it lacks has no copies",
+  async (status) => {
+    const registry = await serveRegistry();
+    const { digest } = await pushLayers(`${registry.host}/platform:1`, [{ [references]: "refs" }]);
+    registry.intercept = ({ url }, response) => url!.endsWith(".images") && response.writeHead(status).end("<html>");
+    const { files } = await pullRelease(`${registry.host}/platform@${digest}`);
+    expect([...files.keys()]).toEqual([references]);
+  },
+);
