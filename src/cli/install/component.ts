@@ -20,6 +20,9 @@ type OperatorSettings = Pick<InstallOptions, "hostNetwork" | "profile" | "enable
   pullSecret?: string | boolean;
 };
 
+const loginsOf = ({ pullSecret }: OperatorSettings): JsonObject[] | undefined =>
+  pullSecret ? [{ name: pullSecretRef(namespace).name }] : undefined;
+
 /** The objects by which a platform's release updates the operator. */
 export function ownComponent({ image, ...settings }: KeelsonSettings, profile: string | undefined): KubeObject[] {
   return operatorObjects(image, ["--resume"], { ...settings, profile });
@@ -30,7 +33,8 @@ export function operatorObjects(image: string, args: string[], options: Operator
   const security = { "pod-security.kubernetes.io/enforce": "privileged" };
   return [
     { ...kinds.namespace, metadata: { name: namespace, labels: options.hostNetwork ? security : undefined } },
-    { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace, name } },
+    // A release whose own Deployment names no login then still starts at a site that needs one.
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace, name }, imagePullSecrets: loginsOf(options) },
     {
       apiVersion: `${rbac}/v1`,
       kind: "ClusterRoleBinding",
@@ -44,7 +48,7 @@ export function operatorObjects(image: string, args: string[], options: Operator
 }
 
 function deployment(image: string, args: string[], options: OperatorSettings): KubeObject {
-  const { hostNetwork, profile, enableAutoUpdate, pullSecret } = options;
+  const { hostNetwork, profile, enableAutoUpdate } = options;
   const labels = { [nameLabel]: name };
   const container = {
     name,
@@ -69,7 +73,7 @@ function deployment(image: string, args: string[], options: OperatorSettings): K
     serviceAccountName: name,
     priorityClassName: "system-cluster-critical",
     hostNetwork,
-    imagePullSecrets: pullSecret ? [{ name: pullSecretRef(namespace).name }] : undefined,
+    imagePullSecrets: loginsOf(options),
     securityContext: { runAsNonRoot: true, runAsUser: 65_532, seccompProfile: { type: "RuntimeDefault" } },
     nodeSelector: { "kubernetes.io/os": "linux" },
     tolerations: [

@@ -56,6 +56,8 @@ test("install sets up an empty cluster from a signed image, idempotently", async
   });
   expect(await product.history()).toMatchObject([{ image: release, verified: true, state: "Completed" }]);
   expect(atob((await platform.get(secret)).data[".dockerconfigjson"])).toBe(pullSecret(product.registry.host));
+  const account = { apiVersion: "v1", kind: "ServiceAccount", namespace: own, name: "keelson" };
+  expect(await platform.get(account)).toMatchObject({ imagePullSecrets: [{ name: secret.metadata.name }] });
 
   const second = await install(...args);
   expect(second.code).toBe(0);
