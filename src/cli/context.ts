@@ -14,6 +14,8 @@ export type Context = {
   namespace: string;
   flags: ReleaseFlags;
   loader?: Loader;
+  /** A file that is yet to be signed is then previewed as a folder is: that it cannot be requested so is only a warning. */
+  allowsUnsignedFile?: boolean;
 };
 
 export async function readContext(client: KubeClient, given: ReleaseFlags): Promise<Context> {

@@ -1,5 +1,7 @@
 // What it means for an update that a cluster runs a site's copies of images. The operator and `diff` share this. Pure.
 import type { StoredRelease } from "../api/release-state.ts";
+import { shellWord } from "../api/text.ts";
+import { repositoryOf } from "../release/format/image-words.ts";
 import { digestOfImage } from "../release/format/relocate.ts";
 import type { Release } from "../release/format/release.ts";
 import type { Presence } from "../release/registry/presence.ts";
@@ -20,6 +22,16 @@ export function storedCopyFor(cluster: ClusterState, image: string): StoredRelea
     wasVerified(history, image) || [history[0], rollbackTarget(history)].some((one) => one?.image === image);
   return isKnown ? cluster.status.stored?.find((one) => one.image === image) : undefined;
 }
+
+/** A name under which a release is a new request, and so is pulled again. The digest decides, and the tag is not read. */
+export const nameWithCopies = (image: string): string => `${repositoryOf(image)}:with-images@${digestOfImage(image)}`;
+
+/** Whether the cluster stored this release before its images were copied to where it came from. */
+export const predatesCopies = (stored: readonly StoredRelease[] | undefined, image: string): boolean =>
+  stored?.some((one) => one.image === image && !one.imagesFrom) ?? false;
+
+export const unusedCopiesText = (image: string, repository: string): string =>
+  `The cluster took this release before its images were copied to ${repository}. To run the copies: keelson update ${shellWord(nameWithCopies(image))}`;
 
 /** The originals that an update would go back to. The nodes may have no way to those, so each must be seen to be there. */
 export function imagesToFind(cluster: ClusterState, release: Release): string[] {

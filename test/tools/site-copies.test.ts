@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { refOf } from "../../src/api/object.ts";
+import { deploymentRef } from "../../src/cli/install/component.ts";
 import { copiedImagesTag, writeCopiedImages } from "../../src/release/images/copied.ts";
 import { pushRelease } from "../../src/release/registry/push.ts";
 import { jobSucceeded } from "../support/kubernetes.ts";
@@ -88,7 +89,8 @@ test("a cluster moves to a site's copies, and stays on them", async () => {
   await cluster.admin.apply(configMap("openshift-cluster-version", "keelson-config", { mirrors }));
   await writeCopiedImages(repositoryAt(mirrored), third.split("@")[1], { architectures: ["amd64"] });
   const labels = { "kubernetes.io/arch": "arm64" };
-  await cluster.admin.create({ apiVersion: "v1", kind: "Node", metadata: { name: "arm", labels } });
+  const node = await cluster.admin.create({ apiVersion: "v1", kind: "Node", metadata: { name: "arm", labels } });
+  onTestFinished(() => cluster.admin.delete(refOf(node)).then(() => {}));
   const { stdout } = await run("diff", third);
   expect(stdout).toContain(`Images come from ${mirrored}.`);
   expect(stdout).toContain("copied for amd64, so nodes with arm64 cannot pull them");
@@ -96,4 +98,32 @@ test("a cluster moves to a site's copies, and stays on them", async () => {
   await expectAt(third);
   expect(await imageIn(web)).toBe(`${mirrored}@${digest}`);
   expect(await get(migrate)).toMatchObject({ metadata: { uid } });
+});
+
+test("an install that waits for the original images goes on with the copies when it is run again", async () => {
+  const [vendor, site] = await Promise.all([serveRegistry(), serveRegistry()]);
+  const { digest } = await pushLayers(`${vendor.host}/web:1`, [{ program: "" }]);
+  const original = `${vendor.host}/web@${digest}`;
+  const web = deployment("late", "web", { image: original });
+  const folder = writeRelease({
+    version: "2.0.0",
+    files: { "0000_10_a_00.yaml": [namespace("late"), web] },
+    images: { web: original },
+  });
+  const { image } = await pushRelease(folder, `${site.host}/platform`);
+  async function install() {
+    const output = await succeed("install", image, "--image=127.0.0.1:1/keelson:1", "--no-wait");
+    const [{ args }] = (await get(deploymentRef)).spec.template.spec.containers;
+    await platform.restartFrom(undefined, { image: "", args: args.slice(0, 1) });
+    return output;
+  }
+  expect(await install()).toContain(`no copies of its images, which are in ${vendor.host}.`);
+  await expect.poll(async () => (await platform.state())?.stored).toHaveLength(1);
+
+  await pushRelease(image, `${site.host}/platform`, { withImages: true });
+  expect((await run("diff", image)).stdout).toContain(`keelson update '${image.replace("@", ":with-images@")}'`);
+  expect(await install()).toContain(`Its images come from ${site.host}/platform`);
+  await expect
+    .poll(async () => (await get(web))?.spec.template.spec.containers[0].image)
+    .toBe(`${site.host}/platform@${digest}`);
 });

@@ -89,7 +89,12 @@ test("the operator refuses what it cannot verify, and keeps an upload for as lon
   await writeUpload(admin, defaultNamespace, { digest: good.digest, bytes: await packUpload({ ...good, blobs }) });
   await expect.poll(refusal).toMatch(/cannot read the uploaded file: layer .* (altered|longer|truncated)/);
 
-  expect(await platform.run("update", unsigned.path, "--wait")).toMatchObject({
+  const [draft, refused] = await Promise.all([
+    platform.run("diff", unsigned.path),
+    platform.run("update", unsigned.path, "--wait"),
+  ]);
+  expect(draft).toMatchObject({ code: 0, stdout: expect.stringContaining("until it is signed") });
+  expect(refused).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("holds no signature"),
     stderr: expect.stringContaining("no signature was found"),

@@ -3,6 +3,7 @@ import { messageOf } from "../../api/text.ts";
 import { ApiError } from "../../kube/errors.ts";
 import { wasVerified } from "../../updates/requested-release.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
+import { predatesCopies, unusedCopiesText } from "../../updates/copies.ts";
 import { earlierReleases } from "../../updates/earlier-releases.ts";
 import { readStored } from "../../release/store/read.ts";
 import { parseInWorker } from "../../release/store/worker.ts";
@@ -12,6 +13,7 @@ import { configRef, parseConfig } from "../../release/sources/config.ts";
 import type { ReleaseFile } from "../../release/file.ts";
 import { readMetadata } from "../../release/format/metadata.ts";
 import type { Manifest, Release } from "../../release/format/release.ts";
+import { readImagesFrom } from "../../release/format/relocate.ts";
 import type { RegistryOptions } from "../../release/registry/options.ts";
 import { isAmong, isCompleted, isSameRelease, type ReleaseName } from "../../updates/history.ts";
 import { rollbackTarget } from "../../updates/rollback.ts";
@@ -28,6 +30,7 @@ export type Target = {
   published: boolean;
   /** Why it is not known which images the cluster would run. */
   gap?: string;
+  warning?: string;
   file?: ReleaseFile & FileFindings;
 };
 export type FileFindings = { blockers: string[]; warnings: string[]; unchecked: string[] };
@@ -42,7 +45,9 @@ export async function openTarget(context: Context, source: string, registry?: Re
   const known = published ? undefined : historyOf(cluster).find((entry) => entry.version === version);
   const options = { image: known?.image ?? image, profile: flags.profile, exclude: flags.exclude };
   const { copies, gap } = registry ? {} : await copiesFor(context, options.image);
-  return { release: await loader.parse(files, { ...options, copies }), published, gap };
+  const unused = predatesCopies(cluster.status.stored, image) && copies === false && readImagesFrom(files);
+  const warning = unused ? unusedCopiesText(image, unused.repository) : undefined;
+  return { release: await loader.parse(files, { ...options, copies }), published, gap, warning };
 }
 
 /** Reads a release of the history from its Secrets. */

@@ -29,7 +29,7 @@ import type { PreconditionResult } from "../../updates/preconditions.ts";
 import { undoneBy } from "../../updates/rollback.ts";
 import { copiesWarnings } from "../release/copies.ts";
 import type { ValueEdit } from "../values/flags.ts";
-import { openFileTarget } from "./file.ts";
+import { allowUnsigned, openFileTarget } from "./file.ts";
 import { findImages } from "./images.ts";
 import { desiredOnceAccepted, nextMode, preconditionsOf, previewOptions } from "./once-accepted.ts";
 import { type UpcomingPoint, upcomingPoints } from "./points.ts";
@@ -79,13 +79,13 @@ export async function buildReport(
   override?: ValueEdit,
 ): Promise<Report> {
   const { client, cluster } = context;
-  const [target, listing] = await Promise.all([
+  const [opened, listing] = await Promise.all([
     typeof source === "string" ? openNamed(context, source) : (source ?? openRunning(context)),
     listAllKinds(client),
   ]);
-  const { release } = target;
+  const { release } = opened;
 
-  const unchecked = [target.file?.unchecked ?? [], target.gap ?? []].flat();
+  const unchecked = [opened.file?.unchecked ?? [], opened.gap ?? []].flat();
   // Before a takeover the cluster stores no release, but then it is the one being previewed.
   const isRunning = source === undefined || (!cluster.status.stored && isSameRelease(historyOf(cluster)[0], release));
   let runningRelease: Promise<Release | undefined> | undefined = isRunning ? Promise.resolve(release) : undefined;
@@ -106,24 +106,24 @@ export async function buildReport(
     from: { version: from?.version ?? "", image: from?.image ?? "" },
     to: {
       version: release.version,
-      image: !target.published && typeof source === "string" ? source : release.image,
+      image: !opened.published && typeof source === "string" ? source : release.image,
       imagesFrom: release.imagesFrom,
     },
   };
   const isRollback = undoneBy(release, historyOf(cluster)).length > 0;
-  const values = await withValues(context, selected, override);
-  if ("problem" in values) {
-    const signature = await checkSignature(context, target, runningManifests);
+  const [values, { target, signature }] = await Promise.all([
+    withValues(context, selected, override),
+    checkSignature(context, opened, runningManifests).then((found) => allowUnsigned(context, opened, found)),
+  ]);
+  if ("problem" in values)
     return { ...ends, mode: nextMode(cluster), isRollback, signature, ...withoutValues(values.problem) };
-  }
   const accepted = desiredOnceAccepted(cluster, values, target.published);
   const readEarlier = () => readEarlierReleases(context, release, unchecked);
   const surveyed = await withRollbackSurvey(accepted, { ...context, status: cluster.status, readEarlier });
   const desired = withHelm(surveyed, await surveyHelm(client, accepted));
   const plan = planFor(desired);
-  const [preview, signature, images] = await Promise.all([
+  const [preview, images] = await Promise.all([
     previewPlan(client, plan, { ...previewOptions(context, desired, values), listing }),
-    checkSignature(context, target, runningManifests),
     findImages(context, target, values),
   ]);
   const { losses, changes } = preview;
@@ -153,7 +153,7 @@ export async function buildReport(
     warnings: [
       ...delays(cluster, release, values.isChange),
       ...preconditions.acceptedRisks,
-      ...(target.file?.warnings ?? []),
+      ...[target.warning ?? [], target.file?.warnings ?? []].flat(),
       ...images.warnings,
       ...(await copiesWarnings(client, release, values.selected.manifests)),
       ...lintHint(release),

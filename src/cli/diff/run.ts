@@ -24,7 +24,7 @@ export async function printReport(
   options: DiffOptions,
   edit?: ValueEdit,
 ): Promise<void> {
-  const report = await buildReport(context, source, edit);
+  const report = await buildReport({ ...context, allowsUnsignedFile: true }, source, edit);
   const undecided = report.signature.state === "Unknown" ? 2 : 0;
   process.exitCode = report.blockers.length > 0 ? 1 : undecided;
   await printResult(options.output, report, () => reportText(report, options.fields === true));

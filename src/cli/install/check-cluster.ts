@@ -9,12 +9,14 @@ import { seedDigest } from "../../release/store/secrets.ts";
 import type { Release } from "../../release/format/release.ts";
 import { isOverridden } from "../../release/format/select.ts";
 import { managedLabel } from "../../desired/stamp.ts";
+import { nameWithCopies, predatesCopies } from "../../updates/copies.ts";
 import { isCompleted } from "../../updates/history.ts";
 import { deploymentRef } from "./component.ts";
 import { isTakeoverDeployment } from "./takeover/deployment.ts";
 
 /** Returns the image for `--release-image`. Throws if installing would harm the cluster, or would really be an update. */
-export async function checkCluster(client: KubeClient, { version, image }: Release): Promise<string> {
+export async function checkCluster(client: KubeClient, release: Release): Promise<string> {
+  const { version, imagesFrom } = release;
   const [clusterVersion, state, deployment, upstream] = await Promise.all(
     [clusterVersionRef, releaseStateRef, deploymentRef, upstreamDeploymentRef].map((ref) => client.get(ref)),
   );
@@ -28,8 +30,13 @@ export async function checkCluster(client: KubeClient, { version, image }: Relea
   if (status?.conditions?.length && !state && !deployment)
     throw new Error("another operator has written this cluster's ClusterVersion; nothing was changed");
 
-  const history = status?.history ?? parseReleaseState(state).status.history ?? [];
+  const saved = parseReleaseState(state).status;
+  const history = status?.history ?? saved.history ?? [];
   const [head] = history;
+  // An install that waits for the original images starts again once they have been copied.
+  const isWaiting = !history.some(isCompleted) && predatesCopies(saved.stored, release.image);
+  const isRenamed = imagesFrom && (isWaiting || head?.image === nameWithCopies(release.image));
+  const image = isRenamed ? nameWithCopies(release.image) : release.image;
   if (!head || head.image === image) return image;
   if (history.some(isCompleted)) {
     // The digest of a release from files varies with the build of Node.js, so such a release is matched by version.

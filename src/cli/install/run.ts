@@ -14,7 +14,7 @@ import { describeCluster, withClient } from "../cluster.ts";
 import { registryOptions } from "../options/registry.ts";
 import { despiteOutage } from "../outage.ts";
 import { printToStderr, say } from "../output.ts";
-import { copiesWarnings } from "../release/copies.ts";
+import { copiesWarnings, imageSourceLines } from "../release/copies.ts";
 import { readValueFlags } from "../values/flags.ts";
 import { retireHint } from "../helm/hint.ts";
 import { operatorObjects } from "./component.ts";
@@ -79,7 +79,8 @@ export async function runInstall(source: string | undefined, options: InstallOpt
     await despiteOutage(() => checkAddresses(client, image, options), say);
     say(`Installing ${release.version} in ${describeCluster(client)}`);
     say(signedBy.length > 0 ? `It is signed by ${signedBy.join(", ")}` : "Its signature was not checked");
-    if (release.imagesFrom) say(`Its images come from ${release.imagesFrom}`);
+    const { stored } = parseReleaseState(await despiteOutage(() => client.get(releaseStateRef), say)).status;
+    for (const line of imageSourceLines({ ...release, image }, stored)) say(line);
     for (const line of await despiteOutage(() => copiesWarnings(client, release, release.manifests), say))
       say(`Warning: ${line}`);
     const exempt = await exemptFields(client);

@@ -1,7 +1,7 @@
 import type { ReleaseFile } from "../../release/file.ts";
 import { copyCommand } from "../../updates/uploads.ts";
 
-/** For a file that `release push --with-images` wrote, given to a cluster that does not run a site's copies. */
+/** For a file that `release push --with-images` wrote. */
 export function unusedImagesNote(path: string): string {
   const push = copyCommand(path, "REGISTRY/REPOSITORY");
   return `The images in ${path} are not used, since nodes cannot pull from a file. To run them, use the image that "${push}" prints in place of the file`;

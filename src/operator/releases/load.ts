@@ -132,8 +132,8 @@ async function requireSiteImages(
   registry: RegistryOptions,
 ): Promise<string | undefined> {
   if (!site) return undefined;
-  const { hasCopiedImages } = await import("../../release/images/site.ts");
-  if (!(await hasCopiedImages(site, digest, registry))) throw new Error(notCopiedText(site, "FILE"));
+  const { copiesAt } = await import("../../release/images/site.ts");
+  if (!(await copiesAt(site, digest, registry))) throw new Error(notCopiedText(site, "FILE"));
   return site;
 }
 

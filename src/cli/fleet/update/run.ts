@@ -14,6 +14,7 @@ import { validateRequest } from "../../../updates/client/validate.ts";
 import { type RegistryFlags, registryOptions } from "../../options/registry.ts";
 import { type OutputFormat, type Print, printResult, printToStderr, say } from "../../output.ts";
 import { confirm, isInteractive } from "../../prompt.ts";
+import { unusedImagesNote } from "../../release/file-notes.ts";
 import { pinImage } from "../../update/image.ts";
 import { openIfLocal } from "../../update/target.ts";
 import { rejectionText } from "../../update/text.ts";
@@ -44,6 +45,7 @@ export async function runFleetUpdate(options: FleetUpdateOptions): Promise<void>
   const assigned = assignWaves(names, waves);
   const file = options.toImage ? await openIfLocal(options.toImage, { isImageFlag: true }) : undefined;
   const goal = await goalOf(options, file, print);
+  if (file?.hasImages) printToStderr(`Warning: ${unusedImagesNote(file.path)}`);
 
   const done = new AbortController();
   setMaxListeners(0, done.signal);
