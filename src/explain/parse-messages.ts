@@ -55,6 +55,9 @@ export function parseDataLoss(message: string): { losses: string[]; commands: st
   };
 }
 
-export function exemptCommandIn(error: string): string | undefined {
-  return /keelson exempt .*/.exec(error)?.[0];
+/** The error may quote a webhook. So only `start`, which names the object, and then quoted fields make a command. */
+export function exemptCommandIn(error: string, start: string): string | undefined {
+  const [, rest = ""] = error.split(`: ${start}`);
+  const fields = /^(?: (?!'?-)(?:[\w./=-]+|'[^']*'(?:\\''[^']*')*))+$/.exec(withoutAdvice(rest))?.[0];
+  return fields && start + fields;
 }

@@ -5,17 +5,17 @@ import type { View } from "../../web/view.ts";
 const ofKeelson =
   "values(?: list| set| unset)?|helm (?:retire|restore)|allow-restart|auto-rollback|diff|exempt|explain|gather|install|" +
   "notifications|pause|prune|resume|retry|rollback|start|status|suspend|uninstall|update|windows|dashboard";
-const name = String.raw`(?<=^|[\n"\x60(]|[:;,&|] |\b(?:[Rr]un|[Ss]ee|[Uu]se|with) )(?:keelson (?:${ofKeelson})(?![\w-])|(?:kubectl|oc)(?= [a-z-]))`;
+/** Wherever it stands, since a command that is missed acts on the current context. A slash makes it an object's name. */
+const name = String.raw`(?<![\w./-])(?:keelson (?:${ofKeelson})(?![\w-])|(?:kubectl|oc)(?= (?!(?:is|was|has|and|or) )[a-z-]))`;
 const quotedArgument = String.raw`(?<=[ =])'[^']*'(?:\\''[^']*')*`;
-const firstName = new RegExp(name);
+/** A command that a sentence quotes, or else one with the rest of its line, where quotes are a shell's. */
+const commands = new RegExp(`(?<=')${name}[^'\\n]*|${name}(?:${quotedArgument}|.)*`, "g");
 const nameOrQuoted = new RegExp(`(${name})|${quotedArgument}`, "g");
 
 /** Adds `flags` to each command in `text`. A quoted argument stays as it is, or a quote in `flags` would end it. */
 export function withFlags(text: string, flags: string): string {
-  const start = text.search(firstName);
-  if (start < 0) return text;
   const add = (found: string, command?: string): string => (command ? `${command} ${flags}` : found);
-  return text.slice(0, start) + text.slice(start).replaceAll(nameOrQuoted, add);
+  return text.replaceAll(commands, (line) => line.replaceAll(nameOrQuoted, add));
 }
 
 /** Makes every command in the view act on one cluster. `flags` are quoted for a shell already. */

@@ -5,6 +5,7 @@ import { isWorkload } from "../../api/readiness.ts";
 import { shellWord } from "../../api/text.ts";
 import { resourceReasons } from "../../rollout/readiness/conditions.ts";
 import { isCustomKind } from "../../rollout/readiness/definition.ts";
+import { exemptCommand } from "../../rollout/remedies.ts";
 import { newerPodRefusal } from "../evidence/events.ts";
 import { inspectWorkloads } from "../evidence/workloads.ts";
 import { kubectl } from "../kubectl.ts";
@@ -37,7 +38,7 @@ export function describeObjects(facts: ClusterFacts, group: VerdictGroup): Descr
   const subject = group.length === 1 ? key : counted(group.length, "object");
   if (need) return describeNeed(need, subject, first);
   const failure = parseWriteFailure(message);
-  if (failure?.error) return describeWrite(facts, failure.error, subject, reason);
+  if (failure?.error) return describeWrite(facts, failure.error, subject, first);
   if (reason === "DataLoss") {
     const { losses, commands } = parseDataLoss(message);
     const title = `${key} is left as it is, or data would be lost`;
@@ -93,8 +94,13 @@ function describeResource({ object, reason }: ReportedVerdict, seen: string): De
   };
 }
 
-function describeWrite({ releaseState }: ClusterFacts, error: string, subject: string, reason: string): Description {
-  const exempt = exemptCommandIn(error);
+function describeWrite(
+  { releaseState }: ClusterFacts,
+  error: string,
+  subject: string,
+  { object, reason }: ReportedVerdict,
+): Description {
+  const exempt = exemptCommandIn(error, exemptCommand(object, []));
   const advice = exempt ? `Keep the object as it is: ${exempt}` : writeAdvice.get(reason);
   const mayBeValue = reason === "UpdatePayloadResourceInvalid" && releaseState?.status.values !== undefined;
   const first = mayBeValue ? ["If it is one of this cluster's values, correct that: keelson values set NAME=…"] : [];

@@ -55,7 +55,8 @@ function Details({ objects, file, expected, seen, under, behind, next }: Finding
     </p>
   ));
   const steps = next.map((step) => {
-    const [, text = step, command] = /^(.*?: )((?:kubectl|keelson) .*)$/s.exec(step) ?? [];
+    // An indented step is a command as a whole.
+    const [, text = step, command] = /^( +|.*?: (?=(?:kubectl|keelson) ))(.*)$/s.exec(step) ?? [];
     return (
       <p key={step}>
         {text}

@@ -10,6 +10,13 @@ test.each([
   ['Start it ("keelson start"), or ("keelson install")', 'Start it ("keelson start F"), or ("keelson install F")'],
   ["Read: kubectl logs x && kubectl delete y", "Read: kubectl F logs x && kubectl F delete y"],
   ["Run `oc -n a patch cm b`, as the cluster's owner", "Run `oc F -n a patch cm b`, as the cluster's owner"],
+  ["  kubectl patch a", "  kubectl F patch a"],
+  [
+    "  until keelson exempt a; do kubectl patch b; kubectl patch c; done",
+    "  until keelson exempt F a; do kubectl F patch b; kubectl F patch c; done",
+  ],
+  ["Run 'oc get a' and 'oc delete a', or $ oc adm b", "Run 'oc F get a' and 'oc F delete a', or $ oc F adm b"],
+  ["Try: keelson exempt A 'oc get\noc get'", "Try: keelson exempt F A 'oc get\noc get'"],
   [
     "Try: keelson retry x\nOr, if it's late: keelson rollback",
     "Try: keelson retry F x\nOr, if it's late: keelson rollback F",
@@ -18,10 +25,12 @@ test.each([
   expect(withFlags(text, "F")).toBe(expected);
 });
 
-test.each(['built by "keelson release build"', "edited by kubectl; repaired", "Deployment keelson/keelson status"])(
-  "what is no command for a cluster stays: %s",
-  (text) => expect(withFlags(text, "F")).toBe(text),
-);
+test.each([
+  'built by "keelson release build"',
+  "edited by kubectl; repaired",
+  "if kubectl is not running",
+  "Deployment keelson/keelson status",
+])("what is no command for a cluster stays: %s", (text) => expect(withFlags(text, "F")).toBe(text));
 
 test("an argument that looks like a command keeps its quotes", () => {
   const argument = String.raw`'a: kubectl get '\''; kubectl get b'`;
