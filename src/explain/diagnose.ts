@@ -89,7 +89,7 @@ function titleWithSymptom({ title, under }: Finding): string {
   return truncate(title, 300) + (symptom ? `: a pod ${symptomText[symptom]}` : "");
 }
 
-const stateText: Record<Diagnosis["state"], string> = {
+export const stateText: Record<Diagnosis["state"], string> = {
   Failing: "failing",
   Blocked: "blocked",
   Progressing: "nothing is in the way",

@@ -1,6 +1,7 @@
 // From what was read of each cluster to the rows and causes of a fleet.
 import { groupBy } from "../api/group-by.ts";
-import type { Cause, Diagnosis } from "../explain/diagnosis.ts";
+import { stateText } from "../explain/diagnose.ts";
+import type { Diagnosis } from "../explain/diagnosis.ts";
 import type { ClusterFacts } from "../explain/state.ts";
 import { hasCode } from "../kube/errors.ts";
 import { connectionLost } from "../kube/resend.ts";
@@ -14,16 +15,8 @@ type HasState = Pick<FleetRow, "state">;
 export const worstFirst = (a: HasState, b: HasState): number =>
   fleetStates.indexOf(a.state) - fleetStates.indexOf(b.state);
 
-/** Their titles may hold a time, a count or a message, so only their objects tell them apart. */
-const varyingCauses: Cause[] = [
-  "Paused",
-  "Suspended",
-  "AutoRollback",
-  "AdmissionExempt",
-  "MachinePool",
-  "Leftovers",
-  "Other",
-];
+/** The end of a pause or of a suspension differs between clusters that one loop has paused. */
+const time = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
 
 export function diagnosedReading(name: string, cluster: ClusterFacts, diagnosis: Diagnosis, summary: string): Reading {
   const { history, clusterVersion } = cluster;
@@ -38,9 +31,10 @@ export function diagnosedReading(name: string, cluster: ClusterFacts, diagnosis:
     state,
     summary,
   };
-  if (!first) return { row, key: JSON.stringify([caveat, row.target]) };
-  const identity = varyingCauses.includes(first.cause) ? first.objects : first.title;
-  return { row, key: JSON.stringify([first.severity, first.cause, identity]) };
+  if (first) return { row, key: JSON.stringify([first.severity, first.cause, first.title.replaceAll(time, "")]) };
+  // The summary has this cluster's own version and count of objects.
+  const shared = [row.target && `On the way to ${row.target}`, caveat ?? stateText[state]].filter(Boolean).join(": ");
+  return { row, key: shared, shared };
 }
 
 const networkFaults: Record<string, string | undefined> = {
