@@ -9,7 +9,7 @@ import type { Credentials } from "../kube/identity.ts";
 import { type Context, findContext, parseConfigFile } from "../kube/kubeconfig-files.ts";
 import { contextCredentials } from "../kube/kubeconfig.ts";
 import { createLimit } from "./limit.ts";
-import type { Candidate } from "./source.ts";
+import type { Candidate, Source } from "./source.ts";
 
 const group = "cluster.x-k8s.io";
 const timeoutMs = 15_000;
@@ -17,10 +17,9 @@ const timeoutMs = 15_000;
 const rereadMs = 30_000;
 
 /** A Cluster's name starts with its namespace, unless `namespace` is given. Its Secret is read when it is needed. */
-export async function clusterApiClusters(management: Credentials, namespace: string | undefined): Promise<Candidate[]> {
+export function clusterApiClusters(management: Credentials, namespace: string | undefined): Source {
   const use = whileInUse(new KubeClient(management, "keelson", { likeKubectl: true }));
-  const clusters = await use((client) => listClusters(client, namespace));
-  return clusters.map(({ metadata }) => {
+  const candidateOf = ({ metadata }: KubeObject): Candidate => {
     // The twin NAME-user-kubeconfig is for people, and runs a plugin.
     const ref = { ...kinds.secret, namespace: metadata.namespace, name: `${metadata.name}-kubeconfig` };
     const read = async (): Promise<Credentials> =>
@@ -35,7 +34,8 @@ export async function clusterApiClusters(management: Credentials, namespace: str
       labels: () => metadata.labels ?? {},
       credentials: () => renewing(read),
     };
-  });
+  };
+  return async () => (await use((client) => listClusters(client, namespace))).map(candidateOf);
 }
 
 async function listClusters(client: KubeClient, namespace: string | undefined): Promise<KubeObject[]> {

@@ -23,6 +23,8 @@ export type FleetStatus = {
   clusters: FleetRow[];
   /** Clusters with equal causes, the worst first. Healthy ones are in no group. */
   causes: { state: FleetRow["state"]; summary: string; clusters: string[] }[];
+  /** Why a watch could not choose its clusters again. It goes on with those that it had. */
+  listError?: string;
 };
 
 /** The worst first. */

@@ -25,4 +25,5 @@ export type FleetView = {
   pending: number;
   clusters: LinkedRow[];
   causes: FleetStatus["causes"];
+  listError?: string;
 };

@@ -1,16 +1,16 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { afterEach, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { clusterVersionRef, kinds } from "../../src/api/kinds.ts";
 import { keelson, keelsonPath } from "../support/cli.ts";
 import { contextEntries, useFleet, writeKubeconfig } from "../support/fleet.ts";
 import { crd, deployment, namespace, scratchFolder } from "../support/releases.ts";
 
 const fleet = useFleet();
-afterEach(() => fleet.members.forEach(({ proxy }) => (proxy.setRule(), proxy.resume())));
+const endFaults = () => fleet.members.forEach(({ proxy }) => (proxy.setRule(), proxy.resume()));
 
 async function status(...args: string[]) {
   const { code, stdout, stderr } = await fleet.run("fleet", "status", "-o", "json", "--timeout=1m", ...args);
@@ -24,7 +24,7 @@ const via = (name: string, member = "canary", labels?: object) =>
   contextEntries(name, fleet.member(member).proxy.kubeconfig, labels);
 const well = "Healthy At 1.0.0, 1 of 1 object as released: all is well";
 
-function watch(...args: string[]) {
+function watch(onFinished, ...args: string[]) {
   const child = spawn(process.execPath, [
     keelsonPath,
     "fleet",
@@ -34,7 +34,7 @@ function watch(...args: string[]) {
     fleet.kubeconfig,
     ...args,
   ]);
-  onTestFinished(() => void child.kill("SIGKILL"));
+  onFinished(() => void child.kill("SIGKILL"));
   const output: string[] = [];
   createInterface({ input: child.stdout }).on("line", (line) => output.push(line));
   return { output, stop: () => (child.kill("SIGINT"), once(child, "close")) };
@@ -42,6 +42,7 @@ function watch(...args: string[]) {
 
 test("a healthy cluster takes four requests, and two contexts of it are recognised", async () => {
   const paths: string[] = [];
+  onTestFinished(endFaults);
   fleet.member("canary").proxy.setRule(({ path }) => void paths.push(path));
   const kubeconfig = writeKubeconfig([via("a"), via("b"), via("c", "prod-eu")]);
   const { clusterID } = (await fleet.member("canary").clusterVersion()).spec;
@@ -74,6 +75,7 @@ test("each cluster that cannot be read is a row, and equal causes are grouped", 
     broken("plugin", ({ user }) => (user.user = { exec: { apiVersion: "v1", command: "false" } })),
     broken("refused", ({ user }) => (user.user.token = "hunter2")),
   ]);
+  onTestFinished(endFaults);
   fleet.member("prod-eu").proxy.setRule(() => ({ status: 404 }));
   const result = await status("--kubeconfig", kubeconfig);
   expect(lines(result)).toEqual([
@@ -95,6 +97,7 @@ test("each cluster that cannot be read is a row, and equal causes are grouped", 
 });
 
 test("clusters that hang, before or after the handshake, time out", async () => {
+  onTestFinished(endFaults);
   fleet.member("prod-eu").proxy.stall();
   fleet.member("prod-us").proxy.setRule(() => ({ hang: true }));
   expect((await status("--cluster=prod-*", "--timeout=1s")).causes).toEqual([
@@ -154,9 +157,13 @@ test("Cluster API's Clusters are reached through their Secrets, which may run no
   expect(existsSync(trace)).toBe(false);
 });
 
-test("--watch prints a document for each change, through an outage", async () => {
+// The watches are concurrent, since they mostly wait.
+test.concurrent("--watch prints a document for each change, through an outage", async ({
+  expect,
+  onTestFinished: onFinished,
+}) => {
   const { proxy, admin } = fleet.member("prod-eu");
-  const { output, stop } = watch("-o", "json", "--cluster=prod-eu");
+  const { output, stop } = watch(onFinished, "-o", "json", "--cluster=prod-eu");
   const row = () => JSON.parse(output.at(-1) ?? "").clusters[0];
   await expect.poll(row).toMatchObject({ state: "Healthy" });
   proxy.setRule(() => ({ status: 503 }));
@@ -170,9 +177,30 @@ test("--watch prints a document for each change, through an outage", async () =>
   expect(output.filter((line, index) => line === output[index - 1])).toEqual([]);
 });
 
-test("a row is the first line of explain, with what the pods add to it", async () => {
+test.concurrent("--watch follows its kubeconfig: a new login, clusters that come and go, and a broken file", async ({
+  expect,
+  onTestFinished: onFinished,
+}) => {
+  const expired: any = via("a");
+  expired.user.user.token = "expired";
+  const kubeconfig = writeKubeconfig([expired, via("b")]);
+  const { output } = watch(onFinished, `--kubeconfig=${kubeconfig}`);
+  await expect.poll(() => output).toContain("2 clusters: 1 Unreachable, 1 Healthy");
+  renameSync(writeKubeconfig([via("a"), via("c")]), kubeconfig);
+  const changes = () => output.flatMap((line) => /Z {2}(.*)/.exec(line)?.[1] ?? []);
+  const healthy = (name: string) => `${name}  1.0.0  ${well.replace(" ", "  ")}`;
+  await expect.poll(changes).toEqual(expect.arrayContaining(["b  has left the fleet", healthy("c")]));
+  writeFileSync(kubeconfig, "[");
+  const outOfDate = expect.stringMatching(/^The list of clusters may be out of date: cannot read kubeconfig/);
+  await expect.poll(changes).toEqual(expect.arrayContaining([healthy("a"), outOfDate]));
+});
+
+test.concurrent("a row is the first line of explain, with what the pods add to it", async ({
+  expect,
+  onTestFinished: onFinished,
+}) => {
   const { admin, operator } = fleet.member("prod-us");
-  const { output } = watch("--cluster=prod-us");
+  const { output } = watch(onFinished, "--cluster=prod-us");
   await expect.poll(() => output).toContain("1 cluster: 1 Healthy");
   const where = "openshift-cluster-version";
   const workload = deployment(where, "keelson");

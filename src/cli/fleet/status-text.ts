@@ -33,7 +33,14 @@ export function changedRows(before: FleetStatus, after: FleetStatus, now: number
   const text = (row: FleetRow): string =>
     printable([row.name, versionText(row), row.state, row.summary].join("  ")).replaceAll("\n", " ");
   const old = new Set(before.clusters.map(text));
-  return after.clusters.map(text).flatMap((line) => (old.has(line) ? [] : `${timestamp(now)}  ${line}`));
+  const names = new Set(after.clusters.map(({ name }) => name));
+  return [
+    ...after.clusters.map(text).filter((line) => !old.has(line)),
+    ...before.clusters.flatMap(({ name }) =>
+      names.has(name) ? [] : `${printable(oneLine(name))}  has left the fleet`,
+    ),
+    ...(after.listError === before.listError ? [] : [listErrorText(after) ?? "The list of clusters is current again"]),
+  ].map((line) => `${timestamp(now)}  ${line}`);
 }
 
 function versionText({ version = "-", target }: FleetRow): string {
@@ -63,11 +70,16 @@ function causesText({ causes }: FleetStatus): string {
     .join("\n");
 }
 
-function totalsText({ clusters }: FleetStatus): string {
+const listErrorText = ({ listError }: FleetStatus): string | undefined =>
+  listError && `The list of clusters may be out of date: ${printable(listError)}`;
+
+function totalsText(status: FleetStatus): string {
+  const { clusters } = status;
   const counts = groupBy(clusters.toSorted(worstFirst), ({ state }) => state).map((rows) =>
     paint(stateColours[rows[0].state], `${rows.length} ${rows[0].state}`),
   );
   const twins = clusters.filter(({ sameAs }) => sameAs).length;
   const repeats = twins > 0 ? ` (${twins} with the cluster ID of another)` : "";
-  return `${counted(clusters.length, "cluster")}${repeats}: ${counts.join(", ")}`;
+  const totals = [`${counted(clusters.length, "cluster")}${repeats}`, counts.join(", ")].filter(Boolean).join(": ");
+  return [totals, listErrorText(status)].filter(Boolean).join("\n");
 }

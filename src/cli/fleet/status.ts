@@ -1,4 +1,4 @@
-import { findClusters, type FleetChoice } from "../../fleet/clusters.ts";
+import { findFleet, type FleetChoice } from "../../fleet/clusters.ts";
 import type { FleetStatus } from "../../fleet/row.ts";
 import { shutdownSignal } from "../../kube/signals.ts";
 import { documentPrinter, type OutputFormat, printResult } from "../output.ts";
@@ -11,12 +11,12 @@ type Options = FleetChoice & { timeout?: number; watch?: boolean; output?: Outpu
 
 export async function runFleetStatus(options: Options): Promise<void> {
   const { timeout: timeoutMs, watch, output } = options;
-  const clusters = await findClusters(options, timeoutMs);
+  const fleet = await findFleet(options, timeoutMs);
   if (watch) {
     const show = output ? await documentPrinter(output) : screen(process.stdout);
-    return watchFleet(clusters, { timeoutMs, signal: shutdownSignal() }, show);
+    return watchFleet(fleet, { timeoutMs, signal: shutdownSignal() }, show);
   }
-  const status = await readFleet(clusters, { timeoutMs });
+  const status = await readFleet(fleet.clusters, { timeoutMs });
   return printResult(output, status, () => fleetText(status));
 }
 

@@ -1,15 +1,15 @@
 // Keeps the rows of a fleet current. Events only say when to read a cluster again, so no object is kept in memory.
-import { setMaxListeners } from "node:events";
 import { stringAt } from "../../api/json.ts";
 import { clusterVersionRef, kinds, releaseStateRef } from "../../api/kinds.ts";
 import { maxSilenceMs } from "../../api/silence.ts";
-import type { FleetCluster } from "../../fleet/clusters.ts";
+import { messageOf } from "../../api/text.ts";
+import type { Fleet, FleetCluster } from "../../fleet/clusters.ts";
 import { type Limit, readLimit } from "../../fleet/limit.ts";
 import type { FleetStatus } from "../../fleet/row.ts";
 import { fleetStatus, type Reading } from "../../fleet/status.ts";
 import { sleep } from "../../kube/backoff.ts";
 import { acceptMetadata, type KubeClient, type Selection, selectorsOf } from "../../kube/client.ts";
-import { aborted } from "../../kube/signals.ts";
+import { oneLine } from "../output.ts";
 import { failedLogin, openCluster, type ReadOptions, readRow, silentReading } from "./read.ts";
 
 const watched: Selection[] = [clusterVersionRef, releaseStateRef, kinds.clusterOperator];
@@ -20,38 +20,73 @@ const publishMs = 100;
 /** A cluster is read at most every `minMs`. Without an event it is read every `maxMs`, for its lease and its pods. */
 type Following = ReadOptions & { signal: AbortSignal; loginLimit: Limit; limit: Limit; minMs: number; maxMs: number };
 
-/** Calls `onStatus` on each change, once every cluster has a row or, with `partial`, any. Resolves when `signal` aborts. */
+/** `cluster` is as it was last listed, so that the next connection has the credentials of a new login. */
+type Followed = { cluster: FleetCluster; stop: AbortController; reading?: Reading };
+
+/** The pace falls as the fleet grows, so that the work a second stays bounded. */
+const paceOf = ({ clusters }: Fleet): Pick<Following, "minMs" | "maxMs"> => ({
+  minMs: Math.max(250, 2 * clusters.length),
+  maxMs: Math.max(5_000, 30 * clusters.length),
+});
+
+/**
+ * Calls `onStatus` on each change, from when every cluster has a row or, with `partial`, any. It refreshes `fleet` as it
+ * goes, and resolves when `signal` aborts.
+ */
 export async function watchFleet(
-  clusters: FleetCluster[],
+  fleet: Fleet,
   { signal, timeoutMs, partial }: ReadOptions & { signal: AbortSignal; partial?: boolean },
   onStatus: (status: FleetStatus) => void,
 ): Promise<void> {
-  setMaxListeners(0, signal);
-  const readings = new Map<string, Reading>();
+  const followed = new Map<string, Followed>();
+  const shared = { timeoutMs, loginLimit: readLimit(), limit: readLimit() };
   let pending: NodeJS.Timeout | undefined;
   let published = "";
+  let listError: string | undefined;
   const publish = (): void => {
     pending = undefined;
-    const status = fleetStatus(clusters.flatMap(({ name }) => readings.get(name) ?? []));
+    const readings = fleet.clusters.flatMap(({ name }) => followed.get(name)?.reading ?? []);
+    if (!partial && !published && readings.length < fleet.clusters.length) return;
+    const status = { ...fleetStatus(readings), listError };
     const text = JSON.stringify(status);
     if (text !== published && !signal.aborted) onStatus(status);
     published = text;
   };
-  const report = (reading: Reading): void => {
-    const isNew = JSON.stringify(reading) !== JSON.stringify(readings.get(reading.row.name));
-    readings.set(reading.row.name, reading);
-    if (isNew && (partial || readings.size === clusters.length)) pending ??= setTimeout(publish, publishMs);
+  const changed = (): void => void (pending ??= setTimeout(publish, publishMs));
+  const start = (cluster: FleetCluster): Followed => {
+    const one: Followed = { cluster, stop: new AbortController() };
+    void follow(one, { ...shared, ...paceOf(fleet), signal: one.stop.signal }, (reading) => {
+      if (JSON.stringify(reading) !== JSON.stringify(one.reading)) changed();
+      one.reading = reading;
+    });
+    return one;
   };
-  // The pace falls as the fleet grows, so that the work a second stays bounded.
-  const pace = { minMs: Math.max(250, 2 * clusters.length), maxMs: Math.max(5_000, 30 * clusters.length) };
-  const following = { ...pace, signal, timeoutMs, loginLimit: readLimit(), limit: readLimit() };
-  for (const cluster of clusters) void follow(cluster, following, report);
-  await aborted(signal);
+  const followOnly = (clusters: FleetCluster[]): void => {
+    const names = new Set(clusters.map(({ name }) => name));
+    for (const [name, { stop }] of followed) if (!names.has(name) && followed.delete(name)) stop.abort();
+    for (const cluster of clusters) {
+      const known = followed.get(cluster.name);
+      if (known) known.cluster = cluster;
+      else followed.set(cluster.name, start(cluster));
+    }
+  };
+  signal.addEventListener("abort", () => followOnly([]));
+  while (!signal.aborted) {
+    followOnly(fleet.clusters);
+    changed();
+    await sleep(paceOf(fleet).maxMs, signal);
+    if (signal.aborted) return;
+    listError = await fleet.refresh().then(
+      () => undefined,
+      (error: unknown) => oneLine(messageOf(error)),
+    );
+  }
 }
 
-async function follow(cluster: FleetCluster, following: Following, report: (reading: Reading) => void): Promise<void> {
+async function follow(followed: Followed, following: Following, report: (reading: Reading) => void): Promise<void> {
   const { signal, maxMs } = following;
   while (!signal.aborted) {
+    const { cluster } = followed;
     const connection = new AbortController();
     const end = (): void => connection.abort();
     signal.addEventListener("abort", end);

@@ -22,13 +22,21 @@ export function Fleet({ view, isStale }: { view: FleetView; isStale: boolean }):
   );
 }
 
-function Summary({ view: { clusters, pending, takenAt }, isStale }: { view: FleetView; isStale: boolean }): VNode {
+function Summary({ view, isStale }: { view: FleetView; isStale: boolean }): VNode {
+  const { clusters, pending, takenAt, listError } = view;
   const counts = countsOf(clusters);
   const words = counts.map(({ state, count }) => `${count} ${stateLabel(state).toLowerCase()}`);
   const worst = counts[0]?.state ?? "Unknown";
   // Healthy is said only once every cluster has been seen.
   const state = isStale ? "Stale" : pending > 0 && worst === "Healthy" ? "Unknown" : worst;
-  const label = state === "Stale" || state === "Healthy" ? state : state === worst && words[0] ? words[0] : "Reading";
+  const label =
+    state === "Stale" || state === "Healthy"
+      ? state
+      : state === worst && words[0]
+        ? words[0]
+        : pending > 0
+          ? "Reading"
+          : "Empty";
   const headline = counted(clusters.length + pending, "cluster");
   useLayoutEffect(() => void (document.title = `${label} · ${headline} · Keelson`), [label, headline]);
   return (
@@ -41,6 +49,11 @@ function Summary({ view: { clusters, pending, takenAt }, isStale }: { view: Flee
         </span>
       </div>
       <p class="muted">{[...words, ...(pending > 0 ? [`${pending} not read yet`] : [])].join(" · ")}</p>
+      {listError && (
+        <p role="alert">
+          <strong>The list of clusters may be out of date: {listError}</strong>
+        </p>
+      )}
       <div class="shares" aria-hidden="true">
         {counts.map((one) => (
           <i key={one.state} data-state={one.state} style={{ flexGrow: one.count }} />

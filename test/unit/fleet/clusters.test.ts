@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { findClusters } from "../../../src/fleet/clusters.ts";
 import { writeKubeconfig } from "../../support/fleet.ts";
 
@@ -57,4 +57,25 @@ test.for([{ labels: { wave: 1 } }, { env: "prod" }])(
 test("a broken context fails only when it is used", async () => {
   const [dev] = await findClusters({ kubeconfig: writeKubeconfig(contexts), cluster: ["dev"] });
   await expect(dev.connect()).rejects.toThrow('has no cluster "gone"');
+});
+
+test("a context does not hide another file's server that has the same names", async () => {
+  const file = (context: string, cluster: string, port: number) =>
+    writeKubeconfig([
+      {
+        cluster: { name: cluster, cluster: { server: `https://127.0.0.1:${port}` } },
+        context: { name: context, context: { cluster } },
+      },
+    ]);
+  const files = [file("admin", "a", 1), file("admin", "b", 2), file("c", "a", 3), file("d", "d", 4), file("d", "d", 4)];
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("KUBECONFIG", files.join(":"));
+  const outcomes = (await findClusters({})).map(({ connect }) =>
+    connect().then(({ credentials }) => credentials.server.port, String),
+  );
+  expect(await Promise.all(outcomes)).toEqual([
+    expect.stringContaining(`${files[0]} and ${files[1]} use one name for two servers`),
+    expect.stringContaining(`${files[0]} and ${files[2]} use one name for two servers`),
+    "4",
+  ]);
 });
