@@ -177,22 +177,25 @@ test.concurrent("--watch prints a document for each change, through an outage", 
   expect(output.filter((line, index) => line === output[index - 1])).toEqual([]);
 });
 
-test.concurrent("--watch follows its kubeconfig: a new login, clusters that come and go, and a broken file", async ({
+test.concurrent("--watch follows its kubeconfig, or says that it cannot", async ({
   expect,
   onTestFinished: onFinished,
 }) => {
   const expired: any = via("a");
   expired.user.user.token = "expired";
-  const kubeconfig = writeKubeconfig([expired, via("b")]);
-  const { output } = watch(onFinished, `--kubeconfig=${kubeconfig}`);
-  await expect.poll(() => output).toContain("2 clusters: 1 Unreachable, 1 Healthy");
-  renameSync(writeKubeconfig([via("a"), via("c")]), kubeconfig);
-  const changes = () => output.flatMap((line) => /Z {2}(.*)/.exec(line)?.[1] ?? []);
-  const healthy = (name: string) => `${name}  1.0.0  ${well.replace(" ", "  ")}`;
-  await expect.poll(changes).toEqual(expect.arrayContaining(["b  has left the fleet", healthy("c")]));
-  writeFileSync(kubeconfig, "[");
-  const outOfDate = expect.stringMatching(/^The list of clusters may be out of date: cannot read kubeconfig/);
-  await expect.poll(changes).toEqual(expect.arrayContaining([healthy("a"), outOfDate]));
+  const [edited, broken] = [writeKubeconfig([expired, via("b")]), writeKubeconfig([via("a")])];
+  const watches = [edited, broken].map((path) => watch(onFinished, `--kubeconfig=${path}`));
+  const output = () => watches.flatMap((one) => one.output).map((line) => line.replace(/^\S+Z {2}/, "Z "));
+  await expect.poll(output).toContain("2 clusters: 1 Unreachable, 1 Healthy");
+  await expect.poll(output).toContain("1 cluster: 1 Healthy");
+  renameSync(writeKubeconfig([via("a"), via("c")]), edited);
+  writeFileSync(broken, "[");
+  const changes = [
+    ...["a", "c"].map((name) => `Z ${name}  1.0.0  ${well.replace(" ", "  ")}`),
+    "Z b  has left the fleet",
+    expect.stringMatching(/^Z The list of clusters may be out of date: cannot read kubeconfig/),
+  ];
+  await expect.poll(output).toEqual(expect.arrayContaining(changes));
 });
 
 test.concurrent("a row is the first line of explain, with what the pods add to it", async ({
