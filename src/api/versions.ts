@@ -18,3 +18,9 @@ export function newestFirst(a: { version: string }, b: { version: string }): num
   const [first, second] = [parseVersion(a.version), parseVersion(b.version)];
   return first && second ? second.compare(first) || second.compareBuild(first) : Number(!first) - Number(!second);
 }
+
+/** Whether `version` is newer than `current`, or another build of it: builds have no order. */
+export function mayFollow(version: string, current: string): boolean {
+  const [to, from] = [parseVersion(version), parseVersion(current)];
+  return to !== undefined && version !== current && (!from || to.compare(from) >= 0);
+}

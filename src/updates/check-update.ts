@@ -19,15 +19,18 @@ export type CheckOptions = {
   dataLoss?: DataLoss;
   missingImages?: readonly string[];
   releases?: Release[];
+  /** For a target that has not been loaded. */
+  isHopAllowed?: boolean;
 };
 
 export function checkUpdate(
   cluster: ClusterState,
-  target: Pick<Release, "version" | "image" | "imagesFrom">,
-  { force = false, dataLoss, missingImages, releases }: CheckOptions = {},
+  target: Pick<Release, "version" | "image" | "imagesFrom"> & Partial<Pick<Release, "previous" | "policy">>,
+  { force = false, dataLoss, missingImages, releases, isHopAllowed }: CheckOptions = {},
 ): PreconditionResult {
   const isAllowed = force || isDataLossWaived(cluster, target);
   const back = wayBack({ history: historyOf(cluster), status: cluster.status, releases }, target);
+  const current = cluster.clusterVersion.status.desired?.version ?? "";
   return checkPreconditions({
     clusterVersion: cluster.clusterVersion,
     upgradeable: upgradeableOf(cluster),
@@ -38,6 +41,7 @@ export function checkUpdate(
     withdrawn: cluster.status.withdrawn,
     waived: waivedChecks(cluster, target),
     wayBack: back,
+    isHopAllowed: isHopAllowed ?? (target.policy?.allowsHops && target.previous?.includes(current)),
     dataLoss: dataLoss && describeDataLoss(dataLoss, target.image, isAllowed, back.isRollback),
   });
 }

@@ -1,6 +1,7 @@
 import type { ClusterVersion } from "../api/cluster-version.ts";
 import { parseHttpUrl } from "../api/http.ts";
 import { parseJson, stringAt } from "../api/json.ts";
+import type { Withdrawn } from "../api/release-state.ts";
 import { messageOf, truncate } from "../api/text.ts";
 import { parseVersion } from "../api/versions.ts";
 import { graphAddressForms, parseOciUrl, repositoryOf } from "../release/channels/address.ts";
@@ -31,8 +32,8 @@ type Question = { channel: string; version: string; toMulti: boolean };
 export type ServiceQuery = Question & { url: string };
 export type RepositoryQuery = Question & { repository: string; clusterID: string };
 export type GraphQuery = ServiceQuery | RepositoryQuery;
-/** The reason and message of RetrievedUpdates=False. */
-export type GraphFailure = { reason: string; message: string };
+/** The reason and message of RetrievedUpdates=False. A graph that has nothing to offer still tells what is withdrawn. */
+export type GraphFailure = { reason: string; message: string; withdrawn?: Withdrawn[] };
 
 /** The request for the update graph, or the reason that none can be made. */
 export function graphQuery(source: GraphSource): GraphQuery | GraphFailure {

@@ -16,6 +16,8 @@ export type PreconditionInput = {
   /** The checks that are waived for this target: names of preconditions, or of Upgradeable sources. */
   waived: readonly string[];
   wayBack?: WayBack;
+  /** The target's publisher allows an update from the current version, however far that is. */
+  isHopAllowed?: boolean;
   /** The images that the registry is sure not to have. */
   missingImages?: readonly string[];
   /** The repository whose copies of images the cluster runs, if the target has none. */
@@ -114,8 +116,8 @@ function noReturn({ wayBack }: PreconditionInput): Failure[] {
   return message ? [{ ...blocks("Passed", message), remedy }] : [];
 }
 
-function giantHop({ from, to }: VersionChange): Failure[] {
-  return [giantHopOf(from, to) ?? []].flat();
+function giantHop({ from, to, isHopAllowed }: VersionChange): Failure[] {
+  return isHopAllowed ? [] : [giantHopOf(from, to) ?? []].flat();
 }
 
 export function giantHopOf(from: Version, to: Version): Failure | undefined {
@@ -133,7 +135,9 @@ export function findWithdrawn(withdrawn: readonly Withdrawn[] | undefined, image
   return withdrawn?.find(({ digest }) => image.endsWith(`@${digest}`));
 }
 
-function withdrawal({ withdrawn, target }: PreconditionInput): Failure[] {
+function withdrawal({ withdrawn, target, wayBack }: PreconditionInput): Failure[] {
+  // Whoever built the releases: the way back must not depend on the registry, or on what it said last.
+  if (wayBack?.isRollback) return [];
   const found = findWithdrawn(withdrawn, target.image);
   const remedy = "To take it anyway, add --waive Withdrawn.";
   return found ? [{ ...blocks("ByPublisher", `${found.version} was withdrawn: ${found.reason}`), remedy }] : [];

@@ -1,6 +1,6 @@
 import type { ClusterVersion } from "../api/cluster-version.ts";
 import { findCondition, type NewCondition, timestamp } from "../api/conditions.ts";
-import { maxPhaseIns, type PhaseIn } from "../api/release-state.ts";
+import { maxPhaseIns, type PhaseIn, type Withdrawn } from "../api/release-state.ts";
 import { truncate } from "../api/text.ts";
 import { newestFirst } from "../api/versions.ts";
 import type { GraphFailure, GraphQuery } from "./cincinnati.ts";
@@ -8,7 +8,11 @@ import type { GraphUpdate, GraphUpdates } from "./graph.ts";
 import { graphUpdatesIn } from "./update-lists.ts";
 
 /** What is known from the update service for one query. */
-export type Retrieval = { condition: NewCondition; answer?: { graph: GraphUpdates; at: number } };
+export type Retrieval = {
+  condition: NewCondition;
+  answer?: { graph: GraphUpdates; at: number };
+  withdrawn?: Withdrawn[];
+};
 
 const type = "RetrievedUpdates";
 const answerTtlMs = 24 * 60 * 60_000;
@@ -22,8 +26,9 @@ export const retrieving: Retrieval = {
 
 export function afterAttempt({ answer }: Retrieval, result: GraphUpdates | GraphFailure, now: number): Retrieval {
   if (!("reason" in result)) return { condition: { type, status: "True" }, answer: { graph: result, at: now } };
-  const keep = answer && remoteFailures.has(result.reason) && now - answer.at < answerTtlMs;
-  return { condition: { type, status: "False", ...result }, ...(keep && { answer }) };
+  const { reason, message, withdrawn } = result;
+  const keep = answer && remoteFailures.has(reason) && now - answer.at < answerTtlMs;
+  return { condition: { type, status: "False", reason, message }, withdrawn, ...(keep && { answer }) };
 }
 
 /** What is offered at `now`, and when the cluster's next turn in a phase-in comes. The condition says what is to come. */

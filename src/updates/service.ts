@@ -40,6 +40,7 @@ export type UpdateStatus = UpdateLists & {
   phaseIns?: PhaseIn[];
   /** Set while a repository's graph is read for a new spec. A request waits, since its release may be withdrawn. */
   isAsking?: boolean;
+  isFromRepository?: boolean;
 };
 
 export type UpdateServiceOptions = {
@@ -190,9 +191,10 @@ export class UpdateService {
     this.#wanted = wanted;
     this.#results.prune(wanted, monotonicNow());
     if (wanted.size > 0) this.#queue.add("query");
-    const ofRepository = this.#query && "repository" in this.#query;
-    const withdrawals = ofRepository
-      ? { withdrawn: graph?.withdrawn, phaseIns: graph && phaseInsOf(graph), isAsking: this.#isAsking }
+    const isFromRepository = this.#query && "repository" in this.#query;
+    const { withdrawn } = graph ?? this.#retrieval;
+    const withdrawals = isFromRepository
+      ? { isFromRepository, withdrawn, phaseIns: graph && phaseInsOf(graph), isAsking: this.#isAsking }
       : { withdrawn: [] };
     const status = { ...lists, retrievedUpdates: condition, current: graph?.current, ...withdrawals };
     if (sameJson(status, this.#status)) return;

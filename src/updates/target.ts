@@ -1,6 +1,6 @@
 import type { ClusterVersion, DesiredUpdate } from "../api/cluster-version.ts";
 import { conditionIs } from "../api/conditions.ts";
-import { newestFirst, parseVersion } from "../api/versions.ts";
+import { mayFollow, newestFirst, parseVersion } from "../api/versions.ts";
 import { isCompleted } from "./history.ts";
 
 type Status = ClusterVersion["status"];
@@ -56,7 +56,7 @@ export function chooseAutoUpdate(
   // A release that the cluster has been rolled back from is not tried again.
   const tried = new Set(history?.map(({ version }) => version));
   const choice = (status.availableUpdates ?? [])
-    .filter((update) => newestFirst(update, desired) < 0 && !tried.has(update.version))
+    .filter(({ version }) => mayFollow(version, desired.version) && !tried.has(version))
     .toSorted(newestFirst)
     .find(allowed);
   // Every field is stated, so that a merge patch carries no `force` over from an earlier request.

@@ -2,6 +2,7 @@ import { afterAll, expect, test } from "vitest";
 import { releaseStateRef } from "../../src/api/kinds.ts";
 import { promote } from "../../src/release/channels/promote.ts";
 import { GraphStore } from "../../src/release/channels/store.ts";
+import { policyMetadata } from "../../src/release/format/policy.ts";
 import { pushRelease } from "../../src/release/registry/push.ts";
 import { parseImageReference } from "../../src/release/registry/reference.ts";
 import { openRepository } from "../../src/release/registry/repository.ts";
@@ -28,8 +29,12 @@ async function release(...args: string[]) {
   return result.stdout;
 }
 
-async function publish(repository: string, version: string, { signed = true, data = {} } = {}) {
-  const files = { "0000_50_shop_00.yaml": [namespace("shop"), configMap("shop", "settings", { version, ...data })] };
+async function publish(repository: string, version: string, { signed = true, data = {}, previous = [] } = {}) {
+  const metadata = { kind: "cincinnati-metadata-v0", version, previous, metadata: policyMetadata(true, false) };
+  const files = {
+    "0000_50_shop_00.yaml": [namespace("shop"), configMap("shop", "settings", { version, ...data })],
+    "release-metadata": JSON.stringify(metadata),
+  };
   const { image } = await pushRelease(writeRelease({ version, files }), repository, access);
   if (signed) await key.sign(image, access);
   return image;
@@ -39,13 +44,13 @@ test("processes that promote at once lose nothing, and the graph is listed, expo
   const shop = `${host}/many`;
   const versions = ["1.0.5", "1.0.4", "1.0.3", "1.0.2", "1.0.1", "1.0.0"];
   for (const version of versions) await publish(shop, version, { signed: false });
+  await release("risk", "add", `${shop}:1.0.3`, "--name=Slow", "--message=It is slow.", "--from=<1.0.1");
   await Promise.all(versions.map((version) => release("promote", `${shop}:${version}`, "--channel=stable,fast")));
   await publish(shop, "1.0.5", { signed: false, data: { rebuilt: "yes" } });
   const [refused, phased] = await Promise.all([
     attempt("promote", `${shop}:1.0.5`, "--channel=stable"),
     release("promote", `${shop}:1.0.4`, "--channel=stable", "--phase-in=30d"),
     release("withdraw", `${shop}:1.0.5`, "--reason=loses data"),
-    release("risk", "add", `${shop}:1.0.3`, "--name=Slow", "--message=It is slow.", "--from=<1.0.1"),
   ]);
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("promoted with another digest") });
   expect(phased).toContain("1.0.4 in stable: phasing in, 0%, until ");
@@ -99,28 +104,28 @@ test("a cluster follows the graph in its release's repository, and the signature
 
   await platform.succeed("update", "--to=1.0.1", "--wait");
 
-  // The fix takes the place of the request for the withdrawn release.
+  // The fix takes the place of the request for the withdrawn release. Its `previous` allows the new major version.
   await platform.setSpec({ desiredUpdate: { version: "1.1.0", image: images["1.1.0"] } });
   await expect.poll(accepted).toContain("1.1.0 was withdrawn");
-  await release("promote", await publish(shop, "1.1.1"), "--channel=stable");
+  await release("promote", await publish(shop, "2.0.1", { previous: ["1.0.1"] }), "--channel=stable");
   await platform.restartFrom(undefined, { image: images["1.0.0"], args: [...args, "--enable-auto-update"] });
-  await platform.expectCompleted("1.1.1");
+  await platform.expectCompleted("2.0.1");
   expect((await platform.clusterVersion()).status.history.map(({ version }) => version)).toEqual([
-    "1.1.1",
+    "2.0.1",
     "1.0.1",
     "1.0.0",
   ]);
 
   // A fleet's update waits for the cluster's turn. Another spec makes the operator read the graph at once.
-  await release("promote", await publish(shop, "1.1.2"), "--channel=stable,fast", "--phase-in=300d");
+  await release("promote", await publish(shop, "2.0.2"), "--channel=stable,fast", "--phase-in=300d");
   await platform.setSpec({ channel: "fast" });
-  await expect.poll(async () => (await platform.state()).phaseIns).toMatchObject([{ version: "1.1.2" }]);
-  const { clusters } = JSON.parse(await platform.succeed("fleet", "update", "--to=1.1.2", "--dry-run", "-ojson"));
+  await expect.poll(async () => (await platform.state()).phaseIns).toMatchObject([{ version: "2.0.2" }]);
+  const { clusters } = JSON.parse(await platform.succeed("fleet", "update", "--to=2.0.2", "--dry-run", "-ojson"));
   expect(clusters).toMatchObject([{ state: "Waiting", until: (await platform.state()).phaseIns[0].offeredAt }]);
 
-  const own = await publish(`${host}/own`, "1.1.2", { signed: false });
+  const own = await publish(`${host}/own`, "2.0.2", { signed: false });
   await release("promote", own, "--channel=stable");
   await platform.setSpec({ channel: "stable", upstream: `oci://${host}/own` });
   await expect.poll(upgrade).toContain(own);
-  expect(await platform.succeed("update")).toContain("Channel stable does not hold the current version, 1.1.1.");
+  expect(await platform.succeed("update")).toContain("Channel stable does not hold the current version, 2.0.1.");
 });

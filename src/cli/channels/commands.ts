@@ -4,7 +4,7 @@ import { withRegistryOptions } from "../options/registry.ts";
 import { commaList, durationSeconds } from "../options/values.ts";
 import { outputOption } from "../output.ts";
 
-const promoted = "a promoted release, as REPOSITORY:VERSION, or by another tag or its digest";
+const image = "a release, as REPOSITORY:VERSION, or by another tag or its digest";
 
 function phaseInSeconds(text: string): number {
   const seconds = text === "0" ? 0 : durationSeconds(text);
@@ -16,25 +16,29 @@ export function addChannelCommands(release: Command): void {
   const promote = release
     .command("promote")
     .summary("Offer a release in a channel")
-    .description("Offer a release in a channel, by the update graph in the release's own repository")
+    .description(
+      "Offer a release in a channel, by the update graph in the release's own repository. " +
+        'To attach a risk, run "keelson release risk add" first. To stop offering it, run "keelson release withdraw"',
+    )
     .argument("<image>", "a release in a registry, by tag or digest")
     .requiredOption("--channel <names>", "the channels to offer it in (repeatable)", commaList)
     .option("--phase-in <duration>", "reach the clusters over this time, such as 3d; 0 ends a phase-in", phaseInSeconds)
+    .option("--reinstate", "offer it although it was withdrawn")
     .action(lazy(async () => (await import("./change.ts")).runPromote));
 
   const withdraw = release
     .command("withdraw")
     .description("Stop offering a release")
-    .argument("<image>", promoted)
+    .argument("<image>", image)
     .requiredOption("--reason <text>", "what the clusters' administrators are told")
     .option("--channel <names>", "only from these channels (default: all)", commaList)
     .action(lazy(async () => (await import("./change.ts")).runWithdraw));
 
-  const risk = release.command("risk").description("Say which clusters should not take a promoted release");
+  const risk = release.command("risk").description("Say which clusters should not take a release");
   risk
     .command("add")
-    .description("Attach a risk to a release, or replace the one of that name")
-    .argument("<image>", promoted)
+    .description("Attach a risk to a release, before or after its promotion, or replace the one of that name")
+    .argument("<image>", image)
     .requiredOption("--name <name>", "the name by which it is accepted, such as SlowMigration")
     .requiredOption("--message <text>", "what may go wrong")
     .option("--url <url>", "where to read more")
@@ -44,7 +48,7 @@ export function addChannelCommands(release: Command): void {
   risk
     .command("remove")
     .description("Remove a risk from a release")
-    .argument("<image>", promoted)
+    .argument("<image>", image)
     .requiredOption("--name <name>", "the risk's name")
     .action(lazy(async () => (await import("./change.ts")).runRemoveRisk));
 

@@ -1,7 +1,7 @@
 import { timestamp } from "../../api/conditions.ts";
 import { graphTag } from "../../release/channels/document.ts";
 import { channelNames, type Membership, membershipIn, phaseInEnd } from "../../release/channels/releases.ts";
-import { type PromotedRelease, promotedReleases } from "../../release/channels/releases.ts";
+import { type PromotedRelease, promotedReleases, risksByVersion } from "../../release/channels/releases.ts";
 import { toCincinnati } from "../../updates/channels/export.ts";
 import type { RegistryFlags } from "../options/registry.ts";
 import { type OutputFormat, printResult, printToStderr, table } from "../output.ts";
@@ -15,9 +15,10 @@ export async function runGraph(source: string, flags: GraphFlags): Promise<void>
   const { repository, store } = await openGraph(source.replace(/^oci:\/\//, ""), "pull", flags);
   const [all, now] = [promotedReleases(store.changes), Date.now()];
   const names = channelNames(all);
-  if (all.length === 0) throw new Error(`${repository} has no update graph: "keelson release promote" makes one`);
+  if (store.changes.length === 0)
+    throw new Error(`${repository} has no update graph: "keelson release promote" makes one`);
   if (channel && !names.includes(channel))
-    throw new Error(`${repository} has no channel ${channel}. It has: ${names.join(", ")}`);
+    throw new Error(`${repository} has no channel ${channel}. It has: ${names.join(", ") || "none"}`);
   if (store.unpublished > 0)
     printToStderr(
       `Warning: the tag ${graphTag} lacks some of this. The next change, or a repeated promote, repairs it`,
@@ -29,7 +30,12 @@ export async function runGraph(source: string, flags: GraphFlags): Promise<void>
     return printResult("json", graph, () => "");
   }
   const releases = all.filter((release) => !channel || membershipIn(release, channel));
-  await printResult(flags.output, { repository, releases }, () => listing(releases, channel ? [channel] : names, now));
+  const unpromoted = risksByVersion(store.changes).filter(
+    ({ version }) => !channel && !all.some((one) => one.version === version),
+  );
+  await printResult(flags.output, { repository, releases, unpromoted }, () =>
+    [channelTable(releases, channel ? [channel] : names, now), ...riskTable([...unpromoted, ...releases])].join("\n\n"),
+  );
 }
 
 export function describeMembership(membership: Membership, now: number): string {
@@ -40,7 +46,7 @@ export function describeMembership(membership: Membership, now: number): string 
   return `phasing in, ${Math.max(0, Math.floor((100 * (now - start)) / (end - start)))}%, until ${timestamp(end)}`;
 }
 
-function listing(releases: PromotedRelease[], channels: string[], now: number): string {
+function channelTable(releases: PromotedRelease[], channels: string[], now: number): string {
   const rows = channels.flatMap((channel) =>
     releases.flatMap((release) => {
       const { version, digest, previous } = release;
@@ -51,7 +57,12 @@ function listing(releases: PromotedRelease[], channels: string[], now: number): 
       ];
     }),
   );
-  const risks = releases.flatMap(({ version, risks }) =>
+  return table(["channel", "version", "digest", "previous", "state"], rows);
+}
+
+/** None, if there are no risks. */
+function riskTable(releases: Pick<PromotedRelease, "version" | "risks">[]): string[] {
+  const rows = releases.flatMap(({ version, risks }) =>
     risks.map(({ name, from, promql, message }) => [
       version,
       name,
@@ -60,7 +71,5 @@ function listing(releases: PromotedRelease[], channels: string[], now: number): 
       message,
     ]),
   );
-  const tables = [table(["channel", "version", "digest", "previous", "state"], rows)];
-  if (risks.length > 0) tables.push(table(["version", "risk", "from", "applies", "message"], risks));
-  return tables.join("\n\n");
+  return rows.length > 0 ? [table(["version", "risk", "from", "applies", "message"], rows)] : [];
 }

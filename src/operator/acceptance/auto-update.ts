@@ -31,7 +31,9 @@ export function autoUpdate(
     status,
   };
   const written = { ...cluster, clusterVersion };
-  const request = chooseAutoUpdate(clusterVersion, (target) => checkUpdate(written, target).blockers.length === 0);
+  // A repository's graph offers only the hops that the precondition allows. An update service may offer any.
+  const options = { isHopAllowed: updates.status?.isFromRepository };
+  const request = chooseAutoUpdate(clusterVersion, (to) => checkUpdate(written, to, options).blockers.length === 0);
   const opensAt = request && nextOpening(spec.windows, now);
   return opensAt === now ? { request } : { requeueAt: opensAt };
 }

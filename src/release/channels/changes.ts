@@ -1,7 +1,7 @@
 // The update graph as it is stored: a set of changes that only grows, so that two copies merge by their union.
 import { randomBytes } from "node:crypto";
 import * as z from "zod";
-import { messageOf } from "../../api/text.ts";
+import { messageOf, printable } from "../../api/text.ts";
 import { parseDocument } from "../../api/validation.ts";
 import { parseVersion } from "../../api/versions.ts";
 import { digestPattern } from "../registry/reference.ts";
@@ -16,24 +16,33 @@ export const changeIdPattern = /^\d{8}-[\da-f]{16}$/;
 export const channelPattern = /^\w[\w.-]{0,127}$/;
 
 const id = z.string().regex(changeIdPattern);
-const version = z.string().refine((text) => parseVersion(text) !== undefined, "not a semantic version");
+const version = z.string().refine((given) => parseVersion(given) !== undefined, "not a semantic version");
 const channel = z.string().regex(channelPattern);
-const url = z.string().max(2000).optional();
+/**
+ * `oc` prints a status as it is. And the API server replaces half a surrogate pair, as the buffer does here, so a status
+ * with one would be written again and again.
+ */
+const text = z.string().overwrite((given) => printable(Buffer.from(given).toString().replaceAll("\r\n", "\n")));
+const url = text.max(2000).optional();
+/** A turn must be a time that the API server takes. */
+const since = z.iso.datetime().regex(/^[12]/);
 /** These limits are within those of ClusterVersion's CRD. */
 const riskSchema = z.object({
-  name: z.string().min(1).max(256),
-  message: z.string().min(1).max(4096),
+  name: text.min(1).max(256),
+  message: text.min(1).max(4096),
   url,
   /** Without it, the risk always applies. */
-  promql: z.string().min(1).max(16_384).optional(),
+  promql: text.min(1).max(16_384).optional(),
   /** Ranges of the versions that are exposed. Without it, all are. */
   from: z.array(z.string()).min(1).optional(),
 });
-const offerSchema = z.object({ channel, since: z.iso.datetime(), phaseInSeconds: z.int().min(0).max(1e8) });
+const offerSchema = z.object({ channel, since, phaseInSeconds: z.int().min(0).max(1e8) });
 const releaseSchema = z.object({
   version,
   digest: z.string().regex(digestPattern),
   previous: z.array(z.string()),
+  /** As in the release's policy. */
+  allowsHops: z.boolean().optional(),
   url,
   architecture: z.literal("Multi").optional(),
 });
@@ -46,7 +55,7 @@ const editSchema = z.discriminatedUnion("type", [
     type: z.literal("Withdraw"),
     version,
     channels: z.array(channel).optional(),
-    reason: z.string().min(1).max(1000),
+    reason: text.min(1).max(1000),
   }),
   z.object({ type: z.literal("AddRisk"), version, risk: riskSchema }),
   z.object({ type: z.literal("RemoveRisk"), version, name: z.string() }),

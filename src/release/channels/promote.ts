@@ -1,16 +1,31 @@
 import { timestamp } from "../../api/conditions.ts";
 import type { Change, Edit, Offer, ReleaseFacts } from "./changes.ts";
-import { effectiveChanges, membershipIn, promotedReleases } from "./releases.ts";
+import { effectiveChanges, maxChannels, membershipIn, promotedReleases, withdrawalIn } from "./releases.ts";
 import type { GraphStore } from "./store.ts";
 
-/** Without `phaseInSeconds`, a release is offered at once, and a phase-in that has begun goes on. */
-export type Promotion = { release: ReleaseFacts; channels: readonly string[]; phaseInSeconds?: number; now: number };
+export type Promotion = {
+  release: ReleaseFacts;
+  channels: readonly string[];
+  /** Without it, a release is offered at once, and a phase-in that has begun goes on. */
+  phaseInSeconds?: number;
+  /** Without it a withdrawal stands, so that a pipeline which runs late or again does not take it back. */
+  reinstate?: boolean;
+  now: number;
+};
 
 /** Call it after `store.read`. */
 export async function promote(store: GraphStore, promotion: Promotion): Promise<void> {
-  const { release } = promotion;
+  const { release, channels, reinstate } = promotion;
   const known = promotedReleases(store.changes).find(({ version }) => version === release.version);
   if (known && known.digest !== release.digest) throw versionTaken(known);
+  if (new Set([...channels, ...(known?.channels ?? []).map(({ channel }) => channel)]).size > maxChannels)
+    throw new Error(`a release can be in at most ${maxChannels} channels`);
+  const reason = known && channels.map((channel) => withdrawalIn(known, channel)).find(Boolean);
+  if (reason && !reinstate) {
+    // A killed command may have kept that very withdrawal from the clusters.
+    await store.publish();
+    throw new Error(`${release.version} was withdrawn: ${reason}\nTo offer it again, add --reinstate`);
+  }
   const edit = promotionEdit(store.changes, promotion);
   if (!edit) return store.publish();
   const { id } = await store.add(edit);

@@ -12,6 +12,8 @@ export type Policy = {
   prunes: boolean;
   /** A rollback may cross minor and major versions, and deletes what was added. Otherwise upstream's rule applies. */
   allowsRollback: boolean;
+  /** An update from a version in `previous` may skip minor versions, and change the major one. */
+  allowsHops: boolean;
 };
 
 export const upstreamPolicy: Policy = {
@@ -20,6 +22,7 @@ export const upstreamPolicy: Policy = {
   awaitsCustomResources: false,
   prunes: false,
   allowsRollback: false,
+  allowsHops: false,
 };
 
 const versionKey = "keelson.dev/policy";
@@ -46,5 +49,6 @@ export function parsePolicy(metadata: Json | undefined): Policy {
     awaitsCustomResources: stringAt(metadata, readinessKey) === "conditions",
     prunes: stringAt(metadata, pruneKey) === "true",
     allowsRollback: true,
+    allowsHops: true,
   };
 }

@@ -14,9 +14,11 @@ export function whyNoEdge(version: string, release: ReleaseFacts): string | unde
   // Builds of one version have no order, unless the release gives one.
   if (!from || !to || version === release.version || to.compare(from) < (isListed ? 0 : 1))
     return `${release.version} is not newer than ${version}.`;
-  if (release.previous.length > 0 && !isListed)
-    return `${release.version} does not list ${version} among its previous versions.`;
-  return giantHopOf(from, to)?.message;
+  const unlisted = `${release.version} does not list ${version} among its previous versions.`;
+  if (release.previous.length > 0 && !isListed) return unlisted;
+  const hop = giantHopOf(from, to)?.message;
+  if (!hop || !release.allowsHops) return hop;
+  return isListed ? undefined : `${hop} ${unlisted}`;
 }
 
 export function risksFrom(version: string, { risks }: PromotedRelease): Risk[] {

@@ -39,6 +39,10 @@ export function toCincinnati(
     (version) => !releases.some((release) => release.version === version),
   );
   if (unknown.length > 0) notes.push(`clusters at ${unknown.join(", ")} get no update, until that version is promoted`);
+  for (const builds of groupBy(held, ({ version }) => version.split("+")[0]).filter(({ length }) => length > 1)) {
+    const versions = builds.map(({ version }) => version).join(", ");
+    notes.push(`upstream's operator ignores build metadata, and takes each of ${versions} for the first`);
+  }
 
   const all = held.flatMap((from) => targetsOf(from).map((to) => ({ from, to, risks: risksFrom(from.version, to) })));
   const conditional = groupBy(

@@ -2,9 +2,9 @@
 import { createHash } from "node:crypto";
 import { maxWithdrawn } from "../../api/release-state.ts";
 import { truncate } from "../../api/text.ts";
-import { newestFirst } from "../../api/versions.ts";
+import { mayFollow, newestFirst } from "../../api/versions.ts";
 import type { Offer } from "../../release/channels/changes.ts";
-import { channelNames, membershipIn, type PromotedRelease } from "../../release/channels/releases.ts";
+import { channelNames, membershipIn, type PromotedRelease, withdrawalIn } from "../../release/channels/releases.ts";
 import { type GraphFailure, type RepositoryQuery, retrievalFailure } from "../cincinnati.ts";
 import type { GraphUpdate, GraphUpdates } from "../graph.ts";
 import { releaseRefIn, risksFrom, whyNoEdge } from "./edges.ts";
@@ -21,11 +21,18 @@ export function offersTo(query: RepositoryQuery, releases: readonly PromotedRele
     const membership = membershipIn(release, channel);
     return membership ? [{ release, ...membership }] : [];
   });
+  const withdrawn = releases
+    .flatMap((release) => {
+      const reason = mayFollow(release.version, version) && withdrawalIn(release, channel);
+      return reason ? [{ version: release.version, digest: release.digest, reason: truncate(reason, 300) }] : [];
+    })
+    .slice(0, maxWithdrawn);
+  const failure = (reason: string, why: string): GraphFailure => ({ ...retrievalFailure(reason, why), withdrawn });
   if (members.length === 0) {
     const known = channelNames(releases).join(", ") || "none";
-    return retrievalFailure("UnknownChannel", `${repository} has no channel ${channel}. It has: ${known}`);
+    return failure("UnknownChannel", `${repository} has no channel ${channel}. It has: ${known}`);
   }
-  const offered = members.filter(({ withdrawn }) => withdrawn === undefined);
+  const offered = members.filter((member) => member.withdrawn === undefined);
   const updates = offered
     // A cluster that is changing architecture may only update to the same version.
     .filter(({ release }) =>
@@ -41,24 +48,19 @@ export function offersTo(query: RepositoryQuery, releases: readonly PromotedRele
   const nearest = updates.length === 0 && !query.toMulti ? offered.findLast(isNewer) : undefined;
   const deadEnd = nearest && `No update in it leads from ${version}: ${whyNoEdge(version, nearest.release)}`;
   if (deadEnd && !own)
-    return retrievalFailure("VersionNotFound", `channel ${channel} does not hold version ${version}. ${deadEnd}`);
+    return failure("VersionNotFound", `channel ${channel} does not hold version ${version}. ${deadEnd}`);
   const notes = [
     !own && `Channel ${channel} does not hold the current version, ${version}.`,
     own?.withdrawn && `The current version, ${version}, was withdrawn from channel ${channel}: ${own.withdrawn}`,
     deadEnd && `Channel ${channel} has newer releases. ${deadEnd}`,
   ].flatMap((note) => note || []);
 
-  const withdrawn = members
-    .filter(isNewer)
-    .flatMap(({ release: { version, digest }, withdrawn: reason }) =>
-      reason ? [{ version, digest, reason: truncate(reason, 300) }] : [],
-    );
   const current = releases.find((release) => release.version === version);
   return {
     current: current ? releaseRefIn(repository, current) : { version, image: "" },
     updates,
     dropped: [],
     notes,
-    withdrawn: withdrawn.slice(0, maxWithdrawn),
+    withdrawn,
   };
 }

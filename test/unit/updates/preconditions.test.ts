@@ -45,6 +45,16 @@ describe("preconditions", () => {
     expect([reasons(result.blockers), riskNames(result.acceptedRisks)]).toEqual([blockers, risks]);
   });
 
+  test("a withdrawal does not bar a rollback, even one under upstream's rule", () => {
+    const target = { version: "1.0.0", image: "shop@sha256:1" };
+    const withdrawn = [{ version: "1.0.0", digest: "sha256:1", reason: "broken" }];
+    const blocking = (isRollback: boolean) => {
+      const wayBack = { isRollback, isAllowed: false, passed: [], unknown: [] };
+      return check(["1.0.1", "1.0.0"], "1.0.0", { target, withdrawn, wayBack }).blockingChecks;
+    };
+    expect([blocking(false), blocking(true)]).toEqual([["Withdrawn"], []]);
+  });
+
   test("with an override, a patch update goes ahead with a warning", () => {
     const sources = { overrides: [override] };
     const patch = check(["1.0.0"], "1.0.1", { sources });

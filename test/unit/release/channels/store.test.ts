@@ -129,14 +129,48 @@ test("a withdrawal wins over every promotion that had not seen it, whatever the 
   await unaware.add({ type: "RemoveRisk", version: "1.0.0", name: "B" });
   await promote(unaware, { release: facts("1.0.0"), channels: ["fast"], now: Date.now() });
   expect(await states()).toEqual(["stable broken", "fast broken"]);
-  await graph.promote("1.0.0", { channels: ["fast"], now: 0 });
+  await graph.promote("1.0.0", { channels: ["fast"], reinstate: true, now: 0 });
   expect(await states()).toEqual(["stable broken", "fast offered"]);
+});
+
+test.each(["stable", "another"])(
+  "promoting a withdrawn release to %s is refused, and repairs the graph",
+  async (channel) => {
+    const graph = await serveChannels();
+    await graph.promote("1.0.0");
+    await (await graph.open()).add(withdrawal("1.0.0") as any);
+    await expect(graph.promote("1.0.0", { channels: [channel] })).rejects.toThrow(/withdrawn: broken\n.*--reinstate/);
+    expect(await graph.published()).toMatchObject([{ channels: [{ channel: "stable", withdrawn: "broken" }] }]);
+  },
+);
+
+test("a withdrawal from one channel does not bar another", async () => {
+  const graph = await serveChannels();
+  await graph.promote("1.0.0");
+  await graph.change(withdrawal("1.0.0", { channels: ["stable"] }));
+  await graph.promote("1.0.0", { channels: ["fast"] });
+  const [{ channels }] = await graph.published();
+  expect(channels.map(({ withdrawn = "offered" }) => withdrawn)).toEqual(["broken", "offered"]);
+});
+
+test("a graph holds nothing that a cluster could not write into its status, or a terminal show", async () => {
+  const graph = await serveChannels();
+  const channels = Array.from({ length: 201 }, (_, index) => `c${index}`);
+  await expect(graph.promote("1.0.0", { channels })).rejects.toThrow("at most 200 channels");
+  const promotion = (since: string) => ({
+    type: "Promote",
+    ...facts("1.0.0", { url: "half \ud800\r\n\u001b" }),
+    offers: channels.map((channel) => ({ channel, since, phaseInSeconds: 1e8 })),
+  });
+  await expect(graph.change(promotion("9999-12-31T00:00:00Z"))).rejects.toThrow("since");
+  await graph.change(promotion("2026-01-01T00:00:00Z"));
+  expect(await graph.published()).toMatchObject([{ url: "half \ufffd\n\\u001b", channels: { length: 200 } }]);
 });
 
 test("a repeated promote keeps the start of a phase-in, and one after a withdrawal starts anew", async () => {
   const graph = await serveChannels();
   const after = async (now: number, phaseInSeconds?: number) => {
-    await graph.promote("1.0.0", { now, phaseInSeconds });
+    await graph.promote("1.0.0", { now, phaseInSeconds, reinstate: true });
     const { since, phaseInSeconds: length } = (await graph.published())[0]!.channels[0]!;
     return [Date.parse(since), length];
   };

@@ -99,3 +99,13 @@ test("a cluster says when its turn is, also after a restart, and is then offered
     [],
   ]);
 });
+
+test("a cluster that a withdrawal leaves with no update still learns of it", async () => {
+  const graph = await serveChannels();
+  for (const version of ["1.1.0", "1.2.0"]) await graph.promote(version);
+  await graph.change({ type: "Withdraw", version: "1.1.0", reason: "broken" });
+  const service = startService(`oci://${graph.repository}`);
+  service.observe();
+  await expect.poll(service.reason).toBe("VersionNotFound");
+  expect(service.latest().withdrawn).toEqual([{ version: "1.1.0", digest: digestOf("1.1.0"), reason: "broken" }]);
+});

@@ -22,8 +22,8 @@ const releases = [
   promoted("1.0.1"),
   promoted("1.0.0"),
 ];
-const offers = (version: string, channel = "stable"): any =>
-  offersTo({ repository, channel, version, clusterID, toMulti: false }, releases);
+const offers = (version: string, channel = "stable", all = releases): any =>
+  offersTo({ repository, channel, version, clusterID, toMulti: false }, all);
 const summary = ({ updates }) =>
   updates.map(({ release, risks }) => [release.version, ...risks.map(({ name }) => name)].join(" "));
 
@@ -40,12 +40,30 @@ test.each([
   expect(offers(version).notes).toEqual(notes.map((note) => expect.stringContaining(note)));
 });
 
+test.each([
+  [{ allowsHops: true, previous: ["1.9.0"] }, ["2.0.0"]],
+  [{ allowsHops: true, previous: ["1.8.0"] }, []],
+  [{ allowsHops: true }, []],
+  [{ previous: ["1.9.0"] }, []],
+])("with a new major version of %j, 1.9.0 is offered %j", (more, expected) => {
+  expect(summary(offers("1.9.0", "stable", [promoted("2.0.0", more), promoted("1.9.0")]))).toEqual(expected);
+});
+
+test("a cluster learns of the withdrawal of another build, and of one from all channels, but not of older ones", () => {
+  const all = [
+    promoted("1.0.3", { ...inChannel({ channel: "fast", withdrawn: "all" }), withdrawn: "all" }),
+    promoted("1.0.2", inChannel({ channel: "fast", withdrawn: "only there" })),
+    ...["1.0.1+ff", "1.0.1+aa", "1.0.1-rc.1"].map((version) => promoted(version, inChannel({ withdrawn: "bad" }))),
+  ];
+  expect(offers("1.0.1+ff", "stable", all).withdrawn).toMatchObject([{ version: "1.0.3" }, { version: "1.0.1+aa" }]);
+});
+
 test("a version that nothing leads from, and an unknown channel, are told why", () => {
-  expect(offers("1.1.5")).toEqual({
+  expect(offers("1.1.5")).toMatchObject({
     reason: "VersionNotFound",
     message: expect.stringContaining("1.2.0 does not list 1.1.5"),
   });
-  expect(offers("1.0.0", "stabel")).toEqual({
+  expect(offers("1.0.0", "stabel")).toMatchObject({
     reason: "UnknownChannel",
     message: expect.stringContaining("It has: fast, stable"),
   });
@@ -82,4 +100,11 @@ test("the file offers a release only after its phase-in, and names the versions 
     notes: [expect.stringContaining("after 2026-01-01T00:01:00Z")],
   });
   expect(at(60)).toMatchObject({ graph: { edges: [[0, 1]] }, notes: [expect.stringContaining("clusters at 0.9.0")] });
+});
+
+test("the file warns of builds that upstream cannot tell apart", () => {
+  const builds = ["1.0.1", "1.0.0+b", "1.0.0+a"].map((version) => promoted(version));
+  expect(toCincinnati(builds, { repository, channel: "stable", now: 0 }).notes).toEqual([
+    expect.stringContaining("each of 1.0.0+a, 1.0.0+b for the first"),
+  ]);
 });
