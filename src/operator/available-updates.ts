@@ -48,7 +48,11 @@ export function updateQueryOf(
   // The lists in the status are those of the previous release.
   const isNew = status.desired?.image !== image || status.desired.version !== version;
   return {
-    clusterVersion: { metadata, spec: cluster.rawSpec, status: isNew ? { desired: { version, image } } : status },
+    clusterVersion: {
+      metadata,
+      spec: cluster.rawSpec,
+      status: isNew ? { desired: { version, image }, history: status.history } : status,
+    },
     architecture,
     openshift: cluster.inputs.infrastructure !== undefined && hasUpstreamOperator(selected?.manifests ?? []),
     acceptRisks: selected?.features.featureGates.has("ClusterUpdateAcceptRisks"),

@@ -15,7 +15,7 @@ const openShiftService = "https://api.openshift.com/api/upgrades_info/v1/graph";
 const maxGraphBytes = 32 * 2 ** 20;
 const maxUrlLength = 8000;
 const noRepository =
-  "The current release did not come from a registry: set spec.upstream to oci://REGISTRY/REPOSITORY, or to the URL of an update service.";
+  "No release of this cluster came from a registry: set spec.upstream to oci://REGISTRY/REPOSITORY, or to the URL of an update service.";
 
 export type GraphSource = {
   /** The live object. `validateClusterVersion` would drop a requested update that is not listed yet. */
@@ -41,7 +41,7 @@ export function graphQuery(source: GraphSource): GraphQuery | GraphFailure {
   const { channel, clusterID } = spec;
   const version = status.desired?.version;
   const service = source.updateService || spec.upstream || (source.openshift ? openShiftService : "");
-  const address = service ? (parseHttpUrl(service) ?? parseOciUrl(service)) : repositoryOf(status.desired?.image ?? "");
+  const address = service ? (parseHttpUrl(service) ?? parseOciUrl(service)) : lastRepository(status);
   const running = source.architecture.toLowerCase();
   const toMulti = spec.desiredUpdate?.architecture === "Multi" && running !== "multi";
   const failure = (reason: string, message: string): GraphFailure => ({ reason, message });
@@ -59,6 +59,11 @@ export function graphQuery(source: GraphSource): GraphQuery | GraphFailure {
   if (address.href.length > maxUrlLength)
     return failure("InvalidRequest", `The request's URL is over ${maxUrlLength} characters.`);
   return { url: address.href, channel, version, toMulti };
+}
+
+/** An update from a file leaves the cluster with the channels that it followed. */
+function lastRepository({ desired, history = [] }: ClusterVersion["status"]): string | undefined {
+  return [desired, ...history].map((release) => repositoryOf(release?.image ?? "")).find(Boolean);
 }
 
 export function retrievalFailure(reason: string, why: string): GraphFailure {

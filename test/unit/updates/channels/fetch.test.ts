@@ -20,9 +20,19 @@ test.each([
   const clusterVersion = clusterAt(
     ["1.0.0"],
     { channel: "stable", upstream },
-    { desired: { version: "1.0.0", image } },
+    { desired: { version: "1.0.0", image }, history: [{ image }] },
   );
   expect(graphQuery({ clusterVersion, architecture: "amd64" })).toMatchObject(expected);
+});
+
+test("after an update from a file, a cluster asks the repository of its last release from a registry", () => {
+  const history = [seedImage(digestOf("")), "site.test/shop:2", "registry.test/shop:1"].map((image) => ({ image }));
+  const clusterVersion = clusterAt(
+    ["1.0.0"],
+    { channel: "stable" },
+    { desired: { version: "1.0.0", ...history[0] }, history },
+  );
+  expect(graphQuery({ clusterVersion, architecture: "amd64" })).toMatchObject({ repository: "site.test/shop" });
 });
 
 test("a poll with no news is one HEAD, with the token of the last, until that expires", async () => {
