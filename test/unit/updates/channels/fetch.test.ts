@@ -119,3 +119,15 @@ test("a cluster that a withdrawal leaves with no update still learns of it", asy
   await expect.poll(service.reason).toBe("VersionNotFound");
   expect(service.latest().withdrawn).toEqual([{ version: "1.1.0", digest: digestOf("1.1.0"), reason: "broken" }]);
 });
+
+test("the offers are worked out again only for another graph or question", async () => {
+  const graph = await serveChannels();
+  await graph.promote("1.0.1");
+  const fetchOffers = offerFetcher(async () => ({ proxy: {} }));
+  const query = { repository: graph.repository, clusterID, channel: "stable", toMulti: false };
+  const poll = (version: string) => fetchOffers({ ...query, version }, new AbortController().signal);
+  expect(await poll("1.0.0")).toBe(await poll("1.0.0"));
+  expect(await poll("1.0.1")).toMatchObject({ updates: [] });
+  await graph.promote("1.0.2");
+  expect(await poll("1.0.1")).toMatchObject({ updates: [{ release: { version: "1.0.2" } }] });
+});
