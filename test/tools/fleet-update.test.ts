@@ -15,6 +15,7 @@ import { run } from "../support/publishing.ts";
 import { memoryRegistry } from "../support/registry.ts";
 import { clusterOperator, configMap, scratchFolder, writeRelease } from "../support/releases.ts";
 import { cosignKey } from "../support/signing.ts";
+import { declaring } from "../support/values.ts";
 
 const key = cosignKey();
 const fleet = useFleet({ args: [`--trusted-key=${key.publicKeyFile}`] });
@@ -23,12 +24,13 @@ const images: Record<string, string> = {};
 const waves = ["--wave=canary", "--wave=prod-*"];
 let host = "";
 
-/** 1.0.1 is a file, and 1.0.4 is not signed. From 1.0.2 on, a release waits for the ClusterOperator `shop`, so that a test decides when it completes. */
+/** 1.0.1 is a file that needs a value, and 1.0.4 is not signed. From 1.0.2 on, a release waits for the ClusterOperator `shop`, so that a test decides when it completes. */
 beforeAll(async () => {
   host = `127.0.0.1:${await listen(registry)}`;
   const publish = async (version: string) => {
     const gate = version === "1.0.1" ? [] : [clusterOperator("shop", version)];
-    const files = { "0000_10_shop.yaml": [configMap("default", "settings", { version }), ...gate] };
+    const values = version === "1.0.1" ? declaring({ domain: { type: "string" } }) : {};
+    const files = { ...values, "0000_10_shop.yaml": [configMap("default", "settings", { version }), ...gate] };
     const target = version === "1.0.1" ? join(scratchFolder(), "release.tar") : `${host}/platform:${version}`;
     const pushed = await run("release", "push", writeRelease({ version, files }), target);
     images[version] = version === "1.0.1" ? target : pushed;
@@ -79,18 +81,20 @@ test("a dry run lists every context, counts a cluster once, and changes nothing,
     { name: "prod-eu", wave: 2, state: "Ready" },
     { name: "prod-us", state: "Skipped", detail: "it is in no wave" },
   ]);
-  expect(wrong).toMatchObject({ code: 1, stderr: 'error: --wave "canry" matches no cluster\n' });
+  expect(wrong).toMatchObject({ code: 1, stderr: expect.stringContaining('--wave "canry" matches no cluster') });
   expect(await each(({ metadata }) => metadata.generation)).toEqual([1, 1, 1]);
 });
 
-test("a cluster is asked only once its pause has ended and its window is open, and others go first", async () => {
+test("a cluster is asked only once its pause has ended and its window is open, others go first, and --timeout ends the wait", async () => {
   const closed = `${(new Date().getUTCHours() + 12) % 24}:00+1h`;
   await setSpec("canary", { pause: { reason: "a demo" } });
   await setSpec("prod-eu", { windows: [parseWindow(closed)] });
-  const running = start("1.0.1");
+  const running = start("1.0.1", "--set=domain=shop.test");
+  const limited = update("1.0.1", ...waves, "--timeout=1s");
   await running.says(/canary .* Waiting +it is paused until someone resumes it: a demo/);
   await running.says(/prod-eu .* Waiting +its maintenance window opens at \d{4}-/);
   await running.says("prod-us: Completed");
+  expect(await limited).toMatchObject({ code: 1, stderr: expect.stringContaining("timed out after 1s: it is paused") });
   expect(await requested()).toEqual([undefined, undefined, "1.0.1"]);
   await Promise.all([setSpec("canary", { pause: undefined }), setSpec("prod-eu", { windows: undefined })]);
   expect(await running.exited).toMatchObject({ code: 0, output: expect.stringContaining("Done: 3 clusters at 1.0.1") });
@@ -148,7 +152,14 @@ test("it halts at a timeout, at a failure in the soak, and again after a rollbac
 
 test("a refusal is a failure, of which as many are tolerated as are asked for", async () => {
   const elsewhere = `--to-image=${images["1.0.4"]!.replace("/platform", "/vendor")}`;
-  const { code, stdout } = await fleet.run("fleet", "update", elsewhere, "--max-failures=1", "-ojson");
+  const { code, stdout } = await fleet.run(
+    "fleet",
+    "update",
+    elsewhere,
+    "--keep-repository",
+    "--max-failures=1",
+    "-ojson",
+  );
   const refused = { state: "Failed", detail: expect.stringContaining("it refused"), explain: expect.any(String) };
   expect(code).toBe(1);
   expect(JSON.parse(stdout)).toMatchObject({ outcome: "Halted", clusters: [refused, refused, { state: "Ready" }] });
@@ -166,7 +177,7 @@ test("a request that someone made since the cluster was read is not overwritten"
   expect((await clusterVersion()).spec.desiredUpdate.version).toBe("9.0.0");
 });
 
-test.each([
+test.concurrent.each([
   [[], "name the release with --to or --to-image"],
   [["--to=1.0.1", "--force"], "unknown option '--force'"],
   [["--to=1.0.1", "--max-concurrent=0"], "Expected a whole number"],

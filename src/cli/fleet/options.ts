@@ -11,3 +11,10 @@ export function withFleetOptions(command: Command): Command {
     .option("--context <name>", "with --cluster-api, the management cluster (default: the current context)")
     .option("-n, --namespace <name>", "with --cluster-api, only the Clusters in this namespace (default: all)");
 }
+
+/** The options that `fleet update` has over `keelson update`, and that `fleet diff` previews. */
+export function withGoalOptions(command: Command): Command {
+  return command
+    .option("--keep-repository", "have each cluster pull the image's digest from the repository that it uses now")
+    .option("--allow-unhealthy", "include clusters that are unhealthy, amid an older update, or stuck on a request");
+}

@@ -56,7 +56,10 @@ async function request(
   const how: RequestOptions = {
     timeoutMs: options.timeout,
     prepare: hasValueFlags(options)
-      ? async (image) => (await import("./values.ts")).prepareValues(client, image, options, file)
+      ? async (image) => {
+          const edit = await (await import("../values/flags.ts")).readValueFlags(options);
+          return (await import("./values.ts")).prepareValues(client, image, edit, options, file);
+        }
       : undefined,
     onProgress: (state) => {
       if (state.progress === "Retrying") print(retryText(state.error));

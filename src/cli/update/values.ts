@@ -6,8 +6,7 @@ import type { ReleaseFile } from "../../release/file.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { readContext } from "../context.ts";
 import type { RegistryFlags } from "../options/registry.ts";
-import { readValueFlags } from "../values/flags.ts";
-import type { ValueFlags } from "../values/options.ts";
+import type { ValueEdit } from "../values/flags.ts";
 import { readParameters } from "../values/parameters.ts";
 import { editRequested, readRequested, requireValid } from "../values/requested.ts";
 
@@ -15,10 +14,11 @@ import { editRequested, readRequested, requireValid } from "../values/requested.
 export async function prepareValues(
   client: KubeClient,
   image: string,
-  flags: ValueFlags & RegistryFlags,
+  edit: ValueEdit,
+  flags: RegistryFlags,
   file?: ReleaseFile,
 ): Promise<() => Promise<unknown>> {
-  const [edit, context] = await Promise.all([readValueFlags(flags), readContext(client, flags)]);
+  const context = await readContext(client, flags);
   const history = historyOf(context.cluster);
   const [head] = history;
   if (!head || head.image === image)

@@ -8,11 +8,12 @@ export type Driven = Member & {
   waitEndsAt: number;
   read: (options?: { toAsk?: boolean }) => Promise<void>;
   ask: () => Promise<void>;
+  awaited: () => void;
 };
 
 const tickMs = 100;
 /** The pace falls as the fleet grows, so that the work a second stays bounded. */
-const pace = { activeMs: 500, idleMs: 2000, msPerCluster: 60 };
+const pace = { activeMs: 500, idleMs: 1000, msPerCluster: 60 };
 
 /** `clusters` have been read once. `onDecision` is called several times a second. */
 export async function drive<C extends Driven>(
@@ -25,7 +26,7 @@ export async function drive<C extends Driven>(
   for (; ; await sleep(tickMs)) {
     const distinct = byCluster(clusters).map(([first]) => first);
     const decision = decide(clusters, rules);
-    const { wave, isHalted, ask } = decision;
+    const { wave, isHalted, ask, awaited } = decision;
     if (!isHalted && wave !== opened) {
       // A wave opens, and the update ends, only on what the clusters say now.
       await Promise.all(distinct.filter((one) => one.wave <= wave).map((one) => one.read()));
@@ -35,6 +36,7 @@ export async function drive<C extends Driven>(
     onDecision(decision);
     if (isHalted || wave === Infinity) return decision;
 
+    for (const one of awaited) one.awaited();
     if (ask.length > 0) {
       await Promise.all(ask.map((one) => one.read({ toAsk: true })));
       const confirmed = decide(clusters, rules).ask.filter((one) => ask.includes(one));

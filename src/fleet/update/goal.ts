@@ -2,17 +2,20 @@
 import type { ClusterVersion } from "../../api/cluster-version.ts";
 import { digestInName, type UpdateRequest } from "../../updates/client/validate.ts";
 
-/** `toImage` has a digest. With `changeRepository`, it is requested under that very name. */
+/** `toImage` has a digest. With `keepRepository`, each cluster pulls that digest from its own repository. */
 export type Goal = Pick<UpdateRequest, "to" | "toImage" | "acceptRisk" | "allowNotRecommended" | "waive"> & {
   rollbackAfter?: number;
-  changeRepository?: boolean;
+  keepRepository?: boolean;
+  allowUnhealthy?: boolean;
+  /** Values go with the request. */
+  hasValues?: boolean;
 };
 
 type Named = { version?: string; image?: string };
 
 /** Sites serve one digest under different names. */
 export function isGoal({ to, toImage }: Goal, { version, image }: Named): boolean {
-  return toImage ? digestInName(image) === digestInName(toImage) : version === to;
+  return toImage ? (digestInName(image) ?? image) === (digestInName(toImage) ?? toImage) : version === to;
 }
 
 function offered({ status }: ClusterVersion): Named[] {
@@ -25,10 +28,10 @@ export function versionIn(cluster: ClusterVersion, image: string | undefined): s
   return digestInName(image) && known.find((one) => isGoal({ toImage: image }, one))?.version;
 }
 
-/** The name under which this cluster gets `toImage`: that in its update graph, or else in the repository that it last pulled from. */
+/** The name under which this cluster gets `toImage`. Its own repository is that of its update graph, or else the last that it pulled from. */
 export function imageFor(cluster: ClusterVersion, goal: Goal): string | undefined {
-  const { toImage, changeRepository } = goal;
-  if (!toImage || changeRepository) return toImage;
+  const { toImage, keepRepository } = goal;
+  if (!toImage || !keepRepository) return toImage;
   const listed = offered(cluster).find((one) => isGoal(goal, one))?.image;
   // A release that came from a folder has no digest, and one that came from a file has a host under `.invalid`.
   const pulled = cluster.status.history?.find(({ image }) => digestInName(image) && !/^[^/]*\.invalid\//.test(image));

@@ -1,7 +1,7 @@
 // Which clusters to ask next, and when to halt. Pure.
 import { groupBy } from "../../api/group-by.ts";
 import { matchesPattern } from "../clusters.ts";
-import type { Phase, Standing } from "./standing.ts";
+import { isHeld, type Phase, type Standing } from "./standing.ts";
 
 /** `wave` counts from 0. `id` is the same for two contexts of one cluster. `isUpdating` outlasts an outage or a timeout. */
 export type Member = { name: string; wave: number; id?: string; standing: Standing; isUpdating: boolean };
@@ -16,6 +16,8 @@ export type Decision<M> = {
   failures: M[];
   isHalted: boolean;
   ask: M[];
+  /** The held clusters, if nothing can happen until one of them goes on. */
+  awaited: M[];
 };
 
 const settled: Phase[] = ["Completed", "Skipped", "Failed", "Ineligible"];
@@ -25,7 +27,8 @@ export function assignWaves(names: string[], waves: string[]): number[] {
   const patterns = waves.map((wave) => wave.split(",").map((pattern) => pattern.trim()));
   // A misspelt canary would otherwise be updated with the rest.
   const unmatched = patterns.flat().find((pattern) => !names.some((name) => matchesPattern(name, pattern)));
-  if (unmatched !== undefined) throw new Error(`--wave "${unmatched}" matches no cluster`);
+  if (unmatched !== undefined)
+    throw new Error(`--wave "${unmatched}" matches no cluster; it must match a whole name, such as "${names[0]}"`);
   const assigned = names.map((name) => patterns.findIndex((wave) => wave.some((one) => matchesPattern(name, one))));
   const empty = waves.find((_, index) => !assigned.includes(index));
   if (empty !== undefined) throw new Error(`--wave "${empty}" matches only clusters of earlier waves`);
@@ -52,16 +55,20 @@ export function decide<M extends Member>(members: M[], { maxConcurrent, maxFailu
     // A later wave may have been opened by an earlier run, or before a cluster of this one turned bad.
     const later = clusters.filter((one) => one.wave > wave);
     const failures = [...failedSoFar, ...later.filter((one) => is(one, "Failed"))];
-    if (failures.length > allowed) return { wave, failures, isHalted: true, ask: [] };
+    if (failures.length > allowed) return { wave, failures, isHalted: true, ask: [], awaited: [] };
     // A cluster that cannot be read may be updating.
     const active = [
       ...reached.filter((one) => is(one, "Updating", "Unreachable")),
       ...later.filter((one) => one.isUpdating && !is(one, "Failed")),
     ];
-    const doubts = [...new Set([...reached, ...active])].filter(({ standing }) => standing.inDoubt);
+    const concerned = [...new Set([...reached, ...active])];
+    const doubts = concerned.filter(({ standing }) => standing.inDoubt);
     const free = failures.length + doubts.length > allowed ? 0 : Math.max(0, maxConcurrent - active.length);
-    return { wave, failures, isHalted: false, ask: reached.filter((one) => is(one, "Ready")).slice(0, free) };
+    const ask = reached.filter((one) => is(one, "Ready")).slice(0, free);
+    const unfinished = concerned.filter((one) => !is(one, "Ready", ...settled));
+    const isIdle = ask.length === 0 && unfinished.every(({ standing }) => isHeld(standing));
+    return { wave, failures, isHalted: false, ask, awaited: isIdle ? unfinished : [] };
   }
   const failures = clusters.filter((one) => is(one, "Failed", "Ineligible"));
-  return { wave: Infinity, failures, isHalted: false, ask: [] };
+  return { wave: Infinity, failures, isHalted: false, ask: [], awaited: [] };
 }

@@ -28,7 +28,7 @@ export type Reading = {
 export type Phase =
   /** It is asked when its turn comes. */
   | "Ready"
-  /** It waits for a window, a pause, a suspension or a phase-in, and is not asked meanwhile. That has no time limit. */
+  /** It waits for a window, a pause, a suspension or a phase-in, and is not asked meanwhile. */
   | "Waiting"
   /** It is not asked until something else is over, which has a time limit. */
   | "Blocked"
@@ -65,7 +65,13 @@ const failed = (detail: string): Standing => ({ phase: "Failed", detail });
 const blocked = (detail: string): Standing => ({ phase: "Blocked", detail, spentMs: "Unknown" });
 const ineligible = (detail: string): Standing => ({ phase: "Ineligible", detail });
 
-export function standingOf(reading: Reading, goal: Goal, soakMs: number): Standing {
+/** It waits as its administrator or publisher has arranged, with or without the request. */
+export function isHeld({ phase, spentMs }: Standing): boolean {
+  return (phase === "Waiting" || phase === "Updating") && spentMs === undefined;
+}
+
+/** A cluster that this run has seen with the request is not asked again. */
+export function standingOf(reading: Reading, goal: Goal, soakMs: number, hadRequest = false): Standing {
   const { clusterVersion } = reading;
   const history = clusterVersion.status.history ?? [];
   const [head] = history;
@@ -83,21 +89,46 @@ export function standingOf(reading: Reading, goal: Goal, soakMs: number): Standi
   const index = history.findIndex((entry) => isGoal(goal, entry));
   // A later release does not excuse a failure of this one, or a canary that was mended would let it through.
   if (index > 0 && (order !== 1 || compare(history[index - 1]?.version, goal.to) !== 1))
-    return failed(`it was rolled back from ${goal.to}, which only "keelson update" tries again`);
+    return failed(
+      `it was rolled back from ${goal.to}${order === 1 ? ` before it got ${head.version}` : ', which only "keelson update" tries again'}`,
+    );
   if (index > 0 && !isCompleted(history[index]))
     return failed(`its update was replaced by one to ${history[index - 1]?.version}`);
-  if (order === 1) return { phase: "Skipped", detail: `${head.version} is newer` };
-  if (order === 0) return { phase: "Skipped", detail: `it has ${head.version} from another image` };
+  if (order === 0 || order === 1) return notOlder(reading, head, goal);
 
-  if (clusterVersion.spec.desiredUpdate?.mode) return ineligible("it has a Preflight request");
-  if (other) return ineligible(`it has a request for ${otherName}, which "keelson update --clear" withdraws`);
+  if (clusterVersion.spec.desiredUpdate?.mode)
+    return ineligible('it has a Preflight request, which "keelson update --clear" withdraws');
   if (!pending) return unasked(reading, goal);
   const requested = awaitingAcceptance(reading);
-  // Asking again helps only with a waiver that the cluster lacks.
+  const isStuck = requested.phase === "Failed" || requested.inDoubt;
+  if (!other) return isStuck && !hadRequest && addsTo(pending, reading, goal) ? unasked(reading, goal) : requested;
+  if (isStuck && goal.allowUnhealthy) return unasked(reading, goal);
+  const remedy = isStuck
+    ? "has not accepted it; --allow-unhealthy replaces it"
+    : '"keelson update --clear" withdraws it';
+  return ineligible(`it has a request for ${otherName}, and ${remedy}`);
+}
+
+/** Asking again helps only with something that the cluster's request may lack. */
+function addsTo({ image }: { image?: string }, { clusterVersion, state }: Reading, goal: Goal): boolean {
   const isWaived = (check: string): boolean =>
-    reading.state.spec.waivers?.some((one) => one.check === check && one.digest === digestInName(pending.image)) ??
-    false;
-  return requested.phase === "Failed" && goal.waive?.every(isWaived) === false ? unasked(reading, goal) : requested;
+    state.spec.waivers?.some((one) => one.check === check && one.digest === digestInName(image)) ?? false;
+  const isRenamed = goal.toImage !== undefined && imageFor(clusterVersion, goal) !== image;
+  return goal.hasValues || isRenamed || goal.waive?.every(isWaived) === false;
+}
+
+/** The cluster has accepted a newer version, or this one from another image. */
+function notOlder(reading: Reading, head: HistoryEntry, goal: Goal): Standing {
+  const completed = compare(reading.clusterVersion.status.history?.find(isCompleted)?.version, goal.to);
+  // It may yet be rolled back to an older one.
+  if (completed === undefined || completed === -1) {
+    const hold = holdOf(reading);
+    return hold ? { phase: "Waiting", ...hold } : blocked(`it is still applying ${head.version}`);
+  }
+  if (compare(head.version, goal.to) === 1) return { phase: "Skipped", detail: `${head.version} is newer` };
+  // It says nothing of this release, so it must not pass for a canary that has it.
+  if (digestInName(head.image)) return ineligible(`it has another build of ${head.version}: ${head.image}`);
+  return { phase: "Skipped", detail: `it has ${head.version} from a folder` };
 }
 
 function compare(a: string | undefined, b: string | undefined): number | undefined {
@@ -119,8 +150,9 @@ function unasked(reading: Reading, goal: Goal): Standing {
   const [head] = clusterVersion.status.history ?? [];
   // A pause before a run level is there to let the update run that far.
   const hold = holdOf(reading, { ignoresPause: state.spec.pause?.beforeRunLevel !== undefined });
-  if (!isCompleted(head))
-    return hold ? { phase: "Waiting", ...hold } : blocked(`it is still applying ${head?.version}`);
+  const unwell = (detail: string): Standing => blocked(`${detail} (--allow-unhealthy updates it anyway)`);
+  if (!isCompleted(head) && !goal.allowUnhealthy)
+    return hold ? { phase: "Waiting", ...hold } : unwell(`it is still applying ${head?.version}`);
   const target = chooseTarget(clusterVersion, { ...goal, toImage: imageFor(clusterVersion, goal) });
   if (!target || "rejected" in target) return notOffered(reading, goal, target);
   const withdrawn = findWithdrawn(state.status.withdrawn, target.image);
@@ -128,7 +160,7 @@ function unasked(reading: Reading, goal: Goal): Standing {
     return ineligible(`${goal.to} was withdrawn: ${withdrawn.reason}`);
   if (hold) return { phase: "Waiting", ...hold };
   const trouble = troubleOf(reading);
-  if (trouble) return blocked(`it is not healthy: ${trouble.title}`);
+  if (trouble && !goal.allowUnhealthy) return unwell(`it is not healthy: ${trouble.title}`);
   const { windows } = state.spec;
   const closedAt = [now, now + windowMarginMs].find((time) => nextOpening(windows, time) !== time);
   if (closedAt === undefined) return { phase: "Ready", detail: `to get ${target.image}`, image: target.image };
@@ -204,8 +236,10 @@ function soaking(reading: Reading, head: HistoryEntry, soakMs: number): Standing
   // An operator that has lost its lease in an outage comes back, and until then nothing is known.
   if (trouble?.severity === "Failing" && trouble.cause !== "NotRunning")
     return failed(`it has ${head.version}, and is failing: ${trouble.title}`);
-  if (trouble || diagnosis.state === "Unknown" || failing?.status !== "False") {
-    const detail = `it is not known to be healthy: ${trouble?.title ?? failing?.message ?? diagnosis.summary}`;
+  // The operator reports no failure of what is suspended.
+  const doubt = trouble?.title ?? holdOf(reading, { ignoresPause: true })?.detail;
+  if (doubt || diagnosis.state === "Unknown" || failing?.status !== "False") {
+    const detail = `it is not known to be healthy: ${doubt ?? failing?.message ?? diagnosis.summary}`;
     return { phase: "Soaking", detail, inDoubt: true, spentMs: "Unknown" };
   }
   // A failure that no run has seen starts the soak again. Both times are rounded down to a second.

@@ -23,6 +23,8 @@ export function retryRequest<T>(attempt: () => Promise<T>, onRetry: OnRetry, tim
 /** For the write that starts an install or update. It may be stored without an answer, so it has no default timeout. */
 export async function retryWrite<T>(write: () => Promise<T>, onRetry: OnRetry, timeoutMs = Infinity): Promise<T> {
   return retryRequest(write, onRetry, timeoutMs).catch((error: unknown) => {
-    throw isOutage(error) ? new Error(`timed out; the change may have been stored: ${messageOf(error)}`) : error;
+    throw isOutage(error)
+      ? new Error(`timed out; the change may have been stored: ${messageOf(error)}`, { cause: error })
+      : error;
   });
 }

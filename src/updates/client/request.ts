@@ -36,6 +36,8 @@ export type RequestOptions = {
   prepare?: (image: string) => Promise<() => Promise<unknown>>;
 };
 
+export class SpecChangedError extends Error {}
+
 /** Writes a request and its waivers, and returns the new ClusterVersion. A rejected request writes nothing. */
 export async function requestUpdate(
   client: KubeClient,
@@ -100,5 +102,5 @@ export async function requestUpdate(
 async function versionIfSame(client: KubeClient, { metadata }: ClusterVersion): Promise<string | undefined> {
   const live = (await client.get(clusterVersionRef, { metadataOnly: true }))?.metadata;
   if (live && live.uid === metadata.uid && live.generation === metadata.generation) return live.resourceVersion;
-  throw new Error("ClusterVersion's spec has changed since it was read");
+  throw new SpecChangedError("ClusterVersion's spec has changed since it was read");
 }

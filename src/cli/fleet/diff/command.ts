@@ -4,7 +4,7 @@ import { withExitCodes } from "../../exit-codes.ts";
 import { lazy } from "../../lazy.ts";
 import { withRegistryOptions } from "../../options/registry.ts";
 import { milliseconds, repeated } from "../../options/values.ts";
-import { withFleetOptions } from "../options.ts";
+import { withFleetOptions, withGoalOptions } from "../options.ts";
 
 export function addFleetDiffCommand(fleet: Command): void {
   const timeout = new Option("--timeout <duration>", "how long the preview of one cluster may take");
@@ -13,12 +13,12 @@ export function addFleetDiffCommand(fleet: Command): void {
     .description("Show how much a release would change in each cluster, and everything that would block it")
     .argument("[release]", "a folder, a file or an image")
     .option("--to <version>", "preview the image that each cluster lists for this version")
-    .option("--to-image <image>", "preview a signed file, or an image's digest in each cluster's own repository")
-    .option("--change-repository", "preview --to-image under that very name in every cluster")
+    .option("--to-image <image>", "preview a release image or a signed file")
     .option("--accept-risk <name>", "as if this risk of conditional updates were accepted (repeatable)", repeated)
     .option("--allow-not-recommended", "do not count the risks of a conditional update as blockers")
+    .option("--waive <check>", "as if this check were waived (repeatable)", repeated)
     .addOption(timeout.argParser(milliseconds).default(300_000, "5m"));
-  withRegistryOptions(withFleetOptions(withPreviewOptions(command))).action(
+  withRegistryOptions(withFleetOptions(withPreviewOptions(withGoalOptions(command)))).action(
     lazy(async () => (await import("./run.ts")).runFleetDiff),
   );
 }

@@ -9,18 +9,21 @@ import { startDeadline } from "../../../kube/deadline.ts";
 import { hasCode } from "../../../kube/errors.ts";
 import { aborted } from "../../../kube/signals.ts";
 import { isReference } from "../../../release/open.ts";
+import { digestInName } from "../../../updates/client/validate.ts";
 import { historyOf } from "../../../updates/cluster-state.ts";
 import type { Loader } from "../../diff/loader.ts";
 import { type Context, readContext, type ReleaseFlags } from "../../context.ts";
 import { buildReport } from "../../diff/report.ts";
+import { unpublishedImage } from "../../release/source.ts";
 import type { ValueEdit } from "../../values/flags.ts";
+import { readCluster } from "../update/reading.ts";
 import { type DiffRow, emptyRow, rowOf } from "./result.ts";
 import { targetIn } from "./target.ts";
 
-/** `source` is the release as `diff` takes it. Without one, `request` names it. */
+/** `path` is set if the release is a folder or a file. */
 export type Job = {
-  source: string | undefined;
-  request: Goal;
+  path: string | undefined;
+  goal: Goal;
   flags: ReleaseFlags;
   edit: ValueEdit | undefined;
   loader: Loader;
@@ -63,24 +66,29 @@ function within<T>(ms: number, message: string, work: Promise<T>): Promise<T> {
   return Promise.race([work, aborted(signal).then(() => Promise.reject<T>(signal.reason))]).finally(release);
 }
 
-async function previewUpdate(name: string, context: Context, { source, request, edit }: Job): Promise<DiffRow> {
+async function previewUpdate(name: string, context: Context, { path, goal, edit }: Job): Promise<DiffRow> {
   const { client, cluster } = context;
   const [head] = historyOf(cluster);
   if (!cluster.inputs.state) return emptyRow(name, "NotInstalled", ["Keelson is not installed"]);
   if (!head) return emptyRow(name, "NotInstalled", ["Keelson has accepted no release yet"]);
 
-  const { image, blockers } = targetIn(cluster.clusterVersion, request);
-  if (source === undefined && image === undefined) return { ...emptyRow(name, "Blocked"), blockers };
+  // A folder has no digest to tell it from the cluster's release of that version.
+  const isRebuilt = goal.toImage === unpublishedImage && goal.to === head.version;
+  const target = targetIn(name, await readCluster(client), isRebuilt ? { ...goal, toImage: head.image } : goal);
+  if ("verdict" in target) return target;
+  const { image, blockers } = target;
   // The cluster stores the release that it has accepted, which may never have been in a registry.
-  const isAccepted = image === head.image;
+  const source = path ?? (image === head.image ? undefined : image);
   // A name from a cluster must not open a file of this machine.
-  if (image && !isAccepted && !isReference(image)) throw new Error(`${image} does not name a registry to pull it from`);
-  const report = await buildReport(context, isAccepted ? undefined : (source ?? image), edit);
+  if (source && !path && !isReference(source)) throw new Error(`${image} does not name a registry to pull it from`);
+  const added = goal.waive?.map((check) => ({ check, digest: digestInName(image) ?? "" })) ?? [];
+  const spec = { ...cluster.spec, waivers: [...(cluster.spec.waivers ?? []), ...added] };
+  const report = await buildReport({ ...context, cluster: { ...cluster, spec } }, source, edit);
   // A report lists a failed read and goes on, so it may be of a cluster that has gone away meanwhile.
   if (report.unchecked.length > 0) await isThere(client);
 
   const { version } = report.to;
-  if (request.to && request.to !== version)
-    blockers.push({ reason: "NotOffered", message: `the image is version ${version}, not ${request.to}` });
+  if (goal.to !== version)
+    blockers.push({ reason: "NotOffered", message: `the image is version ${version}, not ${goal.to}` });
   return rowOf(name, report, blockers);
 }

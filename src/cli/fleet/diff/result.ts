@@ -6,9 +6,9 @@ import type { Report } from "../../diff/report.ts";
 import { firstOf } from "../../diff/text.ts";
 
 /** `PartlyChecked`: nothing that was checked blocks it. `Unknown`: the preview failed, or the signature may block it. */
-export type Verdict = "Clear" | "PartlyChecked" | "Blocked" | "Unknown" | "Unreachable" | "NotInstalled";
+export type Verdict = "Clear" | "PartlyChecked" | "Skipped" | "Blocked" | "Unknown" | "Unreachable" | "NotInstalled";
 export type Blocker = {
-  reason: Report["blockers"][number]["reason"] | "NotOffered" | "NotRecommended";
+  reason: Report["blockers"][number]["reason"] | "NotOffered" | "NotReady" | "NotRecommended";
   message: string;
 };
 
@@ -81,5 +81,5 @@ export function fleetDiffOf(clusters: DiffRow[]): FleetDiff {
 /** As for `keelson diff`, a blocker is an answer even if something else is unknown. */
 export function exitCodeOf(rows: DiffRow[]): number {
   if (rows.some(({ verdict }) => verdict === "Blocked")) return 1;
-  return rows.every(({ verdict }) => verdict === "Clear" || verdict === "PartlyChecked") ? 0 : 2;
+  return rows.every(({ verdict }) => ["Clear", "PartlyChecked", "Skipped"].includes(verdict)) ? 0 : 2;
 }

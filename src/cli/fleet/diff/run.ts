@@ -1,26 +1,22 @@
 import { shellWord } from "../../../api/text.ts";
 import { findClusters, type FleetChoice, type FleetCluster } from "../../../fleet/clusters.ts";
 import { createLimit } from "../../../fleet/limit.ts";
-import type { Goal } from "../../../fleet/update/goal.ts";
+import { readMetadata } from "../../../release/format/metadata.ts";
 import { kindOfSource } from "../../../release/open.ts";
-import { uploadImage } from "../../../release/store/uploads.ts";
-import { versionMismatch } from "../../../updates/client/file.ts";
 import type { ReleaseFlags } from "../../context.ts";
-import { validateRequest } from "../../../updates/client/validate.ts";
 import { type OutputFormat, printResult, printToStderr } from "../../output.ts";
-import { pinImage } from "../../update/image.ts";
 import { openIfLocal } from "../../update/target.ts";
-import { rejectionText } from "../../update/text.ts";
 import { readValueFlags } from "../../values/flags.ts";
-import { hasValueFlags, type ValueFlags } from "../../values/options.ts";
+import { hasValueFlags } from "../../values/options.ts";
 import { accessTo } from "../access.ts";
+import { type GoalFlags, goalOf } from "../goal.ts";
 import { sharedLoader } from "./loader.ts";
 import { type Job, previewCluster } from "./preview.ts";
 import { type DiffRow, exitCodeOf, fleetDiffOf } from "./result.ts";
 import { fleetDiffText } from "./text.ts";
 
 /** `timeout` is in milliseconds. */
-type Options = FleetChoice & ReleaseFlags & ValueFlags & Goal & { timeout: number; output?: OutputFormat };
+type Options = FleetChoice & ReleaseFlags & GoalFlags & { timeout: number; output?: OutputFormat };
 
 /** Each preview holds a listing of its whole cluster. */
 const maxPreviews = 4;
@@ -28,41 +24,23 @@ const maxPreviews = 4;
 const maxConnected = 64;
 
 export async function runFleetDiff(given: string | undefined, options: Options): Promise<void> {
-  const { to, acceptRisk, allowNotRecommended } = options;
-  if ((given === undefined) === (to === undefined && options.toImage === undefined))
+  if ((given === undefined) === (options.to === undefined && options.toImage === undefined))
     throw new Error("name the release in one way: as a folder, a file or an image, or with --to or --to-image");
-  if (given !== undefined && (acceptRisk || allowNotRecommended))
-    throw new Error("--accept-risk and --allow-not-recommended need --to or --to-image");
-  if (options.changeRepository && !options.toImage) throw new Error("--change-repository goes with --to-image");
-  const file = options.toImage === undefined ? undefined : await openIfLocal(options.toImage, { isImageFlag: true });
-  const [source, toImage] = file ? [file.path, uploadImage(file.digest)] : [given, options.toImage];
-  const rejection = validateRequest({ ...options, toImage }) ?? (file && versionMismatch(to, file));
-  if (rejection) throw new Error(rejectionText(rejection));
-
   const clusters = await findClusters(options);
+  const loader = sharedLoader();
   const job: Job = {
-    source,
-    request: {
-      to,
-      toImage: toImage && (await pinImage(toImage, options, printToStderr)),
-      acceptRisk,
-      allowNotRecommended,
-      changeRepository: options.changeRepository || file !== undefined,
-    },
+    ...(await releaseOf(given, options, loader)),
     flags: options,
     edit: hasValueFlags(options) ? await readValueFlags(options) : undefined,
-    loader: sharedLoader(),
+    loader,
     limit: createLimit(maxPreviews),
     timeoutMs: options.timeout,
   };
-  // A release that cannot be read is one error, and not one for each cluster.
-  if (source !== undefined)
-    await ((await kindOfSource(source)) === "file" ? job.loader.openFile(source) : job.loader.open(source, options));
 
   const preview = async (cluster: FleetCluster): Promise<DiffRow> => {
     const row = await previewCluster(cluster, job);
-    const release = source ?? row.to?.image;
-    if (!release || row.version === undefined) return row;
+    const release = job.path ?? row.to?.image;
+    if (!release || !row.to) return row;
     const { flags, setup } = accessTo(cluster.name, options);
     const diff = ["keelson diff", flags, ...[release, ...passedOn(options)].map(shellWord)].join(" ");
     return { ...row, command: setup ? `${setup} && ${diff}` : diff };
@@ -72,6 +50,28 @@ export async function runFleetDiff(given: string | undefined, options: Options):
   const result = fleetDiffOf(rows);
   process.exitCode = exitCodeOf(rows);
   await printResult(options.output, result, () => fleetDiffText(result));
+}
+
+async function releaseOf(
+  given: string | undefined,
+  options: Options,
+  loader: Job["loader"],
+): Promise<Pick<Job, "path" | "goal">> {
+  if (given !== undefined && (await kindOfSource(given)) === "folder") {
+    const { files, image } = await loader.open(given, options);
+    const { acceptRisk, allowNotRecommended, allowUnhealthy } = options;
+    const goal = {
+      to: readMetadata(files, []).version,
+      toImage: image,
+      acceptRisk,
+      allowNotRecommended,
+      allowUnhealthy,
+    };
+    return { path: given, goal };
+  }
+  const toImage = given ?? options.toImage;
+  const file = toImage === undefined ? undefined : await openIfLocal(toImage, { isImageFlag: true });
+  return { path: file?.path, goal: await goalOf({ ...options, toImage }, file, printToStderr, loader.open) };
 }
 
 /** The flags that `keelson diff` needs for the same answer. A value may be secret, so `--set` gives only its name. */

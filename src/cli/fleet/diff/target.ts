@@ -1,21 +1,33 @@
+// What `fleet update` would do with a cluster, in the terms of a preview. Pure.
 import type { ClusterVersion } from "../../../api/cluster-version.ts";
-import { type Goal, imageFor } from "../../../fleet/update/goal.ts";
-import { chooseTarget, type Rejection } from "../../../updates/client/validate.ts";
+import { type Goal, imageFor, isGoal } from "../../../fleet/update/goal.ts";
+import { type Reading, standingOf } from "../../../fleet/update/standing.ts";
+import { chooseTarget } from "../../../updates/client/validate.ts";
 import { rejectionText } from "../../update/text.ts";
-import type { Blocker } from "./result.ts";
+import { type Blocker, type DiffRow, emptyRow } from "./result.ts";
 
-function blockerOf({ spec: { channel } }: ClusterVersion, rejection: Rejection): Blocker {
-  const reason = rejection.rejected === "NotRecommended" ? "NotRecommended" : "NotOffered";
-  if (rejection.rejected !== "UnknownVersion") return { reason, message: rejectionText(rejection) };
-  const where = channel ? ` in channel ${channel}` : ", and the cluster has no channel";
-  return { reason, message: `${rejection.version} is not among the cluster's updates${where}` };
+/** The image to preview and the blockers of its request, or else the whole row, if there is nothing to preview. */
+export function targetIn(name: string, reading: Reading, goal: Goal): { image: string; blockers: Blocker[] } | DiffRow {
+  // The risks are listed apart, so that they hide no other cause.
+  const anyway = { ...goal, allowNotRecommended: true };
+  const { phase, detail } = standingOf(reading, anyway, 0);
+  if (phase === "Skipped") return { ...emptyRow(name, "Skipped"), warnings: [`It is left alone: ${detail}`] };
+  const isBlocked = phase === "Blocked" || phase === "Ineligible" || phase === "Failed";
+  const blockers: Blocker[] = isBlocked ? [{ reason: "NotReady", message: detail }] : [];
+
+  const { clusterVersion } = reading;
+  const [head] = clusterVersion.status.history ?? [];
+  if (head && isGoal(goal, head)) return { image: head.image, blockers };
+  const target = targetOf(clusterVersion, anyway);
+  if (!target || "rejected" in target) {
+    if (isBlocked) return { ...emptyRow(name, "Blocked"), blockers: [{ reason: "NotOffered", message: detail }] };
+    return emptyRow(name, "Unknown", [`it does not list ${goal.to} yet: ${detail}`]);
+  }
+  const strict = targetOf(clusterVersion, goal);
+  if (strict && "rejected" in strict) blockers.push({ reason: "NotRecommended", message: rejectionText(strict) });
+  return { image: target.image, blockers };
 }
 
-/** The image that `fleet update` would request, and why it would not. One that is only not recommended is still previewed. */
-export function targetIn(cluster: ClusterVersion, goal: Goal): { image?: string; blockers: Blocker[] } {
-  const request = { ...goal, toImage: imageFor(cluster, goal) };
-  const chosen = chooseTarget(cluster, request);
-  if (!chosen || !("rejected" in chosen)) return { image: chosen?.image, blockers: [] };
-  const anyway = chooseTarget(cluster, { ...request, allowNotRecommended: true });
-  return { image: anyway && "image" in anyway ? anyway.image : undefined, blockers: [blockerOf(cluster, chosen)] };
+function targetOf(cluster: ClusterVersion, goal: Goal): ReturnType<typeof chooseTarget> {
+  return chooseTarget(cluster, { ...goal, toImage: imageFor(cluster, goal) });
 }

@@ -7,6 +7,7 @@ import type { DiffRow, FleetDiff, Group, Verdict } from "./result.ts";
 const verdicts: Record<Verdict, [words: string, colour: Colour]> = {
   Clear: ["clear", "green"],
   PartlyChecked: ["partly checked", "yellow"],
+  Skipped: ["skipped", "dim"],
   Blocked: ["blocked", "red"],
   Unknown: ["unknown", "yellow"],
   Unreachable: ["unreachable", "red"],

@@ -1,37 +1,33 @@
 // Reads one cluster of a fleet's update, and writes its request.
 import type { ClusterVersion } from "../../../api/cluster-version.ts";
 import { messageOf } from "../../../api/text.ts";
-import { diagnose } from "../../../explain/diagnose.ts";
-import { stateToExplain } from "../../../explain/state.ts";
 import type { FleetCluster } from "../../../fleet/clusters.ts";
 import { createLimit, type Limit } from "../../../fleet/limit.ts";
 import type { Goal } from "../../../fleet/update/goal.ts";
 import type { Member } from "../../../fleet/update/schedule.ts";
-import type { Reading, Standing } from "../../../fleet/update/standing.ts";
+import type { Standing } from "../../../fleet/update/standing.ts";
 import { ClusterTracker, type Limits } from "../../../fleet/update/tracker.ts";
 import { isOutage } from "../../../kube/backoff.ts";
 import type { KubeClient } from "../../../kube/client.ts";
-import { startDeadline } from "../../../kube/deadline.ts";
-import { ApiError } from "../../../kube/errors.ts";
-import { aborted } from "../../../kube/signals.ts";
 import type { ReleaseFile } from "../../../release/file.ts";
 import { requestUpdateToFile } from "../../../updates/client/file.ts";
-import { requestUpdate } from "../../../updates/client/request.ts";
-import { takeSnapshot } from "../../snapshot/live.ts";
+import { requestUpdate, SpecChangedError } from "../../../updates/client/request.ts";
 import { rejectionText } from "../../update/text.ts";
 import { openCluster, readRow } from "../read.ts";
+import { readCluster } from "./reading.ts";
 
 /** Without `staysConnected`, only a cluster that is updating keeps its connection between reads. */
 export type Run = {
   goal: Goal;
   file?: ReleaseFile;
+  /** Checks the values for one cluster, and returns the function that writes them. */
+  prepare?: (client: KubeClient, image: string) => Promise<() => Promise<unknown>>;
   limits: Limits;
   limit: Limit;
   staysConnected: boolean;
   signal: AbortSignal;
 };
 
-const readTimeoutMs = 15_000;
 const writeTimeoutMs = 30_000;
 const maxAttempts = 5;
 
@@ -51,6 +47,7 @@ export class UpdatingCluster implements Member {
   #connection: { client: Promise<KubeClient>; end: () => void } | undefined;
   #whenReady: ClusterVersion | undefined;
   #attempts = 0;
+  #firstAskedAt: number | undefined;
 
   constructor(cluster: FleetCluster, wave: number, run: Run) {
     [this.name, this.wave, this.#cluster, this.#run] = [cluster.name, wave, cluster, run];
@@ -71,8 +68,8 @@ export class UpdatingCluster implements Member {
       const reading = await readCluster(client);
       const { clusterVersion, now } = reading;
       this.#tracker.saw(reading, this.#run.goal, performance.now());
-      // A manifest or a backup can give two clusters one `clusterID`.
-      this.id = clusterVersion.metadata.uid;
+      // A manifest can give two clusters one `clusterID`, and a snapshot of etcd one UID.
+      this.id = `${client.credentials.server.href} ${clusterVersion.metadata.uid}`;
       this.version = clusterVersion.status.history?.[0]?.version;
       this.waitEndsAt = performance.now() + (this.standing.until ?? Infinity) - now;
       if (toAsk) this.#whenReady = clusterVersion;
@@ -93,9 +90,10 @@ export class UpdatingCluster implements Member {
     const [before, { image }] = [this.#whenReady, this.standing];
     if (!before || !image) return;
     this.#whenReady = undefined;
+    const deadline = (this.#firstAskedAt ??= performance.now()) + this.#run.limits.timeoutMs;
     const attempt = async (client: KubeClient): Promise<void> => {
-      const { goal, file } = this.#run;
-      const how = { ifUnchanged: true, timeoutMs: writeTimeoutMs };
+      const { goal, file, prepare } = this.#run;
+      const how = { ifUnchanged: true, timeoutMs: writeTimeoutMs, prepare: prepare?.bind(undefined, client) };
       const result = file
         ? await requestUpdateToFile(client, before, goal, file, how)
         : await requestUpdate(client, before, { ...goal, toImage: image }, how);
@@ -106,10 +104,16 @@ export class UpdatingCluster implements Member {
       this.#use(attempt).catch((error: unknown) => {
         // The write may have been stored, so the cluster keeps its place until it has been read.
         this.#tracker.missed(messageOf(error), performance.now());
-        const isRefused = error instanceof ApiError && !isOutage(error);
-        if (isRefused || ++this.#attempts >= maxAttempts) this.#tracker.gaveUp(messageOf(error));
+        const mayPass =
+          isOutage(error) || error instanceof SpecChangedError || (error instanceof Error && isOutage(error.cause));
+        const isOver = ++this.#attempts >= maxAttempts || performance.now() > deadline;
+        if (!mayPass || isOver) this.#tracker.gaveUp(messageOf(error));
       }),
     );
+  }
+
+  awaited(): void {
+    this.#tracker.awaited(performance.now());
   }
 
   /** The first line of `explain`, if the cluster answers. */
@@ -140,17 +144,4 @@ function connect(cluster: FleetCluster, signal: AbortSignal): { client: Promise<
   const end = (): void => connection.abort();
   signal.addEventListener("abort", end, { signal: connection.signal });
   return { client: openCluster(cluster, connection.signal), end };
-}
-
-/** Rejects unless all of it could be read: a ReleaseState that is missed would pass for one with no window or pause. */
-async function readCluster(client: KubeClient): Promise<Reading> {
-  const { signal, release } = startDeadline(readTimeoutMs, undefined, "no answer in");
-  const snapshot = await Promise.race([takeSnapshot(client), aborted(signal)]).finally(release);
-  if (!snapshot) throw new Error(messageOf(signal.reason));
-  const facts = stateToExplain(snapshot);
-  const { clusterVersion, releaseState: state } = facts;
-  const [gap] = snapshot.gaps;
-  if (gap || !clusterVersion || !state)
-    throw new Error(gap ?? facts.gaps[0] ?? `it has no ${clusterVersion ? "ReleaseState" : "ClusterVersion"}`);
-  return { clusterVersion, state, diagnosis: diagnose(facts), now: snapshot.takenAt };
 }

@@ -5,7 +5,8 @@ import { withRegistryOptions } from "../../options/registry.ts";
 import { milliseconds, repeated } from "../../options/values.ts";
 import { outputOption } from "../../output.ts";
 import { withRequestOptions } from "../../update/command.ts";
-import { withFleetOptions } from "../options.ts";
+import { addValueOptions } from "../../values/options.ts";
+import { withFleetOptions, withGoalOptions } from "../options.ts";
 
 export function addFleetUpdateCommand(fleet: Command): void {
   const option = (flags: string, help: string, parse: (text: string) => unknown, initial: string): Option =>
@@ -16,17 +17,21 @@ export function addFleetUpdateCommand(fleet: Command): void {
     .summary("Update clusters, wave by wave")
     .description("Update clusters wave by wave, and halt at a failure. Run again, it goes on from what they say")
     .option("--to <version>", "the version, which each cluster finds among its own updates")
-    .option("--to-image <image>", "a signed file, or an image whose digest each cluster pulls from its own repository")
-    .option("--change-repository", "request --to-image under that very name in every cluster")
+    .option("--to-image <image>", "a release image, by tag or digest, or a signed file")
     .option("--wave <patterns>", "the names of the next wave, with *, ? and commas (repeatable)", repeated)
     .addOption(option("--max-concurrent <count>", "how many clusters update at once", positive, "1"))
     .addOption(option("--soak <duration>", "how long a wave must stay healthy", soak, "0s"))
     .addOption(option("--max-failures <count>", "how many clusters may fail, or a percentage", tolerance, "0"))
-    .addOption(option("--timeout <duration>", "for each cluster, not counting windows and pauses", milliseconds, "2h"))
+    .option("--timeout <duration>", "how long one cluster's update may take (default: 2h)", milliseconds)
+    .option(
+      "--max-wait <duration>",
+      'how long to wait for windows and pauses, or "forever" (default: --timeout if that is given, or else forever)',
+      (text) => (text === "forever" ? Infinity : milliseconds(text)),
+    )
     .option("--dry-run", "list the clusters, and change nothing")
     .option("-y, --yes", "do not ask on a terminal")
     .addOption(outputOption());
-  withRegistryOptions(withFleetOptions(withRequestOptions(command))).action(
+  withRegistryOptions(withFleetOptions(addValueOptions(withRequestOptions(withGoalOptions(command))))).action(
     lazy(async () => (await import("./run.ts")).runFleetUpdate),
   );
 }

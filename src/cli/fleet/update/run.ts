@@ -1,40 +1,33 @@
 import { setMaxListeners } from "node:events";
-import { messageOf } from "../../../api/text.ts";
 import { type FleetChoice, findClusters } from "../../../fleet/clusters.ts";
 import { readLimit } from "../../../fleet/limit.ts";
 import { drive } from "../../../fleet/update/drive.ts";
-import type { Goal } from "../../../fleet/update/goal.ts";
 import { assignWaves, type Rules } from "../../../fleet/update/schedule.ts";
-import type { ReleaseFile } from "../../../release/file.ts";
-import { readMetadata } from "../../../release/format/metadata.ts";
-import { pullRelease } from "../../../release/registry/pull.ts";
-import { uploadImage } from "../../../release/store/uploads.ts";
-import { versionMismatch } from "../../../updates/client/file.ts";
-import { validateRequest } from "../../../updates/client/validate.ts";
-import { type RegistryFlags, registryOptions } from "../../options/registry.ts";
-import { type OutputFormat, type Print, printResult, printToStderr, say } from "../../output.ts";
+import { type OutputFormat, printResult, printToStderr, say } from "../../output.ts";
 import { confirm, isInteractive } from "../../prompt.ts";
 import { unusedImagesNote } from "../../release/file-notes.ts";
-import { pinImage } from "../../update/image.ts";
 import { openIfLocal } from "../../update/target.ts";
-import { rejectionText } from "../../update/text.ts";
-import { UpdatingCluster } from "./cluster.ts";
+import { prepareValues } from "../../update/values.ts";
+import { readValueFlags } from "../../values/flags.ts";
+import { type GoalFlags, goalOf } from "../goal.ts";
+import { type Run, UpdatingCluster } from "./cluster.ts";
 import { endText, type Outcome, planText, progressPrinter, reportOf } from "./text.ts";
 
-/** `soak` and `timeout` are in milliseconds. */
+/** `soak`, `timeout` and `maxWait` are in milliseconds. */
 export type FleetUpdateOptions = FleetChoice &
-  Goal &
-  Rules &
-  RegistryFlags & {
+  GoalFlags &
+  Rules & {
     wave?: string[];
     soak: number;
-    timeout: number;
+    timeout?: number;
+    maxWait?: number;
     dryRun?: boolean;
     yes?: boolean;
     output?: OutputFormat;
   };
 
 const maxIdleConnections = 50;
+const defaultTimeoutMs = 2 * 3_600_000;
 
 export async function runFleetUpdate(options: FleetUpdateOptions): Promise<void> {
   const { wave: waves = ["*"], output } = options;
@@ -46,13 +39,18 @@ export async function runFleetUpdate(options: FleetUpdateOptions): Promise<void>
   const file = options.toImage ? await openIfLocal(options.toImage, { isImageFlag: true }) : undefined;
   const goal = await goalOf(options, file, print);
   if (file?.hasImages) printToStderr(`Warning: ${unusedImagesNote(file.path)}`);
+  const edit = goal.hasValues ? await readValueFlags(options) : undefined;
+  // Whoever gives a timeout expects the command to end.
+  const { soak: soakMs, timeout, maxWait: maxWaitMs = timeout ?? Infinity } = options;
+  const limits = { soakMs, timeoutMs: timeout ?? defaultTimeoutMs, maxWaitMs };
 
   const done = new AbortController();
   setMaxListeners(0, done.signal);
-  const run = {
+  const run: Run = {
     goal,
     file,
-    limits: { soakMs: options.soak, timeoutMs: options.timeout },
+    prepare: edit && ((client, image) => prepareValues(client, image, edit, options, file)),
+    limits,
     limit: readLimit(),
     staysConnected: found.length <= maxIdleConnections,
     signal: done.signal,
@@ -67,8 +65,8 @@ export async function runFleetUpdate(options: FleetUpdateOptions): Promise<void>
   try {
     await Promise.all(clusters.map((cluster) => cluster.read()));
     const plan = report("DryRun");
-    if (options.dryRun) return await printResult(output, plan, () => planText(plan, options));
-    print(`${planText(plan, options)}\n`);
+    if (options.dryRun) return await printResult(output, plan, () => planText(plan, options, limits));
+    print(`${planText(plan, options, limits)}\n`);
     const mayAsk = plan.clusters.some(({ state }) => !["Completed", "Skipped", "Soaking"].includes(state));
     if (mayAsk && !options.yes && !output && isInteractive() && !(await confirm("Go on?")))
       throw new Error("nothing was changed");
@@ -82,24 +80,4 @@ export async function runFleetUpdate(options: FleetUpdateOptions): Promise<void>
   } finally {
     done.abort();
   }
-}
-
-/** A tag is resolved here, once for all clusters. The version tells which clusters are newer. */
-async function goalOf(options: FleetUpdateOptions, file: ReleaseFile | undefined, print: Print): Promise<Goal> {
-  const { to, acceptRisk, allowNotRecommended, waive, rollbackAfter, changeRepository } = options;
-  if (!to && !options.toImage) throw new Error("name the release with --to or --to-image");
-  if (changeRepository && !options.toImage) throw new Error("--change-repository goes with --to-image");
-  const request = { to, acceptRisk, allowNotRecommended, waive, rollbackAfter };
-  const named = file ? uploadImage(file.digest) : options.toImage;
-  const rejection = validateRequest({ ...request, toImage: named }) ?? (file && versionMismatch(to, file));
-  if (rejection) throw new Error(rejectionText(rejection));
-  if (file) return { ...request, to: file.version, toImage: named, changeRepository: true };
-  const toImage = named && (await pinImage(named, options, print));
-  const goal = { ...request, toImage, changeRepository };
-  if (to || !toImage) return goal;
-  const { files } = await pullRelease(toImage, await registryOptions(options)).catch((error: unknown) => {
-    const advice = "Nothing was requested. With a digest and --to VERSION, this machine needs no registry.";
-    throw new Error(`${messageOf(error)}\n${advice}`, { cause: error });
-  });
-  return { ...goal, to: readMetadata(files, []).version };
 }

@@ -6,6 +6,7 @@ import type { FleetChoice } from "../../../fleet/clusters.ts";
 import type { Goal } from "../../../fleet/update/goal.ts";
 import { byCluster, type Decision, type Member, type Rules } from "../../../fleet/update/schedule.ts";
 import type { Phase } from "../../../fleet/update/standing.ts";
+import type { Limits } from "../../../fleet/update/tracker.ts";
 import { oneLine, type Print, table } from "../../output.ts";
 import { accessTo } from "../access.ts";
 
@@ -61,13 +62,15 @@ export function reportOf({ outcome, goal, clusters, leftAlone, explained }: Fact
   return { format: 1, outcome, version: goal.to, image: goal.toImage, clusters: [...rows, ...outside] };
 }
 
-export function planText(report: Report, options: Rules & { soak: number; timeout: number }): string {
-  const { maxConcurrent, maxFailures, soak, timeout } = options;
+export function planText(report: Report, { maxConcurrent, maxFailures }: Rules, limits: Limits): string {
+  const { soakMs, timeoutMs, maxWaitMs } = limits;
   const tolerated = "count" in maxFailures ? maxFailures.count : `${maxFailures.percent}%`;
+  const wait = maxWaitMs === Infinity ? "with no limit" : `at most ${duration(maxWaitMs)}`;
   const rules = [
     `${maxConcurrent} at a time`,
-    `at most ${duration(timeout)} each`,
-    soak > 0 ? `a soak of ${duration(soak)}` : "no soak",
+    `at most ${duration(timeoutMs)} each`,
+    ...(report.clusters.some(({ state }) => state === "Waiting") ? [`waiting ${wait}`] : []),
+    soakMs > 0 ? `a soak of ${duration(soakMs)}` : "no soak",
     tolerated ? `tolerating ${tolerated} failed` : "halting at the first failure",
   ];
   const rows = report.clusters.map(({ wave = "-", name, version = "-", state, detail }) => [
@@ -80,7 +83,7 @@ export function planText(report: Report, options: Rules & { soak: number; timeou
   return `Update to ${report.version}: ${rules.join(", ")}\n\n${table(["wave", "cluster", "version", "state", "detail"], rows)}`;
 }
 
-/** Prints a line when a wave opens, and when a cluster's standing changes. */
+/** Prints a line when a wave opens, when a cluster's standing changes, and when only held clusters are left. */
 export function progressPrinter(
   clusters: Member[],
   waves: string[],
@@ -89,7 +92,8 @@ export function progressPrinter(
   const lineOf = ({ name, standing }: Member): string => `${name}: ${standing.phase}: ${standing.detail}`;
   const last = new Map(clusters.map((cluster) => [cluster, lineOf(cluster)]));
   let current: number | undefined;
-  return ({ wave, isHalted }) => {
+  let lastAwaited: Member | undefined;
+  return ({ wave, isHalted, awaited }) => {
     for (const cluster of clusters) {
       const line = lineOf(cluster);
       if (line !== last.get(cluster)) print(oneLine(line, 500));
@@ -97,7 +101,11 @@ export function progressPrinter(
     }
     if (wave !== current && !isHalted && wave < waves.length)
       print(`Wave ${wave + 1} of ${waves.length}: ${waves[wave]}`);
-    current = wave;
+    const [first, ...others] = awaited;
+    const more = others.length > 0 ? ` and ${others.length} more` : "";
+    if (first && first !== lastAwaited)
+      print(oneLine(`Waiting for ${first.name}${more}: ${first.standing.detail}`, 500));
+    [current, lastAwaited] = [wave, first];
   };
 }
 

@@ -39,6 +39,17 @@ test("a later wave's update takes a place, and its failure counts, but its being
   expect(next("Completed | Ready Ineligible")).toBe("Halted");
 });
 
+test("held clusters are awaited only once nothing else can happen", () => {
+  const awaited = (...standings: object[]) => {
+    const members = standings.map((standing): any => ({ wave: 0, standing }));
+    return decide(members, { maxConcurrent: 1, maxFailures: { count: 0 } }).awaited.map((one) => members.indexOf(one));
+  };
+  const [waiting, ready, paused] = [{ phase: "Waiting" }, { phase: "Ready" }, { phase: "Updating" }];
+  expect(awaited(waiting, ready)).toEqual([]);
+  expect(awaited(waiting, { phase: "Updating", spentMs: 1 })).toEqual([]);
+  expect(awaited({ phase: "Completed" }, waiting, ready, paused)).toEqual([1, 3]);
+});
+
 test("a percentage is of the waves so far", () => {
   expect(next("Failed | Ready Ready Ready", 1, { percent: 50 })).toBe("Halted");
   expect(next("Completed | Failed Ready Ready", 1, { percent: 25 })).toEqual([2]);
@@ -77,7 +88,8 @@ function says({ takes, pausedFor, skew, fate }: any, askedAt: number | undefined
 /** Runs a fleet's update second by second, with a new process at each of `kills`. Gives when each cluster was asked. */
 function simulate({ clusters, maxConcurrent, tolerated, soak }: any, kills: number[] = []) {
   const askedAt: (number | undefined)[] = clusters.map(() => undefined);
-  const start = () => clusters.map(() => new ClusterTracker({ soakMs: soak * 1000, timeoutMs: 3_600_000 }));
+  const start = () =>
+    clusters.map(() => new ClusterTracker({ soakMs: soak * 1000, timeoutMs: 3_600_000, maxWaitMs: Infinity }));
   let trackers = start();
   for (let second = 0; second < 100; second++) {
     if (kills.includes(second)) trackers = start();

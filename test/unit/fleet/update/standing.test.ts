@@ -7,6 +7,7 @@ import { entry, failing, imageOf, noon, reading, refusal, release } from "./read
 const [old, done, partial] = [entry("1.0.0"), entry("1.1.0"), entry("1.1.0", "Partial")];
 const byVersion = { to: "1.1.0" };
 const byImage = { to: "1.1.0", toImage: imageOf("1.1.0", "vendor.test/platform") };
+const kept = { ...byImage, keepRepository: true };
 const standing = (fields: object, goal: object = byVersion, soakMs = 0) => standingOf(reading(fields), goal, soakMs);
 const windows = (text: string) => ({ windows: [parseWindow(text)] });
 
@@ -24,9 +25,12 @@ test.each([
   ["whose update was replaced", { history: [entry("1.1.1", "Partial"), partial, old] }, "Failed"],
   ["that fails at the release", { history: [done, old], findings: [failing] }, "Failed"],
   ["whose operator is away", { history: [done], findings: [{ ...failing, cause: "NotRunning" }] }, "Soaking"],
+  ["at the release, and suspended", { history: [done, old], spec: { suspensions: [{ reason: "" }] } }, "Soaking"],
+  ["at the release, and paused", { history: [done, old], spec: { pause: { reason: "" } } }, "Completed"],
   ["whose health is unknown", { history: [done, old], diagnosis: "Unknown" }, "Soaking"],
   ["that refused a later one", { history: [done], findings: [{ ...failing, cause: "ReleaseRefused" }] }, "Completed"],
   ["at a newer version", { history: [entry("1.2.0"), old] }, "Skipped"],
+  ["that may yet fall back from a newer one", { history: [entry("1.2.0", "Partial"), old] }, "Blocked"],
   ["whose rollback target it is", { history: [entry("1.2.0", "Partial"), done] }, "Skipped"],
   ["with another request", { request: release("1.0.1") }, "Ineligible"],
   ["with a request that names nothing known", { request: { version: "7.0.0" } }, "Ineligible"],
@@ -43,7 +47,7 @@ test.each([
   ["whose window is about to close", { spec: windows("11:00-12:00"), now: noon - 5000 }, "Waiting"],
   ["whose window never opens", { spec: { windows: [{ start: "01:00", timeZone: "Mars" }] } }, "Ineligible"],
 ])("a cluster %s", (_, fields, phase) => {
-  expect([standing(fields).phase, standing(fields, byImage).phase]).toEqual([phase, phase]);
+  expect([standing(fields).phase, standing(fields, kept).phase]).toEqual([phase, phase]);
 });
 
 test("a wait for a window says until when, and has no time limit, with or without the request", () => {
@@ -75,13 +79,34 @@ test("the soak counts from the completion, or from the end of a later failure", 
   expect(standing({ history: [done], conditions: recovered }, byVersion, 60_000).until).toBe(noon + 60_000);
 });
 
-test("a digest is requested from the repository that the cluster has, unless that is to change", () => {
+test("an image is requested as it was named, unless the cluster is to keep its repository", () => {
   const status = { availableUpdates: [] };
   const from = (image: string) => ({ status, history: [{ ...old, image }] });
-  expect(standing({ status }, byImage).image).toBe(imageOf("1.1.0"));
-  expect(standing(from(imageOf("1.0.0", "a.test:5000/b:1.0")), byImage).image).toBe(imageOf("1.1.0", "a.test:5000/b"));
-  expect(standing(from(imageOf("1.0.0", "keelson.invalid/release")), byImage).image).toBe(byImage.toImage);
-  expect(standing({ status }, { ...byImage, changeRepository: true }).image).toBe(byImage.toImage);
+  expect([standing({}, byImage).image, standing({ status }, byImage).image]).toEqual([
+    byImage.toImage,
+    byImage.toImage,
+  ]);
+  expect(standing({ status }, kept).image).toBe(imageOf("1.1.0"));
+  expect(standing(from(imageOf("1.0.0", "a.test:5000/b:1.0")), kept).image).toBe(imageOf("1.1.0", "a.test:5000/b"));
+  expect(standing(from(imageOf("1.0.0", "keelson.invalid/release")), kept).image).toBe(byImage.toImage);
+});
+
+test("another build of the version does not pass for the release", () => {
+  expect(standing({ history: [{ ...done, image: imageOf("7") }] }, byImage).phase).toBe("Ineligible");
+  expect(standing({ history: [{ ...done, image: "keelson.invalid/folder" }] }, byImage).phase).toBe("Skipped");
+});
+
+test.each([
+  ["Ready", { findings: [failing] }],
+  ["Ready", { history: [entry("1.0.1", "Partial"), old] }],
+  ["Ready", { request: release("1.0.1"), conditions: [refusal] }],
+  ["Ineligible", { request: release("1.0.1") }],
+  ["Waiting", { findings: [failing], spec: windows("22:00+1h") }],
+  ["Waiting", { history: [entry("1.0.1", "Partial"), old], spec: { pause: { reason: "" } } }],
+  ["Blocked", { history: [entry("1.2.0", "Partial"), old] }],
+  ["Failed", { history: [done, old], findings: [failing] }],
+])("with --allow-unhealthy, a cluster is %s (%#)", (phase, fields) => {
+  expect(standing(fields, { ...byVersion, allowUnhealthy: true }).phase).toBe(phase);
 });
 
 test("a version must be offered, and its risks accepted", () => {
@@ -95,12 +120,16 @@ test("a version must be offered, and its risks accepted", () => {
   expect(standing(risky, { ...byVersion, acceptRisk: ["Slow"] }).phase).toBe("Ready");
 });
 
-test("a cluster that refused is asked again only with a waiver that it lacks", () => {
+test("a cluster that refused is asked again only with a waiver that it lacks, values or another repository", () => {
   const refused = { request: release("1.1.0"), conditions: [refusal] };
   const waivers = [{ check: "DataLoss", digest: imageOf("1.1.0").split("@")[1] }];
   const goal = { ...byVersion, waive: ["DataLoss"] };
   expect(standing(refused, goal).phase).toBe("Ready");
   expect(standing({ ...refused, spec: { waivers } }, goal).phase).toBe("Failed");
+  for (const other of [byImage, { ...byVersion, hasValues: true }]) {
+    expect(standing(refused, other).phase).toBe("Ready");
+    expect(standingOf(reading(refused), other, 0, true).phase).toBe("Failed");
+  }
 });
 
 test("a cluster waits for its turn in a phase-in, and is not asked for a release that was withdrawn", () => {

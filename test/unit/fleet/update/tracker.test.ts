@@ -4,11 +4,12 @@ import { entry, failing, noon, reading, release } from "./readings.ts";
 
 const timeoutMs = 600_000;
 
-/** The phase after each step: a reading's fields, or "missed", with its time. */
-function phases(...steps: [object | "missed", number][]) {
-  const tracker = new ClusterTracker({ soakMs: 0, timeoutMs });
+/** The phase after each step: a reading's fields, "missed" or "awaited", with its time. */
+function phases(...steps: [object | "missed" | "awaited", number][]) {
+  const tracker = new ClusterTracker({ soakMs: 0, timeoutMs, maxWaitMs: 1000 });
   return steps.map(([fields, at]) => {
     if (fields === "missed") tracker.missed("no answer", at);
+    else if (fields === "awaited") tracker.awaited(at);
     else tracker.saw(reading(fields), { to: "1.1.0" }, at);
     return tracker.standing.phase;
   });
@@ -17,6 +18,19 @@ const requested = { request: release("1.1.0") };
 
 test("a request that is withdrawn is a failure, and is not made again", () => {
   expect(phases([requested, 0], [{}, 1], [{}, 2])).toEqual(["Updating", "Failed", "Failed"]);
+});
+
+test("a request that a newer one replaces is a failure, unless the release had completed", () => {
+  const after = (...history: object[]) => phases([requested, 0], [{ history }, 1]).at(-1);
+  expect([after(entry("1.2.0"), entry("1.0.0")), after(entry("1.2.0"), entry("1.1.0"))]).toEqual(["Failed", "Skipped"]);
+});
+
+test("a wait for a pause is limited from when nothing else is left to do, with or without the request", () => {
+  const paused = { spec: { pause: { reason: "" } } };
+  const wait = (held: object) => phases([held, 0], [held, 9000], ["awaited", 9000], [held, 10_000], [held, 10_001]);
+  expect(wait(paused).slice(-2)).toEqual(["Waiting", "Ineligible"]);
+  expect(wait({ ...requested, spec: { suspensions: [{ reason: "" }] } }).slice(-2)).toEqual(["Updating", "Failed"]);
+  expect(phases([paused, 0], ["awaited", 0], [{}, 1], [paused, 2], [paused, 9000]).at(-1)).toBe("Waiting");
 });
 
 test("a short outage is waited out, and a long one is a failure", () => {

@@ -17,6 +17,7 @@ test.each([
   ["PartlyChecked", 0, row("a", { unchecked: ["Secrets are forbidden"] })],
   ["Unknown", 2, row("a", { signature: { state: "Unknown", message: "no route" } })],
   ["Blocked", 1, blocked("a", "no")],
+  ["Skipped", 0, emptyRow("a", "Skipped")],
   ["Unreachable", 2, emptyRow("a", "Unreachable")],
   ["NotInstalled", 2, emptyRow("a", "NotInstalled")],
 ])("%s beside a clear cluster exits with %i, and beside a blocked one with 1", (verdict, code, one) => {
