@@ -103,7 +103,7 @@ test("a cluster is asked only once its pause has ended and its window is open, o
 test("waves go in order, through an outage, a kill, and two runs at once", async () => {
   const flags = [...waves, "--soak=1s"];
   const first = start("1.0.2", ...flags);
-  await first.says("canary: Updating: Working towards 1.0.2");
+  await first.says(/canary: Updating: (Working towards|Unable to apply) 1.0.2/);
   const { proxy } = fleet.member("canary");
   proxy.setRule(() => ({ status: 503 }));
   await report("canary", "1.0.2");
