@@ -38,8 +38,8 @@ async function fetchSelection(client: KubeClient, selection: Selection, cached =
 }
 
 /**
- * ClusterVersion, ReleaseState, the ClusterOperators and the lease. With `cached`, only the lease is read from etcd,
- * which is enough to show a server that has lost it.
+ * ClusterVersion, ReleaseState, the ClusterOperators and the lease. With `cached`, only ClusterVersion and the lease are
+ * read from etcd. They are small, and show a failure even if the server's cache is behind.
  */
 export async function takeSnapshot(client: KubeClient, { cached = false } = {}): Promise<Snapshot> {
   const source = client.credentials.server.origin;
@@ -48,7 +48,7 @@ export async function takeSnapshot(client: KubeClient, { cached = false } = {}):
     return mergeParts([state, await readSelection(client, leaseRefOf(state.objects[0]))]);
   };
   // Any other failure to read ClusterVersion means that the cluster cannot be read at all.
-  const readVersion = fetchSelection(client, clusterVersionRef, cached).then(
+  const readVersion = fetchSelection(client, clusterVersionRef).then(
     (objects): SnapshotPart => ({ objects, gaps: [] }),
     (error: unknown) => {
       if (hasCode(error, 403)) return unreadPart(clusterVersionRef, messageOf(error));
