@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
-import { numberAt, objectsAt, parseJson } from "../src/api/json.ts";
+import { numberAt, objectsAt, parseJson, replaceInStrings } from "../src/api/json.ts";
 import { sleep } from "../src/kube/backoff.ts";
 import { toYaml } from "../src/yaml/parse.ts";
 import { type Arena, inArena, type Releases } from "./arena.ts";
@@ -21,14 +21,22 @@ const reportUsage = `--import=data:text/javascript,${encodeURIComponent(`
     console.error(JSON.stringify({ cpu: (user + system) / 1e6, peak: kiB / 1024 }));
   });`)}`;
 
-/** Each context has a cluster and a user of its own, with embedded certificates, and gets its own connection. */
-function writeKubeconfig(arenas: Arena[], count: number, scratch: string): string {
+/**
+ * Each context has a cluster and a user of its own, copied from its sandbox's kubeconfig, and gets its own connection.
+ * With `ownCertificates`, it logs in by certificate, and no two contexts have the same text, so none share a TLS context.
+ */
+function writeKubeconfig(arenas: Arena[], count: number, scratch: string, ownCertificates = false): string {
   const originals = arenas.map(({ sandbox }) =>
-    parseJson(readFileSync(sandbox.kubeconfigFor("admin", "certificate"), "utf8")),
+    readFileSync(ownCertificates ? sandbox.kubeconfigFor("admin", "certificate") : sandbox.kubeconfig, "utf8"),
   );
   const names = Array.from({ length: count }, (_, index) => `cluster-${String(index).padStart(4, "0")}`);
+  const configs = names.map((name, index) =>
+    replaceInStrings(parseJson(originals[index % arenas.length] ?? ""), (text) =>
+      ownCertificates && text.startsWith(btoa("-----BEGIN").slice(0, 12)) ? btoa(`${name}\n${atob(text)}`) : text,
+    ),
+  );
   const copies = (key: string): object[] =>
-    names.map((name, index) => ({ ...objectsAt(originals[index % arenas.length], key)[0], name }));
+    names.map((name, index) => ({ ...objectsAt(configs[index], key)[0], name }));
   const named = names.map((name) => ({ name, context: { cluster: name, user: name } }));
   const path = join(scratch, `fleet-${count}.kubeconfig`);
   writeFileSync(path, toYaml({ clusters: copies("clusters"), users: copies("users"), contexts: named }));
@@ -87,7 +95,8 @@ async function measureWatch(args: string[]): Promise<Result[]> {
 }
 
 async function measure(keelson: string[], arenas: Arena[], scratch: string): Promise<Result[]> {
-  const argsFor = (count: number): string[] => statusArgs(keelson, writeKubeconfig(arenas, count, scratch));
+  const argsFor = (count: number, ownCertificates = false): string[] =>
+    statusArgs(keelson, writeKubeconfig(arenas, count, scratch, ownCertificates));
   const healthy = (count: number): Promise<Result[]> =>
     timeStatus(`fleet status, ${count} contexts`, argsFor(count), { Healthy: count });
   const [few, many] = [await healthy(contexts / 10), await healthy(contexts)];
@@ -96,13 +105,15 @@ async function measure(keelson: string[], arenas: Arena[], scratch: string): Pro
     value: value / (few[index]?.value ?? NaN),
     unit: "×",
   }));
+  const ownName = `fleet status, ${contexts} contexts with their own certificates`;
+  const own = await timeStatus(ownName, argsFor(contexts, true), { Healthy: contexts });
   const watching = await measureWatch(argsFor(contexts));
   // The row of a cluster with no operator takes evidence: its pods, workloads, events and webhooks.
   await arenas.at(-1)?.subject.stop("SIGTERM");
   const third = Math.floor(contexts / 3);
   const expected = { Failing: third, Healthy: contexts - third };
   const failing = await timeStatus(`fleet status, ${contexts} contexts, a third failing`, argsFor(contexts), expected);
-  return [...few, ...many, ...ratios, ...failing, ...watching];
+  return [...few, ...many, ...ratios, ...own, ...failing, ...watching];
 }
 
 /** Three sandboxes with a release each. The targets at 1,000 contexts are 10 s, 300 MiB, and 12 times the cost of 100. */

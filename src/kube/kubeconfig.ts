@@ -1,4 +1,3 @@
-import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { basicAuthorization, parseHttpUrl } from "../api/http.ts";
@@ -50,26 +49,14 @@ function clusterInfo(cluster: Cluster, ca: string | undefined): Json {
   };
 }
 
-/** The TLS handshake would ignore these mistakes, or report them as an unreachable server. */
+/** Finds these mistakes at the login, before any connection is made. */
 function checkedTls(tls: TlsIdentity): TlsIdentity {
   const { ca, cert, key } = tls;
   if (ca && !tls.rejectUnauthorized)
     throw new Error("a cluster cannot have both a certificate authority and insecure-skip-tls-verify");
   if (!cert !== !key) throw new Error("a client certificate and its key must be given together");
-  if (ca !== undefined && fails(() => new X509Certificate(ca)))
-    throw new Error("the certificate authority is not a PEM certificate");
-  if (cert && fails(() => secureContextOf(tls)))
-    throw new Error("the client certificate and key are not in PEM, or do not belong together");
+  if (ca !== undefined || cert) secureContextOf(tls);
   return tls;
-}
-
-function fails(attempt: () => unknown): boolean {
-  try {
-    attempt();
-    return false;
-  } catch {
-    return true;
-  }
 }
 
 export async function kubeconfigCredentials(paths: string[], chosenContext?: string): Promise<Credentials> {

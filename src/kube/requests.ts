@@ -1,5 +1,4 @@
 import type { Readable } from "node:stream";
-import { text as readText } from "node:stream/consumers";
 import { warningsIn } from "../api/http.ts";
 import { type Json, parseJson, tryParseJson } from "../api/json.ts";
 import { codeOf, messageOf, unicodeEscape } from "../api/text.ts";
@@ -219,6 +218,11 @@ export class Requests {
     const reason = deadline.aborted ? undefined : isConnectionLost(error) ? connectionLost : codeOf(error);
     return new ApiError(0, `cannot reach the API server at ${origin}: ${cause}`, { reason });
   }
+}
+
+/** Decoding the whole body at once is several times faster than `node:stream/consumers`, which goes chunk by chunk. */
+async function readText(body: Readable): Promise<string> {
+  return Buffer.concat(await body.toArray()).toString();
 }
 
 function describe(error: unknown): string {

@@ -3,14 +3,14 @@ import { X509Certificate } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { delimiter, join } from "node:path";
-import { checkServerIdentity, type PeerCertificate, rootCertificates, type SecureContextOptions } from "node:tls";
+import { checkServerIdentity, type PeerCertificate, rootCertificates } from "node:tls";
 
 const systemFile = "/etc/ssl/cert.pem";
 const systemFolders = ["/etc/ssl/certs", "/etc/pki/tls/certs"];
 const pemBlock = /-----BEGIN CERTIFICATE-----([\w+/=\s]+)-----END CERTIFICATE-----/g;
 
 /** Trusts each certificate in `bundles`. OpenSSL would otherwise trust only a chain that ends in a self-signed one. */
-export function trusting(bundles: string[]): Pick<SecureContextOptions, "ca" | "allowPartialTrustChain"> {
+export function trusting(bundles: string[]): { ca: string[]; allowPartialTrustChain: true } {
   const bodies = bundles.flatMap((text) =>
     [...text.matchAll(pemBlock)].map(([, body = ""]) => body.replace(/\s/g, "")),
   );
