@@ -1,5 +1,6 @@
 // The release that a fleet is updated to, and its name in each cluster. Pure.
 import type { ClusterVersion } from "../../api/cluster-version.ts";
+import { isStandIn } from "../../release/format/relocate.ts";
 import { digestInName, type UpdateRequest } from "../../updates/client/validate.ts";
 
 /** `toImage` has a digest. With `keepRepository`, each cluster pulls that digest from its own repository. */
@@ -33,7 +34,7 @@ export function imageFor(cluster: ClusterVersion, goal: Goal): string | undefine
   const { toImage, keepRepository } = goal;
   if (!toImage || !keepRepository) return toImage;
   const listed = offered(cluster).find((one) => isGoal(goal, one))?.image;
-  // A release that came from a folder has no digest, and one that came from a file has a host under `.invalid`.
-  const pulled = cluster.status.history?.find(({ image }) => digestInName(image) && !/^[^/]*\.invalid\//.test(image));
+  // A release that came from a folder has no digest.
+  const pulled = cluster.status.history?.find(({ image }) => digestInName(image) && !isStandIn(image));
   return listed ?? pulled?.image.replace(/(:[^:/@]+)?@.*/, `@${digestInName(toImage)}`) ?? toImage;
 }
