@@ -173,7 +173,7 @@ test("diff reports every blocker at once", async () => {
   const sound = writeRelease({ version: "1.0.1", files: { "a.yaml": [trust] } });
   const next = await pushRelease(sound, `${registry.host}/release:1.0.1`);
   registry.intercept = ({ url }, response) =>
-    /referrers|sha256-/.test(url) && response.writeHead(503, { "retry-after": "3600" }).end();
+    /referrers|sha256-\w+(\.sig)?$/.test(url) && response.writeHead(503, { "retry-after": "3600" }).end();
   expect(await diff(next.image)).toMatchObject({ code: 2, blockers: [], signature: { state: "Unknown" } });
 });
 
