@@ -87,6 +87,8 @@ test("a cluster moves to a site's copies, and stays on them", async () => {
   await push(third, mirrored, true);
   const mirrors = `${vendor.host}=${mirror.host}`;
   await cluster.admin.apply(configMap("openshift-cluster-version", "keelson-config", { mirrors }));
+  // A record only ever gains architectures.
+  mirror.content.delete(copiedImagesTag(third.split("@")[1]));
   await writeCopiedImages(repositoryAt(mirrored), third.split("@")[1], { architectures: ["amd64"] });
   const labels = { "kubernetes.io/arch": "arm64" };
   const node = await cluster.admin.create({ apiVersion: "v1", kind: "Node", metadata: { name: "arm", labels } });
