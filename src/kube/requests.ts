@@ -220,9 +220,9 @@ export class Requests {
   }
 }
 
-/** Decoding the whole body at once is several times faster than `node:stream/consumers`, which goes chunk by chunk. */
+/** Faster than `node:stream/consumers`, whose decoder is slow. Joining buffers would leave the operator 4 MiB larger. */
 async function readText(body: Readable): Promise<string> {
-  return Buffer.concat(await body.toArray()).toString();
+  return (await body.setEncoding("utf8").toArray()).join("");
 }
 
 function describe(error: unknown): string {
