@@ -5,7 +5,6 @@ import type { SelectedRelease } from "../desired/selection.ts";
 import { hasUpstreamOperator } from "../desired/settings.ts";
 import { sleep } from "../kube/backoff.ts";
 import { ownArchitecture } from "../release/architecture.ts";
-import type { RegistryOptions } from "../release/registry/options.ts";
 import { configRef } from "../release/sources/config.ts";
 import { caBundleRefs, networkOf } from "../release/sources/locations.ts";
 import type { ClusterState } from "../updates/cluster-state.ts";
@@ -154,13 +153,6 @@ export class AvailableUpdates {
       this.#status = status;
       enqueue("now");
     };
-    return new UpdateService({ log, onStatus, registry: () => this.#registryOptions() });
-  }
-
-  async #registryOptions(): Promise<RegistryOptions> {
-    const { client, options, inputs } = this.#context;
-    const { readAccess } = await import("../release/sources/access.ts");
-    const { registry, quotaKey } = await readAccess(client, options, inputs.get("proxy"));
-    return { ...registry, ...this.#pulls.optionsFor(quotaKey) };
+    return new UpdateService({ log, onStatus, registry: () => this.#pulls.readOptions(this.#context) });
   }
 }

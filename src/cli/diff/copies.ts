@@ -6,13 +6,10 @@ import { findCopies } from "../../release/registry/pull.ts";
 import { parseImageReference } from "../../release/registry/reference.ts";
 import { configRef, parseConfig } from "../../release/sources/config.ts";
 import { readMirrorRules } from "../../release/sources/openshift.ts";
-import type { KubeClient } from "../../kube/client.ts";
 import { messageOf } from "../../api/text.ts";
-import type { ClusterState } from "../../updates/cluster-state.ts";
 import { storedCopyFor } from "../../updates/copies.ts";
-import { type RegistryFlags, registryOptions } from "../options/registry.ts";
-
-type Context = { client: KubeClient; cluster: ClusterState; namespace: string; flags: RegistryFlags };
+import type { Context } from "../context.ts";
+import { registryOptions } from "../options/registry.ts";
 
 export async function clusterMirrors({ client, namespace }: Context): Promise<MirrorRule[]> {
   const [config, rules] = await Promise.all([client.get(configRef(namespace)), readMirrorRules(client)]);

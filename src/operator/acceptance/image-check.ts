@@ -94,9 +94,6 @@ export class ImageCheck {
   }
 
   async #access(signal: AbortSignal): Promise<RegistryOptions> {
-    const { client, options, inputs } = this.#context;
-    const { readAccess } = await import("../../release/sources/access.ts");
-    const { registry, quotaKey } = await readAccess(client, options, inputs.get("proxy"));
-    return { ...registry, ...this.#releases.pulls.optionsFor(quotaKey), signal };
+    return { ...(await this.#releases.pulls.readOptions(this.#context)), signal };
   }
 }

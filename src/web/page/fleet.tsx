@@ -6,6 +6,7 @@ import { navigate } from "./address.ts";
 import { Card, cardId } from "./card.tsx";
 import { Clusters, countsOf, noFilter, stateLabel, summaryText } from "./fleet-clusters.tsx";
 import { TopBar } from "./header.tsx";
+import { ShowMore } from "./show-more.tsx";
 
 const maxCauses = 5;
 const maxNames = 4;
@@ -97,11 +98,7 @@ function Causes({ causes, clusters, pending }: FleetView): VNode {
           </li>
         ))}
       </ul>
-      {causes.length > shown && (
-        <button type="button" onClick={() => show(shown * 5)}>
-          Show more ({causes.length - shown} left)
-        </button>
-      )}
+      <ShowMore total={causes.length} shown={shown} show={show} />
     </Card>
   );
 }

@@ -7,6 +7,7 @@ import { type Filter, filters, filterValues, isEmptyQuery } from "../../explain/
 import { counted } from "../../explain/text.ts";
 import { type Address, hrefOf, navigate } from "./address.ts";
 import { Card } from "./card.tsx";
+import { ShowMore } from "./show-more.tsx";
 
 const pageSize = 20;
 const noQuery = Object.fromEntries(["search", ...filters].map((name) => [name, ""]));
@@ -101,11 +102,7 @@ function Results({ found, address }: Omit<Props, "list">): VNode {
           </li>
         ))}
       </ul>
-      {found.length > shown && (
-        <button type="button" onClick={() => show(shown * 5)}>
-          Show more ({found.length - shown} left)
-        </button>
-      )}
+      <ShowMore total={found.length} shown={shown} show={show} />
     </div>
   );
 }
