@@ -1,6 +1,5 @@
-import type { JsonObject } from "../api/json.ts";
 import type { KindRef, KubeObject, ObjectRef } from "../api/object.ts";
-import { connect as connectTo, type KubeClient } from "../kube/client.ts";
+import type { Manifest, MergePatch, ObjectOf, OfKind, Stored, Unchecked } from "./types/objects.ts";
 
 // These types repeat those of `kube/`, so that a change there cannot change the public API.
 
@@ -36,6 +35,17 @@ export interface WriteOptions extends CallOptions {
   dryRun?: boolean;
 }
 
+type MetadataOnly = CallOptions & { metadataOnly: true };
+
+/** A call that writes an object, and returns it as stored. The object's kind decides which fields it may have. */
+export interface Writer<Options = WriteOptions> {
+  <T extends KindRef>(object: Unchecked<T>, options?: Options): Promise<ObjectOf<T>>;
+  <V extends string, K extends string, D = undefined>(
+    object: Manifest<V, K, D>,
+    options?: Options,
+  ): Promise<Stored<V, K, D>>;
+}
+
 /**
  * Reads and writes objects of any kind. An operator's client rejects writes unless the operator is the leader. Calls
  * are not retried: an error response or a timeout throws an `ApiError`.
@@ -46,55 +56,28 @@ export interface WriteOptions extends CallOptions {
  */
 export interface Client {
   /** The object, or `undefined` when it, or its kind, does not exist. */
-  get(ref: ObjectRef, options?: CallOptions): Promise<KubeObject | undefined>;
+  get(ref: ObjectRef, options: MetadataOnly): Promise<KubeObject | undefined>;
+  get<V extends string, K extends string, D = undefined>(
+    ref: ObjectRef & OfKind<V, K, D>,
+    options?: CallOptions,
+  ): Promise<Stored<V, K, D> | undefined>;
   /** Lists all matching objects, across all pages. */
-  list(selection: ObjectSelection, options?: CallOptions): Promise<{ items: KubeObject[] }>;
-  create(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
+  list(selection: ObjectSelection, options: MetadataOnly): Promise<{ items: KubeObject[] }>;
+  list<V extends string, K extends string, D = undefined>(
+    selection: ObjectSelection & OfKind<V, K, D>,
+    options?: CallOptions,
+  ): Promise<{ items: Stored<V, K, D>[] }>;
+  readonly create: Writer;
   /** Updates the object. If it has a `resourceVersion`, a concurrent change causes a 409. */
-  replace(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
+  readonly replace: Writer;
   /** Server-side apply, forced. */
-  apply(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
+  readonly apply: Writer;
   /** A JSON merge patch. */
-  patch(ref: ObjectRef, patch: JsonObject, options?: WriteOptions): Promise<KubeObject>;
+  patch<V extends string, K extends string, D = undefined>(
+    ref: ObjectRef & OfKind<V, K, D>,
+    patch: MergePatch<NoInfer<D>>,
+    options?: WriteOptions,
+  ): Promise<Stored<V, K, D>>;
   /** Deletes the object and its dependents. Returns whether it existed. If `uid` does not match, it throws a 409. */
   delete(ref: ObjectRef, options?: Omit<CallOptions, "metadataOnly"> & { uid?: string }): Promise<boolean>;
-}
-
-/**
- * Creates a client without leader election, for tests and scripts.
- *
- * @example
- * const client = await connect({ kubeconfig: sandbox.kubeconfig });
- * await client.apply(clusterOperatorCrd());
- * client.close();
- */
-export async function connect(options: ConnectOptions = {}): Promise<Client & { close(): void }> {
-  const client = await connectTo(options, "keelson-sdk", { likeKubectl: true });
-  return { ...publicClient(client), close: () => client.close() };
-}
-
-type Hooks = {
-  /** Called with the result of each write, so that caches never lag behind the operator's own writes. */
-  onStored?: (object: KubeObject) => void;
-  timeoutMs?: () => number;
-};
-
-export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks = {}): Client {
-  const withTimeout = <T extends CallOptions>(options?: T): Partial<T> & CallOptions =>
-    Object.assign({}, options, { timeoutMs: options?.timeoutMs ?? timeoutMs?.() });
-  const record = async (response: Promise<KubeObject>, options: WriteOptions = {}): Promise<KubeObject> => {
-    const object = await response;
-    const isWholeObject = !options.metadataOnly && (options.subresource ?? "status") === "status";
-    if (isWholeObject && !options.dryRun) onStored?.(object);
-    return object;
-  };
-  return {
-    get: (ref, options) => client.get(ref, withTimeout(options)),
-    list: async (selection, options) => ({ items: (await client.list(selection, withTimeout(options))).items }),
-    create: (object, options) => record(client.create(object, withTimeout(options)), options),
-    replace: (object, options) => record(client.replace(object, withTimeout(options)), options),
-    apply: (object, options) => record(client.apply(object, withTimeout(options)), options),
-    patch: (ref, patch, options) => record(client.patch(ref, patch, withTimeout(options)), options),
-    delete: (ref, options) => client.delete(ref, withTimeout(options)),
-  };
 }

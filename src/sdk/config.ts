@@ -5,7 +5,8 @@ import { type KindRef, type KubeObject, objectKey, type ObjectRef } from "../api
 import type { Logger } from "../kube/log.ts";
 import type { Client } from "./client.ts";
 import type { Clock } from "./clock.ts";
-import type { CachedWatch, Watch } from "./watch.ts";
+import type { CachedWatch } from "./cached-watch.ts";
+import type { Watch } from "./watch.ts";
 
 const managementStateSchema = z.enum(["Managed", "Unmanaged", "Force", "Removed"]);
 const logLevelSchema = z.enum(["", "Normal", "Debug", "Trace", "TraceAll"]);

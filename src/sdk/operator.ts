@@ -7,6 +7,7 @@ import type { Logger } from "../kube/log.ts";
 import type { Client } from "./client.ts";
 import type { OperatorConfig } from "./config.ts";
 import type { Controller, ControllerOptions } from "./controller.ts";
+import type { OfKind, Stored } from "./types/objects.ts";
 import type { Watch, WatchOptions } from "./watch.ts";
 
 /** A metric of your own, with its current values. See `Operator.metrics`. */
@@ -32,7 +33,12 @@ export interface Operator {
    * @example
    * const secrets = operator.watch({ ...kinds.secret, labelSelector: "app=web" });
    */
-  readonly watch: (options: WatchOptions) => Watch;
+  readonly watch: {
+    (options: WatchOptions & { metadataOnly: true }): Watch;
+    <V extends string, K extends string, D = undefined>(
+      options: WatchOptions & OfKind<V, K, D>,
+    ): Watch<Stored<V, K, D>>;
+  };
   /**
    * Declares a controller. Its `sync` runs on the leader, for each key that a change in its watches affects.
    *

@@ -13,7 +13,8 @@ import { explainError } from "./permissions.ts";
 import type { Sync, SyncResult } from "./status/per-key.ts";
 import type { StatusRecorder } from "./status/recorder.ts";
 import { stuckReason } from "./status/inertia.ts";
-import { CachedWatch, type Watch } from "./watch.ts";
+import { CachedWatch } from "./cached-watch.ts";
+import type { Watch } from "./watch.ts";
 
 export type ControllerEnvironment = {
   log: Logger;

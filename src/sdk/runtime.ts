@@ -2,7 +2,8 @@ import { kinds } from "../api/kinds.ts";
 import { objectKey } from "../api/object.ts";
 import { sleep } from "../kube/backoff.ts";
 import { EventRecorder } from "../kube/events.ts";
-import { type Client, publicClient } from "./client.ts";
+import { CachedWatch } from "./cached-watch.ts";
+import type { Client } from "./client.ts";
 import { Clock } from "./clock.ts";
 import { ConfigResource, configRef } from "./config.ts";
 import { checkController, type Controller, type ControllerOptions } from "./controller.ts";
@@ -10,12 +11,14 @@ import { StartCounter } from "./start-counter.ts";
 import type { OperatorSnapshot } from "./metrics.ts";
 import type { Metric, Setup } from "./operator.ts";
 import { leaseName } from "./options.ts";
+import { publicClient } from "./public-client.ts";
 import { RunningController } from "./running-controller.ts";
 import type { Progress } from "./status/compose.ts";
 import { startDegraded } from "./status/previous-failures.ts";
 import { StatusPublisher } from "./status/publisher.ts";
 import type { WriterEnvironment } from "./status/writer.ts";
-import { CachedWatch, type WatchOptions } from "./watch.ts";
+import { typed } from "./types/typed.ts";
+import type { WatchOptions } from "./watch.ts";
 
 const maxRequestMs = 45_000;
 const firstWriteMs = 2_000;
@@ -76,7 +79,7 @@ export class Runtime {
       log,
       signal,
       config: this.#config,
-      watch: (watchOptions) => this.#watch(watchOptions),
+      watch: typed((watchOptions: WatchOptions) => this.#watch(watchOptions)),
       controller: (controllerOptions) => this.#controller(controllerOptions),
       operand: (name, version = options.version) => {
         this.#assertInSetup("operand");

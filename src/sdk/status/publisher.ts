@@ -6,7 +6,7 @@ import { groupOf, type KubeObject } from "../../api/object.ts";
 import type { Events } from "../../kube/events.ts";
 import type { Clock } from "../clock.ts";
 import type { ConfigResource } from "../config.ts";
-import type { CachedWatch } from "../watch.ts";
+import type { CachedWatch } from "../cached-watch.ts";
 import { statusChanges } from "./changes.ts";
 import { type ComposedStatus, composeStatus, type Progress, type StatusInputs } from "./compose.ts";
 import { nextChange } from "./inertia.ts";

@@ -6,7 +6,7 @@ import { WorkQueue } from "../../kube/queue.ts";
 import type { OperatorMetrics } from "../metrics.ts";
 import type { OperatorOptions } from "../options.ts";
 import { explainError } from "../permissions.ts";
-import type { CachedWatch } from "../watch.ts";
+import type { CachedWatch } from "../cached-watch.ts";
 
 export type WriterEnvironment = {
   options: OperatorOptions & { namespace: string; version: string };

@@ -1,0 +1,95 @@
+import * as z from "zod";
+import { crdFor, type CrdOptions } from "../api/crds.ts";
+import type { KubeObject } from "../api/object.ts";
+import { definition, type KindTypes, type Plain, type StoredMeta } from "./types/objects.ts";
+
+/** Kubernetes' standard condition, which `kubectl wait`, kstatus and Keelson read. */
+const conditionSchema = z.object({
+  type: z.string(),
+  status: z.enum(["True", "False", "Unknown"]),
+  reason: z.string(),
+  message: z.string(),
+  lastTransitionTime: z.string().meta({ format: "date-time" }),
+  observedGeneration: z.int().optional(),
+});
+
+/** The fields of a status that a reconciler writes itself. */
+const standardStatusSchema = z.object({
+  observedGeneration: z.int().optional(),
+  conditions: z
+    .array(conditionSchema)
+    .optional()
+    .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"] }),
+});
+
+export type ObjectCondition = z.infer<typeof conditionSchema>;
+
+export interface KindOptions<Spec extends z.ZodType = z.ZodType, Status extends z.ZodObject = z.ZodObject> extends Omit<
+  CrdOptions,
+  "spec" | "status" | "scope"
+> {
+  /** `Namespaced` by default. */
+  scope?: "Cluster" | "Namespaced";
+  spec: Spec;
+  /** Your own fields of the status. `conditions` and `observedGeneration` are added. */
+  status?: Status;
+}
+
+type StatusOf<Fields> = Partial<Fields> & z.infer<typeof standardStatusSchema>;
+
+type TypesOf<Spec extends z.ZodType, Status extends z.ZodObject> = {
+  read: {
+    apiVersion: string;
+    kind: string;
+    metadata: StoredMeta;
+    spec: Plain<z.output<Spec>>;
+    status?: Plain<StatusOf<z.output<Status>>>;
+  };
+  written: { spec: z.input<Spec>; status: StatusOf<z.input<Status>> };
+};
+
+/** A kind of your own. Spread it into an object or a selection, as you would `kinds.secret`. */
+export class Kind<Types extends KindTypes = KindTypes> {
+  readonly apiVersion: string;
+  readonly kind: string;
+  /** `types` is never set. It is there for the compiler. */
+  readonly [definition]: { options: KindOptions; types?: Types };
+
+  constructor(options: KindOptions) {
+    this.apiVersion = `${options.group}/v1`;
+    this.kind = options.kind;
+    this[definition] = { options };
+  }
+
+  /** The CustomResourceDefinition. It throws if a schema has something that a CRD cannot express. */
+  crd(): KubeObject {
+    const { scope = "Namespaced", status, columns = [], ...rest } = this[definition].options;
+    const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
+    return crdFor({
+      ...rest,
+      scope,
+      // A status is written before every field of it is known.
+      status: standardStatusSchema.extend(status?.partial().shape ?? {}),
+      columns: [
+        { name: "Ready", jsonPath: ready("status") },
+        { name: "Reason", jsonPath: ready("reason") },
+        ...columns,
+        { name: "Age", jsonPath: ".metadata.creationTimestamp", type: "date" },
+      ],
+    });
+  }
+}
+
+/**
+ * Defines a kind from its schemas, which gives its CRD and the types of its objects.
+ *
+ * @example
+ * const Web = defineKind({ group: "example.com", kind: "Web", plural: "webs", spec: z.object({ replicas: z.int() }) });
+ * await client.apply(Web.crd());
+ * await client.apply({ ...Web, metadata: { name: "shop" }, spec: { replicas: 2 } });
+ */
+export function defineKind<Spec extends z.ZodType, Status extends z.ZodObject = z.ZodObject<{}>>(
+  options: KindOptions<Spec, Status>,
+): Kind<TypesOf<Spec, Status>> {
+  return new Kind(options);
+}

@@ -1,0 +1,48 @@
+import type { ConditionStatus } from "../../api/conditions.ts";
+import type { KindRef, KubeObject } from "../../api/object.ts";
+import type { Writer } from "../client.ts";
+import type { ControllerOptions, SyncContext } from "../controller.ts";
+import type { OfKind, Stored } from "../types/objects.ts";
+import type { Watch } from "../watch.ts";
+
+type ChildRef<V, K, D> = KindRef & OfKind<V, K, D> & { name?: string; namespace?: string };
+
+/**
+ * The objects that one object owns. A child's name and namespace are by default its owner's. No call reads or changes
+ * an object that someone else owns, or that nobody does.
+ */
+export interface Children {
+  /** Server-side apply, with the owner reference. Nothing is sent if the child already matches. */
+  readonly apply: Writer<never>;
+  /** Creates the child if it is missing, and otherwise returns it unchanged: for a generated password, or a Job. */
+  readonly ensure: Writer<never>;
+  get<V extends string, K extends string, D = undefined>(ref: ChildRef<V, K, D>): Promise<Stored<V, K, D> | undefined>;
+  /** Returns whether the child existed. */
+  delete(ref: ChildRef<string, string, unknown>): Promise<boolean>;
+}
+
+type OwnStatus<T extends KubeObject> = Omit<NonNullable<T["status"]>, "conditions" | "observedGeneration">;
+
+export interface ReconcileContext<T extends KubeObject = KubeObject> extends SyncContext {
+  children: Children;
+  /** Sets fields of the object's status. They are written when the function ends, if they have changed. */
+  setStatus: (fields: Partial<OwnStatus<T>>) => void;
+  /** Sets a condition of the object, with its transition time and `observedGeneration`. */
+  setCondition: (
+    type: string,
+    status: boolean | ConditionStatus,
+    detail?: { reason?: string; message?: string },
+  ) => void;
+}
+
+export type Reconcile<T extends KubeObject> = (object: T, context: ReconcileContext<T>) => Promise<void> | void;
+
+export interface ReconcilerOptions<T extends KubeObject = KubeObject> extends Omit<ControllerOptions, "for" | "sync"> {
+  for: Watch<T>;
+  /** The kinds of the children. A change in a child runs its owner. */
+  owns?: KindRef[];
+  /** If it throws, the error goes to the object's Ready condition, and the object is retried with backoff. */
+  reconcile: Reconcile<T>;
+  /** The object is deleted only after `cleanup` has succeeded. It may run more than once. */
+  finalizer?: { name: string; cleanup: Reconcile<T> };
+}

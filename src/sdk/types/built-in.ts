@@ -1,0 +1,52 @@
+// Kubernetes' own kinds, by `apiVersion` and `kind`. Any other kind is a `KubeObject`.
+import type * as admission from "kubernetes-types/admissionregistration/v1.d.ts";
+import type * as apps from "kubernetes-types/apps/v1.d.ts";
+import type * as autoscaling from "kubernetes-types/autoscaling/v2.d.ts";
+import type * as batch from "kubernetes-types/batch/v1.d.ts";
+import type * as certificates from "kubernetes-types/certificates/v1.d.ts";
+import type * as coordination from "kubernetes-types/coordination/v1.d.ts";
+import type * as core from "kubernetes-types/core/v1.d.ts";
+import type * as discovery from "kubernetes-types/discovery/v1.d.ts";
+import type * as networking from "kubernetes-types/networking/v1.d.ts";
+import type * as policy from "kubernetes-types/policy/v1.d.ts";
+import type * as rbac from "kubernetes-types/rbac/v1.d.ts";
+import type * as scheduling from "kubernetes-types/scheduling/v1.d.ts";
+import type * as storage from "kubernetes-types/storage/v1.d.ts";
+
+export interface BuiltInKinds {
+  "v1/ConfigMap": core.ConfigMap;
+  "v1/Endpoints": core.Endpoints;
+  "v1/Event": core.Event;
+  "v1/LimitRange": core.LimitRange;
+  "v1/Namespace": core.Namespace;
+  "v1/Node": core.Node;
+  "v1/PersistentVolume": core.PersistentVolume;
+  "v1/PersistentVolumeClaim": core.PersistentVolumeClaim;
+  "v1/Pod": core.Pod;
+  "v1/ResourceQuota": core.ResourceQuota;
+  "v1/Secret": core.Secret;
+  "v1/Service": core.Service;
+  "v1/ServiceAccount": core.ServiceAccount;
+  "admissionregistration.k8s.io/v1/MutatingWebhookConfiguration": admission.MutatingWebhookConfiguration;
+  "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration": admission.ValidatingWebhookConfiguration;
+  "apps/v1/DaemonSet": apps.DaemonSet;
+  "apps/v1/Deployment": apps.Deployment;
+  "apps/v1/ReplicaSet": apps.ReplicaSet;
+  "apps/v1/StatefulSet": apps.StatefulSet;
+  "autoscaling/v2/HorizontalPodAutoscaler": autoscaling.HorizontalPodAutoscaler;
+  "batch/v1/CronJob": batch.CronJob;
+  "batch/v1/Job": batch.Job;
+  "certificates.k8s.io/v1/CertificateSigningRequest": certificates.CertificateSigningRequest;
+  "coordination.k8s.io/v1/Lease": coordination.Lease;
+  "discovery.k8s.io/v1/EndpointSlice": discovery.EndpointSlice;
+  "networking.k8s.io/v1/Ingress": networking.Ingress;
+  "networking.k8s.io/v1/IngressClass": networking.IngressClass;
+  "networking.k8s.io/v1/NetworkPolicy": networking.NetworkPolicy;
+  "policy/v1/PodDisruptionBudget": policy.PodDisruptionBudget;
+  "rbac.authorization.k8s.io/v1/ClusterRole": rbac.ClusterRole;
+  "rbac.authorization.k8s.io/v1/ClusterRoleBinding": rbac.ClusterRoleBinding;
+  "rbac.authorization.k8s.io/v1/Role": rbac.Role;
+  "rbac.authorization.k8s.io/v1/RoleBinding": rbac.RoleBinding;
+  "scheduling.k8s.io/v1/PriorityClass": scheduling.PriorityClass;
+  "storage.k8s.io/v1/StorageClass": storage.StorageClass;
+}
