@@ -54,12 +54,6 @@ export function isKubeObject(value: unknown): value is KubeObject {
   );
 }
 
-/**
- * The API version, kind, name and namespace of an object.
- *
- * @example
- * await client.delete(refOf(secret));
- */
 export function refOf({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): ObjectRef {
   return namespace ? { apiVersion, kind, name, namespace } : { apiVersion, kind, name };
 }

@@ -4,10 +4,16 @@ import { join, relative } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, test } from "vitest";
+import { connect } from "../../src/kube/client.ts";
+import { startSandbox } from "../../src/sandbox/index.ts";
+import { checkClusterOperator, clusterOperatorCrd, kinds } from "../../src/sdk/index.ts";
+import { installExample, runNode } from "../support/examples.ts";
 import { brokenLinks, codeBlocks } from "../support/markdown.ts";
+import { releasedFiles } from "../support/released.ts";
 import { scratchFolder, writeFiles } from "../support/releases.ts";
 
 const checkout = fileURLToPath(new URL("../..", import.meta.url));
+const nodeTypes = { types: ["node"], typeRoots: [join(checkout, "node_modules/@types")] };
 
 async function run(cwd: string, program: string, ...args: string[]): Promise<string> {
   const { stdout } = await promisify(execFile)(program, args, { cwd, timeout: 500_000 }).catch((error) => {
@@ -66,8 +72,38 @@ describe.for([
     cpSync(join(installed, "examples"), join(project, "examples"), { recursive: true });
     for (const guide of ["writing-an-operator", "static-pods"])
       writeFiles(project, [[`examples/${guide}.ts`, codeBlocks(join(installed, `docs/${guide}.md`), "ts")[0]]]);
-    const node = { types: ["node"], typeRoots: [join(checkout, "node_modules/@types")] };
-    expect(await compile(["examples"], { ...node, noEmit: true, allowImportingTsExtensions: true })).toBe("");
+    expect(await compile(["examples"], { ...nodeTypes, noEmit: true, allowImportingTsExtensions: true })).toBe("");
+  });
+
+  test("objects have the types of their kinds, and misspelt fields do not compile", async () => {
+    cpSync(new URL("types.ts", import.meta.url), join(project, "types.ts"));
+    expect(await compile(["types.ts"], { types: [], noEmit: true })).toBe("");
+  });
+
+  test("the released examples still compile, and do their work", async (context) => {
+    const released = join(project, "released");
+    cpSync(join(releasedFiles("examples"), "examples"), released, { recursive: true });
+    expect(await compile(["released"], { ...nodeTypes, rewriteRelativeImportExtensions: true })).toBe("");
+
+    const sandbox = await startSandbox();
+    const admin = await connect({ kubeconfig: sandbox.kubeconfig });
+    context.onTestFinished(() => sandbox.stop().finally(() => admin.close()));
+    await admin.apply(clusterOperatorCrd());
+    for (const name of ["tokens", "mirror"]) {
+      const KUBECONFIG = await installExample({ admin, sandbox }, name, released);
+      runNode([join(released, name, "main.js")], { KUBECONFIG }, context);
+      const read = () => admin.get({ ...kinds.clusterOperator, name });
+      await expect.poll(async () => checkClusterOperator(await read(), { version: "1.0.0" })).toEqual([]);
+    }
+    const token = {
+      apiVersion: "examples.keelson.dev/v1",
+      kind: "Token",
+      namespace: "example-tokens",
+      name: "session-key",
+    };
+    await expect.poll(async () => (await admin.get(token)).status).toEqual({ expires: expect.any(String) });
+    const copy = await admin.get({ ...kinds.configMap, namespace: "example-team", name: "platform" });
+    expect(copy.data).toEqual({ version: "0.0.1-snapshot" });
   });
 
   test("it holds the manual, and every file that the manual links to", () => {

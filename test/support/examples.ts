@@ -24,8 +24,8 @@ export async function kubeconfigAs({ admin, sandbox }: Cluster, namespace: strin
 }
 
 /** Applies an example's manifests, and returns a kubeconfig with the rights that they give and no more. */
-export async function installExample(cluster: Cluster, name: string): Promise<string> {
-  const folder = fromRoot(`examples/${name}/manifests`);
+export async function installExample(cluster: Cluster, name: string, examples = fromRoot("examples")): Promise<string> {
+  const folder = `${examples}/${name}/manifests`;
   for (const file of readdirSync(folder).toSorted())
     for (const object of loadAll(readFileSync(`${folder}/${file}`, "utf8")))
       await vi.waitFor(() => cluster.admin.apply(object, { strict: true }), 30_000);

@@ -1,7 +1,7 @@
 // From a kind, as it is written in a call, to the types of its objects.
 import type { ObjectMeta } from "kubernetes-types/meta/v1.d.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
-import type { KubeObject } from "../../api/object.ts";
+import { type KubeObject, type ObjectRef, refOf as untypedRefOf } from "../../api/object.ts";
 import type { BuiltInKinds } from "./built-in.ts";
 
 /** Where a kind from `defineKind` keeps its definition. A spread copies a symbol, and JSON leaves it out. */
@@ -54,7 +54,8 @@ type Untyped = UntypedHead | { metadata?: Sparse<ObjectMeta>; [field: string]: u
 type Fields<T> = T extends object ? NonNullable<Sparse<Omit<T, "apiVersion" | "kind">>> : Untyped;
 
 /** An object to write. */
-export type Manifest<V extends string, K extends string, D> = OfKind<V, K, D> &
+export type Manifest<V extends string, K extends string, D> = object &
+  OfKind<V, K, D> &
   NoInfer<Fields<D extends KindTypes ? D["written"] & { metadata: ObjectMeta } : BuiltIn<V, K>>>;
 
 /** A merge patch. Only that of your own kind is checked. */
@@ -70,8 +71,12 @@ type HasJson<T, Depth extends unknown[] = []> = Depth["length"] extends 8
         ? { [P in keyof T & string]-?: HasJson<T[P], [...Depth, 0]> }[keyof T & string]
         : never;
 
-/** An object with a part that is only known to be JSON, such as one from `valueAt`. The compiler cannot check it. */
-export type Unchecked<T> = T & NoInfer<[HasJson<T>] extends [never] ? never : unknown>;
+type StatedFields<T> = { [P in keyof T as string extends P ? never : Exclude<P, "metadata">]: T[P] };
+
+/** An object of a built-in kind with a part that is only known to be JSON, as from `valueAt`. It cannot be checked. */
+export type Unchecked<T> = T & { readonly [definition]?: { types?: undefined } } & NoInfer<
+    [HasJson<StatedFields<T>>] extends [never] ? never : unknown
+  >;
 
 /**
  * The type of the objects of a kind, as they are read.
@@ -81,3 +86,13 @@ export type Unchecked<T> = T & NoInfer<[HasJson<T>] extends [never] ? never : un
  */
 export type ObjectOf<Kind> =
   Kind extends OfKind<infer V extends string, infer K extends string, infer D> ? Stored<V, K, D> : KubeObject;
+
+/**
+ * The API version, kind, name and namespace of an object.
+ *
+ * @example
+ * await client.delete(refOf(secret));
+ */
+export const refOf: <D = undefined>(
+  object: KubeObject & OfKind<string, string, D>,
+) => ObjectRef & OfKind<string, string, D> = untypedRefOf;
