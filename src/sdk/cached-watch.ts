@@ -1,3 +1,4 @@
+import { copyJson } from "../api/json.ts";
 import { isKind } from "../api/kinds.ts";
 import { groupKind, type KubeObject, qualifiedName } from "../api/object.ts";
 import { ObjectCache } from "../kube/cache.ts";
@@ -15,14 +16,15 @@ type WatchListener = (object: KubeObject | undefined, previous: KubeObject | und
 export type WatchEnvironment = { kube: KubeClient; log: Logger; signal: AbortSignal; onState: () => void };
 
 export class CachedWatch implements Watch {
-  readonly #options: WatchOptions;
+  /** What it was declared with. */
+  readonly options: WatchOptions;
   readonly #cache: ObjectCache;
   readonly #listeners: WatchListener[] = [];
   readonly #freshness: Freshness;
 
   constructor(options: WatchOptions, { kube, log, signal, onState }: WatchEnvironment) {
     let logged: string | undefined;
-    this.#options = options;
+    this.options = options;
     this.#freshness = kube.freshness;
     this.#cache = new ObjectCache(kube, options, {
       log,
@@ -54,7 +56,7 @@ export class CachedWatch implements Watch {
   get refusal(): string | undefined {
     const { error } = this.#cache;
     if (!hasCode(error, 400, 401, 403)) return undefined;
-    return `cannot watch ${groupKind(this.#options)}: ${explainError(error)}`;
+    return `cannot watch ${groupKind(this.options)}: ${explainError(error)}`;
   }
 
   /** Why controllers cannot rely on this watch. A short disconnect after the first list does not count. */
@@ -74,35 +76,46 @@ export class CachedWatch implements Watch {
   }
 
   get(key: string): KubeObject | undefined {
-    const { namespace } = this.#options;
-    return this.#cache.get({ name: key }) ?? (namespace ? this.#cache.get({ namespace, name: key }) : undefined);
+    return copyJson(this.peek(key));
   }
 
   list(): KubeObject[] {
+    return copyJson(this.peekAll());
+  }
+
+  /** The cached object itself. Do not change it, or hand it to the author's code. */
+  peek(key: string): KubeObject | undefined {
+    const { namespace } = this.options;
+    return this.#cache.get({ name: key }) ?? (namespace ? this.#cache.get({ namespace, name: key }) : undefined);
+  }
+
+  /** The cached objects themselves, as for `peek`. */
+  peekAll(): KubeObject[] {
     return this.#cache.list();
   }
 
+  /** The listener gets the cached objects themselves, as for `peek`. */
   subscribe(listener: WatchListener): void {
     this.#listeners.push(listener);
   }
 
-  /** Stores the response to a write, if the object matches this watch. */
+  /** Stores a copy of the response to a write, if the object matches this watch. */
   record(object: KubeObject): void {
-    const { apiVersion, namespace, name, labelSelector = "", fieldSelector, metadataOnly } = this.#options;
+    const { apiVersion, namespace, name, labelSelector = "", fieldSelector, metadataOnly } = this.options;
     const { kind, metadata } = object;
     const belongs =
-      isKind(object, this.#options) &&
+      isKind(object, this.options) &&
       object.apiVersion === apiVersion &&
       (!namespace || !metadata.namespace || namespace === metadata.namespace) &&
       (!name || name === metadata.name) &&
       matchesLabels(labelSelector, metadata.labels) &&
       // Field selectors are evaluated only by the server, so only objects already in the cache are updated.
-      (!fieldSelector || this.get(qualifiedName(metadata)) !== undefined);
-    if (belongs) this.#cache.record(metadataOnly ? { apiVersion, kind, metadata } : object);
+      (!fieldSelector || this.peek(qualifiedName(metadata)) !== undefined);
+    if (belongs) this.#cache.record(copyJson(metadataOnly ? { apiVersion, kind, metadata } : object));
   }
 
   #describe(problem: string): string {
     const { error } = this.#cache;
-    return `the cache of ${groupKind(this.#options)} ${problem}${error ? `: ${explainError(error)}` : ""}`;
+    return `the cache of ${groupKind(this.options)} ${problem}${error ? `: ${explainError(error)}` : ""}`;
   }
 }

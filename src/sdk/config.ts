@@ -49,6 +49,7 @@ export interface OperatorConfig {
   readonly ref: ObjectRef;
   /** A spec change runs every controller. Add this to a controller's `watches` to run it on status changes too. */
   readonly watch: Watch;
+  /** A copy of the resource, or `undefined` while it does not exist. */
   get(): KubeObject | undefined;
   /** `undefined` while the resource does not exist. */
   managementState(): ManagementState | undefined;
@@ -94,6 +95,11 @@ export class ConfigResource implements OperatorConfig {
     return this.watch.get(this.ref.name);
   }
 
+  /** The cached object itself. Do not change it, or hand it to the author's code. */
+  peek(): KubeObject | undefined {
+    return this.watch.peek(this.ref.name);
+  }
+
   managementState(): ManagementState | undefined {
     const state = this.#requestedState();
     return state === "Unmanaged" && !this.#allowUnmanaged ? "Managed" : state;
@@ -101,7 +107,7 @@ export class ConfigResource implements OperatorConfig {
 
   /** Changes with each spec change, deletion and creation. */
   get revision(): string {
-    const { uid, generation } = this.get()?.metadata ?? {};
+    const { uid, generation } = this.peek()?.metadata ?? {};
     return `${uid}/${generation}`;
   }
 
@@ -125,7 +131,7 @@ export class ConfigResource implements OperatorConfig {
   }
 
   #requestedState(): ManagementState | undefined {
-    const object = this.get();
+    const object = this.peek();
     return object && (managementStateSchema.safeParse(valueAt(object, "spec", "managementState")).data ?? "Managed");
   }
 }

@@ -1,4 +1,5 @@
 import type { NewCondition } from "../api/conditions.ts";
+import { copyJson } from "../api/json.ts";
 import { type KubeObject, objectKey, qualifiedName, refOf } from "../api/object.ts";
 import { truncate } from "../api/text.ts";
 import type { KubeClient } from "../kube/client.ts";
@@ -68,8 +69,9 @@ export class RunningController implements Controller {
     });
     for (const result of ["success", "error"]) environment.metrics?.syncs.inc({ controller: this.name, result }, 0);
     const own = options.for && { watch: options.for, keys: ({ metadata }: KubeObject) => [qualifiedName(metadata)] };
-    for (const source of [...(own ? [own] : []), ...(options.watches ?? [])]) {
-      if ("keys" in source) this.#watchSource(source);
+    if (own) this.#watchSource(own);
+    for (const source of options.watches ?? []) {
+      if ("keys" in source) this.#watchSource({ watch: source.watch, keys: (object) => source.keys(copyJson(object)) });
       else this.#watchForAllKeys(this.#asCachedWatch(source));
     }
     environment.config?.watch.subscribe(() => {
@@ -169,7 +171,11 @@ export class RunningController implements Controller {
   }
 
   #keys(): string[] {
-    const keys = this.#sources.flatMap((each) => each.watch.list().flatMap((object) => this.#keysOf(each, object)));
+    const keys = this.#sources.flatMap((each) =>
+      this.#asCachedWatch(each.watch)
+        .peekAll()
+        .flatMap((object) => this.#keysOf(each, object)),
+    );
     return this.#options.for ? keys : ["cluster", ...keys];
   }
 

@@ -81,7 +81,7 @@ export class StatusPublisher implements PreviousOperands {
     const previous = this.#previousOrCached();
     if (previous.timers.found) return false;
     if (!config) return previous.degradedTypes.includes(type);
-    return conditionIs(storedConditions(config.get(), clock), type, "True");
+    return conditionIs(storedConditions(config.peek(), clock), type, "True");
   }
 
   takeTimer(name: string): Timer | undefined {
@@ -94,7 +94,7 @@ export class StatusPublisher implements PreviousOperands {
   /** A sync may run before the first status write has read the ClusterOperator. */
   #previousOrCached(): PreviousFailures {
     const { options, clusterOperator, clock } = this.#environment;
-    return this.#previous ?? new PreviousFailures(clusterOperator.get(options.name), clock, options.inertia);
+    return this.#previous ?? new PreviousFailures(clusterOperator.peek(options.name), clock, options.inertia);
   }
 
   /** One early exit may be a rollout or a drain. A crash loop takes two, or one that follows a failure. */
@@ -131,7 +131,7 @@ export class StatusPublisher implements PreviousOperands {
     const progress = this.#environment.progress();
     return {
       ...progress,
-      inputs: this.#conditions(config?.get()),
+      inputs: this.#conditions(config?.peek()),
       inertia: options.inertia ?? [],
       unmanaged: config?.managementState() === "Unmanaged",
       version: options.version,
@@ -181,7 +181,7 @@ export class StatusPublisher implements PreviousOperands {
     if (!live || !config) return;
     const conditions = this.#conditions(live).map(({ since: _since, ...condition }) => condition);
     const observed =
-      progress().waitingFor.length === 0 && live.metadata.generation === config.get()?.metadata.generation;
+      progress().waitingFor.length === 0 && live.metadata.generation === config.peek()?.metadata.generation;
     const fields = {
       conditions,
       observedGeneration: observed ? live.metadata.generation : numberAt(live, "status", "observedGeneration"),

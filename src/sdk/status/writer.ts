@@ -83,7 +83,7 @@ export class StatusWriter {
     const call = { timeoutMs: Math.min(maxRequestMs, Math.max(2_000, deadlineMs / 8)) };
     let readSucceeded = false;
     try {
-      const live = this.#bypassCache || !watch.live ? await kube.get(ref, call) : watch.get(ref.name);
+      const live = this.#bypassCache || !watch.live ? await kube.get(ref, call) : watch.peek(ref.name);
       readSucceeded = true;
       await write(live, call);
       this.#bypassCache = false;

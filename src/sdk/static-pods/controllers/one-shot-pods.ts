@@ -21,7 +21,7 @@ export async function runOneShotPods(
 ): Promise<void> {
   const problems: string[] = [];
   for (const desired of desiredPods) {
-    const found = pods.get(desired.metadata.name);
+    const found = pods.peek(desired.metadata.name);
     if (!found) await client.create(desired);
     if (!found || found.metadata.deletionTimestamp) continue;
     const { name, uid, creationTimestamp } = found.metadata;

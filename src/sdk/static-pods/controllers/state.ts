@@ -22,7 +22,7 @@ export function addStateController(context: ControllerContext, operand: Operand)
     sync(_key, { requeueAfter }) {
       const [{ resource, rollout }, now] = [context.observe(), performance.now()];
       const step = nextStep(rollout, now, settings.minReadyMs);
-      const mirrorPods = rollout.nodes.map(({ name }) => context.pods.get(`${settings.name}-${name}`));
+      const mirrorPods = rollout.nodes.map(({ name }) => context.pods.peek(`${settings.name}-${name}`));
       const graceMs = Math.max(0, ...mirrorPods.map(terminationGraceMs));
       const deadlines = { readyMs: settings.readyDeadlineMs, terminationGraceMs: graceMs };
       const waitReason = step.action === "wait" ? step.reason : undefined;
