@@ -33,6 +33,16 @@ export interface ControllerOptions {
   runWhen?: ManagementState[];
 }
 
+/** What the SDK's own controllers get. */
+export interface InternalSyncContext extends SyncContext {
+  /** This version of the object, which this sync wrote, does not run this key again. */
+  seen: (object: KubeObject) => void;
+}
+
+export interface InternalControllerOptions extends Omit<ControllerOptions, "sync"> {
+  sync: (key: string, context: InternalSyncContext) => Promise<void> | void;
+}
+
 export interface Controller {
   /**
    * Queues a key, or every key if none is given. Use it for changes that no watch reports.
@@ -43,7 +53,7 @@ export interface Controller {
   enqueue(key?: string): void;
 }
 
-export function checkController(options: ControllerOptions, others: { name: string }[]): void {
+export function checkController(options: InternalControllerOptions, others: { name: string }[]): void {
   const { name, deadlineMs = 1, concurrency = 1 } = options;
   if (!/^[A-Z][A-Za-z\d]*$/.test(name))
     throw new Error(`"${name}" cannot be a controller's name: use UpperCamelCase, since it begins a condition's type`);

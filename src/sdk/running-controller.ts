@@ -8,8 +8,9 @@ import type { Logger } from "../kube/log.ts";
 import { stuckWork } from "../kube/queue-health.ts";
 import { type QueueFailure, WorkQueue } from "../kube/queue.ts";
 import type { ConfigResource, ManagementState } from "./config.ts";
-import type { Controller, ControllerOptions, KeySource } from "./controller.ts";
+import type { Controller, InternalControllerOptions, KeySource } from "./controller.ts";
 import type { OperatorMetrics } from "./metrics.ts";
+import { ObjectFailure } from "./object-failure.ts";
 import { explainError } from "./permissions.ts";
 import type { Sync, SyncResult } from "./status/per-key.ts";
 import type { StatusRecorder } from "./status/recorder.ts";
@@ -39,7 +40,7 @@ export class RunningController implements Controller {
   readonly deadlineMs: number;
   readonly states: ManagementState[];
   readonly queue: WorkQueue;
-  readonly #options: ControllerOptions;
+  readonly #options: InternalControllerOptions;
   readonly #environment: ControllerEnvironment;
   readonly #failures = new Map<string, Failure>();
   /** The keys of the current full pass that have not succeeded yet. Undefined until the controller starts. */
@@ -54,8 +55,10 @@ export class RunningController implements Controller {
   readonly #rechecks = new Set<string>();
   /** Keys that are new, or whose objects changed while a watch was stale, and that have not succeeded since. */
   readonly #unsynced = new Set<string>();
+  /** For each running key, the resourceVersions of the changes that came meanwhile. */
+  readonly #changes = new Map<string, Set<string | undefined>>();
 
-  constructor(options: ControllerOptions, environment: ControllerEnvironment) {
+  constructor(options: InternalControllerOptions, environment: ControllerEnvironment) {
     this.name = options.name;
     this.deadlineMs = options.deadlineMs ?? 300_000;
     this.states = options.runWhen ?? ["Managed", "Force"];
@@ -143,7 +146,8 @@ export class RunningController implements Controller {
       const [before = [], after = []] = [previous, object].map((each) => (each ? this.#keysOf(source, each) : []));
       for (const key of before) if (!after.includes(key)) this.#maybeDeleted.add(key);
       for (const key of after) if (!watch.live || !before.includes(key)) this.#unsynced.add(key);
-      for (const key of [...before, ...after]) this.enqueue(key);
+      for (const key of [...before, ...after])
+        if (!this.#changes.get(key)?.add(object?.metadata.resourceVersion)) this.enqueue(key);
       if (!object && previous && this.#mappingFailures.delete(objectKey(refOf(previous)))) this.#environment.onChange();
     });
   }
@@ -204,7 +208,10 @@ export class RunningController implements Controller {
     const startedAt = performance.now();
     const log = this.#environment.log.child({ controller: this.name, key });
     const watchdog = setTimeout(() => this.#onStuck(key, log), this.deadlineMs).unref();
-    const context = { log, signal, requeueAfter: (delay: number) => this.#requeue(key, delay) };
+    const changes = new Set<string | undefined>();
+    this.#changes.set(key, changes);
+    const seen = ({ metadata }: KubeObject): void => void changes.delete(metadata.resourceVersion);
+    const context = { log, signal, seen, requeueAfter: (delay: number) => this.#requeue(key, delay) };
     let result: SyncResult = "error";
     try {
       await status.runInSync(sync, () => this.#options.sync(key, context));
@@ -212,6 +219,8 @@ export class RunningController implements Controller {
       log.debug({}, "synced");
     } finally {
       clearTimeout(watchdog);
+      this.#changes.delete(key);
+      if (changes.size > 0) this.enqueue(key);
       sync.ended = true;
       if (!signal.aborted) status.endSync(sync, result);
       metrics?.syncs.inc({ controller: this.name, result });
@@ -230,14 +239,20 @@ export class RunningController implements Controller {
       isDisabled: () => this.#isDisabled(),
       recheck: () => this.#recheck(key),
     };
+    let failure: ObjectFailure | undefined;
     if (this.#isDisabled()) status.endSync(sync, "disabled");
-    else await this.#sync(key, sync);
+    else
+      await this.#sync(key, sync).catch((error: unknown) => {
+        if (!(error instanceof ObjectFailure)) throw error;
+        failure = error;
+      });
     if (sync.isDeleted) this.#maybeDeleted.delete(key);
     // A sync that ends because the operator is stopping may have done nothing.
     if (signal.aborted) return;
     const recovered = this.#failures.delete(key);
     const caughtUp = wasUnsynced && this.#unsynced.delete(key) && this.#unsynced.size === 0;
     if ((pass?.delete(key) && this.allKeysRan) || recovered || caughtUp) onChange();
+    if (failure) throw failure;
   }
 
   #requeue(key: string, milliseconds: number): void {
@@ -253,12 +268,12 @@ export class RunningController implements Controller {
   }
 
   #onFailure(key: string, { error, failures }: QueueFailure): void {
-    const message = truncate(explainError(error), 1024);
+    const message = truncate(explainError(error instanceof ObjectFailure ? error.cause : error), 1024);
     // Conflicts are normal. Reporting one would be another write, which causes more conflicts.
     const isConflict = hasCode(error, 409) && failures < 4;
     const fields = { controller: this.name, key, failures, error: message };
     this.#environment.log[isConflict ? "debug" : "error"](fields, "sync failed; retrying");
-    if (isConflict) return;
+    if (isConflict || error instanceof ObjectFailure) return;
     this.#failures.set(key, { reason: "SyncError", message });
     this.#environment.onChange();
   }

@@ -6,7 +6,7 @@ import { CachedWatch } from "./cached-watch.ts";
 import type { Client } from "./client.ts";
 import { Clock } from "./clock.ts";
 import { ConfigResource, configRef } from "./config.ts";
-import { checkController, type Controller, type ControllerOptions } from "./controller.ts";
+import { checkController, type Controller, type InternalControllerOptions } from "./controller.ts";
 import { StartCounter } from "./start-counter.ts";
 import type { OperatorSnapshot } from "./metrics.ts";
 import type { Metric, Setup } from "./operator.ts";
@@ -138,7 +138,7 @@ export class Runtime {
     return watch;
   }
 
-  #controller(options: ControllerOptions): Controller {
+  #controller(options: InternalControllerOptions): Controller {
     this.#assertInSetup("controller");
     checkController(options, this.#controllers);
     const parts = { config: this.#config, status: this.publisher.recorder, onChange: () => this.#updateConditions() };
