@@ -26,7 +26,13 @@ type ReadOptions = CallOptions & { cached?: boolean };
 export type ListOptions = ReadOptions & Pick<RequestOptions, "via">;
 
 /** With `orphans`, the object's dependents are not deleted. With `foreground`, it stays until they have gone. */
-type DeleteOptions = CallOptions & { uid?: string; resourceVersion?: string; orphans?: boolean; foreground?: boolean };
+type DeleteOptions = CallOptions & {
+  uid?: string;
+  resourceVersion?: string;
+  orphans?: boolean;
+  foreground?: boolean;
+  gracePeriodSeconds?: number;
+};
 
 export type Selection = KindRef & { namespace?: string; name?: string; labelSelector?: string; fieldSelector?: string };
 
@@ -129,10 +135,14 @@ export class KubeClient {
 
   /** Deletes the object and its dependents. Returns whether it existed. If a precondition fails, it throws a 409. */
   async delete(ref: ObjectRef, given: DeleteOptions = {}): Promise<boolean> {
-    const { uid, resourceVersion, orphans, foreground, ...options } = given;
+    const { uid, resourceVersion, orphans, foreground, gracePeriodSeconds, ...options } = given;
     try {
       const cascade = foreground ? "Foreground" : "Background";
-      const body = { propagationPolicy: orphans ? "Orphan" : cascade, preconditions: { uid, resourceVersion } };
+      const body = {
+        propagationPolicy: orphans ? "Orphan" : cascade,
+        preconditions: { uid, resourceVersion },
+        gracePeriodSeconds,
+      };
       const request = { ...options, body, beforeSend: this.#beforeWrite };
       await this.requests.json("DELETE", await this.#objectPath(ref), request);
       return true;

@@ -38,23 +38,22 @@ export async function generateCredentials(dir: string): Promise<Credentials> {
   };
 }
 
-/** A kubeconfig that refers to no other file, so that it can be copied. */
-export function kubeconfigText(
-  server: string,
-  { ca, users }: Credentials,
-  name: SandboxUser,
-  credential: SandboxCredential,
-): string {
+type Login = { token: string } | { "client-certificate-data": string; "client-key-data": string };
+
+export function loginOf({ users }: Credentials, name: SandboxUser, credential: SandboxCredential): Login {
   const { token, cert, key } = users[name];
-  const user =
-    credential === "token" ? { token } : { "client-certificate-data": btoa(cert), "client-key-data": btoa(key) };
+  return credential === "token" ? { token } : { "client-certificate-data": btoa(cert), "client-key-data": btoa(key) };
+}
+
+/** A kubeconfig that refers to no other file, so that it can be copied. */
+export function kubeconfigText(server: string, ca: string, name: string, user: Login, namespace?: string): string {
   const config = {
     apiVersion: "v1",
     kind: "Config",
     "current-context": "sandbox",
     clusters: [{ name: "sandbox", cluster: { server, "certificate-authority-data": btoa(ca) } }],
     users: [{ name, user }],
-    contexts: [{ name: "sandbox", context: { cluster: "sandbox", user: name } }],
+    contexts: [{ name: "sandbox", context: { cluster: "sandbox", user: name, namespace } }],
   };
   return `${JSON.stringify(config, null, 2)}\n`;
 }

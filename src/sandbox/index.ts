@@ -3,20 +3,30 @@ import { join } from "node:path";
 import { createSecureContext } from "node:tls";
 import { type Binaries, findBinaries } from "./binaries.ts";
 import { apiServerSpec, enableAudit, etcdSpec } from "./control-plane.ts";
-import { generateCredentials, kubeconfigText, writePrivate } from "./credentials.ts";
+import { generateCredentials, kubeconfigText, loginOf, writePrivate } from "./credentials.ts";
 import type { SandboxCredential, SandboxUser } from "./credentials.ts";
 import { launch } from "./server.ts";
+import type { Cluster, RunningHelpers } from "./testing/helpers.ts";
+import type { ManifestSource, TestHelpers } from "./testing/types.ts";
 import { createWorkspace, type Workspace } from "./workspace.ts";
 
-export type { SandboxCredential, SandboxUser };
+export type { PlayedNodes, PlayNodesOptions, WaitOptions } from "./testing/types.ts";
+export type { ManifestSource, SandboxCredential, SandboxUser };
 
 export interface SandboxOptions {
   /** Such as `1.31` or `1.31.2`. The default is `KEELSON_KUBERNETES_VERSION`, or else any that is installed, or 1.34. */
   kubernetesVersion?: string;
   /** Records every request at the Metadata level, in the file `auditLog`. */
   audit?: boolean;
-  /** Plays the controllers and the kubelet: workloads roll out, Jobs succeed and claims bind. No container runs. */
-  playWorkloads?: boolean;
+  /** CRDs to install, as `installCrds` does. Any list, even an empty one, also installs that of ClusterOperator. */
+  crds?: readonly ManifestSource[];
+  /**
+   * Plays the controllers and the kubelet: workloads roll out, Jobs succeed, claims bind and children go with their
+   * owners. No container runs. With `stepwise`, workloads and Jobs wait for `finishRollout` or `failRollout`.
+   */
+  playWorkloads?: boolean | "stepwise";
+  /** With `false`, `playWorkloads: true` leaves the objects that Keelson waits for to operators that you run. */
+  playOperators?: boolean;
   /** More flags for kube-apiserver, such as `--feature-gates=…`. They come after the sandbox's own. */
   apiServerArgs?: string[];
   /** Environment variables for kube-apiserver, such as `GOGC`. It gets none of this process's but `PATH`. */
@@ -27,7 +37,7 @@ export interface SandboxOptions {
   onCrash?: (error: Error) => void;
 }
 
-export interface Sandbox {
+export interface Sandbox extends TestHelpers {
   /** The path of a kubeconfig for the user `admin`, who logs in by token. */
   readonly kubeconfig: string;
   /** The API server's URL, on 127.0.0.1. */
@@ -61,10 +71,12 @@ export interface Sandbox {
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const version = options.kubernetesVersion ?? process.env.KEELSON_KUBERNETES_VERSION;
   const env = { ...process.env, KEELSON_KUBERNETES_VERSION: version };
+  // Read first, so that a wrong path or schema costs no start.
+  const crds = options.crds && (await import("./testing/manifests.ts")).readManifests(options.crds, "CRDs");
   const binaries = await findBinaries(env, options.onProgress ?? (() => {}));
   const workspace = createWorkspace(join(tmpdir(), "keelson-sandbox-"));
   try {
-    return await startIn(workspace, binaries, options);
+    return await startIn(workspace, binaries, { ...options, crds });
   } catch (error) {
     await workspace.close();
     throw error;
@@ -97,15 +109,33 @@ async function startIn(workspace: Workspace, binaries: Binaries, options: Sandbo
   function kubeconfigFor(user: SandboxUser, credential: SandboxCredential = "token"): string {
     const name = `${user}-${credential}.kubeconfig`;
     const path =
-      kubeconfigs.get(name) ?? writePrivate(workspace.dir, name, kubeconfigText(server, credentials, user, credential));
+      kubeconfigs.get(name) ??
+      writePrivate(workspace.dir, name, kubeconfigText(server, ca, user, loginOf(credentials, user, credential)));
     kubeconfigs.set(name, path);
     return path;
   }
 
-  const player = options.playWorkloads
-    ? await (await import("./player/player.ts")).startPlayer(kubeconfigFor("admin"))
-    : undefined;
-  player?.followReleaseState();
+  const cluster: Cluster = {
+    kubeconfig: kubeconfigFor("admin"),
+    writeKubeconfig: (name, token, namespace) =>
+      writePrivate(workspace.dir, `${name}.kubeconfig`, kubeconfigText(server, ca, name, { token }, namespace)),
+  };
+  // Loaded at first use, since they need the client and the YAML parser.
+  let started: Promise<RunningHelpers> | undefined;
+  const helpers = (): Promise<RunningHelpers> =>
+    (started ??= import("./testing/helpers.ts").then(({ startHelpers }) => startHelpers(cluster, options)));
+  async function stop(): Promise<void> {
+    stopped = true;
+    await started?.then((running) => running.stop()).catch(() => {});
+    await workspace.close();
+  }
+  try {
+    if (options.playWorkloads) await helpers();
+    if (options.crds) await (await helpers()).installCrds(options.crds);
+  } catch (error) {
+    await stop();
+    throw error;
+  }
 
   return {
     kubeconfig: kubeconfigFor("admin"),
@@ -117,10 +147,12 @@ async function startIn(workspace: Workspace, binaries: Binaries, options: Sandbo
     stopApiServer: () => apiServer.stop(),
     startApiServer: () => apiServer.start(),
     restartEtcd: () => etcd.stop().then(() => etcd.start()),
-    async stop() {
-      stopped = true;
-      await player?.stop();
-      await workspace.close();
-    },
+    installCrds: async (...args) => (await helpers()).installCrds(...args),
+    applyManifests: async (...args) => (await helpers()).applyManifests(...args),
+    kubeconfigForServiceAccount: async (...args) => (await helpers()).kubeconfigForServiceAccount(...args),
+    finishRollout: async (...args) => (await helpers()).finishRollout(...args),
+    failRollout: async (...args) => (await helpers()).failRollout(...args),
+    playNodes: async (...args) => (await helpers()).playNodes(...args),
+    stop,
   };
 }

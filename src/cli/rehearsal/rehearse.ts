@@ -38,7 +38,9 @@ export async function rehearse(rehearsal: Rehearsal): Promise<void> {
   const { signal } = stop;
   const client = await connect({ kubeconfig: sandbox.kubeconfig }, "keelson-rehearsal", { likeKubectl: true });
   let follower: Follower | undefined;
-  const player = await startPlayer(sandbox.kubeconfig, (need, user) => follower?.mustExist(need, user) ?? false);
+  const player = await startPlayer(sandbox.kubeconfig, {
+    mustExist: (need, user) => follower?.mustExist(need, user) ?? false,
+  });
   let operator: RunningOperator | undefined;
 
   async function restartWith(candidate: Candidate): Promise<RunningOperator> {

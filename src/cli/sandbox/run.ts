@@ -3,7 +3,7 @@ import { type SandboxOptions, startSandbox } from "../../sandbox/index.ts";
 import { printToStderr } from "../output.ts";
 
 export async function runSandbox(
-  options: Pick<SandboxOptions, "audit" | "kubernetesVersion" | "playWorkloads">,
+  options: Pick<SandboxOptions, "audit" | "kubernetesVersion" | "playWorkloads" | "playOperators">,
 ): Promise<void> {
   let end: (crash?: Error) => void = () => {};
   const ended = new Promise<Error | undefined>((done) => (end = done));

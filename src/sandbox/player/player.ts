@@ -1,4 +1,5 @@
 // Plays what a cluster has besides its API server. It writes statuses, and never runs a container.
+import { conditionOf } from "../../api/conditions.ts";
 import { numberAt } from "../../api/json.ts";
 import { isKind, kinds, releaseStateRef } from "../../api/kinds.ts";
 import { groupKind, type KindRef, type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
@@ -7,18 +8,26 @@ import { workloadKinds } from "../../api/readiness.ts";
 import { ObjectCache } from "../../kube/cache.ts";
 import { connect, type KubeClient } from "../../kube/client.ts";
 import { watchCrds } from "../../kube/crd-watch.ts";
-import { hasCode } from "../../kube/errors.ts";
+import { hasCode, notServed } from "../../kube/errors.ts";
 import { createLogger } from "../../kube/log.ts";
 import { WorkQueue } from "../../kube/queue.ts";
 import { podNeeds } from "../../release/format/pod-needs.ts";
+import { kindsOf, watchableKinds } from "../served.ts";
 import { collectIfOwnerless, finalize, finalizeNamespace, isOwnedBy } from "./deletion.ts";
 import { playOperator, type Wait } from "./operators.ts";
 import { playedStatus } from "./statuses.ts";
 import { bindClaim, reclaimVolume, storageClassesOf, syncClaims } from "./storage.ts";
 import { createIfMissing, patchStatus } from "./writes.ts";
 
-/** Whether the pods of `user` wait until `need` exists. */
-export type MustExist = (need: ObjectRef, user: ObjectRef) => boolean;
+export type PlayerOptions = {
+  /**
+   * Whether the pods of `user` wait until `need` exists. By default they wait for nothing, since what they lack may be
+   * the work of a controller that does not run here.
+   */
+  mustExist?: (need: ObjectRef, user: ObjectRef) => boolean;
+  /** Whether something else writes the status of this workload, Job or pod. */
+  skips?: (object: KubeObject) => boolean;
+};
 
 const podKinds = [...workloadKinds, kinds.job, kinds.pod];
 const playedKinds = [...podKinds, kinds.claim, kinds.volume, kinds.namespace];
@@ -28,9 +37,8 @@ const dependentKinds = [kinds.configMap, kinds.secret, kinds.service, kinds.serv
 const recheckMs = 200;
 const log = createLogger("silent");
 
-/** By default pods wait for nothing, since what they lack may be the work of a controller that does not run here. */
-export async function startPlayer(kubeconfig: string, mustExist: MustExist = () => false): Promise<Player> {
-  const player = new Player(await connect({ kubeconfig }, "keelson-sandbox"), mustExist);
+export async function startPlayer(kubeconfig: string, options: PlayerOptions = {}): Promise<Player> {
+  const player = new Player(await connect({ kubeconfig }, "keelson-sandbox"), options);
   await player.ready;
   return player;
 }
@@ -38,23 +46,27 @@ export async function startPlayer(kubeconfig: string, mustExist: MustExist = () 
 export class Player {
   readonly ready: Promise<unknown>;
   readonly #client: KubeClient;
-  readonly #mustExist: MustExist;
+  readonly #options: PlayerOptions;
   readonly #stopping = new AbortController();
   readonly #caches = new Map<string, ObjectCache>();
   /** The work for each key of the queue. */
   readonly #work = new Map<string, () => Promise<unknown>>();
   readonly #queue = new WorkQueue({ concurrency: 4, run: (key) => this.#run(key), onFailure: () => {} });
 
-  constructor(client: KubeClient, mustExist: MustExist) {
+  constructor(client: KubeClient, options: PlayerOptions) {
     this.#client = client;
-    this.#mustExist = mustExist;
-    const { signal } = this.#stopping;
-    const onChange = (object?: KubeObject, previous?: KubeObject): void => this.#onChange(object, previous);
-    for (const kind of [...playedKinds, ...dependentKinds]) {
-      const metadataOnly = !isKind(kind, ...playedKinds);
-      this.#caches.set(groupKind(kind), new ObjectCache(client, kind, { log, signal, onChange, metadataOnly }));
-    }
-    this.ready = Promise.all([...this.#caches.values()].map(({ ready }) => ready));
+    this.#options = options;
+    this.ready = Promise.all([...playedKinds, ...dependentKinds].map((kind) => this.#watch(kind)));
+  }
+
+  /** Watches every kind, present and future, so that any object is deleted with an owner of any kind. */
+  collectAllKinds(): void {
+    this.#add("kinds", async () => {
+      const served = await watchableKinds(this.#client);
+      // Events are many, and own nothing.
+      for (const kind of served)
+        if (kind.kind !== "Event" && !this.#caches.has(groupKind(kind))) void this.#watch(kind);
+    });
   }
 
   /** Ends the waits that a Keelson in this cluster reports. */
@@ -96,6 +108,29 @@ export class Player {
     await this.#queue.stop();
   }
 
+  async #watch(kind: KindRef): Promise<void> {
+    const { signal } = this.#stopping;
+    const onChange = (object?: KubeObject, previous?: KubeObject): void => this.#onChange(object, previous);
+    const metadataOnly = !isKind(kind, ...playedKinds);
+    const cache = new ObjectCache(this.#client, kind, { log, signal, onChange, metadataOnly });
+    this.#caches.set(groupKind(kind), cache);
+    await cache.ready;
+    // An owner of this kind may have gone before the watch began.
+    for (const object of this.#objects())
+      if (object.metadata.ownerReferences?.some((owner) => isKind(owner, kind))) this.#playLater(object);
+  }
+
+  async #watchCustomKind(name: string): Promise<void> {
+    const crd = await this.#client.get({ ...kinds.crd, name });
+    const [kind] =
+      crd && !crd.metadata.deletionTimestamp && conditionOf(crd, "Established", "True") ? kindsOf(crd) : [];
+    if (!kind || this.#caches.get(groupKind(kind))?.selection.apiVersion === kind.apiVersion) return;
+    await this.#client.discovery.refresh(kind.apiVersion);
+    // Discovery follows the CRD after a moment, and the queue retries.
+    if (!this.#client.discovery.lookup(kind)) throw notServed(kind);
+    void this.#watch(kind);
+  }
+
   #objects(): KubeObject[] {
     return [...this.#caches.values()].flatMap((cache) => cache.list());
   }
@@ -127,6 +162,8 @@ export class Player {
 
   #onChange(object: KubeObject | undefined, previous: KubeObject | undefined): void {
     if (object) this.#playLater(object);
+    if (object && isKind(object, kinds.crd))
+      this.#add(`kind of ${object.metadata.name}`, () => this.#watchCustomKind(object.metadata.name));
     if (object && isKind(object, kinds.volume)) for (const claim of this.#listed(kinds.claim)) this.#playLater(claim);
     if (object && !previous && isKind(object, kinds.namespace) && !object.metadata.deletionTimestamp) {
       const account = { ...kinds.serviceAccount, metadata: { name: "default", namespace: object.metadata.name } };
@@ -149,7 +186,7 @@ export class Player {
     if (await collectIfOwnerless(client, object)) return true;
     if (isKind(object, kinds.claim)) return bindClaim(client, object, this.#listed(kinds.volume));
     const status = isKind(object, ...podKinds) ? playedStatus(object) : undefined;
-    if (!status) return false;
+    if (!status || this.#options.skips?.(object)) return false;
     if ((await this.#missingFor(object)).length > 0) {
       this.#playLater(object, recheckMs);
       return false;
@@ -165,7 +202,7 @@ export class Player {
       (need) => (isKind(need, kinds.claim) && this.#caches.get(groupKind(need))?.get(need)) || [],
     );
     const classes = [user, ...claims].flatMap(storageClassesOf).map((name) => ({ ...kinds.storageClass, name }));
-    const awaited = [...needs, ...classes].filter((need) => this.#mustExist(need, refOf(user)));
+    const awaited = [...needs, ...classes].filter((need) => this.#options.mustExist?.(need, refOf(user)));
     const found = await Promise.all(awaited.map((need) => this.#client.get(need, { metadataOnly: true })));
     return awaited.filter((_need, index) => !found[index]);
   }

@@ -8,8 +8,8 @@ export function trueConditions(types: string[], time = timestamp(Date.now())): J
   return types.map((type) => ({ type, status: "True", reason: "Played", message: "", lastTransitionTime: time }));
 }
 
-export function podStatus(phase: string, time: string): JsonObject {
-  const ready = { type: "Ready", status: phase === "Running" ? "True" : "False", lastTransitionTime: time };
+export function podStatus(phase: string, time: string, isReady = phase === "Running"): JsonObject {
+  const ready = { type: "Ready", status: isReady ? "True" : "False", lastTransitionTime: time };
   return { phase, conditions: [ready] };
 }
 
@@ -17,23 +17,56 @@ export function podStatus(phase: string, time: string): JsonObject {
 export function playedStatus(object: KubeObject): JsonObject | undefined {
   const time = timestamp(Date.now());
   if (object.metadata.deletionTimestamp) return undefined;
-  if (isKind(object, kinds.job)) return jobStatus(object, time);
   if (isKind(object, kinds.pod)) {
     const phase = stringAt(object, "spec", "restartPolicy") === "Always" ? "Running" : "Succeeded";
     return stringAt(object, "status", "phase") === "Pending" ? podStatus(phase, time) : undefined;
   }
-  const observedGeneration = object.metadata.generation;
-  if (numberAt(object, "status", "observedGeneration") === observedGeneration) return undefined;
-  return { observedGeneration, ...workloadStatus(object, time) };
+  const isSettled = isKind(object, kinds.job)
+    ? valueAt(object, "spec", "suspend") === true || conditionOf(object, "Complete") || conditionOf(object, "Failed")
+    : numberAt(object, "status", "observedGeneration") === object.metadata.generation;
+  return isSettled ? undefined : rolledOutStatus(object);
 }
 
-function jobStatus(job: KubeObject, time: string): JsonObject | undefined {
-  if (valueAt(job, "spec", "suspend") === true || conditionOf(job, "Complete") || conditionOf(job, "Failed"))
-    return undefined;
-  const succeeded = numberAt(job, "spec", "completions") ?? 1;
+/** The status of a Job that has succeeded, or of a workload whose current generation has rolled out. */
+export function rolledOutStatus(object: KubeObject): JsonObject {
+  const time = timestamp(Date.now());
+  if (!isKind(object, kinds.job))
+    return { observedGeneration: object.metadata.generation, ...workloadStatus(object, time) };
+  const succeeded = numberAt(object, "spec", "completions") ?? 1;
   // The server takes Complete only together with SuccessCriteriaMet.
   const conditions = trueConditions(["SuccessCriteriaMet", "Complete"], time);
-  return { startTime: stringAt(job, "status", "startTime") ?? time, completionTime: time, succeeded, conditions };
+  return { startTime: stringAt(object, "status", "startTime") ?? time, completionTime: time, succeeded, conditions };
+}
+
+/** The status once the first new pod has failed for good. Of the workloads, only a Deployment has a condition for it. */
+export function failedStatus(object: KubeObject, message: string): JsonObject {
+  const time = timestamp(Date.now());
+  const condition = (type: string, status: boolean, reason: string): JsonObject => {
+    return { type, status: status ? "True" : "False", reason, message, lastTransitionTime: time };
+  };
+  if (isKind(object, kinds.job)) {
+    const failed = (numberAt(object, "spec", "backoffLimit") ?? 0) + 1;
+    const conditions = ["FailureTarget", "Failed"].map((type) => condition(type, true, "BackoffLimitExceeded"));
+    return { startTime: stringAt(object, "status", "startTime") ?? time, failed, conditions };
+  }
+  const status = rolledOutStatus(object);
+  if (isKind(object, kinds.daemonSet)) return { ...status, numberReady: 0, numberAvailable: 0 };
+  const old = numberAt(object, "status", "availableReplicas") ?? 0;
+  const wanted = numberAt(status, "replicas") ?? 1;
+  const available = (count: number): JsonObject => ({ readyReplicas: count, availableReplicas: count });
+  // A StatefulSet stops an old pod before it starts a new one, and a Deployment afterwards.
+  if (isKind(object, kinds.statefulSet)) {
+    const left = Math.max(0, Math.min(old, wanted - 1));
+    const currentRevision = stringAt(object, "status", "currentRevision") ?? status["currentRevision"];
+    const counts = { replicas: left + 1, updatedReplicas: 1, currentReplicas: left, ...available(left) };
+    return { ...status, ...counts, currentRevision };
+  }
+  const left = stringAt(object, "spec", "strategy", "type") === "Recreate" ? 0 : old;
+  const conditions = [
+    condition("Available", left > 0, left > 0 ? "MinimumReplicasAvailable" : "MinimumReplicasUnavailable"),
+    condition("Progressing", false, "ProgressDeadlineExceeded"),
+  ];
+  return { ...status, replicas: left + 1, updatedReplicas: 1, ...available(left), conditions };
 }
 
 /** The cluster is played as having one node, which suits every DaemonSet. */
