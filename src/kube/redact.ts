@@ -1,7 +1,7 @@
 import { ApiError } from "./errors.ts";
 
 const standardDenial =
-  /^secrets(?: "[^"]*")? is forbidden: (?:User "[^"]*" cannot \w+ resource "secrets" in API group "" in the namespace "[^"]*"|unable to create new content in namespace \S+ because it is being terminated|exceeded quota: \S+)/;
+  /^secrets(?: "[^"]*")? is forbidden: (?:User "[^"]*" cannot \w+ resource "secrets" in API group "" in the namespace "[^"]*"|unable to create new content in namespace \S+ because it is being terminated|exceeded quota: \S+|cannot set (?:blockOwnerDeletion|an ownerRef))/;
 const admissionPluginName = /(?:admission|failed calling) webhook "[\w.-]+"|ValidatingAdmissionPolicy '[\w.-]+'/;
 
 /**

@@ -1,0 +1,115 @@
+import { copyJson } from "../../api/json.ts";
+import { groupKind, type KindRef, type KubeObject, type ObjectRef, qualifiedName } from "../../api/object.ts";
+import type { Discovery } from "../../kube/discovery.ts";
+import { notServed } from "../../kube/errors.ts";
+import type { CachedWatch } from "../cached-watch.ts";
+import type { Client } from "../client.ts";
+import type { KeySource } from "../controller.ts";
+import { typed } from "../types/typed.ts";
+import type { WatchOptions } from "../watch.ts";
+import { ChildKind, type OwnerRun } from "./children-kind.ts";
+import { type ChildInput, childLabel, childManifest } from "./children-manifest.ts";
+import { controllerOf } from "./children-owner.ts";
+import type { Children } from "./options.ts";
+
+type OwnedKindsOptions = {
+  operator: string;
+  reconciler: string;
+  /** The reconciler's `for` watch. */
+  owners: CachedWatch;
+  owns: KindRef[];
+  watch: (options: WatchOptions) => CachedWatch;
+  client: Client;
+  discovery: Discovery;
+};
+
+type ChildRef = KindRef & { name?: string; namespace?: string };
+
+const kindKey = ({ apiVersion, kind }: KindRef): string => `${kind} in ${apiVersion}`;
+
+/** The kinds that one reconciler owns. Make it during set-up, since it starts their watches. */
+export class OwnedKinds {
+  /** For the controller: a child's events run its owner. */
+  readonly sources: KeySource[];
+  readonly #options: OwnedKindsOptions;
+  readonly #kinds = new Map<string, ChildKind>();
+
+  constructor(options: OwnedKindsOptions) {
+    const { operator, owners, owns, watch, client } = (this.#options = options);
+    const selection = { namespace: owners.options.namespace, labelSelector: `${childLabel}=${operator}` };
+    for (const { apiVersion, kind } of owns) {
+      const key = kindKey({ apiVersion, kind });
+      if (!this.#kinds.has(key))
+        this.#kinds.set(key, new ChildKind(watch({ apiVersion, kind, ...selection }), client, operator));
+    }
+    this.sources = [...this.#kinds.values()].map((each) => ({
+      watch: each.watch,
+      keys: (child) => this.#ownerKeys(child),
+    }));
+  }
+
+  /** The children of `owner`, for one run. `applied` holds what `apply` and `ensure` returned: do not change those. */
+  of(owner: KubeObject, seen: OwnerRun["seen"]): { children: Children; applied: KubeObject[] } {
+    const run = { owner, seen };
+    const applied: KubeObject[] = [];
+    const write = (verb: "apply" | "ensure") => async (input: ChildInput) => {
+      const { name, namespace } = input.metadata ?? {};
+      const [kind, ref] = await this.#locate(
+        { apiVersion: input.apiVersion, kind: input.kind, name, namespace },
+        owner,
+      );
+      const child = await kind[verb](childManifest(input, ref, owner, this.#options.operator), run);
+      applied.push(child);
+      return copyJson(child);
+    };
+    const children = typed<Children>({
+      apply: write("apply"),
+      ensure: write("ensure"),
+      get: async (given: ChildRef) => {
+        const [kind, ref] = await this.#locate(given, owner);
+        return copyJson(await kind.get(ref, run));
+      },
+      delete: async (given: ChildRef) => {
+        const [kind, ref] = await this.#locate(given, owner);
+        return kind.delete(ref, run);
+      },
+    });
+    return { children, applied };
+  }
+
+  /** The uid is not compared: when the child of an earlier owner goes, the present one may be waiting for its name. */
+  #ownerKeys(child: KubeObject): string[] {
+    const { owners } = this.#options;
+    const controller = controllerOf(child);
+    if (!controller || groupKind(controller) !== groupKind(owners.options)) return [];
+    const { name } = controller;
+    const owner = owners.peek(qualifiedName({ namespace: child.metadata.namespace, name })) ?? owners.peek(name);
+    return owner ? [qualifiedName(owner.metadata)] : [];
+  }
+
+  async #locate(given: ChildRef, owner: KubeObject): Promise<[ChildKind, ObjectRef]> {
+    const { reconciler, discovery, owners } = this.#options;
+    const children = this.#kinds.get(kindKey(given));
+    if (!children) throw new Error(`reconciler ${reconciler} does not own ${kindKey(given)}: add the kind to "owns"`);
+    if ("metadata" in given) throw new Error("children.get and children.delete take a reference: pass refOf(object)");
+    const resource = await discovery.resolve(given);
+    if (!resource) throw notServed(given);
+    const ref = { apiVersion: given.apiVersion, kind: given.kind, name: given.name ?? owner.metadata.name };
+    const [home, watched] = [owner.metadata.namespace, owners.options.namespace];
+    const namespace = given.namespace || home;
+    const refuse = (why: string): Error =>
+      new Error(
+        `${groupKind(ref)} ${ref.name} cannot be a child of ${owner.kind} ${qualifiedName(owner.metadata)}: ${why}`,
+      );
+    const instead = "write it with operator.client, and delete it in a finalizer";
+    if (!resource.namespaced) {
+      if (home) throw refuse(`it is cluster-scoped, so the garbage collector would never delete it; ${instead}`);
+      return [children, ref];
+    }
+    if (!namespace) throw refuse("give it a namespace, since its owner has none");
+    if (home && namespace !== home)
+      throw refuse(`it is in the namespace ${namespace}, so the garbage collector would delete it at once; ${instead}`);
+    if (watched && namespace !== watched) throw refuse(`it is in ${namespace}, and only ${watched} is watched`);
+    return [children, { ...ref, namespace }];
+  }
+}
