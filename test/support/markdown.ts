@@ -9,6 +9,16 @@ export function codeBlocks(page: string, language: string): string[] {
     .map((block) => block[2]);
 }
 
+/** The files that a page shows, each named by a comment on its first line. Blocks with the same name add up. */
+export function filesOf(page: string): Map<string, string> {
+  const files = new Map<string, string>();
+  for (const block of [...codeBlocks(page, "ts"), ...codeBlocks(page, "yaml")]) {
+    const [, name] = /^(?:\/\/|#) ([\w./-]+)/.exec(block)!;
+    files.set(name, (files.get(name) ?? "") + block);
+  }
+  return files;
+}
+
 /** The manual's pages, by path from the folder of the checkout or package. */
 export function pagesIn(root: string): string[] {
   const docs = readdirSync(join(root, "docs")).filter((name) => name.endsWith(".md"));

@@ -1,6 +1,5 @@
-import { beforeAll, type TestContext, vi } from "vitest";
+import { beforeAll, type TestContext } from "vitest";
 import * as z from "zod";
-import { clusterOperatorCrd } from "../../src/api/crds.ts";
 import { ObjectCache } from "../../src/kube/cache.ts";
 import { createLogger } from "../../src/kube/log.ts";
 import {
@@ -39,16 +38,7 @@ export function useOperators() {
       spec: operatorSpecSchema,
       status,
     });
-    for (const crd of [clusterOperatorCrd(), gadgets]) await cluster.admin.apply(crd);
-    // A create is held for two seconds while its CRD is new.
-    await Promise.all(
-      [kinds.clusterOperator, configKind].map((kind) =>
-        vi.waitFor(
-          () => cluster.admin.create({ ...kind, metadata: { name: "warm-up" }, spec: {} }, { dryRun: true }),
-          60_000,
-        ),
-      ),
-    );
+    await cluster.sandbox.installCrds([gadgets]);
   });
 
   async function site(name: string, { onTestFinished }: Pick<TestContext, "onTestFinished">) {

@@ -1,5 +1,4 @@
 import { beforeAll, type TestContext } from "vitest";
-import { clusterOperatorCrd } from "../../src/api/crds.ts";
 import { ObjectCache } from "../../src/kube/cache.ts";
 import { createLogger } from "../../src/kube/log.ts";
 import { kinds, manageStaticPod, startOperator, type StaticPodOptions } from "../../src/sdk/index.ts";
@@ -12,18 +11,15 @@ export const greeterKind = { apiVersion: "examples.keelson.dev/v1", kind: "Greet
 /** A cluster with the CRDs and the roles of the greeter example. */
 export function useGreeterCluster() {
   const cluster = useCluster();
-  beforeAll(async () => {
-    await cluster.admin.apply(clusterOperatorCrd());
-    await installExample(cluster, "greeter-operator");
-  });
+  beforeAll(() => installExample(cluster, "greeter-operator"));
   return cluster;
 }
 
 const spec = { containers: [{ name: "web", image: "localhost/web" }] };
 
 /**
- * One test's namespace, config resource and nodes `<name>-1` and so on, all called `name`. The sandbox has no kubelets,
- * so the test writes the pod statuses that they would.
+ * One test's namespace, config resource and nodes `<name>-1` and so on, all called `name`. The nodes are held until a
+ * test lets one act, and `endInstaller` and `mirror` write the states in between, at which played nodes do not stop.
  */
 export async function createSite(
   cluster: ReturnType<typeof useCluster>,
@@ -44,9 +40,10 @@ export async function createSite(
   const names = async (kind, labelSelector?: string) =>
     (await admin.list({ ...kind, namespace, labelSelector })).items.map(({ metadata }) => metadata.name);
 
-  function addNode(index: number) {
-    const metadata = { name: `${name}-${index}`, labels: { site: name } };
-    return admin.create({ ...kinds.node, metadata, status: { conditions: [{ type: "Ready", status: "True" }] } });
+  const nodes = await cluster.sandbox.playNodes([], { labels: { site: name } });
+  async function addNode(index: number) {
+    await nodes.add(`${name}-${index}`);
+    nodes.hold(`${name}-${index}`);
   }
 
   await admin.apply({ ...kinds.namespace, metadata: { name } });
@@ -70,7 +67,7 @@ export async function createSite(
     watching.abort();
     proxy.setRule();
     await Promise.all(running.map((operator) => operator.stop()));
-    await proxy.close();
+    await Promise.all([proxy.close(), nodes.stop()]);
   });
 
   async function start(more: Partial<StaticPodOptions> = {}, version = "1.0.0") {
@@ -84,28 +81,29 @@ export async function createSite(
     return operator;
   }
 
-  /** Waits for an installer pod, such as `2-retry-1`, and ends it. */
-  async function endInstaller(index: number, attempt: number | string, failure?: string) {
-    const ref = podRef(`installer-${attempt}-${name}-${index}`);
+  async function installerOn(index: number, revision: number) {
+    const ref = podRef(`installer-${revision}-${name}-${index}`);
     await expect.poll(() => installerPods.get(ref), { message: ref.name }).toBeDefined();
-    const state = { terminated: { exitCode: failure ? 1 : 0, message: failure } };
-    const container = { name: "installer", image: "i", imageID: "i", ready: false, restartCount: 0, state };
-    await setStatus(ref, { phase: failure ? "Failed" : "Succeeded", containerStatuses: [container] });
+    return ref;
   }
 
-  /** A pod that is bound to a node stays, once deleted, until its kubelet does this. */
-  const removePod = (pod: string) =>
-    admin.requests
-      .json("DELETE", `/api/v1/namespaces/${namespace}/pods/${pod}`, { body: { gracePeriodSeconds: 0 } })
-      .catch(() => {});
+  /** Lets a node act on the installer of a revision, until its entry in the status has these fields. */
+  async function play(index: number, revision: number, fields: object) {
+    const nodeName = `${name}-${index}`;
+    await installerOn(index, revision);
+    nodes.release(nodeName);
+    const entry = expect.objectContaining({ nodeName, ...fields });
+    await expect.poll(async () => (await status()).nodeStatuses).toContainEqual(entry);
+    nodes.hold(nodeName);
+  }
 
-  async function mirror(index: number, revision: number, ready: boolean, annotations = {}) {
+  async function mirror(index: number, revision: number, ready: boolean) {
     const nodeName = `${name}-${index}`;
     const ref = podRef(`web-${nodeName}`);
-    await removePod(ref.name);
+    await admin.delete(ref, { gracePeriodSeconds: 0 });
     const marks = {
       labels: { revision: String(revision) },
-      annotations: { "kubernetes.io/config.mirror": "x", ...annotations },
+      annotations: { "kubernetes.io/config.mirror": "x" },
     };
     await admin.create({
       ...kinds.pod,
@@ -131,9 +129,14 @@ export async function createSite(
     configure,
     setInput,
     addNode,
-    endInstaller,
+    endInstaller: async (index: number, revision: number) =>
+      setStatus(await installerOn(index, revision), { phase: "Succeeded" }),
+    failInstaller(index: number, revision: number, message?: string) {
+      nodes.failInstall(`${name}-${index}`, message);
+      return play(index, revision, { lastFailedRevision: revision });
+    },
     mirror,
-    removePod,
+    nodes,
     names,
     progress,
     get: (kind, object: string) => admin.get({ ...kind, namespace, name: object }),
@@ -141,14 +144,9 @@ export async function createSite(
     latest: async () => (await status()).latestAvailableRevision,
     revisions: async () =>
       (await names(kinds.configMap)).flatMap((each) => /^revision-status-(\d+)/.exec(each)?.[1] ?? []).join(" "),
-    /** Simulates the kubelets of these nodes, in this order, through a rollout that goes well. */
+    /** Plays these nodes, in this order, through a rollout that goes well. */
     async rollOut(revision: number, ...order: number[]) {
-      for (const index of order) {
-        await endInstaller(index, revision);
-        await mirror(index, revision, true);
-        const entry = { nodeName: `${name}-${index}`, currentRevision: revision };
-        await expect.poll(async () => (await status()).nodeStatuses).toContainEqual(expect.objectContaining(entry));
-      }
+      for (const index of order) await play(index, revision, { currentRevision: revision });
     },
     /** Resolves when the operator has been through everything that happened so far, so that a test can assert inaction. */
     async settled() {

@@ -33,10 +33,11 @@ export class Kubelet {
   }
 
   async sync(): Promise<void> {
+    if (this.held) return;
     const { name, uid } = this.#node.metadata;
     const { items } = await this.#client.list({ ...kinds.pod, fieldSelector: `spec.nodeName=${name}` });
     const node = await this.#client.get(refOf(this.#node), { metadataOnly: true });
-    // Checked after the list, so that no pod which was made after `hold` is played.
+    // Checked again after each read, so that nothing which the test did after `hold` is acted on.
     if (this.held || node?.metadata.uid !== uid) return;
     for (const pod of items) await this.#run(pod);
     for (const staticPod of this.#staticPods.values()) await this.#publish(staticPod);
@@ -111,6 +112,7 @@ export class Kubelet {
     const wanted = this.#mirrorOf(manifest);
     const hashOf = (pod: KubeObject): string | undefined => pod.metadata.annotations?.[mirrorAnnotation];
     const found = await this.#client.get(refOf(wanted));
+    if (this.held) return;
     const isCurrent = found && hashOf(found) === hashOf(wanted);
     if (found && !isCurrent) await this.#remove(found);
     const mirror = isCurrent ? found : await this.#client.create(wanted);

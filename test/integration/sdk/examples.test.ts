@@ -116,8 +116,7 @@ describe.concurrent("the examples", () => {
     await expect.poll(() => admin.get(ref)).toBeDefined();
     await expect.poll(violations("web")).toContain('a release waits for the "operator" version 1.0.0; it is missing');
 
-    const status = { observedGeneration: 1, replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2 };
-    await admin.patch(ref, { status }, { subresource: "status" });
+    await sandbox.finishRollout(ref);
     await expect.poll(violations("web")).toEqual([]);
   });
 });

@@ -1,6 +1,6 @@
 import { describe, test } from "vitest";
 import { kinds } from "../../../src/sdk/index.ts";
-import { kubeconfigAs, runNode } from "../../support/examples.ts";
+import { runNode } from "../../support/examples.ts";
 import { atOnce, useOperators } from "../../support/sdk.ts";
 
 const sync = () => {};
@@ -16,7 +16,7 @@ describe.concurrent("an author's mistake", () => {
       kind: "ServiceAccount",
       metadata: { name: "bare", namespace: "no-rights" },
     });
-    const kubeconfig = await kubeconfigAs(cluster, "no-rights", "bare");
+    const kubeconfig = await cluster.sandbox.kubeconfigForServiceAccount("no-rights", "bare");
     const { probe } = await start(
       { kubeconfig },
       ({ watch }) => void watch({ ...kinds.secret, namespace: "no-rights" }),

@@ -6,7 +6,7 @@ import { load } from "js-yaml";
 import { describe, test } from "vitest";
 import { greeterCrd } from "../../../../examples/greeter-operator/api.ts";
 import { kinds } from "../../../../src/sdk/index.ts";
-import { kubeconfigAs, runExample } from "../../../support/examples.ts";
+import { runExample } from "../../../support/examples.ts";
 import { isKubernetes129 } from "../../../support/kubernetes.ts";
 import { greeterKind, useGreeterCluster } from "../../../support/static-pods.ts";
 
@@ -62,7 +62,7 @@ describe.concurrent("the example", () => {
     const { admin } = cluster;
     const labels = { "node-role.kubernetes.io/control-plane": "" };
     await admin.create({ ...kinds.node, metadata: { name: "master", labels } });
-    const operatorRights = await kubeconfigAs(cluster, `${namespace}-operator`, "operator");
+    const operatorRights = await cluster.sandbox.kubeconfigForServiceAccount(`${namespace}-operator`, "operator");
     const { output } = runExample(
       "greeter-operator",
       { KUBECONFIG: operatorRights, OPERATOR_IMAGE: "localhost/i" },
@@ -74,7 +74,10 @@ describe.concurrent("the example", () => {
 
     const root = mkdtempSync(join(tmpdir(), "keelson-node-"));
     context.onTestFinished(() => rmSync(root, { recursive: true }));
-    const env = { KUBECONFIG: await kubeconfigAs(cluster, namespace, "installer-sa"), NODE_NAME: "master" };
+    const env = {
+      KUBECONFIG: await cluster.sandbox.kubeconfigForServiceAccount(namespace, "installer-sa"),
+      NODE_NAME: "master",
+    };
     let { command, args } = (await installer(1)).spec.containers[0];
     const run = (...more: string[]) => {
       const local = args.map((arg) => arg.replace("/etc/kubernetes", root));

@@ -46,7 +46,7 @@ describe.concurrent("a rollout", () => {
     const { expect } = context;
     const site = await installed("backoff", context, {}, [1, 2]);
     await site.setInput("second");
-    await site.endInstaller(1, 2, "installer: no space left on device");
+    await site.failInstaller(1, 2, "installer: no space left on device");
     await expect.poll(site.condition("NodeInstallerDegraded")).toMatchObject({
       status: "True",
       reason: "InstallerPodFailed",
@@ -75,17 +75,19 @@ describe.concurrent("a rollout", () => {
 
   test("stops at a node whose pod is never ready", async (context) => {
     const { expect } = context;
-    const site = await installed("unready", context, { readyDeadlineMs: 2000 }, [1, 2]);
+    const container = { name: "web", image: "localhost/web", readinessProbe: { tcpSocket: { port: 80 } } };
+    const pod = () => ({ spec: { hostNetwork: true, containers: [container] } });
+    const site = await installed("unready", context, { readyDeadlineMs: 2000, pod, fallback: {} }, [1, 2]);
+    site.nodes.neverReady(2);
+    site.nodes.release("unready-1");
     await site.setInput("bad");
-    await site.endInstaller(1, 2);
-    await site.mirror(1, 2, false);
     await expect.poll(site.condition("NodeInstallerDegraded")).toMatchObject({
       status: "True",
       reason: "OperandNotReady",
       message: expect.stringContaining("revision 2 on node unready-1"),
     });
 
-    await site.mirror(1, 1, true, { "startup-monitor.static-pods.openshift.io/fallback-for-revision": "2" });
+    await site.nodes.fallBack("unready-1");
     await expect.poll(site.condition("StaticPodFallbackRevisionDegraded")).toMatchObject({ status: "True" });
     await site.settled();
     expect((await site.status()).nodeStatuses[0]).toMatchObject({
@@ -105,7 +107,8 @@ describe.concurrent("a rollout", () => {
     await site.endInstaller(3, 1);
 
     await cluster.admin.delete({ ...kinds.node, name: "churn-3" });
-    const { metadata } = await site.addNode(3);
+    await site.addNode(3);
+    const { metadata } = await cluster.admin.get({ ...kinds.node, name: "churn-3" });
     await expect.poll(() => site.installers).toEqual(["1-2", "1-3", "1-3"]);
     await site.rollOut(1, 3);
     expect((await site.status()).nodeStatuses).toMatchObject([{ nodeName: "churn-1" }, { nodeUID: metadata.uid }]);
@@ -186,8 +189,7 @@ test.concurrent("pruning keeps the limits' worth of revisions, plus those that n
   await site.configure({ succeededRevisionLimit: 1, failedRevisionLimit: 2 });
   for (const revision of [2, 3, 4, 5]) {
     await site.setInput(`value ${revision}`);
-    await site.endInstaller(1, revision, "failed");
-    await expect.poll(async () => (await site.status()).nodeStatuses[0].lastFailedRevision).toBe(revision);
+    await site.failInstaller(1, revision);
   }
   await expect.poll(site.revisions).toBe("1 4 5");
 
@@ -197,8 +199,7 @@ test.concurrent("pruning keeps the limits' worth of revisions, plus those that n
   await expect.poll(orders).toContain("--protected-revisions=1,4,5,6");
   await site.rollOut(6, 1, 2);
   await expect.poll(site.revisions).toBe("4 5 6");
-  await expect.poll(async () => (await site.get(kinds.pod, pruner)).metadata.deletionTimestamp).toBeDefined();
-  await site.removePod(pruner);
+  site.nodes.release("prune-2");
   await expect
     .poll(orders)
     .toEqual(
