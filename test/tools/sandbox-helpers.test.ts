@@ -49,7 +49,7 @@ describe.concurrent("CRDs", () => {
   });
 
   test("one that is refused is named, with the reason", async ({ expect }) => {
-    const crd = kindNamed("Refused").crd();
+    const crd: any = kindNamed("Refused").crd();
     await expect(sandbox.installCrds([{ ...crd, spec: { ...crd.spec, scope: "World" } }])).rejects.toThrow(
       /cannot apply CustomResourceDefinition\S* refuseds.example.com: .*spec.scope/,
     );
