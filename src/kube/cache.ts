@@ -11,6 +11,8 @@ export type CacheOptions = ReflectorOptions &
   StoreOptions & {
     /** `synced`, `error` or the freshness has changed. */
     onState?: () => void;
+    /** Called after each list, and each time that the kind is found not to be served. */
+    onServed?: (isServed: boolean) => void;
   };
 
 /** Errors are normal for this long, for example while the server fills its watch cache. */
@@ -63,6 +65,7 @@ export class ObjectCache implements MonitoredWatch {
       changed: (object, deleted) => this.#onEvent(object, deleted),
       notServed: () => {
         this.#store.replace({ items: [], resourceVersion: "" });
+        this.#notify(() => options.onServed?.(false));
         this.#setFresh();
       },
       disconnected: (error) => this.#setStale(error),
@@ -130,6 +133,7 @@ export class ObjectCache implements MonitoredWatch {
     const neverRestored = this.#client.freshness.restores === 0;
     if (this.synced || neverRestored) this.#store.merge(list);
     else this.#store.replace(list);
+    this.#notify(() => this.#options.onServed?.(true));
     if (!this.synced && neverRestored) this.#setFresh();
     return list.resourceVersion;
   }

@@ -133,18 +133,28 @@ export class KubeClient {
     return this.#write("PATCH", await this.#objectPath(ref), ref, options, request);
   }
 
-  /** Deletes the object and its dependents. Returns whether it existed. If a precondition fails, it throws a 409. */
-  async delete(ref: ObjectRef, given: DeleteOptions = {}): Promise<boolean> {
+  async jsonPatch(ref: ObjectRef, operations: readonly JsonObject[], options: WriteOptions = {}): Promise<KubeObject> {
+    const request = { body: [...operations], contentType: "application/json-patch+json" };
+    return this.#write("PATCH", await this.#objectPath(ref), ref, options, request);
+  }
+
+  /** As `delete`, but throws a 404 if the object or its kind does not exist. */
+  async deleteExisting(ref: ObjectRef, given: DeleteOptions = {}): Promise<void> {
     const { uid, resourceVersion, orphans, foreground, gracePeriodSeconds, ...options } = given;
+    const cascade = foreground ? "Foreground" : "Background";
+    const body = {
+      propagationPolicy: orphans ? "Orphan" : cascade,
+      preconditions: { uid, resourceVersion },
+      gracePeriodSeconds,
+    };
+    const request = { ...options, body, beforeSend: this.#beforeWrite };
+    await this.requests.json("DELETE", await this.#objectPath(ref), request);
+  }
+
+  /** Deletes the object and its dependents. Returns whether it existed. If a precondition fails, it throws a 409. */
+  async delete(ref: ObjectRef, options: DeleteOptions = {}): Promise<boolean> {
     try {
-      const cascade = foreground ? "Foreground" : "Background";
-      const body = {
-        propagationPolicy: orphans ? "Orphan" : cascade,
-        preconditions: { uid, resourceVersion },
-        gracePeriodSeconds,
-      };
-      const request = { ...options, body, beforeSend: this.#beforeWrite };
-      await this.requests.json("DELETE", await this.#objectPath(ref), request);
+      await this.deleteExisting(ref, options);
       return true;
     } catch (error) {
       if (hasCode(error, 404)) return false;

@@ -1,10 +1,12 @@
 import * as z from "zod";
 import type { KindRef } from "../api/object.ts";
 import { parseWith } from "../api/validation.ts";
-import { hasCode } from "./errors.ts";
+import { type ApiError, hasCode, notServed } from "./errors.ts";
+import { nearestKind, readServedKinds, type ServedKind } from "./nearest-kind.ts";
 import type { Requests } from "./requests.ts";
 
-export type Resource = KindRef & { plural: string; namespaced: boolean };
+/** `hasStatus` means that it has a status subresource. */
+export type Resource = KindRef & { plural: string; namespaced: boolean; hasStatus?: boolean };
 
 type CrdWatchHooks = {
   isDeleted(resource: Resource): boolean;
@@ -15,6 +17,8 @@ type CrdWatchHooks = {
   /** A kind that was served is no longer listed. */
   onKindRemoved(apiVersion: string): void;
 };
+
+const servedKindsMaxAgeMs = 60_000;
 
 const verbsSchema = z.array(z.string()).nullish();
 const resourceSchema = z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean(), verbs: verbsSchema });
@@ -29,8 +33,10 @@ export function resourcesByKind(apiVersion: string, response: unknown): Map<stri
   const listed = parseWith(resourceListSchema, response, `discovery of ${apiVersion}`).resources ?? [];
   const topLevel = listed.filter(({ name }) => !name.includes("/"));
   const resources = new Map<string, Resource>();
-  for (const { name, kind, namespaced } of [...topLevel.filter(({ verbs }) => verbs?.includes("get")), ...topLevel])
-    if (!resources.has(kind)) resources.set(kind, { apiVersion, kind, plural: name, namespaced });
+  for (const { name, kind, namespaced } of [...topLevel.filter(({ verbs }) => verbs?.includes("get")), ...topLevel]) {
+    const hasStatus = listed.some((each) => each.name === `${name}/status`);
+    if (!resources.has(kind)) resources.set(kind, { apiVersion, kind, plural: name, namespaced, hasStatus });
+  }
   return resources;
 }
 
@@ -40,6 +46,7 @@ export class Discovery {
   readonly #versions = new Map<string, Map<string, Resource>>();
   readonly #reading = new Map<string, Promise<void>>();
   readonly #listeners = new Set<{ kind: KindRef; notify: () => void; served: boolean }>();
+  #servedKinds: Promise<ServedKind[]> | undefined;
   /** Set while CRDs are watched. New kinds are then reported as they appear, so callers need not poll. */
   crdWatch: CrdWatchHooks | undefined;
 
@@ -68,6 +75,16 @@ export class Discovery {
     const resource = this.lookup(kind);
     if (!resource) this.crdWatch?.onKindMissing(kind.apiVersion);
     return resource;
+  }
+
+  /** The error for a kind that `resolve` did not find, with the nearest kind. Retries share one read of all groups. */
+  async notServedError(kind: KindRef): Promise<ApiError> {
+    if (!this.#servedKinds) setTimeout(() => (this.#servedKinds = undefined), servedKindsMaxAgeMs).unref();
+    const served = await (this.#servedKinds ??= readServedKinds(this.#requests));
+    // What is known of the kind's own API version is newer.
+    const others = served.filter(({ apiVersion }) => apiVersion !== kind.apiVersion);
+    const siblings = this.resourcesOf(kind.apiVersion).filter((each) => each.kind !== kind.kind);
+    return notServed(kind, nearestKind(kind, [...siblings, ...others]));
   }
 
   /** Reads an API version again. Concurrent callers share one request. */

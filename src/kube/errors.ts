@@ -37,8 +37,19 @@ export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }
 
-export function notServed({ apiVersion, kind }: KindRef): ApiError {
-  return new ApiError(404, `the server does not serve ${kind} in ${apiVersion}`, { reason: "KindNotServed" });
+export function notServed({ apiVersion, kind }: KindRef, nearest?: KindRef): ApiError {
+  const hint = nearest ? `; did you mean ${nearest.kind} in ${nearest.apiVersion}?` : "";
+  return new ApiError(404, `the server does not serve ${kind} in ${apiVersion}${hint}`, { reason: "KindNotServed" });
+}
+
+/** The server has no such resource, as opposed to no such object. */
+export function isUnknownPath(error: unknown): boolean {
+  return hasCode(error, 404) && /(?:page not found|could not find the requested resource)$/.test(error.message);
+}
+
+/** All that the server says when an operation of a JSON patch fails. */
+export function isPatchRejected(error: unknown): boolean {
+  return hasCode(error, 422) && error.message === "the server rejected our request due to an error in our request";
 }
 
 export function isNotServed(error: unknown): boolean {

@@ -1,14 +1,21 @@
-import { ApiError } from "./errors.ts";
+import { ApiError, isPatchRejected } from "./errors.ts";
 
 const standardDenial =
   /^secrets(?: "[^"]*")? is forbidden: (?:User "[^"]*" cannot \w+ resource "secrets" in API group "" in the namespace "[^"]*"|unable to create new content in namespace \S+ because it is being terminated|exceeded quota: \S+|cannot set (?:blockOwnerDeletion|an ownerRef))/;
 const admissionPluginName = /(?:admission|failed calling) webhook "[\w.-]+"|ValidatingAdmissionPolicy '[\w.-]+'/;
+
+export const withheldWarning = "a warning about the Secret is withheld, as it may quote a value";
+
+export function writesSecret(path: string, { body }: { body?: unknown }): boolean {
+  return body !== undefined && /^\/api\/v1\/namespaces\/[^/]+\/secrets/.test(path);
+}
 
 /**
  * Removes the server's message from the error of a Secret write, because decoders, validation and admission all quote
  * values. Field names and webhook names are kept.
  */
 export function withoutSecretValues(error: ApiError): ApiError {
+  if (isPatchRejected(error)) return error;
   const admissionPlugin = admissionPluginName.exec(error.message)?.[0];
   // Admission may refuse with any code.
   if (!admissionPlugin && ![400, 403, 422, 500].includes(error.code)) return error;

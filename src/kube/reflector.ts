@@ -17,7 +17,13 @@ export interface ReflectorHandlers {
   disconnected(error: unknown): void;
 }
 
-export type ReflectorOptions = { metadataOnly?: boolean; log: Logger; signal: AbortSignal };
+export type ReflectorOptions = {
+  metadataOnly?: boolean;
+  log: Logger;
+  signal: AbortSignal;
+  /** The longest wait before asking again whether the kind is served. By default, that of any other retry. */
+  notServedPollMs?: number;
+};
 
 const openTimeoutMs = 15_000;
 /** After its first event, a watch gets a bookmark each minute. A longer silence means that it is dead. */
@@ -56,7 +62,7 @@ export class Reflector {
   }
 
   async #run(): Promise<void> {
-    const { signal, log } = this.#options;
+    const { signal, log, notServedPollMs = Infinity } = this.#options;
     const { discovery, budget } = this.#client;
     const restart = (): void => this.restart();
     signal.addEventListener("abort", restart);
@@ -79,9 +85,9 @@ export class Reflector {
       const isUnreachable = hasCode(error, 0);
       failures = elapsedMs > healthyStreamMs || (wasUnreachable && !isUnreachable) ? 1 : failures + 1;
       wasUnreachable = isUnreachable;
-      const level = failures === failuresBeforeWarning + 1 ? "warn" : "debug";
+      const level = failures === failuresBeforeWarning + 1 && !isNotServed(error) ? "warn" : "debug";
       if (error) log[level]({ kind: groupKind(this.#selection), error: messageOf(error) }, "watch failed; retrying");
-      const maxDelayMs = isUnreachable ? maxReconnectDelayMs : Infinity;
+      const maxDelayMs = isUnreachable ? maxReconnectDelayMs : isNotServed(error) ? notServedPollMs : Infinity;
       await sleep(Math.min(retryDelay(failures, error), maxDelayMs), this.#attempt.signal);
       if (this.#attempt.signal.aborted) [failures, this.#attempt] = [0, new AbortController()];
     }

@@ -9,7 +9,7 @@ import type { Credentials, Identity } from "./identity.ts";
 import { type Deadline, startDeadline } from "./deadline.ts";
 import { ApiError, errorFromBody, hasCode } from "./errors.ts";
 import { Login } from "./login.ts";
-import { withoutSecretValues } from "./redact.ts";
+import { withheldWarning, withoutSecretValues, writesSecret } from "./redact.ts";
 import { canResend, connectionLost, ConnectionLostError, isConnectionLost } from "./resend.ts";
 import { type TransportRequest, type TransportResponse, Transport } from "./transport.ts";
 
@@ -39,11 +39,13 @@ export type ClientOptions = {
   oneConnection?: boolean;
   /** Closes the client for good. After a plain `close`, work in flight may still make requests. */
   signal?: AbortSignal;
+  /** Gets each distinct warning once, from the requests that have no `onWarning`. */
+  onNewWarning?: (warning: string, path?: string) => void;
 };
 
+const maxWarningsKept = 1_000;
 const maxTries = 10;
 const requestTimeoutMs = 45_000;
-const secretPath = /^\/api\/v1\/namespaces\/[^/]+\/secrets/;
 
 /** Makes authenticated requests by path. Every failure is an `ApiError`. It retries only as `ClientOptions` allows. */
 export class Requests {
@@ -52,6 +54,7 @@ export class Requests {
   readonly #userAgent: string;
   readonly #clientOptions: ClientOptions;
   readonly #login: Login;
+  readonly #warned = new Set<string>();
   #skewMs = 0;
 
   constructor(credentials: Credentials, userAgent: string, clientOptions: ClientOptions = {}) {
@@ -128,6 +131,14 @@ export class Requests {
     return monotonicNow() + this.#skewMs;
   }
 
+  warn(warning: string, path?: string): void {
+    const { onNewWarning } = this.#clientOptions;
+    if (!onNewWarning || this.#warned.has(warning)) return;
+    if (this.#warned.size === maxWarningsKept) this.#warned.clear();
+    this.#warned.add(warning);
+    onNewWarning(warning, path);
+  }
+
   close(): void {
     this.#login.cancel();
     this.#transport.close();
@@ -135,19 +146,15 @@ export class Requests {
 
   async #jsonOnce(method: string, path: string, options: RequestOptions): Promise<Json> {
     const deadline = startDeadline(options.timeoutMs ?? requestTimeoutMs, options.signal, "no answer in");
-    const writesSecret = options.body !== undefined && secretPath.test(path);
-    const redactWarning = (): void =>
-      options.onWarning?.("a warning about the Secret is withheld, as it may quote a value");
     try {
-      const safe = writesSecret ? { ...options, onWarning: redactWarning } : options;
-      const body = await this.#open(method, path, "requests", safe, deadline);
+      const body = await this.#open(method, path, "requests", options, deadline);
       const text = await readText(body);
       // An HTTP/2 stream that is cut ends with no error.
       if ("rstCode" in body && body.rstCode && tryParseJson(text) === undefined) throw new ConnectionLostError();
       return parseJson(text);
     } catch (error) {
       const failure = this.#toApiError(error, deadline.signal, options.signal);
-      throw writesSecret ? withoutSecretValues(failure) : failure;
+      throw writesSecret(path, options) ? withoutSecretValues(failure) : failure;
     } finally {
       deadline.release();
     }
@@ -203,7 +210,9 @@ export class Requests {
     if (!Number.isNaN(serverDate)) this.#skewMs = serverDate > now || serverDate < sentAt - 2000 ? serverDate - now : 0;
     if (response.status >= 300)
       throw errorFromBody(response.status, await readText(response.body), response.headers["retry-after"]);
-    for (const warning of warningsIn(response.headers.warning)) options.onWarning?.(warning);
+    const { onWarning = (warning) => this.warn(warning, path) } = options;
+    for (const warning of warningsIn(response.headers.warning))
+      onWarning(writesSecret(path, options) ? withheldWarning : warning);
     return response.body;
   }
 

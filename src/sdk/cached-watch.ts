@@ -3,34 +3,54 @@ import { isKind } from "../api/kinds.ts";
 import { groupKind, type KubeObject, qualifiedName } from "../api/object.ts";
 import { ObjectCache } from "../kube/cache.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { hasCode } from "../kube/errors.ts";
-import type { Freshness } from "../kube/freshness.ts";
+import { hasCode, notServed } from "../kube/errors.ts";
 import type { Logger } from "../kube/log.ts";
+import { CacheIndex } from "./cache-index.ts";
 import { explainError } from "./permissions.ts";
 import { matchesLabels } from "./label-selector.ts";
-import type { Watch, WatchOptions } from "./watch.ts";
+import type { Index, Watch, WatchOptions } from "./watch.ts";
 
 /** `object` is undefined after a deletion, and `previous` at a creation. */
 type WatchListener = (object: KubeObject | undefined, previous: KubeObject | undefined) => void;
 
-export type WatchEnvironment = { kube: KubeClient; log: Logger; signal: AbortSignal; onState: () => void };
+export type WatchEnvironment = {
+  kube: KubeClient;
+  log: Logger;
+  signal: AbortSignal;
+  onState: () => void;
+  /** A kind that `notServed` reports has been listed. It is still reported during the call. */
+  onKindAppeared: () => void;
+};
+
+/** Nothing announces a new CRD to an operator that may not watch CRDs, so discovery is polled. */
+const requiredKindPollMs = 2_000;
 
 export class CachedWatch implements Watch {
   /** What it was declared with. */
   readonly options: WatchOptions;
   readonly #cache: ObjectCache;
   readonly #listeners: WatchListener[] = [];
-  readonly #freshness: Freshness;
+  readonly #indexes: CacheIndex[] = [];
+  readonly #environment: WatchEnvironment;
+  #notServed: string | undefined;
+  #loggedNotServed: string | undefined;
 
-  constructor(options: WatchOptions, { kube, log, signal, onState }: WatchEnvironment) {
+  constructor(options: WatchOptions, environment: WatchEnvironment) {
+    const { kube, log, signal, onState } = (this.#environment = environment);
     let logged: string | undefined;
     this.options = options;
-    this.#freshness = kube.freshness;
     this.#cache = new ObjectCache(kube, options, {
       log,
       signal,
       metadataOnly: options.metadataOnly,
-      onChange: (object, previous) => this.#listeners.forEach((listener) => listener(object, previous)),
+      ...(!options.optional && {
+        notServedPollMs: requiredKindPollMs,
+        onServed: (isServed) => (isServed ? this.#onServed() : void this.#onNotServed()),
+      }),
+      onChange: (object, previous) => {
+        for (const index of this.#indexes) this.#updateIndex(index, object, previous);
+        for (const listener of this.#listeners) listener(object, previous);
+      },
       onState: () => {
         if (this.refusal && this.refusal !== logged) log.error({ error: this.refusal }, "a watch is refused; retrying");
         logged = this.refusal;
@@ -65,9 +85,23 @@ export class CachedWatch implements Watch {
     return this.refusal ?? waiting ?? this.stale;
   }
 
+  /** A message while the kind is not served, unless the watch is optional. */
+  get notServed(): string | undefined {
+    return this.#notServed;
+  }
+
+  /** A message for each index whose function has failed for an object. */
+  get indexFailures(): string[] {
+    return this.#indexes.flatMap(({ failures }) => {
+      const [first] = failures;
+      const others = failures.size > 1 ? ` and ${failures.size - 1} more` : "";
+      return first ? [`an index of ${groupKind(this.options)} leaves out ${first[0]}${others}: ${first[1]}`] : [];
+    });
+  }
+
   /** A message if the watch has been stale past the grace period. */
   get stale(): string | undefined {
-    return this.#freshness.unobserved.includes(this.#cache) ? this.#describe("is stale") : undefined;
+    return this.#environment.kube.freshness.unobserved.includes(this.#cache) ? this.#describe("is stale") : undefined;
   }
 
   /** A message until the first list has arrived. */
@@ -81,6 +115,13 @@ export class CachedWatch implements Watch {
 
   list(): KubeObject[] {
     return copyJson(this.peekAll());
+  }
+
+  index(values: (object: KubeObject) => readonly string[]): Index {
+    const index = new CacheIndex(values);
+    this.#indexes.push(index);
+    for (const object of this.peekAll()) this.#updateIndex(index, object, undefined);
+    return { get: (value) => index.get(value), keys: (value) => index.keys(value) };
   }
 
   /** The cached object itself. Do not change it, or hand it to the author's code. */
@@ -112,6 +153,38 @@ export class CachedWatch implements Watch {
       // Field selectors are evaluated only by the server, so only objects already in the cache are updated.
       (!fieldSelector || this.peek(qualifiedName(metadata)) !== undefined);
     if (belongs) this.#cache.record(copyJson(metadataOnly ? { apiVersion, kind, metadata } : object));
+  }
+
+  #updateIndex(index: CacheIndex, object: KubeObject | undefined, previous: KubeObject | undefined): void {
+    const { log, onState } = this.#environment;
+    const key = qualifiedName((object ?? previous)?.metadata ?? { name: "" });
+    const before = index.failures.get(key);
+    if (object) index.set(object);
+    else index.remove(key);
+    const error = index.failures.get(key);
+    if (error === before) return;
+    if (error) log.error({ kind: groupKind(this.options), key, error }, "an index function failed");
+    onState();
+  }
+
+  async #onNotServed(): Promise<void> {
+    const { kube, log, onState } = this.#environment;
+    if (!this.#notServed) {
+      this.#notServed = notServed(this.options).message;
+      onState();
+    }
+    const { message } = await kube.discovery.notServedError(this.options);
+    if (!this.#notServed || message === this.#loggedNotServed) return;
+    this.#notServed = this.#loggedNotServed = message;
+    log.warn({ error: message }, "a watch is waiting for its kind");
+    onState();
+  }
+
+  #onServed(): void {
+    if (!this.#notServed) return;
+    this.#environment.onKindAppeared();
+    this.#notServed = this.#loggedNotServed = undefined;
+    this.#environment.onState();
   }
 
   #describe(problem: string): string {

@@ -1,3 +1,4 @@
+import type { Json } from "../api/json.ts";
 import type { KindRef, KubeObject, ObjectRef } from "../api/object.ts";
 import type { Manifest, MergePatch, ObjectOf, OfKind, Stored, Unchecked } from "./types/objects.ts";
 
@@ -35,6 +36,12 @@ export interface WriteOptions extends CallOptions {
   dryRun?: boolean;
 }
 
+/** A step of a JSON patch (RFC 6902). In a path, write `~1` for a `/` within a key, and `~0` for a `~`. */
+export type JsonPatchOperation =
+  | { op: "add" | "replace" | "test"; path: string; value: Json }
+  | { op: "remove"; path: string }
+  | { op: "move" | "copy"; from: string; path: string };
+
 type MetadataOnly = CallOptions & { metadataOnly: true };
 
 /** A call that writes an object, and returns it as stored. The object's kind decides which fields it may have. */
@@ -70,7 +77,7 @@ export interface Client {
   readonly create: Writer;
   /** Updates the object. If it has a `resourceVersion`, a concurrent change causes a 409. */
   readonly replace: Writer;
-  /** Server-side apply, forced. */
+  /** Server-side apply, forced. An object that was read can be applied, which takes ownership of all its fields. */
   readonly apply: Writer;
   /** A JSON merge patch. */
   patch<V extends string, K extends string, D = undefined>(
@@ -78,6 +85,21 @@ export interface Client {
     patch: MergePatch<NoInfer<D>>,
     options?: WriteOptions,
   ): Promise<Stored<V, K, D>>;
-  /** Deletes the object and its dependents. Returns whether it existed. If `uid` does not match, it throws a 409. */
+  /**
+   * A JSON patch: all of the operations, or none. A failed `test` throws a 409 with the reason `TestFailed`.
+   *
+   * @example
+   * const path = "/metadata/finalizers/0";
+   * await client.jsonPatch(ref, [{ op: "test", path, value: "example.com/unlist" }, { op: "remove", path }]);
+   */
+  jsonPatch<V extends string, K extends string, D = undefined>(
+    ref: ObjectRef & OfKind<V, K, D>,
+    operations: readonly JsonPatchOperation[],
+    options?: WriteOptions,
+  ): Promise<Stored<V, K, D>>;
+  /**
+   * Deletes the object and its dependents. Returns whether it existed. If `uid` does not match, it throws a 409. If the
+   * kind is not served, it throws a 404 with the reason `KindNotServed`.
+   */
   delete(ref: ObjectRef, options?: Omit<CallOptions, "metadataOnly"> & { uid?: string }): Promise<boolean>;
 }

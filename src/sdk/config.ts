@@ -123,8 +123,9 @@ export class ConfigResource implements OperatorConfig {
   condition(removable: boolean): NewCondition {
     const type = "OperatorConfigDegraded";
     const state = this.#requestedState();
+    const advice = this.watch.notServed ? "create its CRD first" : "create it";
     if (!state && this.watch.synced)
-      return { type, status: "True", reason: "NotFound", message: `${objectKey(this.ref)} does not exist; create it` };
+      return { type, status: "True", reason: "NotFound", message: `${objectKey(this.ref)} does not exist; ${advice}` };
     if (state !== this.managementState() || (state === "Removed" && !removable))
       return { type, status: "True", reason: state, message: `this operator does not support the state ${state}` };
     return { type, status: "False" };

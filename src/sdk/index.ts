@@ -9,7 +9,14 @@ export { ApiError } from "../kube/errors.ts";
 export type { Events, EventSubject } from "../kube/events.ts";
 export type { LeaseTimings } from "../kube/lease.ts";
 export type { Logger } from "../kube/log.ts";
-export type { CallOptions, Client, ConnectOptions, ObjectSelection, WriteOptions } from "./client.ts";
+export type {
+  CallOptions,
+  Client,
+  ConnectOptions,
+  JsonPatchOperation,
+  ObjectSelection,
+  WriteOptions,
+} from "./client.ts";
 export { operatorSpecSchema, operatorStatusSchema } from "./config.ts";
 export type { ConfigOptions, ManagementState, OperatorConfig } from "./config.ts";
 export { checkClusterOperator, type ContractOptions } from "./contract.ts";
@@ -27,4 +34,4 @@ export type { StaticPodContext, StaticPodInput, StaticPodOptions } from "./stati
 export { staticPodSpecSchema, staticPodStatusSchema } from "./static-pods/schemas.ts";
 export type { InertiaRule } from "./status/inertia.ts";
 export { type ObjectOf, refOf } from "./types/objects.ts";
-export type { Watch, WatchOptions } from "./watch.ts";
+export type { Index, Watch, WatchOptions } from "./watch.ts";

@@ -28,7 +28,8 @@ export interface Operator {
   /** The config resource, if the option `config` names one. */
   readonly config: OperatorConfig | undefined;
   /**
-   * Starts a cached watch. Controllers start once every watch has synced. A kind that is not served has no objects.
+   * Starts a cached watch. Controllers start once every watch has synced. A kind that is not served has no objects,
+   * and is reported in `OperatorWatchesDegraded` unless the watch is `optional`.
    *
    * @example
    * const secrets = operator.watch({ ...kinds.secret, labelSelector: "app=web" });

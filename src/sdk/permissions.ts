@@ -1,14 +1,16 @@
-import { messageOf } from "../api/text.ts";
 import { hasCode } from "../kube/errors.ts";
+import { errorChain, errorText } from "./error-text.ts";
 
 const denial = /User "([^"]*)" cannot (\w+) resource "([^"]*)" in API group "([^"]*)"(?: in the namespace "([^"]*)")?/;
 
-/** The error's message. When RBAC refused the request, it ends with the rule to add. */
+/** The error's message and causes. When RBAC refused the request, it ends with the rule to add. */
 export function explainError(error: unknown): string {
-  const message = messageOf(error);
-  const [, user, verb, resource, group, namespace] = (hasCode(error, 403) && denial.exec(message)) || [];
+  const message = errorText(error);
+  const isDenied = errorChain(error).some((each) => hasCode(each, 403));
+  const [, user, verb, resource, group, namespace] = (isDenied && denial.exec(message)) || [];
   if (!verb) return message;
   const verbs = verb === "list" || verb === "watch" ? "list, watch" : verb;
   const role = namespace ? `a Role in ${namespace}` : "a ClusterRole";
-  return `${message}; add {apiGroups: ["${group}"], resources: [${resource}], verbs: [${verbs}]} to ${role} that is bound to ${user}`;
+  const advice = `add {apiGroups: ["${group}"], resources: [${resource}], verbs: [${verbs}]} to ${role} that is bound to ${user}`;
+  return message.includes(advice) ? message : `${message}; ${advice}`;
 }

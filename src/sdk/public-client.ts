@@ -1,8 +1,26 @@
-import type { JsonObject } from "../api/json.ts";
-import type { KubeObject, ObjectRef } from "../api/object.ts";
+import { type JsonObject, sameJson } from "../api/json.ts";
+import { type KindRef, type KubeObject, type ObjectRef, refOf } from "../api/object.ts";
+import { printable } from "../api/text.ts";
 import { connect as connectTo, type KubeClient } from "../kube/client.ts";
-import type { CallOptions, Client, ConnectOptions, ObjectSelection, WriteOptions } from "./client.ts";
+import { hasCode, isNotServed, isUnknownPath } from "../kube/errors.ts";
+import type {
+  CallOptions,
+  Client,
+  ConnectOptions,
+  JsonPatchOperation,
+  ObjectSelection,
+  WriteOptions,
+} from "./client.ts";
 import { typed } from "./types/typed.ts";
+import { hasRenamedField, requireFields, requireRef } from "./writes/input.ts";
+import { fieldsChangedBy, sendJsonPatch } from "./writes/json-patch.ts";
+import {
+  isWithin,
+  refuseIgnoredFields,
+  reportIgnoredFields,
+  wasRead,
+  type Write,
+} from "./writes/status-subresource.ts";
 
 /**
  * Creates a client without leader election, for tests and scripts.
@@ -13,7 +31,8 @@ import { typed } from "./types/typed.ts";
  * client.close();
  */
 export async function connect(options: ConnectOptions = {}): Promise<Client & { close(): void }> {
-  const client = await connectTo(options, "keelson-sdk", { likeKubectl: true });
+  const onNewWarning = (warning: string): void => process.emitWarning(printable(warning));
+  const client = await connectTo(options, "keelson-sdk", { likeKubectl: true, onNewWarning });
   return { ...publicClient(client), close: () => client.close() };
 }
 
@@ -26,24 +45,76 @@ type Hooks = {
 export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks = {}): Client {
   const withTimeout = <T extends CallOptions>(options?: T): Partial<T> & CallOptions =>
     Object.assign({}, options, { timeoutMs: options?.timeoutMs ?? timeoutMs?.() });
-  const record = async (response: Promise<KubeObject>, options: WriteOptions = {}): Promise<KubeObject> => {
-    const object = await response;
+
+  async function send(write: Write, body: unknown, request: (options: WriteOptions) => Promise<KubeObject>) {
+    const { options } = write;
+    await refuseIgnoredFields(client, write);
+    const strict = options.strict || hasRenamedField(body);
+    const stored = await ofServedKind(client, write.ref, request(withTimeout({ ...options, strict })));
     const isWholeObject = !options.metadataOnly && (options.subresource ?? "status") === "status";
-    if (isWholeObject && !options.dryRun) onStored?.(object);
-    return object;
-  };
+    if (isWholeObject && !options.dryRun) onStored?.(stored);
+    await reportIgnoredFields(client, write, stored);
+    return stored;
+  }
+
+  const writer =
+    (verb: "create" | "replace" | "apply") =>
+    async (object: KubeObject, options: WriteOptions = {}): Promise<KubeObject> => {
+      const { apiVersion, kind, metadata, status, ...rest }: Partial<KubeObject> = { ...object };
+      const generateName = verb === "create" && metadata && "generateName" in metadata && metadata.generateName;
+      requireFields(verb, { apiVersion, kind, "metadata.name": metadata?.name || generateName });
+      const isOnlyStatus = verb === "apply" && !wasRead(object) && isWithin(rest, {}) && !isWithin(status, {});
+      const write = { verb, ref: refOf(object), body: object, fields: isOnlyStatus ? ["status"] : [], options };
+      // The server refuses an apply with `managedFields`. `resourceVersion` and `uid` stay, as its preconditions.
+      const sent =
+        verb === "apply" ? { ...object, metadata: { ...object.metadata, managedFields: undefined } } : object;
+      return send(write, sent, (given) => client[verb](sent, given));
+    };
+
   return typed<Client>({
-    get: (ref: ObjectRef, options?: CallOptions) => client.get(ref, withTimeout(options)),
-    list: async (selection: ObjectSelection, options?: CallOptions) => ({
-      items: (await client.list(selection, withTimeout(options))).items,
-    }),
-    create: (object: KubeObject, options?: WriteOptions) =>
-      record(client.create(object, withTimeout(options)), options),
-    replace: (object: KubeObject, options?: WriteOptions) =>
-      record(client.replace(object, withTimeout(options)), options),
-    apply: (object: KubeObject, options?: WriteOptions) => record(client.apply(object, withTimeout(options)), options),
-    patch: (ref: ObjectRef, patch: JsonObject, options?: WriteOptions) =>
-      record(client.patch(ref, patch, withTimeout(options)), options),
-    delete: (ref: ObjectRef, options?: CallOptions) => client.delete(ref, withTimeout(options)),
+    async get(ref: ObjectRef, options?: CallOptions) {
+      requireRef("get", ref);
+      return client.get(ref, withTimeout(options));
+    },
+    async list(selection: ObjectSelection, options?: CallOptions) {
+      requireFields("list", { apiVersion: selection.apiVersion, kind: selection.kind });
+      return { items: (await ofServedKind(client, selection, client.list(selection, withTimeout(options)))).items };
+    },
+    create: writer("create"),
+    replace: writer("replace"),
+    apply: writer("apply"),
+    async patch(ref: ObjectRef, body: JsonObject, options: WriteOptions = {}) {
+      requireRef("patch", ref);
+      if (Array.isArray(body)) throw new Error("patch takes a merge patch: pass a list of operations to jsonPatch");
+      const fields = wasRead(body) ? [] : ["spec", "status"].filter((field) => !sameJson(body[field] ?? {}, {}));
+      return send({ verb: "patch", ref, body, fields, options }, body, (given) => client.patch(ref, body, given));
+    },
+    async jsonPatch(ref: ObjectRef, operations: readonly JsonPatchOperation[], options: WriteOptions = {}) {
+      requireRef("jsonPatch", ref);
+      const write = { verb: "jsonPatch", ref, body: {}, fields: fieldsChangedBy(operations), options };
+      return send(write, operations, (given) => sendJsonPatch(client, ref, operations, given));
+    },
+    async delete(ref: ObjectRef, options?: CallOptions) {
+      requireRef("delete", ref);
+      try {
+        await ofServedKind(client, ref, client.deleteExisting(ref, withTimeout(options)));
+        return true;
+      } catch (error) {
+        if (hasCode(error, 404) && !isNotServed(error) && !isUnknownPath(error)) return false;
+        throw error;
+      }
+    },
   });
+}
+
+/** If the request fails because the kind is not served, the error names the nearest kind that is. */
+async function ofServedKind<T>({ discovery }: KubeClient, kind: KindRef, request: Promise<T>): Promise<T> {
+  try {
+    return await request;
+  } catch (error) {
+    // The CRD may have been deleted since discovery was read.
+    if (isUnknownPath(error)) await discovery.refresh(kind.apiVersion);
+    const isMissing = isNotServed(error) || (isUnknownPath(error) && !discovery.lookup(kind));
+    throw isMissing ? await discovery.notServedError(kind) : error;
+  }
 }

@@ -1,5 +1,6 @@
 import { printable } from "../api/text.ts";
 import { aborted, shutdownSignal } from "../kube/signals.ts";
+import { stackFrames } from "./error-text.ts";
 import type { Setup } from "./operator.ts";
 import type { OperatorOptions } from "./options.ts";
 import { explainError } from "./permissions.ts";
@@ -8,11 +9,13 @@ import { startOperator } from "./start.ts";
 /** By default Node.js would exit without releasing the lease, and the next leader would wait for minutes. */
 function uncaughtError(): Promise<void> {
   return new Promise((resolve) => {
-    process.on("uncaughtException", (error) => {
-      console.error(error);
+    const onError = (error: unknown): void => {
+      // Printing the error itself would print all its fields, such as a request's headers.
+      console.error(printable(`error: ${explainError(error)}${stackFrames(error)}`));
       process.exitCode = 1;
       resolve();
-    });
+    };
+    process.on("uncaughtException", onError).on("unhandledRejection", onError);
   });
 }
 

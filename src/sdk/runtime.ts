@@ -1,5 +1,5 @@
 import { kinds } from "../api/kinds.ts";
-import { objectKey } from "../api/object.ts";
+import { groupKind, objectKey } from "../api/object.ts";
 import { sleep } from "../kube/backoff.ts";
 import { EventRecorder } from "../kube/events.ts";
 import { CachedWatch } from "./cached-watch.ts";
@@ -19,6 +19,7 @@ import { StatusPublisher } from "./status/publisher.ts";
 import type { WriterEnvironment } from "./status/writer.ts";
 import { typed } from "./types/typed.ts";
 import type { WatchOptions } from "./watch.ts";
+import { requireFields } from "./writes/input.ts";
 
 const maxRequestMs = 45_000;
 const firstWriteMs = 2_000;
@@ -30,6 +31,7 @@ export class Runtime {
   readonly #environment: RuntimeEnvironment;
   readonly #client: Client;
   readonly #config: ConfigResource | undefined;
+  readonly #clusterOperator: CachedWatch;
   readonly #clock: Clock;
   readonly #startCounter: StartCounter;
   readonly #watches: CachedWatch[] = [];
@@ -51,7 +53,7 @@ export class Runtime {
       // Shorter than any controller's deadline, so that an outage shows as an error and not as a stuck sync.
       timeoutMs: () => Math.min(maxRequestMs, ...this.#controllers.map(({ deadlineMs }) => deadlineMs / 2)),
     });
-    const clusterOperator = this.#watch(about);
+    const clusterOperator = (this.#clusterOperator = this.#watch(about));
     if (options.config)
       this.#config = new ConfigResource(
         options.config,
@@ -133,7 +135,15 @@ export class Runtime {
 
   #watch(options: WatchOptions): CachedWatch {
     this.#assertInSetup("watch");
-    const watch = new CachedWatch(options, { ...this.#environment, onState: () => this.#updateConditions() });
+    requireFields("watch", { apiVersion: options.apiVersion, kind: options.kind });
+    const watch = new CachedWatch(options, {
+      ...this.#environment,
+      onState: () => this.#updateConditions(),
+      // A pass over the empty cache proves nothing, and keys that failed for lack of the kind need not back off.
+      onKindAppeared: () => {
+        if (this.#phase === "running") for (const controller of this.#controllers) controller.start();
+      },
+    });
     this.#watches.push(watch);
     return watch;
   }
@@ -150,6 +160,7 @@ export class Runtime {
   #progress(): Progress {
     if (this.#phase !== "running") return { allKeysRan: false, waitingFor: ["its caches"] };
     const waitingFor = this.#controllers.flatMap(({ name, succeeded }) => (succeeded ? [] : `controller ${name}`));
+    waitingFor.push(...this.#waitingForKind().map(({ options }) => `the kind ${groupKind(options)}`));
     const unconfirmed = this.#controllers.flatMap(({ name, isUpToDate }) => (isUpToDate ? [] : `controller ${name}`));
     if (this.#watches.some(({ synced, live }) => synced && !live)) unconfirmed.push("its caches");
     const state = this.#config ? this.#config.managementState() : "Managed";
@@ -160,6 +171,11 @@ export class Runtime {
     return { allKeysRan: this.#controllers.every(({ allKeysRan }) => allKeysRan), waitingFor, unconfirmed };
   }
 
+  /** ClusterOperator is left out: until it is served no status is published, and afterwards this would be old news. */
+  #waitingForKind(): CachedWatch[] {
+    return this.#watches.filter((watch) => watch.notServed && watch !== this.#clusterOperator);
+  }
+
   #removable(): boolean {
     return this.#controllers.some(({ states }) => states.includes("Removed"));
   }
@@ -168,9 +184,12 @@ export class Runtime {
   #updateConditions(): void {
     if (this.#phase === "setup" || this.#phase === "standby") return;
     const [{ options, signal }, status] = [this.#environment, this.publisher.recorder];
-    const message = this.#watches.flatMap(({ failure }) => failure ?? []).join("\n");
+    const failures = this.#watches.flatMap(({ failure, indexFailures }) => failure ?? indexFailures);
+    const notServed = this.#waitingForKind().flatMap((watch) => watch.notServed ?? []);
+    const message = [...new Set([...failures, ...notServed])].join("\n");
+    const reason = failures.length > 0 ? "WatchFailed" : "KindNotServed";
     const type = "OperatorWatchesDegraded";
-    if (message) status.setAutomatic({ type, status: "True", reason: "WatchFailed", message });
+    if (message) status.setAutomatic({ type, status: "True", reason, message });
     else if (this.#phase === "running") status.setAutomatic({ type, status: "False" });
     if (this.#config?.watch.synced) status.setAutomatic(this.#config.condition(this.#removable()));
     for (const condition of this.#controllers.flatMap((each) => each.condition() ?? [])) status.setAutomatic(condition);

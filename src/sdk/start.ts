@@ -33,7 +33,9 @@ export async function startOperator(options: OperatorOptions, setup: Setup): Pro
   checkOptions(options);
   const version = versionOf(options);
   const log = options.log ?? createLogger();
-  const client = await connect({ kubeconfig: options.kubeconfig }, options.name);
+  const client = await connect({ kubeconfig: options.kubeconfig }, options.name, {
+    onNewWarning: (warning, path) => log.warn({ warning, path }, "a request got a warning"),
+  });
   const namespace = options.namespace || client.credentials.namespace;
   if (!namespace)
     throw new Error(`operator ${options.name} has no namespace for its lease: pass the option "namespace"`);

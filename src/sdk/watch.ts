@@ -8,9 +8,24 @@ export interface WatchOptions extends ObjectSelection {
   optional?: boolean;
 }
 
+/** Finds the objects of a watch by value, without reading them all. It is as current as the watch. */
+export interface Index<T extends KubeObject = KubeObject> {
+  /** Copies of the objects that have this value. */
+  get(value: string): T[];
+  /** Their keys, as a controller for the watch has them: `namespace/name`, or the name of a cluster-scoped object. */
+  keys(value: string): string[];
+}
+
 /** A cache of the objects of one kind. Each read returns copies. The operator's own writes show here immediately. */
 export interface Watch<T extends KubeObject = KubeObject> {
   /** By `namespace/name`, or by name alone when the kind is cluster-scoped or one namespace is watched. */
   get(key: string): T | undefined;
   list(): T[];
+  /**
+   * Indexes the objects by the values that the function gives for each. Declare an index once, during set-up.
+   *
+   * @example
+   * const bySecret = databases.index((database) => [`${database.metadata.namespace}/${database.spec.secretName}`]);
+   */
+  index(values: (object: T) => readonly string[]): Index<T>;
 }

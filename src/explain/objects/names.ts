@@ -1,5 +1,6 @@
 // Finds objects by what a user of kubectl types.
 import { groupOf, type KindRef, type ObjectRef } from "../../api/object.ts";
+import { editDistance } from "../../api/text.ts";
 
 /** `kind` is a kind, a plural or a short name, perhaps followed by a version and a group. */
 export type TypedName = { kind: string; namespace?: string; name?: string };
@@ -90,15 +91,4 @@ export function nearObjects<Ref extends ObjectRef>(objects: Ref[], typed: TypedN
     .toSorted((a, b) => a.cost - b.cost)
     .slice(0, maxSuggestions)
     .map(({ ref }) => ref);
-}
-
-function editDistance(a: string, b: string): number {
-  let above = Array.from({ length: b.length + 1 }, (_, index) => index);
-  for (let i = 0; i < a.length; i++) {
-    const row = [i + 1];
-    for (let j = 0; j < b.length; j++)
-      row.push(Math.min((row[j] ?? 0) + 1, (above[j + 1] ?? 0) + 1, (above[j] ?? 0) + Number(a[i] !== b[j])));
-    above = row;
-  }
-  return above.at(-1) ?? 0;
 }

@@ -90,12 +90,12 @@ describe.concurrent("per-key status", () => {
     await expect.poll(keyed.versions).toEqual(complete);
   });
 
-  test("a kind that is not served does not hold back the version", async (context) => {
+  test("an optional kind that is not served does not hold back the version", async (context) => {
     const { expect } = context;
     const keyed = await keyedSite("key-unserved", context, { a: "up" });
     const kind = { apiVersion: "unserved.example/v1", kind: "Dial" };
     let dials;
-    await keyed.run(keyed.track, {}, (operator) => void (dials = operator.watch(kind)));
+    await keyed.run(keyed.track, {}, (operator) => void (dials = operator.watch({ ...kind, optional: true })));
     await expect.poll(keyed.versions).toEqual(complete);
     await cluster.admin.apply(crd("unserved.example", "Dial", "Cluster"));
     await expect.poll(() => cluster.admin.create({ ...kind, metadata: { name: "one" } })).toBeDefined();
