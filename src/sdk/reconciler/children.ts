@@ -1,7 +1,6 @@
 import { copyJson } from "../../api/json.ts";
 import { groupKind, type KindRef, type KubeObject, type ObjectRef, qualifiedName } from "../../api/object.ts";
 import type { Discovery } from "../../kube/discovery.ts";
-import { notServed } from "../../kube/errors.ts";
 import type { CachedWatch } from "../cached-watch.ts";
 import type { Client } from "../client.ts";
 import type { KeySource } from "../controller.ts";
@@ -93,7 +92,7 @@ export class OwnedKinds {
     if (!children) throw new Error(`reconciler ${reconciler} does not own ${kindKey(given)}: add the kind to "owns"`);
     if ("metadata" in given) throw new Error("children.get and children.delete take a reference: pass refOf(object)");
     const resource = await discovery.resolve(given);
-    if (!resource) throw notServed(given);
+    if (!resource) throw await discovery.notServedError(given);
     const ref = { apiVersion: given.apiVersion, kind: given.kind, name: given.name ?? owner.metadata.name };
     const [home, watched] = [owner.metadata.namespace, owners.options.namespace];
     const namespace = given.namespace || home;
