@@ -49,9 +49,10 @@ export function differences(manifest: KubeObject, object: KubeObject, manager: s
   function matchesAsWhole(stated: Json, live: Json | undefined, isOwned: boolean, path: FieldPath): boolean {
     if (isOwned && stated === live) return true;
     // An empty list or map says nothing about the items of others, unless it is atomic.
-    if (typeof stated === "object" && isEmpty(stated) && hasOwnedParts(path)) return true;
-    // Applying an empty list of keyed items owns nothing.
-    if (Array.isArray(stated) && isEmpty(stated) && (live === undefined ? builtIn : isEmpty(live))) return true;
+    if (isEmpty(stated) && isJsonObject(stated) && isJsonObject(live) && hasOwnedParts(path)) return true;
+    if (isEmpty(stated) && Array.isArray(stated))
+      // Applying an empty list of keyed items owns nothing.
+      return Array.isArray(live) ? live.length === 0 || hasOwnedParts(path) : builtIn && live === undefined;
     if (!isOwned) return false;
     // Whoever removes a value takes it from us, so it was the server that left this one out.
     if (live === undefined) return builtIn && isEmpty(stated);
