@@ -1,10 +1,15 @@
 import * as z from "zod";
 import { clusterOperatorStatusSchema } from "./cluster-operator.ts";
 import { clusterVersionSpecSchema, clusterVersionStatusSchema } from "./cluster-version.ts";
+import { isRequired } from "./crd-schema/definitions.ts";
+import { finish } from "./crd-schema/finish.ts";
+import { mapProperties, type Props } from "./crd-schema/props.ts";
+import { translate } from "./crd-schema/translate.ts";
 import { parseJson } from "./json.ts";
 import { kinds } from "./kinds.ts";
 import type { KubeObject } from "./object.ts";
 import { releaseStateSpecSchema, releaseStateStatusSchema } from "./release-state.ts";
+import { parseWith } from "./validation.ts";
 
 export type CrdOptions = {
   group: string;
@@ -20,20 +25,44 @@ export type CrdOptions = {
 
 /**
  * A CRD with one version, `v1`, and a status subresource. It is cluster-scoped unless `scope` says otherwise.
+ * It throws, naming the field, if a schema has something that a CRD cannot express.
  *
  * @example
  * crdFor({ group: "example.com", kind: "Web", plural: "webs", spec: operatorSpecSchema, status: operatorStatusSchema });
  */
 export function crdFor(options: CrdOptions): KubeObject {
-  const { group, kind, plural, scope = "Cluster", shortNames, spec, status, columns } = options;
-  const schema = z.toJSONSchema(z.object({ spec, status: status.optional() }), { target: "openapi-3.0", io: "input" });
+  const properties = { spec: translate(options.spec, "spec"), status: translate(options.status, "status") };
+  return crdWith(options, { properties, required: isRequired(options.spec) ? ["spec"] : undefined });
+}
+
+const label = z
+  .string()
+  .regex(/^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/, "expected lower-case letters and digits, such as webs");
+
+const namesSchema = z.object({
+  group: z
+    .string()
+    .regex(
+      /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$/,
+      "expected a lower-case domain with a dot and no version, such as example.com",
+    ),
+  kind: z.string().regex(/^[a-z]([-a-z0-9]{0,57}[a-z0-9])?$/i, "expected letters and digits, such as Web"),
+  plural: label,
+  scope: z.enum(["Cluster", "Namespaced"]).default("Cluster"),
+  shortNames: z.array(label).optional(),
+});
+
+/** A CRD whose objects have the fields of `root`. */
+export function crdWith(options: Omit<CrdOptions, "spec" | "status">, root: Props): KubeObject {
+  const { group, kind, plural, scope, shortNames } = parseWith(namesSchema, options, `the CRD of ${options.kind}`);
+  const schema = { type: "object", ...root, properties: mapProperties(root, finish) };
   const version = {
     name: "v1",
     served: true,
     storage: true,
     schema: { openAPIV3Schema: parseJson(JSON.stringify(schema)) },
     subresources: { status: {} },
-    additionalPrinterColumns: columns?.map((column) => ({ type: "string", ...column })),
+    additionalPrinterColumns: options.columns?.map((column) => ({ type: "string", ...column })),
   };
   return {
     ...kinds.crd,

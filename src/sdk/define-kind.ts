@@ -1,5 +1,8 @@
 import * as z from "zod";
-import { crdFor, type CrdOptions } from "../api/crds.ts";
+import { isRequired } from "../api/crd-schema/definitions.ts";
+import { fieldOf, type Props, refuse, rules } from "../api/crd-schema/props.ts";
+import { translate } from "../api/crd-schema/translate.ts";
+import { type CrdOptions, crdWith } from "../api/crds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { definition, type KindTypes, type Plain, type StoredMeta } from "./types/objects.ts";
 
@@ -63,21 +66,38 @@ export class Kind<Types extends KindTypes = KindTypes> {
 
   /** The CustomResourceDefinition. It throws if a schema has something that a CRD cannot express. */
   crd(): KubeObject {
-    const { scope = "Namespaced", status, columns = [], ...rest } = this[definition].options;
-    const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
-    return crdFor({
-      ...rest,
-      scope,
-      // A status is written before every field of it is known.
-      status: standardStatusSchema.extend(status?.partial().shape ?? {}),
-      columns: [
-        { name: "Ready", jsonPath: ready("status") },
-        { name: "Reason", jsonPath: ready("reason") },
-        ...columns,
-        { name: "Age", jsonPath: ".metadata.creationTimestamp", type: "date" },
-      ],
-    });
+    const { scope = "Namespaced", spec, status = z.object({}), columns = [], ...names } = this[definition].options;
+    const props = translate(spec, "spec", { unparsed: true });
+    // With a default for the spec itself, the defaults of its fields apply to an object that has none. A rule might
+    // refuse an empty spec, and the API server would then refuse the CRD.
+    const isEmptyValid = isRequired(spec) && !props[rules] && !props["minProperties"] && z.safeParse(spec, {}).success;
+    const properties = { spec: isEmptyValid ? { default: {}, ...props } : props, status: statusProps(status) };
+    const required = isRequired(spec) && !isEmptyValid ? ["spec"] : undefined;
+    return crdWith({ ...names, scope, columns: withStandardColumns(columns) }, { properties, required });
   }
+}
+
+function statusProps(status: z.ZodType): Props {
+  const own = translate(status, "status", { unparsed: true });
+  const standard = translate(standardStatusSchema, "status").properties ?? {};
+  const taken = Object.keys(standard).find((name) => fieldOf(own, name));
+  if (taken) refuse(`status.${taken}`, "is a field that every kind has", "Remove it from your schema, or rename it");
+  // A status is written before every field of it is known.
+  return { ...own, properties: { ...standard, ...own.properties }, required: undefined };
+}
+
+type Columns = NonNullable<CrdOptions["columns"]>;
+
+/** A column of the author's replaces the standard one of the same name. */
+function withStandardColumns(own: Columns): Columns {
+  const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
+  const unlessOwn = (...columns: Columns): Columns =>
+    columns.filter(({ name }) => !own.some((column) => column.name.toLowerCase() === name.toLowerCase()));
+  return [
+    ...unlessOwn({ name: "Ready", jsonPath: ready("status") }, { name: "Reason", jsonPath: ready("reason") }),
+    ...own,
+    ...unlessOwn({ name: "Age", jsonPath: ".metadata.creationTimestamp", type: "date" }),
+  ];
 }
 
 /**
