@@ -27,6 +27,9 @@ export function isRefinement({ check, format = "", pattern, protocol, hostname }
   return !pattern || ["credit_card", "iban"].includes(format);
 }
 
+/** Earlier versions of zod 4 write the pattern of `z.email()` with lookaheads. */
+const earlierEmail = String.raw`^(?!\.)(?!.*\.\.)([A-Za-z0-9_'+\-\.]*)[A-Za-z0-9_+-]@([A-Za-z0-9][A-Za-z0-9\-]*\.)+[A-Za-z]{2,}$`;
+
 /** `meta` overrides the result, so what it replaces need not be valid. */
 export function scalarProps(schema: z.core.$ZodType, meta: Props, path: string): Props {
   const checks = checksOf(schema);
@@ -41,6 +44,7 @@ export function scalarProps(schema: z.core.$ZodType, meta: Props, path: string):
   if (checks.some(({ format }) => format === "url")) props.format = "uri";
   const convert = (source: string): string => {
     const check = checks.find(({ pattern }) => pattern?.source === source);
+    if (source === earlierEmail) return z.regexes.email.source;
     if (check?.format !== "hostname") return goPattern(source, check?.pattern?.flags ?? "", path);
     // zod limits the length with a lookahead, and Kubernetes' format of this name refuses some valid names.
     Object.assign(props, { format: undefined, maxLength: Math.min(Number(props["maxLength"] ?? 253), 253) });

@@ -120,9 +120,11 @@ function shapeOf(schema: Schema, at: Place, meta: Props): Props {
     case "boolean":
       return scalarProps(schema, meta, path);
     case "null":
+      return enumProps([null], path);
     case "enum":
+      return enumProps(z.core.util.getEnumValues(def.entries), path);
     case "literal":
-      return enumProps([...(schema._zod.values ?? [])], path);
+      return enumProps(def.values, path);
     case "any":
     case "unknown":
     case "lazy":

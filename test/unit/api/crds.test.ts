@@ -42,6 +42,10 @@ test.each([
 test.each([
   ['z.string().readonly().meta({ id: "a", examples: ["b"], title: "c" })', { type: "string", title: "c" }],
   ['z.union([z.literal("a"), z.literal("b")])', { type: "string", enum: ["a", "b"] }],
+  [
+    String.raw`z.email({ pattern: /^(?!\.)(?!.*\.\.)([A-Za-z0-9_'+\-\.]*)[A-Za-z0-9_+-]@([A-Za-z0-9][A-Za-z0-9\-]*\.)+[A-Za-z]{2,}$/ })`,
+    { type: "string", format: "email", pattern: bundled.regexes.email.source },
+  ],
   ["z.string().regex(/^\\u00e9.$/gis)", { type: "string", pattern: "(?is)^\\x{00e9}.$" }],
   ['z.url().startsWith("https:")', { type: "string", format: "uri", pattern: expect.stringMatching(/^\^https:/) }],
   [
