@@ -11,6 +11,7 @@ import { StartCounter } from "./start-counter.ts";
 import type { OperatorSnapshot } from "./metrics.ts";
 import type { Metric, Setup } from "./operator.ts";
 import { leaseName } from "./options.ts";
+import { explainError } from "./permissions.ts";
 import { publicClient } from "./public-client.ts";
 import { RunningController } from "./running-controller.ts";
 import type { Progress } from "./status/compose.ts";
@@ -130,7 +131,11 @@ export class Runtime {
       labels: { controller: each.name },
       value: each.queue.depth,
     }));
-    return { name, version, queueDepths, custom: this.#collectors.flatMap((collect) => collect()) };
+    try {
+      return { name, version, queueDepths, custom: this.#collectors.flatMap((collect) => collect()) };
+    } catch (error) {
+      throw new Error(explainError(error), { cause: error });
+    }
   }
 
   #watch(options: WatchOptions): CachedWatch {

@@ -22,6 +22,7 @@ const balanced = { loadBalancer: { ingress: [{ hostname: "lb.invalid" }] } };
 
 describe.concurrent("caches", () => {
   test("nothing that the author is given is the cached object", async (context) => {
+    const { expect } = context;
     const place = await site("copies", context);
     await place.configure();
     await client.create(configMap("copies", "read", { a: "1" }));
@@ -33,10 +34,10 @@ describe.concurrent("caches", () => {
       const sync = async () => void (written ??= await given.client.apply(configMap("copies", "written")));
       given.controller({ name: "Copy", watches: [{ watch: maps, keys: (object) => spoil(object) && [] }], sync });
     });
-    await context.expect.poll(() => written).toBeDefined();
+    await expect.poll(() => written).toBeDefined();
     const read = () => [maps.get("read"), ...maps.list(), ...index.get("all"), operator.config.get()];
     [written, ...read()].forEach(spoil);
-    context.expect(read().map(({ metadata }) => metadata.finalizers ?? [])).toEqual([[], [], [], [], [], []]);
+    expect(read().map(({ metadata }) => metadata.finalizers ?? [])).toEqual([[], [], [], [], [], []]);
   });
 
   test("an index follows writes and events, and reports an object that its function fails for", async (context) => {
@@ -82,7 +83,13 @@ describe.concurrent("a kind that is not served", () => {
     const kind = { apiVersion: "late.example/v1", kind: "Dial" };
     let syncs = 0;
     const { operator } = await place.start({ ...atOnce, availableAfterFirstPass: true }, (given) => {
-      given.controller({ name: "Dials", watches: [given.watch(kind)], sync: () => void syncs++ });
+      given.controller({
+        name: "Dials",
+        watches: [given.watch(kind)],
+        sync() {
+          syncs++;
+        },
+      });
     });
     const message = "OperatorWatchesDegraded: the server does not serve Dial in late.example/v1";
     const degraded = { status: "True", reason: "OperatorWatches_KindNotServed", message };
