@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFailed, onTestFinished } from "vitest";
 import { keelsonPath } from "./cli.ts";
 import { scratchFolder } from "./releases.ts";
 
@@ -17,6 +17,8 @@ export function terminal(script: string, cwd = scratchFolder()) {
   shell.stdout.on("data", (chunk) => (screen.text += chunk));
   let open = true;
   shell.once("close", () => (open = false));
+  // A timeout would otherwise not show where the script stopped.
+  onTestFailed(() => console.error(screen.text));
   onTestFinished(async () => {
     if (open) process.kill(-shell.pid!, "SIGTERM");
     await screen.closed;
