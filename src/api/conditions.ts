@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { type Json, type JsonObject, objectsAt, stringAt } from "./json.ts";
+import { type Json, type JsonObject, objectsAt, stringAt, valueAt } from "./json.ts";
+import type { KubeObject } from "./object.ts";
 
 export const conditionSchema = z.object({
   type: z.string(),
@@ -57,4 +58,19 @@ export function stampConditions(
     const lastTransitionTime = (before?.status === status && before.lastTransitionTime) || timestamp(now);
     return { type, status, ...(reason && { reason }), ...(message && { message }), lastTransitionTime };
   });
+}
+
+/** The `observedGeneration` of a status or a condition. Some controllers write it as text. */
+export function observedGeneration(part: Json | undefined): number | undefined {
+  const value = valueAt(part, "observedGeneration");
+  return typeof value === "number" || (typeof value === "string" && /^\d+$/.test(value)) ? Number(value) : undefined;
+}
+
+export function isStatusStale({ metadata: { generation }, status }: KubeObject): boolean {
+  return generation !== undefined && (observedGeneration(status) ?? generation) !== generation;
+}
+
+/** In a condition, 0 is what a controller writes that does not set the field. */
+export function isConditionStale({ metadata: { generation } }: KubeObject, condition: Json | undefined): boolean {
+  return generation !== undefined && (observedGeneration(condition) || generation) !== generation;
 }

@@ -28,3 +28,21 @@ export function withoutSecretValues(error: ApiError): ApiError {
     `the server refused the Secret with ${error.code}${cause ? ` (${cause})` : ""}; its message is withheld, as it may quote a value`;
   return new ApiError(error.code, message, { reason: error.reason, causes, retryAfterMs: error.retryAfterMs });
 }
+
+const quotedValue =
+  /^((?:Invalid|Unsupported|Duplicate) value|Not found): (?:"((?:[^"\\]|\\.)*)"|[\w.+-]+(?=: |$))?(.*)/s;
+
+/** The message of an error about any kind, without the values that validation quotes. The fields and rules are kept. */
+export function withoutQuotedValues({ message, causes }: ApiError): string {
+  let text = message;
+  for (const cause of causes) {
+    // Later lines are a diff.
+    const [line = ""] = cause.message.split("\n");
+    const [, problem, value, rest = ""] = quotedValue.exec(line) ?? [];
+    // Where a struct or list ends cannot be told, so the rule after it is dropped too.
+    const rule = rest.startsWith(": ") ? rest : rest.endsWith("field is immutable") ? ": field is immutable" : "";
+    const safe = problem ? problem + (value ? rule.replaceAll(`"${value}"`, "the value") : rule) : line;
+    text = text.replace(cause.message, () => safe);
+  }
+  return text.replaceAll(/, got &.*/g, "");
+}

@@ -3,7 +3,7 @@ import { isRequired } from "../api/crd-schema/definitions.ts";
 import { fieldOf, type Props, refuse, rules } from "../api/crd-schema/props.ts";
 import { translate } from "../api/crd-schema/translate.ts";
 import { type CrdOptions, crdWith } from "../api/crds.ts";
-import type { KubeObject } from "../api/object.ts";
+import type { KindRef, KubeObject } from "../api/object.ts";
 import { definition, type KindTypes, type Plain, type StoredMeta } from "./types/objects.ts";
 
 /** Kubernetes' standard condition, which `kubectl wait`, kstatus and Keelson read. */
@@ -98,6 +98,11 @@ function withStandardColumns(own: Columns): Columns {
     ...own,
     ...unlessOwn({ name: "Age", jsonPath: ".metadata.creationTimestamp", type: "date" }),
   ];
+}
+
+/** The options of a kind from `defineKind`, or of something that it was spread into. */
+export function definitionOf(kind: KindRef & Partial<Pick<Kind, typeof definition>>): KindOptions | undefined {
+  return kind[definition]?.options;
 }
 
 /**

@@ -26,6 +26,7 @@ export { kinds } from "./kinds.ts";
 export type { Metric, Operand, Operator, Setup, Status } from "./operator.ts";
 export type { OperatorOptions } from "./options.ts";
 export { connect } from "./public-client.ts";
+export { StalledError } from "./reconciler/errors.ts";
 export type { Children, ReconcileContext, ReconcilerOptions } from "./reconciler/options.ts";
 export { runOperator } from "./run.ts";
 export { type RunningOperator, startOperator } from "./start.ts";

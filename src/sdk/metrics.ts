@@ -5,6 +5,8 @@ export type OperatorSnapshot = {
   name: string;
   version: string;
   queueDepths: Sample[];
+  /** The objects of each reconciler, by state. */
+  objects: Sample[];
   /** What the author added with `operator.metrics()`. */
   custom: Metric[];
 };
@@ -17,11 +19,12 @@ export class OperatorMetrics {
     "kind",
   ]);
 
-  render({ name, version, queueDepths, custom }: OperatorSnapshot, isLeader: boolean): Promise<string> {
+  render({ name, version, queueDepths, objects, custom }: OperatorSnapshot, isLeader: boolean): Promise<string> {
     return renderMetrics([
       constGauge("operator_leader", "1 while this process leads.", Number(isLeader)),
       constGauge("operator_info", "The operator's name and version.", [{ labels: { name, version }, value: 1 }]),
       constGauge("operator_queue_depth", "Keys that wait for a controller.", queueDepths),
+      ...(objects.length > 0 ? [constGauge("operator_objects", "Objects of a reconciler, by state.", objects)] : []),
       this.syncs,
       this.syncSeconds,
       this.statusWriteFailures,

@@ -7,6 +7,7 @@ import type { Logger } from "../kube/log.ts";
 import type { Client } from "./client.ts";
 import type { OperatorConfig } from "./config.ts";
 import type { Controller, ControllerOptions } from "./controller.ts";
+import type { ReconcilerOptions } from "./reconciler/options.ts";
 import type { OfKind, Stored } from "./types/objects.ts";
 import type { Watch, WatchOptions } from "./watch.ts";
 
@@ -47,6 +48,17 @@ export interface Operator {
    * operator.controller({ name: "Renew", for: secrets, sync: (key) => renew(secrets.get(key)) });
    */
   readonly controller: (options: ControllerOptions) => Controller;
+  /**
+   * Declares a controller for the objects of a kind, which keeps their status, children and finalizer.
+   *
+   * @example
+   * operator.reconciler({
+   *   name: "Web",
+   *   for: operator.watch(Web),
+   *   reconcile: (web, { setStatus }) => setStatus({ url: `https://${web.spec.host}` }),
+   * });
+   */
+  readonly reconciler: <T extends KubeObject>(options: ReconcilerOptions<T>) => Controller;
   /**
    * Declares an operand, which is listed in `status.versions`. Its version is the operator's by default.
    *

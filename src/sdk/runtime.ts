@@ -13,6 +13,8 @@ import type { Metric, Setup } from "./operator.ts";
 import { leaseName } from "./options.ts";
 import { explainError } from "./permissions.ts";
 import { publicClient } from "./public-client.ts";
+import type { ReconcilerOptions } from "./reconciler/options.ts";
+import { Reconciler } from "./reconciler/reconciler.ts";
 import { RunningController } from "./running-controller.ts";
 import type { Progress } from "./status/compose.ts";
 import { startDegraded } from "./status/previous-failures.ts";
@@ -37,6 +39,7 @@ export class Runtime {
   readonly #startCounter: StartCounter;
   readonly #watches: CachedWatch[] = [];
   readonly #controllers: RunningController[] = [];
+  readonly #reconcilers: Reconciler[] = [];
   readonly #collectors: (() => Metric[])[] = [];
   readonly events: EventRecorder;
   readonly publisher: StatusPublisher;
@@ -84,6 +87,7 @@ export class Runtime {
       config: this.#config,
       watch: typed((watchOptions: WatchOptions) => this.#watch(watchOptions)),
       controller: (controllerOptions) => this.#controller(controllerOptions),
+      reconciler: (reconcilerOptions) => this.#reconciler(typed(reconcilerOptions)),
       operand: (name, version = options.version) => {
         this.#assertInSetup("operand");
         return this.publisher.recorder.operand(name, version, this.publisher);
@@ -131,8 +135,9 @@ export class Runtime {
       labels: { controller: each.name },
       value: each.queue.depth,
     }));
+    const objects = this.#reconcilers.flatMap((each) => each.samples());
     try {
-      return { name, version, queueDepths, custom: this.#collectors.flatMap((collect) => collect()) };
+      return { name, version, queueDepths, objects, custom: this.#collectors.flatMap((collect) => collect()) };
     } catch (error) {
       throw new Error(explainError(error), { cause: error });
     }
@@ -160,6 +165,22 @@ export class Runtime {
     const controller = new RunningController(options, { ...this.#environment, ...parts });
     this.#controllers.push(controller);
     return { enqueue: (key) => controller.enqueue(key) };
+  }
+
+  #reconciler(options: ReconcilerOptions): Controller {
+    this.#assertInSetup("reconciler");
+    const { kube, signal } = this.#environment;
+    const reconciler = new Reconciler(options, {
+      operatorName: this.#environment.options.name,
+      client: this.#client,
+      discovery: kube.discovery,
+      events: this.events,
+      signal,
+      serverTime: () => kube.requests.serverTime(),
+      startWatch: (watchOptions) => this.#watch(watchOptions),
+    });
+    this.#reconcilers.push(reconciler);
+    return this.#controller(reconciler.controller);
   }
 
   #progress(): Progress {

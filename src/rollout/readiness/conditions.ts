@@ -1,6 +1,11 @@
 // The readiness of a custom resource, by the conventions of kstatus.
-import { conditionOf, messageOrReason } from "../../api/conditions.ts";
-import { type Json, valueAt } from "../../api/json.ts";
+import {
+  conditionOf,
+  isConditionStale,
+  isStatusStale,
+  messageOrReason,
+  observedGeneration,
+} from "../../api/conditions.ts";
 import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import { truncate } from "../../api/text.ts";
 import { done, failed, type Verdict, waiting } from "./verdict.ts";
@@ -26,21 +31,6 @@ export function notReady(message: string, reason: string = resourceReasons.notRe
 
 export function unseenChange(live: KubeObject): Verdict {
   return notReady(sentence(live, "has a change that its controller has not seen yet"), resourceReasons.reconciling);
-}
-
-/** The `observedGeneration` of a status or a condition. Some controllers write it as text. */
-export function observedGeneration(part: Json | undefined): number | undefined {
-  const value = valueAt(part, "observedGeneration");
-  return typeof value === "number" || (typeof value === "string" && /^\d+$/.test(value)) ? Number(value) : undefined;
-}
-
-export function isStatusStale({ metadata: { generation }, status }: KubeObject): boolean {
-  return generation !== undefined && (observedGeneration(status) ?? generation) !== generation;
-}
-
-/** In a condition, 0 is what a controller writes that does not set the field. */
-export function isConditionStale({ metadata: { generation } }: KubeObject, condition: Json | undefined): boolean {
-  return generation !== undefined && (observedGeneration(condition) || generation) !== generation;
 }
 
 /** With `expectsReady`, an object is not done until it has a Ready condition. */

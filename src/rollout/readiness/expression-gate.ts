@@ -1,5 +1,11 @@
 // The readiness of an object whose manifest says, in CEL, when it is ready or has failed.
-import { conditionOf, messageOrReason } from "../../api/conditions.ts";
+import {
+  conditionOf,
+  isConditionStale,
+  isStatusStale,
+  messageOrReason,
+  observedGeneration,
+} from "../../api/conditions.ts";
 import { isJsonObject, type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
@@ -8,15 +14,7 @@ import { truncate } from "../../api/text.ts";
 import type { Annotations } from "../../release/format/annotations.ts";
 import { evaluate, type Evaluation, timeLimitMs } from "../../release/format/cel.ts";
 import { expressionKeys } from "../../release/format/expressions.ts";
-import {
-  isConditionStale,
-  isStatusStale,
-  notReady,
-  observedGeneration,
-  resourceReasons,
-  sentence,
-  unseenChange,
-} from "./conditions.ts";
+import { notReady, resourceReasons, sentence, unseenChange } from "./conditions.ts";
 import { done, failed, type Verdict } from "./verdict.ts";
 
 /** An expression that ran out of time is not run for this long, on any object, so that it cannot starve the operator. */

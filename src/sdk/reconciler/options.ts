@@ -23,9 +23,10 @@ export interface Children {
 
 type OwnStatus<T extends KubeObject> = Omit<NonNullable<T["status"]>, "conditions" | "observedGeneration">;
 
+/** The second argument of `reconcile` and `cleanup`. */
 export interface ReconcileContext<T extends KubeObject = KubeObject> extends SyncContext {
   children: Children;
-  /** Sets fields of the object's status. They are written when the function ends, if they have changed. */
+  /** Sets fields of the object's status. They are written when the function ends. `undefined` removes one. */
   setStatus: (fields: Partial<OwnStatus<T>>) => void;
   /** Sets a condition of the object, with its transition time and `observedGeneration`. */
   setCondition: (
@@ -33,16 +34,23 @@ export interface ReconcileContext<T extends KubeObject = KubeObject> extends Syn
     status: boolean | ConditionStatus,
     detail?: { reason?: string; message?: string },
   ) => void;
+  /** Removes a condition. One that a run does not mention is kept, except for Stalled and Reconciling. */
+  removeCondition: (type: string) => void;
 }
 
 export type Reconcile<T extends KubeObject> = (object: T, context: ReconcileContext<T>) => Promise<void> | void;
 
+/** See `Operator.reconciler`. */
 export interface ReconcilerOptions<T extends KubeObject = KubeObject> extends Omit<ControllerOptions, "for" | "sync"> {
   for: Watch<T>;
   /** The kinds of the children. A change in a child runs its owner. */
   owns?: KindRef[];
   /** If it throws, the error goes to the object's Ready condition, and the object is retried with backoff. */
   reconcile: Reconcile<T>;
-  /** The object is deleted only after `cleanup` has succeeded. It may run more than once. */
+  /** Whether this reconciler writes the objects' status. By default, only for a kind from `defineKind`. */
+  ownsStatus?: boolean;
+  /** How many objects may run at once. 16 by default. */
+  concurrency?: number;
+  /** The object is deleted only after `cleanup` has returned without calling `requeueAfter`. It may run more than once. */
   finalizer?: { name: string; cleanup: Reconcile<T> };
 }

@@ -1,0 +1,39 @@
+import { isJsonObject } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { isOutage } from "../../kube/backoff.ts";
+import { ApiError } from "../../kube/errors.ts";
+import { withoutQuotedValues } from "../../kube/redact.ts";
+import { explainError } from "../permissions.ts";
+import { apiErrorsIn, errorsIn } from "./errors.ts";
+
+/** Shorter values, such as a port or `true`, would match ordinary words. */
+const minSecretLength = 6;
+
+/**
+ * A copy of an error that anyone who can read the object may see. A value from a Secret can be in any child, so no
+ * value that the server quotes is kept, nor any of a Secret among `objects`. An outage keeps its code, for the backoff.
+ */
+export function redacted(error: unknown, objects: KubeObject[] = []): Error {
+  let message = explainError(error);
+  for (const each of errorsIn(error)) {
+    if (each instanceof ApiError) message = message.replaceAll(each.message, () => withoutQuotedValues(each));
+    if (each instanceof SyntaxError && each.message.endsWith("is not valid JSON"))
+      message = message.replaceAll(each.message, "some text is not valid JSON");
+  }
+  const values = objects.flatMap((object) => secretValues(object)).toSorted((a, b) => b.length - a.length);
+  for (const value of values) message = message.replaceAll(value, "[redacted]");
+  const outage = apiErrorsIn(error).find((each) => isOutage(each));
+  return outage
+    ? new ApiError(outage.code, message, { reason: outage.reason, retryAfterMs: outage.retryAfterMs })
+    : new Error(message);
+}
+
+function secretValues(object: KubeObject): string[] {
+  if (!isKind(object, kinds.secret) || !isJsonObject(object["data"])) return [];
+  return Object.values(object["data"]).flatMap((encoded) => {
+    if (typeof encoded !== "string") return [];
+    const value = Buffer.from(encoded, "base64").toString().trim();
+    return value.length < minSecretLength ? [] : [encoded, value, encodeURIComponent(value)];
+  });
+}
