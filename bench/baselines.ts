@@ -10,10 +10,14 @@ import { bodyOf } from "../src/release/format/release.ts";
 import { completeRequiredFields } from "../src/release/format/required-fields.ts";
 import type { Arena } from "./arena.ts";
 
-export async function inParallel<T>(items: readonly T[], act: (item: T) => Promise<unknown>): Promise<void> {
+export async function inParallel<T>(
+  items: readonly T[],
+  act: (item: T) => Promise<unknown>,
+  concurrency = 16,
+): Promise<void> {
   const remaining = items.values();
   await Promise.all(
-    Array.from({ length: 16 }, async () => {
+    Array.from({ length: concurrency }, async () => {
       for (const item of remaining) await act(item);
     }),
   );

@@ -7,6 +7,7 @@ import { table } from "../src/cli/output.ts";
 import { type Arena, inArena, type Releases } from "./arena.ts";
 import { floorSeconds, kubectlSeconds } from "./baselines.ts";
 import { benchBuild } from "./build.ts";
+import { benchChildren } from "./children.ts";
 import { benchCommands } from "./commands.ts";
 import { benchCopy } from "./copy.ts";
 import { benchDiff } from "./diff.ts";
@@ -29,11 +30,12 @@ type Flags = {
   runs: number;
   idle: number;
   unrelated: number;
+  owners: number;
   only: string[];
   platform: string;
 };
 
-const suites = ["engine", "commands", "updates", "sdk", "static-pods", "limits", "build", "fleet", "copy"];
+const suites = ["engine", "commands", "updates", "sdk", "children", "static-pods", "limits", "build", "fleet", "copy"];
 const flags = new Command("npm run bench --")
   .option("--release <dir>", "the release to install (default: a generated one)")
   .option("--target <dir>", "the release to update to")
@@ -43,6 +45,7 @@ const flags = new Command("npm run bench --")
   .option("--runs <count>", "how many runs to take the median of", Number, 1)
   .option("--idle <seconds>", "how long to watch an idle operator", Number, 60)
   .option("--unrelated <count>", "how many other ConfigMaps and Secrets the cluster holds", Number, 0)
+  .option("--owners <count>", "how many custom objects, with two children each", Number, 5000)
   .option("--platform <file>", "the platform file to build", "../shared/addons/a/keelson.yaml")
   .addOption(new Option("--only <suite...>", "what to measure").choices(suites).default(suites))
   .parse()
@@ -108,6 +111,7 @@ try {
     if (flags.only.includes("updates"))
       record("keelson", await benchUpdates({ from: releases.from.dir, to: releases.to.dir }));
     if (flags.only.includes("sdk")) record("keelson", await benchSdk());
+    if (flags.only.includes("children")) record("keelson", await benchChildren(flags.owners, flags.idle));
     if (flags.only.includes("static-pods")) record("keelson", await benchStaticPods());
     if (flags.only.includes("build")) record("keelson", benchBuild(keelson, flags.platform, scratch));
     if (flags.only.includes("fleet")) record("keelson", await benchFleet(keelson, releases, scratch));

@@ -44,26 +44,26 @@ export class Subject {
   }
 
   get cpuSeconds(): number {
-    const [user, system] = this.#read("stat")
-      .replace(/^.*\) /, "")
-      .split(" ")
-      .slice(11, 13);
-    return (Number(user) + Number(system)) / 100;
+    return cpuSecondsOf(this.#process?.pid);
   }
 
   get residentMiB(): number {
-    return this.#mebibytes("VmRSS");
+    return mebibytesOf(this.#process?.pid, "VmRSS");
   }
 
   get peakMiB(): number {
-    return this.#mebibytes("VmHWM");
+    return mebibytesOf(this.#process?.pid, "VmHWM");
   }
+}
 
-  #mebibytes(field: string): number {
-    return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(this.#read("status"))?.[1]) / 1024;
-  }
+export function cpuSecondsOf(pid: number | undefined): number {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8")
+    .replace(/^.*\) /, "")
+    .split(" ")
+    .slice(11, 13);
+  return (Number(user) + Number(system)) / 100;
+}
 
-  #read(file: string): string {
-    return readFileSync(`/proc/${this.#process?.pid}/${file}`, "utf8");
-  }
+export function mebibytesOf(pid: number | undefined, field: "VmRSS" | "VmHWM"): number {
+  return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
 }
