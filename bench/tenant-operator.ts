@@ -1,7 +1,7 @@
 import { kinds, runOperator } from "keelson/sdk";
 import { credentialsOf, settingsOf, Tenant } from "./tenant.ts";
 
-await runOperator({ name: "tenants", availableAfterFirstPass: true }, (operator) => {
+await runOperator({ name: "tenants", namespace: "default", availableAfterFirstPass: true }, (operator) => {
   operator.reconciler({
     name: "Tenant",
     for: operator.watch(Tenant),
