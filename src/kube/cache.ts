@@ -57,7 +57,8 @@ export class ObjectCache implements MonitoredWatch {
     this.ready = new Promise((resolve) => (this.#onReady = resolve));
     this.#store = new ObjectStore({
       trim: options.trim,
-      onChange: (object, previous) => this.#notify(() => options.onChange?.(object, previous)),
+      onChange: (...change) => this.#notify(() => options.onChange?.(...change)),
+      onOvertaken: options.onOvertaken && ((...change) => this.#notify(() => options.onOvertaken?.(...change))),
     });
     this.#reflector = new Reflector(client, selection, options, {
       list: (signal) => this.#list(signal),

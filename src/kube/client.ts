@@ -38,8 +38,18 @@ export type Selection = KindRef & { namespace?: string; name?: string; labelSele
 
 export type ObjectList = { items: KubeObject[]; resourceVersion: string };
 
+/** A write that has been started, and the server's answer to it. */
+export type Write = Pick<WriteOptions, "fieldManager" | "subresource"> & {
+  verb: string;
+  /** A create with `generateName` has no name. */
+  ref: KindRef & Partial<ObjectRef>;
+  response: Promise<Json>;
+};
+
+type Fence = { parent: KubeClient; beforeWrite: () => void; onWrite: (write: Write) => void };
+
 /** `fence` is set by `fenced`. */
-type KubeClientOptions = ClientOptions & { fence?: { parent: KubeClient; beforeWrite: () => void } };
+type KubeClientOptions = ClientOptions & { fence?: Fence };
 
 const pageSize = "500";
 
@@ -68,6 +78,7 @@ export class KubeClient {
   readonly freshness: Freshness;
   readonly fieldManager: string;
   readonly #beforeWrite: (() => void) | undefined;
+  readonly #onWrite: Fence["onWrite"] | undefined;
 
   constructor(credentials: Credentials, fieldManager: string, { fence, ...clientOptions }: KubeClientOptions = {}) {
     this.credentials = credentials;
@@ -77,6 +88,7 @@ export class KubeClient {
     this.budget = fence?.parent.budget ?? new RetryBudget();
     this.freshness = fence?.parent.freshness ?? new Freshness(this.requests.pool);
     this.#beforeWrite = fence?.beforeWrite;
+    this.#onWrite = fence?.onWrite;
   }
 
   /** A client on the same connections that calls `beforeWrite` just before sending each write. Throwing cancels it. */
@@ -85,7 +97,16 @@ export class KubeClient {
       this.#beforeWrite?.();
       beforeWrite();
     };
-    return new KubeClient(this.credentials, this.fieldManager, { fence: { parent: this, beforeWrite: checkBoth } });
+    return this.#derived({ beforeWrite: checkBoth, onWrite: (write) => this.#onWrite?.(write) });
+  }
+
+  /** A client on the same connections that calls `onWrite` as each write starts, other than a dry run. */
+  observed(onWrite: (write: Write) => void): KubeClient {
+    const tellBoth = (write: Write): void => {
+      this.#onWrite?.(write);
+      onWrite(write);
+    };
+    return this.#derived({ beforeWrite: () => this.#beforeWrite?.(), onWrite: tellBoth });
   }
 
   /** The object, or `undefined` when it, or its kind, does not exist. */
@@ -111,12 +132,12 @@ export class KubeClient {
 
   async create(object: KubeObject, options: WriteOptions = {}): Promise<KubeObject> {
     const path = await this.collectionPath({ ...object, namespace: object.metadata.namespace ?? "default" });
-    return this.#write("POST", path, object, options, { body: object });
+    return this.#write("POST", path, refOf(object), options, { body: object });
   }
 
   /** Updates the object. If it has a `resourceVersion`, a concurrent change causes a 409. */
   async replace(object: KubeObject, options: WriteOptions = {}): Promise<KubeObject> {
-    return this.#write("PUT", await this.#objectPath(refOf(object)), object, options, { body: object });
+    return this.#write("PUT", await this.#objectPath(refOf(object)), refOf(object), options, { body: object });
   }
 
   /** Forced server-side apply. */
@@ -124,7 +145,7 @@ export class KubeClient {
     // An apply rejects unknown fields anyway. Validation would only parse the body again, to find duplicate keys.
     const query = { force: "true", fieldValidation: "Ignore" };
     const request = { body: object, contentType: "application/apply-patch+yaml", query };
-    return this.#write("PATCH", await this.#objectPath(refOf(object)), object, options, request);
+    return this.#write("PATCH", await this.#objectPath(refOf(object)), refOf(object), options, request);
   }
 
   /** A JSON merge patch. */
@@ -148,7 +169,9 @@ export class KubeClient {
       gracePeriodSeconds,
     };
     const request = { ...options, body, beforeSend: this.#beforeWrite };
-    await this.requests.json("DELETE", await this.#objectPath(ref), request);
+    const response = this.requests.json("DELETE", await this.#objectPath(ref), request);
+    this.#onWrite?.({ verb: "DELETE", ref, response });
+    await response;
   }
 
   /** Deletes the object and its dependents. Returns whether it existed. If a precondition fails, it throws a 409. */
@@ -173,6 +196,10 @@ export class KubeClient {
     this.requests.close();
   }
 
+  #derived(hooks: Omit<Fence, "parent">): KubeClient {
+    return new KubeClient(this.credentials, this.fieldManager, { fence: { parent: this, ...hooks } });
+  }
+
   async #listPages(selection: Selection, limit: string | undefined, options: ListOptions): Promise<ObjectList> {
     const path = await this.collectionPath(selection);
     const accept = options.metadataOnly ? acceptMetadata("PartialObjectMetadataList") : undefined;
@@ -195,14 +222,16 @@ export class KubeClient {
     return `${await this.collectionPath({ ...ref, namespace: ref.namespace || "default" })}/${pathSegment(ref.name)}`;
   }
 
-  #write(verb: string, path: string, kind: KindRef, options: WriteOptions, sent: RequestOptions): Promise<KubeObject> {
+  #write(verb: string, path: string, ref: ObjectRef, options: WriteOptions, sent: RequestOptions): Promise<KubeObject> {
     const { subresource, fieldManager = this.fieldManager, strict, dryRun, metadataOnly, ...call } = options;
     const flags = { ...(strict && { fieldValidation: "Strict" }), ...(dryRun && { dryRun: "All" }) };
     const query = { ...sent.query, fieldManager, ...flags };
     const accept = metadataOnly ? acceptMetadata("PartialObjectMetadata") : undefined;
     const request = { ...call, ...sent, query, accept, beforeSend: this.#beforeWrite };
     const target = subresource ? `${path}/${subresource}` : path;
-    return this.requests.json(verb, target, request).then((response) => objectOfKind(kind, response));
+    const response = this.requests.json(verb, target, request);
+    if (!dryRun) this.#onWrite?.({ verb, ref, fieldManager, subresource, response });
+    return response.then((answer) => objectOfKind(ref, answer));
   }
 }
 

@@ -31,7 +31,7 @@ export const defaultLeaseTimings: LeaseTimings = {
 
 const lockPollMs = 500;
 /** The server cancels a dead holder's requests. This wait covers those that it was already committing. */
-const inFlightWritesMs = 3_000;
+export const inFlightWritesMs = 3_000;
 
 /** Another process that holds the lease. `freeAt` is set once that process is known to have exited. */
 type OtherHolder = { holder: string; version?: string; expires: number; freeAt?: number };
@@ -122,11 +122,16 @@ export class Lease {
     this.#queue.add("");
   }
 
-  /** Leaves the election, and releases the lease if this process holds it. Call it after the last write has ended. */
-  async release(): Promise<void> {
+  /** Leaves the election. A lease that this process holds stays its own until it expires, or until `release`. */
+  async leave(): Promise<void> {
     this.#stop.abort();
     clearTimeout(this.#expiry);
     await this.#queue.stop();
+  }
+
+  /** Leaves the election, and releases the lease if this process holds it. Call it after the last write has ended. */
+  async release(): Promise<void> {
+    await this.leave();
     try {
       const options = { timeoutMs: 3_000 };
       const lease = await this.#unfenced.get(this.#ref, options);

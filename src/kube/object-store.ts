@@ -2,9 +2,18 @@ import { isDeepStrictEqual } from "node:util";
 import { type KubeObject, qualifiedName } from "../api/object.ts";
 import type { ObjectList } from "./client.ts";
 
+/** `object` is undefined for a removal. `version` is the change's resourceVersion, which a list does not give for one. */
+export type ChangeListener = (
+  object: KubeObject | undefined,
+  previous: KubeObject | undefined,
+  version: string | undefined,
+) => void;
+
 export type StoreOptions = {
-  /** An object was added, changed or (when `object` is undefined) removed. */
-  onChange?: (object: KubeObject | undefined, previous: KubeObject | undefined) => void;
+  /** An object was added, changed or removed. */
+  onChange?: ChangeListener;
+  /** An event changed nothing, because a later version of its object had been recorded. */
+  onOvertaken?: ChangeListener;
   /** Removes unused fields before an object is stored, like an informer's transform. */
   trim?: (object: KubeObject) => KubeObject;
 };
@@ -15,6 +24,8 @@ export class ObjectStore {
   readonly #options: StoreOptions;
   /** The resourceVersion up to which every change has been seen. */
   #lastVersion: string | undefined;
+  /** For each object that is ahead of the watch, what the watch last reported. */
+  readonly #lastWatched = new Map<string, KubeObject | undefined>();
 
   constructor(options: StoreOptions) {
     this.#options = options;
@@ -45,9 +56,11 @@ export class ObjectStore {
     const known = this.objects.get(key);
     const isBehind = isNewer(this.#lastVersion, version);
     if (!isBehind) this.#lastVersion = version;
-    if (isNewer(versionOf(known), version)) return;
+    if (isNewer(versionOf(known), version)) return isBehind ? undefined : this.#overtaken(key, object, deleted);
+    this.#lastWatched.delete(key);
     // On some servers a DELETED event carries the object's last resourceVersion, not a new one.
-    if (deleted ? known : !isBehind && !isSameVersion(known, object)) this.#set(key, deleted ? undefined : object);
+    if (deleted ? known : !isBehind && !isSameVersion(known, object))
+      this.#set(key, deleted ? undefined : object, version);
   }
 
   /** Stores the response to a write or a read, unless something newer is known. Returns whether it did. */
@@ -57,12 +70,20 @@ export class ObjectStore {
     const isOld =
       version === this.#lastVersion || isNewer(this.#lastVersion, version) || isNewer(versionOf(known), version);
     if (isOld || isSameVersion(known, object)) return false;
+    if (this.#options.onOvertaken && !this.#lastWatched.has(key)) this.#lastWatched.set(key, known);
     this.#set(key, object);
     return true;
   }
 
+  #overtaken(key: string, object: KubeObject, deleted: boolean): void {
+    const [previous, next] = [this.#lastWatched.get(key), deleted ? undefined : object];
+    if (this.#lastWatched.has(key)) this.#lastWatched.set(key, next);
+    this.#options.onOvertaken?.(next, deleted ? object : previous, versionOf(object));
+  }
+
   #storeList(list: ObjectList, isUnchanged: (known?: KubeObject, listed?: KubeObject) => boolean): void {
     this.#lastVersion = list.resourceVersion;
+    this.#lastWatched.clear();
     const listed = new Map(list.items.map((item) => [qualifiedName(item.metadata), item]));
     for (const key of new Set([...this.objects.keys(), ...listed.keys()]))
       if (!isUnchanged(this.objects.get(key), listed.get(key))) this.#set(key, listed.get(key));
@@ -72,11 +93,11 @@ export class ObjectStore {
     return this.#options.trim?.(object) ?? object;
   }
 
-  #set(key: string, next: KubeObject | undefined): void {
+  #set(key: string, next: KubeObject | undefined, version = versionOf(next)): void {
     const [previous, object] = [this.objects.get(key), next && this.#trim(next)];
     if (object) this.objects.set(key, object);
     else this.objects.delete(key);
-    this.#options.onChange?.(object, previous);
+    this.#options.onChange?.(object, previous, version);
   }
 }
 

@@ -45,6 +45,8 @@ export class WorkQueue {
   readonly #budget: RetryBudget;
   /** Retries that are due but wait for the budget, each with its rank. The lowest rank goes first. */
   readonly #dueRetries = new Map<string, number>();
+  /** The same keys by rank, oldest first. A key that has since got a lower rank is skipped. */
+  readonly #dueByRank = new Map<number, string[]>();
   #cancelRequest: (() => void) | undefined;
   #concurrency: number;
   #pause: NodeJS.Timeout | undefined;
@@ -102,8 +104,26 @@ export class WorkQueue {
     if (this.#stopped || this.#queued.has(key)) return;
     if (!this.#failures.has(key)) return this.#enqueue(key);
     const isFirst = this.#dueRetries.size === 0;
-    this.#dueRetries.set(key, Math.min(rank, this.#dueRetries.get(key) ?? rank));
+    if ((this.#dueRetries.get(key) ?? Infinity) <= rank) return;
+    this.#dueRetries.set(key, rank);
+    const ofRank = this.#dueByRank.get(rank) ?? [];
+    this.#dueByRank.set(rank, ofRank);
+    ofRank.push(key);
     if (isFirst) this.#requestRetry();
+  }
+
+  /** On a tie the newest goes first: a key that has only just failed is the most likely to succeed. */
+  #takeDueRetry(): string {
+    for (;;) {
+      const rank = Math.min(...this.#dueByRank.keys());
+      const keys = this.#dueByRank.get(rank) ?? [];
+      const key = keys.pop() ?? "";
+      if (keys.length === 0) this.#dueByRank.delete(rank);
+      if (this.#dueRetries.get(key) !== rank) continue;
+      this.#dueRetries.delete(key);
+      if (this.#dueRetries.size === 0) this.#dueByRank.clear();
+      return key;
+    }
   }
 
   /** Asks for one token at a time, so that a queue with thousands of failures gets no more than a single watch does. */
@@ -111,13 +131,7 @@ export class WorkQueue {
     let granted = false;
     const cancel = this.#budget.request(() => {
       granted = true;
-      // On a tie the newest goes first: a key that has only just failed is the most likely to succeed.
-      let [key, lowest] = ["", Infinity];
-      this.#dueRetries.forEach((rank, other) => {
-        if (rank <= lowest) [key, lowest] = [other, rank];
-      });
-      this.#dueRetries.delete(key);
-      this.#enqueue(key);
+      this.#enqueue(this.#takeDueRetry());
       if (this.#dueRetries.size > 0) this.#requestRetry();
     });
     if (!granted) this.#cancelRequest = cancel;

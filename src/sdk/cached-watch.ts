@@ -6,12 +6,12 @@ import type { KubeClient } from "../kube/client.ts";
 import { hasCode, notServed } from "../kube/errors.ts";
 import type { Logger } from "../kube/log.ts";
 import { CacheIndex } from "./cache-index.ts";
+import type { ChangeListener } from "../kube/object-store.ts";
+import { FilteredWatch } from "./filtered-watch.ts";
+import type { Filter } from "./filters.ts";
 import { explainError } from "./permissions.ts";
 import { matchesLabels } from "./label-selector.ts";
 import type { Index, Watch, WatchOptions } from "./watch.ts";
-
-/** `object` is undefined after a deletion, and `previous` at a creation. */
-type WatchListener = (object: KubeObject | undefined, previous: KubeObject | undefined) => void;
 
 export type WatchEnvironment = {
   kube: KubeClient;
@@ -29,7 +29,8 @@ export class CachedWatch implements Watch {
   /** What it was declared with. */
   readonly options: WatchOptions;
   readonly #cache: ObjectCache;
-  readonly #listeners: WatchListener[] = [];
+  readonly #listeners: ChangeListener[] = [];
+  readonly #overtakenListeners: ChangeListener[] = [];
   readonly #indexes: CacheIndex[] = [];
   readonly #environment: WatchEnvironment;
   #notServed: string | undefined;
@@ -47,9 +48,10 @@ export class CachedWatch implements Watch {
         notServedPollMs: requiredKindPollMs,
         onServed: (isServed) => (isServed ? this.#onServed() : void this.#onNotServed()),
       }),
-      onChange: (object, previous) => {
+      onOvertaken: (...change) => this.#overtakenListeners.forEach((listener) => listener(...change)),
+      onChange: (object, previous, version) => {
         for (const index of this.#indexes) this.#updateIndex(index, object, previous);
-        for (const listener of this.#listeners) listener(object, previous);
+        for (const listener of this.#listeners) listener(object, previous, version);
       },
       onState: () => {
         if (this.refusal && this.refusal !== logged) log.error({ error: this.refusal }, "a watch is refused; retrying");
@@ -124,6 +126,10 @@ export class CachedWatch implements Watch {
     return { get: (value) => index.get(value), keys: (value) => index.keys(value) };
   }
 
+  when(filter: Filter): Watch {
+    return new FilteredWatch(this).when(filter);
+  }
+
   /** The cached object itself. Do not change it, or hand it to the author's code. */
   peek(key: string): KubeObject | undefined {
     const { namespace } = this.options;
@@ -136,8 +142,13 @@ export class CachedWatch implements Watch {
   }
 
   /** The listener gets the cached objects themselves, as for `peek`. */
-  subscribe(listener: WatchListener): void {
+  subscribe(listener: ChangeListener): void {
     this.#listeners.push(listener);
+  }
+
+  /** For events that change nothing, because the response to a later write came first. */
+  subscribeToOvertaken(listener: ChangeListener): void {
+    this.#overtakenListeners.push(listener);
   }
 
   /** Stores a copy of the response to a write, if the object matches this watch. */
@@ -191,4 +202,10 @@ export class CachedWatch implements Watch {
     const { error } = this.#cache;
     return `the cache of ${groupKind(this.options)} ${problem}${error ? `: ${explainError(error)}` : ""}`;
   }
+}
+
+/** The cache and filters behind a watch that an author passed. Undefined if it is no watch. */
+export function asFiltered(watch: Watch): FilteredWatch | undefined {
+  if (watch instanceof CachedWatch) return new FilteredWatch(watch);
+  return watch instanceof FilteredWatch ? watch : undefined;
 }

@@ -7,9 +7,9 @@ import type { Watch } from "./watch.ts";
 export interface SyncContext {
   /** A logger that adds the controller and the key to each line. */
   log: Logger;
-  /** Aborts when the operator stops. */
+  /** Aborts when the sync reaches its deadline, and when the operator stops. */
   signal: AbortSignal;
-  /** Runs this key again after a delay, unless an event runs it sooner. */
+  /** Runs this key again after a delay, unless an event runs it sooner. If the sync throws, its backoff applies instead. */
   requeueAfter: (milliseconds: number) => void;
 }
 
@@ -25,7 +25,7 @@ export interface ControllerOptions {
   watches?: (Watch | KeySource)[];
   /** Reconciles one key. If it throws, the key is retried with backoff. */
   sync: (key: string, context: SyncContext) => Promise<void> | void;
-  /** How long one `sync` may take before `/healthz` fails. Five minutes by default. */
+  /** How long one `sync` may take. Then its signal aborts, and if it goes on, `/healthz` fails. Five minutes by default. */
   deadlineMs?: number;
   /** How many keys may run at once. One by default. */
   concurrency?: number;

@@ -22,6 +22,7 @@ export type { ConfigOptions, ManagementState, OperatorConfig } from "./config.ts
 export { checkClusterOperator, type ContractOptions } from "./contract.ts";
 export type { Controller, ControllerOptions, KeySource, SyncContext } from "./controller.ts";
 export { defineKind, type Kind, type KindOptions, type ObjectCondition } from "./define-kind.ts";
+export { annotationsChanged, generationChanged, labelsChanged } from "./filters.ts";
 export { kinds } from "./kinds.ts";
 export type { Metric, Operand, Operator, Setup, Status } from "./operator.ts";
 export type { OperatorOptions } from "./options.ts";

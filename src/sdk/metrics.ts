@@ -7,6 +7,7 @@ export type OperatorSnapshot = {
   queueDepths: Sample[];
   /** The objects of each reconciler, by state. */
   objects: Sample[];
+  loopingKeys: Sample[];
   /** What the author added with `operator.metrics()`. */
   custom: Metric[];
 };
@@ -19,12 +20,18 @@ export class OperatorMetrics {
     "kind",
   ]);
 
-  render({ name, version, queueDepths, objects, custom }: OperatorSnapshot, isLeader: boolean): Promise<string> {
+  render(snapshot: OperatorSnapshot, isLeader: boolean): Promise<string> {
+    const { name, version, queueDepths, loopingKeys, objects, custom } = snapshot;
     return renderMetrics([
       constGauge("operator_leader", "1 while this process leads.", Number(isLeader)),
       constGauge("operator_info", "The operator's name and version.", [{ labels: { name, version }, value: 1 }]),
       constGauge("operator_queue_depth", "Keys that wait for a controller.", queueDepths),
       ...(objects.length > 0 ? [constGauge("operator_objects", "Objects of a reconciler, by state.", objects)] : []),
+      constGauge(
+        "operator_self_triggering_keys",
+        "Keys that are slowed because their writes keep running them.",
+        loopingKeys,
+      ),
       this.syncs,
       this.syncSeconds,
       this.statusWriteFailures,

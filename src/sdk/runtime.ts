@@ -20,9 +20,12 @@ import type { Progress } from "./status/compose.ts";
 import { startDegraded } from "./status/previous-failures.ts";
 import { StatusPublisher } from "./status/publisher.ts";
 import type { WriterEnvironment } from "./status/writer.ts";
+import { OwnWrites } from "./sync/own-writes.ts";
+import { newRun } from "./sync/run.ts";
 import { typed } from "./types/typed.ts";
 import type { WatchOptions } from "./watch.ts";
 import { requireFields } from "./writes/input.ts";
+import { WriteFence } from "./write-fence.ts";
 
 const maxRequestMs = 45_000;
 const firstWriteMs = 2_000;
@@ -41,18 +44,22 @@ export class Runtime {
   readonly #controllers: RunningController[] = [];
   readonly #reconcilers: Reconciler[] = [];
   readonly #collectors: (() => Metric[])[] = [];
+  readonly #ownWrites = new OwnWrites();
+  readonly #fence: WriteFence;
   readonly events: EventRecorder;
   readonly publisher: StatusPublisher;
   #phase: "setup" | "standby" | "syncing" | "running" = "setup";
 
   constructor(environment: RuntimeEnvironment) {
-    const { options, kube, log, signal } = (this.#environment = environment);
+    const { options, kube, log, signal } = environment;
+    this.#fence = new WriteFence(kube.observed((write) => this.#ownWrites.track(write)));
+    this.#environment = { ...environment, kube: this.#fence.client };
     const { name, namespace } = options;
     const about = { ...kinds.clusterOperator, name };
     const clock = (this.#clock = new Clock(() => kube.requests.serverTime()));
     const events = (this.events = new EventRecorder(kube, { component: name, namespace, about, log }));
     this.#startCounter = new StartCounter(kube, { ...kinds.lease, namespace, name: leaseName(name) }, log);
-    this.#client = publicClient(kube, {
+    this.#client = publicClient(this.#fence.client, {
       onStored: (object) => this.#watches.forEach((watch) => watch.record(object)),
       // Shorter than any controller's deadline, so that an outage shows as an error and not as a stuck sync.
       timeoutMs: () => Math.min(maxRequestMs, ...this.#controllers.map(({ deadlineMs }) => deadlineMs / 2)),
@@ -68,7 +75,10 @@ export class Runtime {
       );
     this.#config?.watch.subscribe(() => this.#updateConditions());
     const sources = { clusterOperator, config: this.#config, progress: () => this.#progress() };
-    this.publisher = new StatusPublisher({ ...environment, ...sources, clock, events });
+    // The status may quote a key's error, so writing it must not cut that key's backoff short.
+    const statusRun = newRun("", 0, true);
+    const statusClient = kube.observed((write) => this.#ownWrites.track(write, statusRun));
+    this.publisher = new StatusPublisher({ ...environment, ...sources, kube: statusClient, clock, events });
     kube.freshness.subscribe({ onUnobserved: () => this.#updateConditions() }, signal);
   }
 
@@ -121,6 +131,11 @@ export class Runtime {
     await this.#startCounter.idle();
   }
 
+  /** Refuses further writes by the author's code. Resolves when those that were sent can no longer land. */
+  endWrites(): Promise<void> {
+    return this.#fence.close();
+  }
+
   unhealthy(): string[] {
     return [...this.#controllers.flatMap((controller) => controller.stuck()), ...this.publisher.overdue()];
   }
@@ -131,13 +146,13 @@ export class Runtime {
 
   snapshot(): OperatorSnapshot {
     const { name, version } = this.#environment.options;
-    const queueDepths = this.#controllers.map((each) => ({
-      labels: { controller: each.name },
-      value: each.queue.depth,
-    }));
+    const samples = (value: (controller: RunningController) => number) =>
+      this.#controllers.map((each) => ({ labels: { controller: each.name }, value: value(each) }));
+    const [queueDepths, loopingKeys] = [samples(({ queue }) => queue.depth), samples(({ loops }) => loops.size)];
     const objects = this.#reconcilers.flatMap((each) => each.samples());
     try {
-      return { name, version, queueDepths, objects, custom: this.#collectors.flatMap((collect) => collect()) };
+      const custom = this.#collectors.flatMap((collect) => collect());
+      return { name, version, queueDepths, loopingKeys, objects, custom };
     } catch (error) {
       throw new Error(explainError(error), { cause: error });
     }
@@ -162,7 +177,7 @@ export class Runtime {
     this.#assertInSetup("controller");
     checkController(options, this.#controllers);
     const parts = { config: this.#config, status: this.publisher.recorder, onChange: () => this.#updateConditions() };
-    const controller = new RunningController(options, { ...this.#environment, ...parts });
+    const controller = new RunningController(options, { ...this.#environment, ...parts, ownWrites: this.#ownWrites });
     this.#controllers.push(controller);
     return { enqueue: (key) => controller.enqueue(key) };
   }
@@ -218,7 +233,8 @@ export class Runtime {
     if (message) status.setAutomatic({ type, status: "True", reason, message });
     else if (this.#phase === "running") status.setAutomatic({ type, status: "False" });
     if (this.#config?.watch.synced) status.setAutomatic(this.#config.condition(this.#removable()));
-    for (const condition of this.#controllers.flatMap((each) => each.condition() ?? [])) status.setAutomatic(condition);
+    for (const condition of this.#controllers.flatMap((each) => each.conditions())) status.setAutomatic(condition);
+    for (const { loops } of this.#controllers) if (loops.size === 0) status.removeAutomatic(loops.type);
     if (this.#progress().allKeysRan) {
       status.applyDeferred();
       status.removeAutomatic(startDegraded);

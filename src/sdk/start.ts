@@ -16,7 +16,10 @@ export interface RunningOperator {
   /** Resolves when the operator has stopped: with an error if it lost the lease. */
   readonly stopped: Promise<Error | undefined>;
   readonly isLeader: () => boolean;
-  /** Waits for running syncs, writes the final status, and releases the lease. */
+  /**
+   * Waits up to five seconds for running syncs, writes the final status, and releases the lease. While a sync or a write
+   * has not ended, the lease is left to expire instead.
+   */
   readonly stop: () => Promise<void>;
 }
 
@@ -83,12 +86,23 @@ export async function startOperator(options: OperatorOptions, setup: Setup): Pro
 
   const stopped = Promise.race([aborted(signal), aborted(election.lost)]).then(async () => {
     const lost: unknown = election.lost.reason;
-    const drained = runtime.drain();
+    let isIdle = false;
+    const idle = runtime
+      .drain()
+      .then(() => runtime.endWrites())
+      .then(() => (isIdle = true));
     stopping.abort();
-    await waitAtMost(drainTimeoutMs, drained);
+    await waitAtMost(drainTimeoutMs, idle);
+    void runtime.endWrites();
     await runtime.publisher.stop();
     await runtime.events.stop();
-    await Promise.all([election.release(), server?.close()]);
+    const isReleasing = isIdle;
+    await Promise.all([isReleasing ? election.release() : election.leave(), server?.close()]);
+    if (!isReleasing) {
+      // A sync may also write to outside systems, which no fence stops.
+      log.warn({}, "a sync or a write has not ended, so the lease is kept until it ends or the lease expires");
+      void idle.then(() => election.release()).then(() => client.close());
+    }
     client.close();
     return lost instanceof Error ? lost : undefined;
   });

@@ -28,4 +28,12 @@ export interface Watch<T extends KubeObject = KubeObject> {
    * const bySecret = databases.index((database) => [`${database.metadata.namespace}/${database.spec.secretName}`]);
    */
   index(values: (object: T) => readonly string[]): Index<T>;
+  /**
+   * A view of the same cache, whose updates run keys only if `filter` passes. Creations, deletions, changes of
+   * finalizers and changes of an object that is being deleted always do.
+   *
+   * @example
+   * operator.controller({ name: "Web", for: webs.when(generationChanged), sync });
+   */
+  when(filter: (object: T, previous: T) => boolean): Watch<T>;
 }

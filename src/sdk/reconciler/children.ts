@@ -1,6 +1,7 @@
 import { copyJson } from "../../api/json.ts";
 import { groupKind, type KindRef, type KubeObject, type ObjectRef, qualifiedName } from "../../api/object.ts";
 import type { Discovery } from "../../kube/discovery.ts";
+import { withoutCopies } from "../callbacks.ts";
 import type { CachedWatch } from "../cached-watch.ts";
 import type { Client } from "../client.ts";
 import type { KeySource } from "../controller.ts";
@@ -43,7 +44,7 @@ export class OwnedKinds {
     }
     this.sources = [...this.#kinds.values()].map((each) => ({
       watch: each.watch,
-      keys: (child) => this.#ownerKeys(child),
+      keys: withoutCopies((child: KubeObject) => this.#ownerKeys(child)),
     }));
   }
 

@@ -4,7 +4,7 @@ import { type KindRef, type KubeObject, qualifiedName, refOf } from "../../api/o
 import type { Discovery } from "../../kube/discovery.ts";
 import type { Events } from "../../kube/events.ts";
 import type { Sample } from "../../kube/metrics.ts";
-import { CachedWatch } from "../cached-watch.ts";
+import { asFiltered, type CachedWatch } from "../cached-watch.ts";
 import type { Client } from "../client.ts";
 import type { InternalControllerOptions, InternalSyncContext } from "../controller.ts";
 import { definitionOf } from "../define-kind.ts";
@@ -50,10 +50,10 @@ export class Reconciler {
   readonly #streaks = new Map<string, FailureStreak>();
 
   constructor(options: ReconcilerOptions, environment: ReconcilerEnvironment) {
-    const { name, for: watch, owns = [], finalizer, watches = [], concurrency = defaultConcurrency } = options;
+    const { name, owns = [], finalizer, watches = [], concurrency = defaultConcurrency } = options;
     const { operatorName, client, discovery, startWatch, serverTime } = environment;
-    if (!(watch instanceof CachedWatch))
-      throw new Error(`reconciler ${name} has no watch as "for": pass what operator.watch() returns`);
+    const watch = asFiltered(options.for)?.cache;
+    if (!watch) throw new Error(`reconciler ${name} has no watch as "for": pass what operator.watch() returns`);
     const { ownsStatus = definitionOf(watch.options) !== undefined } = options;
     if (ownsStatus && watch.options.metadataOnly)
       throw new Error(

@@ -61,6 +61,14 @@ export class OperandTracker {
     this.#environment = environment;
   }
 
+  get size(): number {
+    return this.#reports.size;
+  }
+
+  flush(): void {
+    this.#reports.flush();
+  }
+
   track(workloads: KubeObject[]): void {
     // Throws for anything that is not a workload, before any state changes.
     workloads.forEach(rolloutOf);

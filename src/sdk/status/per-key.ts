@@ -1,3 +1,5 @@
+import { Batched } from "../batched.ts";
+
 /** One run of one key. */
 export type Sync = {
   /** The same for every run of this controller and key. */
@@ -22,14 +24,13 @@ export type PerKeyRules<T> = {
   problem?: (value: T) => string | undefined;
   /** Prunes a value once the sync that set it has succeeded. */
   onSuccess?: (value: T, sync: Sync) => T;
+  /** With many keys, one call covers several changes. */
   onChange: () => void;
 };
 
 type Entry<T> = {
   value: T;
   sync: Sync | undefined;
-  /** No key owns the value, so the next value from any source replaces it. */
-  orphan: boolean;
   /** The value when the key's last sync ended. */
   lastSynced?: T;
 };
@@ -39,15 +40,33 @@ const outsideSync = "";
 /** One part of the status, such as a condition, with a separate value for each controller key. */
 export class PerKey<T> {
   readonly #entries = new Map<string, Entry<T>>();
+  /** No key owns these entries, so the next value from any source replaces them. */
+  readonly #orphans = new Set<string>();
   readonly #rules: PerKeyRules<T>;
+  /** Since the last batch: the items that keys no longer report, and the problems (or none) that they do, each by whom. */
+  readonly #dropped = new Map<string, string>();
+  readonly #reported = new Map<string | undefined, string>();
+  readonly #changed = new Batched(() => {
+    this.#recheckOthers();
+    this.#rules.onChange();
+  });
 
   constructor(rules: PerKeyRules<T>) {
     this.#rules = rules;
   }
 
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  /** Calls `onChange` now for any changes that it has not covered yet. */
+  flush(): void {
+    this.#changed.flush();
+  }
+
   /** Oldest first. The values of disabled controllers are returned only if there are no others. */
   values(): T[] {
-    const running = this.#running();
+    const running = [...this.#entries.values()].filter(isRunning);
     return (running.length > 0 ? running : [...this.#entries.values()]).map(({ value }) => value);
   }
 
@@ -59,52 +78,69 @@ export class PerKey<T> {
   set(sync: Sync | undefined, value: T, persistent = false): void {
     const id = sync?.id ?? outsideSync;
     const lastSynced = this.#entries.get(id)?.lastSynced;
-    for (const [each, { orphan }] of this.#entries) if (orphan || each === id) this.#entries.delete(each);
-    this.#entries.set(id, { value, sync, lastSynced, orphan: sync ? sync.isDeleted && sync.ended : !persistent });
-    if (!sync) this.#recheckOthers(id, undefined, value, true);
-    this.#rules.onChange();
+    for (const each of [...this.#orphans, id]) this.#entries.delete(each);
+    this.#orphans.clear();
+    this.#entries.set(id, { value, sync, lastSynced });
+    if (sync ? sync.isDeleted && sync.ended : !persistent) this.#orphans.add(id);
+    if (!sync) this.#noteChange(id, undefined, value, true);
+    this.#changed.request(this.size);
   }
 
   /** Ends a sync. Success replaces everything that its key reported before; failure removes nothing. */
   endSync(sync: Sync, result: SyncResult): void {
     const entry = this.#entries.get(sync.id);
     if (!entry) return;
-    const { objects, problem, onSuccess, onChange } = this.#rules;
+    const { objects, problem, onSuccess } = this.#rules;
     const [before, wasSet] = [entry.lastSynced, entry.sync === sync];
     if (wasSet && result === "success" && onSuccess) entry.value = onSuccess(entry.value, sync);
     entry.lastSynced = entry.value;
     if (sync.isDeleted ? result !== "error" : !wasSet && result === "success") {
       // The only remaining value is kept, unless it is about a deleted object: not reporting is not a change.
       const obsolete = sync.isDeleted && (objects?.(entry.value).length || (!wasSet && problem?.(entry.value)));
-      if (obsolete || this.#running().some((other) => other !== entry)) this.#entries.delete(sync.id);
-      entry.orphan = true;
+      if (obsolete || this.#isAnotherRunning(entry)) this.#entries.delete(sync.id);
+      else this.#orphans.add(sync.id);
     }
-    const after = entry.orphan ? undefined : entry.value;
-    this.#recheckOthers(sync.id, before, after, wasSet && !sync.isRecheck);
-    onChange();
+    const after = this.#orphans.has(sync.id) ? undefined : this.get(sync);
+    this.#noteChange(sync.id, before, after, wasSet && !sync.isRecheck);
+    this.#changed.request(this.size);
   }
 
-  #running(): Entry<T>[] {
-    return [...this.#entries.values()].filter(({ sync }) => !sync?.isDisabled());
+  #isAnotherRunning(entry: Entry<T>): boolean {
+    for (const other of this.#entries.values()) if (other !== entry && isRunning(other)) return true;
+    return false;
+  }
+
+  #itemsOf(value: T | undefined): string[] {
+    const { objects, problem } = this.#rules;
+    return value === undefined ? [] : [objects?.(value) ?? [], problem?.(value) ?? []].flat();
+  }
+
+  #noteChange(id: string, before: T | undefined, after: T | undefined, checkProblems: boolean): void {
+    const kept = new Set(this.#itemsOf(after));
+    for (const item of this.#itemsOf(before)) if (!kept.has(item)) this.#dropped.set(item, id);
+    if (checkProblems) this.#reported.set(after === undefined ? undefined : this.#rules.problem?.(after), id);
   }
 
   /**
    * A sync may report for all keys, as in `set(type, watch.list().some(isBroken))`, which outdates the other keys'
-   * values. So another key is run again if it still reports something that this one dropped, or, with `checkProblems`,
-   * any problem that this one does not report. A recheck does not set that, or two keys could trigger each other for
-   * ever.
+   * values. So another key is run again if it still reports something that this one dropped, or any problem that this
+   * one does not report. A recheck does not cause the latter, or two keys could trigger each other for ever.
    */
-  #recheckOthers(id: string, before: T | undefined, after: T | undefined, checkProblems: boolean): void {
-    const { objects, problem } = this.#rules;
-    const items = (value: T | undefined): string[] =>
-      value === undefined ? [] : [objects?.(value) ?? [], problem?.(value) ?? []].flat();
-    const kept = new Set(items(after));
-    const dropped = new Set(items(before).filter((item) => !kept.has(item)));
-    for (const [each, { value, sync, orphan }] of this.#entries) {
-      if (each === id || orphan) continue;
-      const otherProblem = checkProblems ? problem?.(value) : undefined;
-      const hasDropped = dropped.size > 0 && items(value).some((item) => dropped.has(item));
-      if (hasDropped || (otherProblem && !kept.has(otherProblem))) sync?.recheck();
+  #recheckOthers(): void {
+    if (this.#dropped.size + this.#reported.size === 0) return;
+    const reported = [...this.#reported];
+    for (const [id, { value, sync }] of this.#entries) {
+      if (this.#orphans.has(id)) continue;
+      const problem = reported.length > 0 && this.#rules.problem?.(value);
+      const isDisputed = problem && reported.some(([other, by]) => by !== id && other !== problem);
+      const isDropped = (item: string): boolean => (this.#dropped.get(item) ?? id) !== id;
+      if (isDisputed || (this.#dropped.size > 0 && this.#itemsOf(value).some(isDropped))) sync?.recheck();
     }
+    this.#dropped.clear();
+    this.#reported.clear();
   }
+}
+
+function isRunning({ sync }: Entry<unknown>): boolean {
+  return !sync?.isDisabled();
 }

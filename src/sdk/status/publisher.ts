@@ -48,13 +48,17 @@ export class StatusPublisher implements PreviousOperands {
     const ref = { ...kinds.clusterOperator, name: options.name };
     const allKeysRan = (): boolean => progress().allKeysRan;
     this.recorder = new StatusRecorder(config !== undefined, () => this.request(), allKeysRan);
+    const size = (): number => this.recorder.size;
     this.#operatorWriter = new StatusWriter(
       environment,
-      { ref, watch: clusterOperator },
+      { ref, watch: clusterOperator, size },
       this.#writeOperator.bind(this),
     );
     this.#writers = [this.#operatorWriter];
-    if (config) this.#writers.push(new StatusWriter(environment, config, this.#writeConfig.bind(this)));
+    if (config)
+      this.#writers.push(
+        new StatusWriter(environment, { ref: config.ref, watch: config.watch, size }, this.#writeConfig.bind(this)),
+      );
   }
 
   /** Resolves when the ClusterOperator is first up to date. */
@@ -109,6 +113,7 @@ export class StatusPublisher implements PreviousOperands {
 
   #conditions(object: KubeObject | undefined): TimedCondition[] {
     const { config, clock } = this.#environment;
+    this.recorder.flush();
     const stored = storedConditions(object, clock);
     const complete = this.#previous !== undefined && (!config || object !== undefined);
     this.recorder.conditions.inherit([...stored, ...(this.#previous?.inputs() ?? [])], complete, clock);

@@ -37,6 +37,16 @@ export class StatusRecorder implements Status {
     return this.#related.values();
   }
 
+  /** The most keys that report any one part of the status. */
+  get size(): number {
+    return Math.max(...this.#parts().map(({ size }) => size));
+  }
+
+  /** With many keys, their reports are merged in batches. Call this before reading the result. */
+  flush(): void {
+    for (const part of this.#parts()) part.flush();
+  }
+
   set(type: string, value: boolean | ConditionStatus, { reason, message }: Partial<NewCondition> = {}): void {
     const status = value === true ? "True" : value === false ? "False" : value;
     if (!/^[A-Za-z]\w*$/.test(type))
@@ -64,12 +74,12 @@ export class StatusRecorder implements Status {
   }
 
   endSync(sync: Sync, result: SyncResult): void {
-    const parts = [...this.#byKey.values(), this.#related, ...this.operands];
-    this.runInSync(sync, () => parts.forEach((part) => part.endSync(sync, result)));
+    this.runInSync(sync, () => this.#parts().forEach((part) => part.endSync(sync, result)));
   }
 
   /** Applies the deferred conditions. Call it once every key has run. */
   applyDeferred(): void {
+    if (this.#deferred.size > 0) this.flush();
     for (const [type, condition] of this.#deferred) this.#setFromAuthor(type, condition, false);
   }
 
@@ -100,10 +110,14 @@ export class StatusRecorder implements Status {
     return { track: (...workloads) => tracker.track(workloads), setRolledOut: (done) => tracker.setRolledOut(done) };
   }
 
+  #parts(): Pick<PerKey<unknown>, "size" | "flush" | "endSync">[] {
+    return [...this.#byKey.values(), this.#related, ...this.operands];
+  }
+
   #setForKey(type: string, condition: NewCondition | null): void {
     const onChange = (): void => {
       // A Degraded default from set-up is deferred too, or it would reset the previous process's inertia.
-      const partial = this.#sync.getStore() !== undefined || type.endsWith("Degraded");
+      const partial = this.#sync.getStore() !== undefined || byKey.size > 1 || type.endsWith("Degraded");
       this.#setFromAuthor(type, worstOf(byKey.values()), partial);
     };
     const problem = (each: NewCondition | null) => (isProblem(each) ? canonicalJson(each) : undefined);

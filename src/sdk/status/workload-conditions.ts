@@ -13,9 +13,10 @@ export function workloadConditions(operand: string, workloads: KubeObject[], sta
   const states = workloads.map((workload) => ({ workload, name: objectKey(refOf(workload)), ...rolloutOf(workload) }));
   const down = states.filter(({ workload }) => !isServing(workload)).map(({ name }) => `${name} has no available pod`);
   const moving = states.filter(({ done }) => !done).map(({ name, message }) => `${name} ${message}`);
+  const isStalled = new Set(stalled);
   const failed = states.flatMap(({ workload, name, message, failure }) => {
     if (failure) return { reason: failure.reason, text: `${name} ${failure.message}` };
-    return stalled.includes(workload)
+    return isStalled.has(workload)
       ? { reason: "WorkloadNotProgressing", text: `${name} is not progressing: it ${message}` }
       : [];
   });

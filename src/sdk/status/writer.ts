@@ -3,6 +3,7 @@ import { isOutage, waitAtMost } from "../../kube/backoff.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Logger } from "../../kube/log.ts";
 import { WorkQueue } from "../../kube/queue.ts";
+import { batchDelayMs } from "../batched.ts";
 import type { OperatorMetrics } from "../metrics.ts";
 import type { OperatorOptions } from "../options.ts";
 import { explainError } from "../permissions.ts";
@@ -16,7 +17,8 @@ export type WriterEnvironment = {
 };
 
 export type WriteCall = { timeoutMs: number };
-type Target = { ref: ObjectRef; watch: CachedWatch };
+/** `size` is the number of keys that the status is merged from. */
+type Target = { ref: ObjectRef; watch: CachedWatch; size: () => number };
 /** Updates the object's status if it differs. The write must carry the object's `resourceVersion`. */
 type Write = (live: KubeObject | undefined, call: WriteCall) => Promise<void>;
 
@@ -33,9 +35,9 @@ export class StatusWriter {
   /** The current run of consecutive failures that were not caused by an outage. */
   #failing: { since: number; until: number; message: string } | undefined;
 
-  constructor(environment: WriterEnvironment, { ref, watch }: Target, write: Write) {
+  constructor(environment: WriterEnvironment, { ref, watch, size }: Target, write: Write) {
     const { options, kube, log, metrics } = environment;
-    this.#options = { ...environment, ref, watch, write, deadlineMs: options.deliveryDeadlineMs ?? 120_000 };
+    this.#options = { ...environment, ref, watch, size, write, deadlineMs: options.deliveryDeadlineMs ?? 120_000 };
     this.#queue = new WorkQueue({
       run: () => this.#write(),
       budget: kube.budget,
@@ -53,7 +55,7 @@ export class StatusWriter {
     this.request();
   }
 
-  request(afterMs?: number): void {
+  request(afterMs = batchDelayMs(this.#options.size())): void {
     if (!this.#started || afterMs === Infinity) return;
     if (afterMs === undefined) this.#queue.add("");
     else this.#queue.addAfter("", afterMs);

@@ -3,7 +3,10 @@ import type { Metric } from "../../../src/sdk/index.ts";
 import { OperatorMetrics } from "../../../src/sdk/metrics.ts";
 
 const render = (custom: Metric) =>
-  new OperatorMetrics().render({ name: "web", version: "1", queueDepths: [], objects: [], custom: [custom] }, true);
+  new OperatorMetrics().render(
+    { name: "web", version: "1", queueDepths: [], loopingKeys: [], objects: [], custom: [custom] },
+    true,
+  );
 
 test.each(["counter", "gauge"] as const)("an author's %s is exported as given", async (type) => {
   const text = await render({ name: "tokens", help: "Tokens.", type, samples: [{ labels: { a: "b" }, value: 2 }] });

@@ -1,0 +1,314 @@
+import { getEventListeners, once } from "node:events";
+import { describe, test } from "vitest";
+import { ApiError, checkClusterOperator, generationChanged, kinds, labelsChanged, refOf } from "../../src/sdk/index.ts";
+import { runNode } from "../support/examples.ts";
+import { atOnce, configKind, deferred, useOperators } from "../support/sdk.ts";
+
+const { cluster, site } = useOperators();
+
+/** Its retry is an hour away, so every further run was caused by an event. */
+const longFailure = () => new ApiError(403, "no luck", { retryAfterMs: 3_600_000 });
+const map = (namespace, name, data = {}) => ({ ...kinds.configMap, metadata: { namespace, name }, data });
+const mapsIn = (namespace, more = {}) => ({ ...kinds.configMap, namespace, ...more });
+const holder = async (name) =>
+  (await cluster.admin.get({ ...kinds.lease, namespace: name, name: `${name}-lock` })).spec.holderIdentity;
+
+/** Resolves once the watch has reported all earlier changes, and their runs have had two round trips to begin. */
+async function caughtUp({ expect }, watch, namespace) {
+  const marker = await cluster.admin.apply(map(namespace, "marker", { id: crypto.randomUUID() }));
+  await expect.poll(() => watch.get("marker")?.metadata.resourceVersion).toBe(marker.metadata.resourceVersion);
+  await cluster.admin.get(refOf(marker));
+}
+
+describe.concurrent("stopping", () => {
+  test("keeps the lease until a sync that ignores it has ended, and refuses that sync's writes", async (context) => {
+    const { expect } = context;
+    const { start } = await site("hung", context);
+    const [began, hang] = [deferred(), deferred()];
+    const sync = () => (began.resolve(), hang.promise);
+    const { stop, operator } = await start({}, ({ controller }) => void controller({ name: "Web", sync }));
+    await began.promise;
+    await stop();
+    expect(await holder("hung")).not.toBe("");
+    await expect(operator.client.apply(map("hung", "late"))).rejects.toMatchObject({ reason: "NotLeader" });
+    hang.resolve();
+    await expect.poll(() => holder("hung")).toBe("");
+  });
+
+  test.for([
+    ["in flight", "in-flight", () => undefined],
+    ["cancelled", "cancelled", (signal) => ({ signal })],
+  ])("releases the lease only after a write that is %s has landed", async ([, name, optionsOf], context) => {
+    const { expect } = context;
+    const { start, proxy } = await site(name, context);
+    proxy.setRule(({ path }) => (path.includes("/configmaps") ? { delayMs: 1_000 } : undefined));
+    const { stop } = await start({}, ({ client, controller }) => {
+      const sync = (_key, { signal }) => void client.apply(map(name, "a"), optionsOf(signal)).catch(() => {});
+      controller({ name: "Web", sync });
+    });
+    await expect.poll(() => proxy.delayed.size, { interval: 10 }).toBe(1);
+    await stop();
+    await expect.poll(() => cluster.admin.get(refOf(map(name, "a")))).toBeDefined();
+    const written = await cluster.admin.get(refOf(map(name, "a")));
+    const lease = await cluster.admin.get({ ...kinds.lease, namespace: name, name: `${name}-lock` });
+    expect(lease.spec.holderIdentity).toBe("");
+    expect(Number(lease.metadata.resourceVersion)).toBeGreaterThan(Number(written.metadata.resourceVersion));
+  });
+
+  test.for([
+    ["SIGTERM", "terminated", 'process.kill(process.pid, "SIGTERM")', 0],
+    ["an uncaught error", "crashed", 'setTimeout(() => { throw new Error("no luck"); })', 1],
+  ])("after %s leaves the lease to expire while a sync runs", async ([, name, end, code], context) => {
+    await site(name, context);
+    const program = `import { runOperator } from "keelson/sdk";
+      await runOperator({ name: "${name}", namespace: "${name}" }, ({ controller }) => {
+        controller({ name: "Web", sync: () => new Promise(() => { ${end}; }) });
+      });`;
+    const { exited } = runNode(
+      ["--input-type=module", "-e", program],
+      { KUBECONFIG: cluster.sandbox.kubeconfig },
+      context,
+    );
+    context.expect(await exited).toBe(code);
+    context.expect(await holder(name)).not.toBe("");
+  });
+});
+
+describe.concurrent("a key that triggers itself", () => {
+  test("is slowed and reported without holding back the version, until the loop ends", async (context) => {
+    const { expect } = context;
+    const { start, condition, logs, read } = await site("timestamp", context);
+    const secret = { ...kinds.secret, metadata: { namespace: "timestamp", name: "a" } };
+    await cluster.admin.apply(secret);
+    let writes = 0;
+    const { metric } = await start({ ...atOnce, availableAfterFirstPass: true }, ({ client, controller, watch }) => {
+      const secrets = watch({ ...kinds.secret, namespace: "timestamp" });
+      async function sync(key) {
+        if (!secrets.get(key).metadata.labels)
+          await client.patch(refOf(secret), { stringData: { at: `hush-${++writes}` } });
+      }
+      controller({ name: "Stamp", for: secrets, sync });
+    });
+    const message = expect.stringContaining("Secret timestamp/a (data.at)");
+    await expect
+      .poll(() => condition("EvaluationConditionsDetected"))
+      .toMatchObject({ status: "True", reason: "StampLoop_SelfTriggered", message });
+    expect(writes).toBeLessThan(20);
+    expect(logs).toContainEqual(expect.objectContaining({ controller: "Stamp", key: "timestamp/a", msg: message }));
+    expect(JSON.stringify([logs, await read()])).not.toMatch(/hush|aHVzaC/);
+    expect(await metric('operator_self_triggering_keys{controller="Stamp"}')).toBe(1);
+    expect(checkClusterOperator(await read(), { version: "1.0.0" })).toEqual([]);
+
+    await cluster.admin.patch(refOf(secret), { metadata: { labels: { done: "true" } } });
+    await expect.poll(() => condition("EvaluationConditionsDetected")).toBeUndefined();
+    expect(await metric('operator_self_triggering_keys{controller="Stamp"}')).toBe(0);
+  });
+});
+
+describe.concurrent("a failing key's backoff", () => {
+  const patch = (client, ref, n) => client.patch(ref, { data: { error: `${n}` } });
+  test.for([
+    ["a patch", "patch", {}, patch],
+    ["a patch under a metadata-only watch", "metadata", { metadataOnly: true }, patch],
+    [
+      "a patch whose response is metadata only",
+      "unrecorded",
+      {},
+      (client, ref) => client.patch(ref, { data: { a: "b" } }, { metadataOnly: true }),
+    ],
+    [
+      "creates and deletes under a field selector",
+      "fields",
+      { fieldSelector: "metadata.name!=none" },
+      async (client, { namespace }) => {
+        await client.delete(
+          refOf(await client.create({ ...kinds.configMap, metadata: { namespace, generateName: "child-" } })),
+        );
+        await client.delete(refOf(await client.create(map(namespace, "child"))));
+        await client.create(map(namespace, "child"));
+        await client.delete(refOf(map(namespace, "child")));
+      },
+    ],
+    [
+      "an object that leaves the selector",
+      "leaves",
+      { labelSelector: "!gone" },
+      async (client, { namespace }, n) => {
+        const child = await client.create(map(namespace, `child-${n}`));
+        await client.patch(refOf(child), { metadata: { labels: { gone: "true" } } });
+      },
+    ],
+  ])("survives %s, but not someone else's change", async ([, name, selection, write], context) => {
+    const { expect } = context;
+    const { start, logs } = await site(name, context);
+    const ref = refOf(await cluster.admin.apply(map(name, "a")));
+    let [runs, maps] = [0, undefined];
+    await start({}, ({ client, controller, watch }) => {
+      maps = watch(mapsIn(name, selection));
+      const keys = ({ metadata }) => (metadata.name === "marker" ? [] : ["a"]);
+      async function sync(key, { requeueAfter }) {
+        if (key !== "a") return;
+        await write(client, ref, ++runs);
+        requeueAfter(0);
+        throw longFailure();
+      }
+      controller({ name: "Maps", watches: [{ watch: maps, keys }], sync });
+    });
+    for (const expected of [1, 2]) {
+      await expect.poll(() => logs.some(({ failures }) => failures === expected)).toBe(true);
+      await caughtUp(context, maps, name);
+      expect(runs).toBe(expected);
+      await cluster.admin.patch(ref, { data: { user: `${expected}` } });
+    }
+  });
+
+  test("ends for someone else's change that the response to its own write overtook", async (context) => {
+    const { expect } = context;
+    const { start, proxy } = await site("overtaken", context);
+    const ref = refOf(await cluster.admin.apply(map("overtaken", "a")));
+    let runs = 0;
+    await start({}, ({ client, controller, watch }) => {
+      async function sync() {
+        if (++runs > 1) return;
+        await expect.poll(async () => (await client.patch(ref, { data: { n: "0" } })) && true).toBe(true);
+        const release = proxy.holdEvents("/configmaps");
+        // With the operator's field manager, so that only the late event shows whose change it was.
+        await cluster.admin.patch(ref, { data: { user: "1" } }, { fieldManager: "overtaken" });
+        await client.patch(ref, { data: { n: "1" } });
+        release();
+        throw longFailure();
+      }
+      controller({ name: "Maps", for: watch(mapsIn("overtaken")), sync });
+    });
+    await expect.poll(() => runs).toBeGreaterThan(1);
+  });
+
+  test("survives the writes of other failing keys and controllers to a plain watch", async (context) => {
+    const { expect } = context;
+    const { start, logs } = await site("mutual", context);
+    for (const name of ["a", "b"]) await cluster.admin.apply(map("mutual", name));
+    let runs = 0;
+    const { metric } = await start({}, ({ client, controller, watch }) => {
+      const maps = watch(mapsIn("mutual"));
+      async function sync() {
+        await client.patch(refOf(map("mutual", "a")), { data: { error: `${++runs}` } });
+        throw longFailure();
+      }
+      for (const name of ["One", "Two"]) controller({ name, for: maps, watches: [maps], sync });
+    });
+    const failed = () => logs.filter(({ failures }) => failures).length;
+    const isIdle = async () => (await metric('operator_queue_depth{controller="One"}')) === 0 && failed() === runs;
+    await expect.poll(async () => runs >= 4 && (await isIdle())).toBe(true);
+    for (let n = 0; n < 20; n++) await cluster.admin.get(refOf(map("mutual", "a")));
+    // Each key's first write may run each other key once more: nobody knows yet that it will fail.
+    expect(runs).toBeLessThanOrEqual(4 * 4);
+  });
+
+  test("ends when a healthy controller writes what it lacked", async (context) => {
+    const { expect } = context;
+    const { start, versions, logs } = await site("supplied", context);
+    await start({}, ({ client, controller, watch }) => {
+      const maps = watch(mapsIn("supplied"));
+      controller({
+        name: "User",
+        watches: [maps],
+        sync: () => (maps.get("a") ? undefined : Promise.reject(longFailure())),
+      });
+      async function supply() {
+        await expect.poll(() => logs.some(({ failures }) => failures)).toBe(true);
+        await client.apply(map("supplied", "a"));
+      }
+      controller({ name: "Supplier", sync: supply });
+    });
+    await expect.poll(versions).toEqual({ operator: "1.0.0" });
+  });
+});
+
+describe.concurrent("a filtered watch", () => {
+  test("runs keys only for changes that pass, and holds back no version", async (context) => {
+    const { expect } = context;
+    const { start, configure, configRef, versions } = await site("filtered", context);
+    await configure();
+    const ref = refOf(await cluster.admin.apply(map("filtered", "a", { a: "a" })));
+    const ran = [];
+    let [maps, gadgets, web] = [];
+    await start({}, ({ controller, watch, operand }) => {
+      [maps, gadgets, web] = [watch(mapsIn("filtered")), watch({ ...configKind, name: "filtered" }), operand("web")];
+      const keys = ({ metadata }) => (metadata.name === "a" ? [metadata.labels?.key ?? "none"] : []);
+      const watches = [{ watch: maps.when(generationChanged), keys }];
+      controller({ name: "Gadgets", for: gadgets.when(generationChanged), watches, sync: (key) => void ran.push(key) });
+    });
+    await expect.poll(() => ran).toEqual(["filtered", "none"]);
+    await cluster.admin.patch(configRef, { status: { count: 1 } }, { subresource: "status" });
+    await cluster.admin.patch(ref, { metadata: { labels: { key: "new" } } });
+    await expect.poll(() => gadgets.when(labelsChanged).get("filtered").status).toEqual({ count: 1 });
+    await caughtUp(context, maps, "filtered");
+    web.setRolledOut(true);
+    await expect.poll(versions).toEqual({ operator: "1.0.0", web: "1.0.0" });
+    expect(ran).toEqual(["filtered", "none"]);
+
+    await configure({ logLevel: "Debug" });
+    await cluster.admin.patch(ref, { data: { a: "b" } });
+    await expect.poll(() => ran.slice(2).toSorted()).toEqual(["filtered", "new"]);
+  });
+
+  test("loses no change to a filter that throws, and lends it no cached object", async (context) => {
+    const { expect } = context;
+    const { start, logs } = await site("throwing", context);
+    const ref = refOf(await cluster.admin.apply(map("throwing", "a", { n: "1" })));
+    const read = [];
+    await start({}, ({ controller, watch }) => {
+      const maps = watch(mapsIn("throwing")).when((object) => {
+        object.data.n = "filter";
+        throw new Error("no luck");
+      });
+      const keys = (object) => ((object.data.n = "keys"), []);
+      controller({
+        name: "Maps",
+        for: maps,
+        watches: [{ watch: maps, keys }],
+        sync: (key) => void read.push(maps.get(key).data.n),
+      });
+    });
+    await expect.poll(() => read).toEqual(["1"]);
+    await cluster.admin.patch(ref, { data: { n: "2" } });
+    await expect.poll(() => read).toEqual(["1", "2"]);
+    expect(logs).toContainEqual(expect.objectContaining({ object: "ConfigMap throwing/a", error: "no luck" }));
+  });
+});
+
+describe.concurrent("a sync's signal", () => {
+  test("aborts at the deadline, which is a failure even if the sync then returns", async (context) => {
+    const { expect } = context;
+    const { start, condition, versions } = await site("deadline", context);
+    let reason;
+    async function sync(_key, { signal }) {
+      await once(signal, "abort");
+      reason ??= signal.reason;
+    }
+    await start(atOnce, ({ controller }) => void controller({ name: "Web", deadlineMs: 300, sync }));
+    const message = "sync has not ended within its deadline of 0.3 s";
+    await expect
+      .poll(() => condition("Degraded"))
+      .toMatchObject({ reason: "WebController_SyncError", message: expect.stringContaining(message) });
+    expect([reason.name, reason.message, await versions()]).toEqual(["TimeoutError", message, {}]);
+  });
+
+  test("outlives its sync until the operator stops, and leaves no listener", async (context) => {
+    const { expect } = context;
+    const { start } = await site("outlives", context);
+    const [signals, listeners] = [[], []];
+    const { stop } = await start({}, (operator) => {
+      function sync(_key, { signal, requeueAfter }) {
+        listeners.push(getEventListeners(operator.signal, "abort").length);
+        if (signals.push(signal) < 100) requeueAfter(0);
+      }
+      operator.controller({ name: "Web", deadlineMs: 20, sync });
+    });
+    await expect.poll(() => signals.length).toBe(100);
+    expect(listeners.at(-1) - listeners[0]).toBeLessThan(10);
+    expect(signals.filter(({ aborted }) => aborted)).toEqual([]);
+    await stop();
+    expect(signals.filter(({ aborted }) => !aborted)).toEqual([]);
+  });
+});
