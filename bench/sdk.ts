@@ -101,22 +101,24 @@ async function healthUrl(child: ChildProcess, signal: AbortSignal): Promise<stri
 /** An operator that has done its work, and has been probed and scraped as it would be in a cluster. */
 async function idleMemory(bench: Bench): Promise<Result[]> {
   const { admin, kubeconfig, signal } = bench;
-  for (const file of ["00-namespace.yaml", "10-crd.yaml", "30-resources.yaml"])
-    for (const { body } of readObjects(
-      fileParser()(file, readFileSync(fromRoot(`examples/tokens/manifests/${file}`))),
-      [],
-    ))
+  for (const file of ["database/manifests/00-namespace.yaml", "database/manifests/10-crd.yaml", "site/database.yaml"])
+    for (const { body } of readObjects(fileParser()(file, readFileSync(fromRoot(`examples/${file}`))), []))
       await retry(
         () => admin.apply(body),
         signal,
         () => {},
       );
-  const env = { KUBECONFIG: kubeconfig, RELEASE_VERSION: "1.0.0", HEALTH_ADDRESS: "127.0.0.1:0" };
-  const operator = spawn(process.execPath, [fromRoot("dist/examples/tokens.js")], { env });
+  const env = {
+    KUBECONFIG: kubeconfig,
+    RELEASE_VERSION: "1.0.0",
+    RELATED_IMAGE_VALKEY: "localhost/valkey:1",
+    HEALTH_ADDRESS: "127.0.0.1:0",
+  };
+  const operator = spawn(process.execPath, [fromRoot("dist/examples/database.js")], { env });
   const empty = spawn(process.execPath, ["-e", "setInterval(() => {}, 1000)"], { env: {} });
   try {
     const url = await healthUrl(operator, signal);
-    await watcher(bench, "tokens")((object) => operatorVersion(operatorStatusOf(object)) === "1.0.0");
+    await watcher(bench, "database")((object) => operatorVersion(operatorStatusOf(object)) === "1.0.0");
     for (const path of ["/healthz", "/readyz", "/metrics"]) await (await fetch(url + path)).text();
     await sleep(idleMs);
     return [

@@ -4,7 +4,7 @@ kind: Platform
 parameters:
   domain: { type: string, description: The cluster's DNS domain }
 components:
-  - { name: tokens, runLevel: 10, manifests: tokens/manifests }
+  - { name: database, runLevel: 10, manifests: database/manifests }
   - { name: mirror, runLevel: 30, manifests: mirror/manifests }
   - { name: importer, runLevel: 50, manifests: importer/manifests }
   - { name: site, runLevel: 60, namespace: example-site, manifests: site }

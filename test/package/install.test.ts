@@ -59,7 +59,7 @@ describe.for([
 
   test("the demo installs, updates and repairs", async () => {
     const output = await run(project, "node_modules/.bin/keelson", "demo");
-    expect(output).toMatch(/Installed in [^]*Updated in [^]*Tokens were back after [^]*Done/);
+    expect(output).toMatch(/Installed in [^]*Updated in [^]*Keelson had it back after [^]*Done/);
   });
 
   test("a strict program compiles against both libraries, and runs", async () => {

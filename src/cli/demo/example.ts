@@ -8,7 +8,7 @@ import { ownComponent } from "../install/component.ts";
 /** The package's `dist` folder, wherever it is installed. */
 export const distFolder = dirname(createRequire(import.meta.url).resolve("keelson/sandbox"));
 
-export const exampleOperators = ["tokens", "mirror", "importer"];
+export const exampleOperators = ["database", "mirror", "importer"];
 export const exampleFile = join(distFolder, "../examples/keelson.yaml");
 
 /** Builds the example platform into a release under `parent`, and returns its folder. */

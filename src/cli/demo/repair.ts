@@ -1,26 +1,26 @@
 import { kinds } from "../../api/kinds.ts";
-import type { KubeObject } from "../../api/object.ts";
+import { type ObjectRef, qualifiedName } from "../../api/object.ts";
 import { sleep } from "../../kube/backoff.ts";
 import type { KubeClient } from "../../kube/client.ts";
 
-const definition = { ...kinds.crd, name: "tokens.examples.keelson.dev" };
-const tokens = { apiVersion: "examples.keelson.dev/v1", kind: "Token" };
+const sessions = { namespace: "example-site", name: "sessions" };
+const database = { apiVersion: "examples.keelson.dev/v1", kind: "Database", ...sessions };
 
-/** Deletes a CRD, and with it its objects, and prints how long each takes to come back, as a polling client sees it. */
+/** Deletes some objects, and prints how long each takes to come back, as a polling client sees it. */
 export async function showRepair(client: KubeClient, signal: AbortSignal): Promise<void> {
-  const [crd, { items: objects }] = await Promise.all([client.get(definition), client.list(tokens)]);
-  const old = new Set([crd, ...objects].map((object) => object?.metadata.uid));
-  const began = performance.now();
-  const secondsUntil = async (count: number, read: () => Promise<(KubeObject | undefined)[]>): Promise<string> => {
-    while ((await read().catch(() => [])).filter((object) => object && !old.has(object.metadata.uid)).length < count) {
+  async function deleteAndWait(ref: ObjectRef, restorer: string): Promise<void> {
+    const uid = async (): Promise<string | undefined> => (await client.get(ref))?.metadata.uid;
+    const old = await uid();
+    const began = performance.now();
+    await client.delete(ref);
+    while ([old, undefined].includes(await uid())) {
       signal.throwIfAborted();
       await sleep(10);
     }
-    return ((performance.now() - began) / 1000).toFixed(2);
-  };
-  await client.delete(definition);
-  console.log(`Deleted the CRD ${definition.name}, and with it ${objects.length} Tokens.`);
-  console.log(`The CRD was back after ${await secondsUntil(1, async () => [await client.get(definition)])} s.`);
-  const seconds = await secondsUntil(objects.length, async () => (await client.list(tokens)).items);
-  console.log(`Its ${objects.length} Tokens were back after ${seconds} s.`);
+    const seconds = ((performance.now() - began) / 1000).toFixed(2);
+    console.log(`Deleted the ${ref.kind} ${qualifiedName(ref)}. ${restorer} had it back after ${seconds} s.`);
+  }
+  await deleteAndWait({ ...kinds.crd, name: "imports.examples.keelson.dev" }, "Keelson");
+  await deleteAndWait({ ...kinds.statefulSet, ...sessions }, "Its operator");
+  await deleteAndWait(database, "Keelson");
 }

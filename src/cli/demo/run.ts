@@ -24,7 +24,12 @@ const secondsSince = (began: number): string => `${((performance.now() - began) 
 export async function runDemo({ keep }: { keep?: boolean }): Promise<void> {
   const stop = new AbortController();
   heading("Starting a local Kubernetes API server");
-  const sandbox = await startSandbox({ onProgress: say, onCrash: (error) => stop.abort(error) });
+  const sandbox = await startSandbox({
+    playWorkloads: true,
+    playOperators: false,
+    onProgress: say,
+    onCrash: (error) => stop.abort(error),
+  });
   const workspace = createWorkspace(join(tmpdir(), "keelson-demo-"));
   const client = await connect({ kubeconfig: sandbox.kubeconfig }, "demo");
   void aborted(shutdownSignal()).then(() => stop.abort(interrupted));
@@ -60,7 +65,7 @@ async function runSteps({ sandbox, workspace, client, stop }: Demo): Promise<voi
 
   heading("Installing release 1.0.0");
   say(`It is built from ${exampleFile}, and holds three operators: ${exampleOperators.join(", ")}.`);
-  console.log("The sandbox has no kubelet, so they run as local processes, not as pods.");
+  console.log("The sandbox has no kubelet, so they run as local processes, and a database's pod is only played.");
   console.log("This cluster sets the release's parameter domain to one.example.");
   await prepareSandbox(client, { values: { domain: "one.example" } }, signal);
   runDeploymentsLocally(client, run, signal);

@@ -1,9 +1,12 @@
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { load } from "js-yaml";
 import { describe, test } from "vitest";
+import { Database } from "../../../examples/database/api.ts";
 import { checkClusterOperator, kinds } from "../../../src/sdk/index.ts";
 import { listen } from "../../support/fault-proxy.ts";
 import { installExample, runExample } from "../../support/examples.ts";
-import { useOperators } from "../../support/sdk.ts";
+import { conditionOf, useOperators } from "../../support/sdk.ts";
 
 const apiVersion = "examples.keelson.dev/v1";
 
@@ -13,32 +16,41 @@ describe.concurrent("the examples", () => {
   const violations = (name: string) => async () =>
     checkClusterOperator(await cluster.admin.get({ ...kinds.clusterOperator, name }), { version: "1.0.0" });
 
-  test("tokens issues and renews Secrets without leaking them", async (context) => {
+  test("the database's CRD file is the CRD that the code defines", ({ expect }) => {
+    expect(load(readFileSync("examples/database/manifests/10-crd.yaml", "utf8"))).toEqual(Database.crd());
+  });
+
+  test("database keeps its password to itself, refuses a new size and a bad name, and stops cleanly", async (context) => {
     const { expect } = context;
     const { admin } = cluster;
-    const namespace = "example-tokens";
-    const { child, exited, output } = runExample(
-      "tokens",
-      { KUBECONFIG: await installExample(cluster, "tokens") },
-      context,
-    );
-    await expect.poll(violations("tokens")).toEqual([]);
-    const secret = { ...kinds.secret, namespace, name: "webhook-key" };
-    const { token } = (await admin.get(secret)).data;
-    expect(Buffer.from(atob(token), "base64url")).toHaveLength(64);
+    const namespace = "example-database";
+    const env = { KUBECONFIG: await installExample(cluster, "database"), RELATED_IMAGE_VALKEY: "localhost/valkey:1" };
+    const metadata = { namespace: "default", name: "orders" };
+    const ref = { ...Database, ...metadata };
+    await admin.apply({ ...Database, metadata, spec: {} });
+    // So the first pass creates children, which must not hold back the version.
+    const { child, exited, output } = runExample("database", env, context);
+    await expect.poll(async () => (await admin.get(ref)).status?.endpoint).toBe("orders.default.svc:6379");
+    await expect.poll(violations("database")).toEqual([]);
+    await expect(admin.patch(ref, { spec: { storageGiB: 2 } })).rejects.toThrow(/storageGiB.*cannot be changed/);
 
-    const ref = { apiVersion, kind: "Token", namespace, name: "webhook-key" };
-    await expect.poll(async () => (await admin.get(ref)).status?.expires).toBeDefined();
-    await admin.patch(ref, { spec: { lifetimeSeconds: 1 } });
-    await expect.poll(async () => (await admin.get(secret)).data.previous).toBeDefined();
-    expect((await admin.get(secret)).data.token).not.toBe(token);
+    for (const name of ["a".repeat(53), "a".repeat(253), "a.b", "1st"]) {
+      const invalid = { ...ref, name };
+      await admin.create({ ...Database, metadata: { ...metadata, name }, spec: {} });
+      await expect.poll(async () => conditionOf(await admin.get(invalid), "Stalled")?.reason).toBe("InvalidName");
+      await admin.delete(invalid);
+      await expect.poll(() => admin.get(invalid)).toBeUndefined();
+    }
 
     child.kill("SIGTERM");
     expect(await exited).toBe(0);
-    expect((await admin.get({ ...kinds.lease, namespace, name: "tokens-lock" })).spec.holderIdentity).toBe("");
-    const { items: events } = await admin.list({ ...kinds.event, namespace });
-    expect(events.map(({ reason }) => reason)).toEqual(expect.arrayContaining(["Issued", "OperatorVersionChanged"]));
-    for (const value of [token, atob(token)]) expect(output() + JSON.stringify(events)).not.toContain(value);
+    expect((await admin.get({ ...kinds.lease, namespace, name: "database-lock" })).spec.holderIdentity).toBe("");
+    const { items: events } = await admin.list(kinds.event);
+    const reasons = events.filter((event) => event.metadata.namespace === namespace).map(({ reason }) => reason);
+    expect(reasons).toContain("OperatorVersionChanged");
+    const { password } = (await admin.get({ ...kinds.secret, ...metadata })).data;
+    const objects = [events, await admin.get(ref), await admin.get({ ...kinds.statefulSet, ...metadata })];
+    for (const value of [password, atob(password)]) expect(output() + JSON.stringify(objects)).not.toContain(value);
     expect(output()).not.toContain("forbidden");
   });
 

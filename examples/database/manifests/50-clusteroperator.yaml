@@ -1,10 +1,10 @@
 apiVersion: config.openshift.io/v1
 kind: ClusterOperator
 metadata:
-  name: tokens
+  name: database
 spec: {}
 status:
   versions:
     - { name: operator, version: 0.0.1-snapshot }
   relatedObjects:
-    - { group: "", resource: namespaces, name: example-tokens }
+    - { group: "", resource: namespaces, name: example-database }

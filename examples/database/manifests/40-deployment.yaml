@@ -2,14 +2,14 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: operator
-  namespace: example-tokens
+  namespace: example-database
 spec:
   replicas: 1
   selector:
-    matchLabels: { app: tokens }
+    matchLabels: { app: database }
   template:
     metadata:
-      labels: { app: tokens }
+      labels: { app: database }
     spec:
       serviceAccountName: operator
       securityContext:
@@ -19,9 +19,11 @@ spec:
       containers:
         - name: operator
           image: localhost/keelson:latest
-          command: [node, /opt/keelson/dist/examples/tokens.js]
+          command: [node, /opt/keelson/dist/examples/database.js]
           env:
             - { name: RELEASE_VERSION, value: 0.0.1-snapshot }
+            # A release pins this image, and copies it to an air-gapped site, as it does a container's own.
+            - { name: RELATED_IMAGE_VALKEY, value: "docker.io/valkey/valkey:9.1" }
           ports:
             - { name: health, containerPort: 8080 }
           startupProbe:

@@ -1,0 +1,6 @@
+apiVersion: examples.keelson.dev/v1
+kind: Database
+metadata:
+  name: sessions
+spec:
+  memoryMiB: 128
