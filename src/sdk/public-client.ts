@@ -12,6 +12,7 @@ import type {
   WriteOptions,
 } from "./client.ts";
 import { typed } from "./types/typed.ts";
+import { UsageError } from "./usage-error.ts";
 import { hasRenamedField, requireFields, requireRef } from "./writes/input.ts";
 import { fieldsChangedBy, sendJsonPatch } from "./writes/json-patch.ts";
 import {
@@ -85,7 +86,8 @@ export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks 
     apply: writer("apply"),
     async patch(ref: ObjectRef, body: JsonObject, options: WriteOptions = {}) {
       requireRef("patch", ref);
-      if (Array.isArray(body)) throw new Error("patch takes a merge patch: pass a list of operations to jsonPatch");
+      if (Array.isArray(body))
+        throw new UsageError("patch takes a merge patch: pass a list of operations to jsonPatch");
       const fields = wasRead(body) ? [] : ["spec", "status"].filter((field) => !sameJson(body[field] ?? {}, {}));
       return send({ verb: "patch", ref, body, fields, options }, body, (given) => client.patch(ref, body, given));
     },

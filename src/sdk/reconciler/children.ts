@@ -6,6 +6,7 @@ import type { CachedWatch } from "../cached-watch.ts";
 import type { Client } from "../client.ts";
 import type { KeySource } from "../controller.ts";
 import { typed } from "../types/typed.ts";
+import { UsageError } from "../usage-error.ts";
 import type { WatchOptions } from "../watch.ts";
 import { ChildKind, type OwnerRun } from "./children-kind.ts";
 import { type ChildInput, childLabel, childManifest } from "./children-manifest.ts";
@@ -90,8 +91,10 @@ export class OwnedKinds {
   async #locate(given: ChildRef, owner: KubeObject): Promise<[ChildKind, ObjectRef]> {
     const { reconciler, discovery, owners } = this.#options;
     const children = this.#kinds.get(kindKey(given));
-    if (!children) throw new Error(`reconciler ${reconciler} does not own ${kindKey(given)}: add the kind to "owns"`);
-    if ("metadata" in given) throw new Error("children.get and children.delete take a reference: pass refOf(object)");
+    if (!children)
+      throw new UsageError(`reconciler ${reconciler} does not own ${kindKey(given)}: add the kind to "owns"`);
+    if ("metadata" in given)
+      throw new UsageError("children.get and children.delete take a reference: pass refOf(object)");
     const resource = await discovery.resolve(given);
     if (!resource) throw await discovery.notServedError(given);
     const ref = { apiVersion: given.apiVersion, kind: given.kind, name: given.name ?? owner.metadata.name };

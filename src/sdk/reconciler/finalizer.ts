@@ -1,6 +1,7 @@
 import { type KubeObject, qualifiedName, refOf } from "../../api/object.ts";
 import { hasCode, isNotServed } from "../../kube/errors.ts";
 import type { CachedWatch } from "../cached-watch.ts";
+import { withoutCopies } from "../callbacks.ts";
 import type { Client } from "../client.ts";
 import type { KeySource } from "../controller.ts";
 import type { WatchOptions } from "../watch.ts";
@@ -24,7 +25,7 @@ export class Finalizer {
     const { labelSelector, fieldSelector, ...selection } = watch.options;
     this.#unselected = labelSelector || fieldSelector ? startWatch({ ...selection, metadataOnly: true }) : undefined;
     const keys = (object: KubeObject): string[] => (this.isDue(object) ? [qualifiedName(object.metadata)] : []);
-    if (this.#unselected) this.sources.push({ watch: this.#unselected, keys });
+    if (this.#unselected) this.sources.push({ watch: this.#unselected, keys: withoutCopies(keys) });
   }
 
   /** Whether the object's deletion waits for this finalizer. */

@@ -4,7 +4,7 @@ import { isJsonObject, type Json, type JsonObject, objectsAt, sameJson } from ".
 import type { Report } from "./report.ts";
 
 /** These say that a run is not done. One that outlived its run would keep kstatus waiting for ever. */
-const perRunConditions = new Set<unknown>(["Stalled", "Reconciling"]);
+const perRunConditions = new Set(["Stalled", "Reconciling"]);
 
 export type StatusInputs = {
   stored: Json | undefined;
@@ -22,8 +22,12 @@ export function nextStatus({ stored, report, generation, now, schema }: StatusIn
   const changed = Object.entries(report.fields).filter(
     ([field, value]) => !sameJson(before[field], value) && !isStoredAs(schema, field, value, before[field]),
   );
-  const conditions = mergeConditions(objectsAt(before, "conditions"), report, generation, now);
-  const status = { ...before, ...Object.fromEntries(changed), observedGeneration: generation, conditions };
+  const status: JsonObject = { ...before, ...Object.fromEntries(changed) };
+  // Without a verdict, the stored conditions must not pass for one on this generation.
+  if (report.conditions.size > 0) {
+    status["observedGeneration"] = generation;
+    status["conditions"] = mergeConditions(objectsAt(before, "conditions"), report, generation, now);
+  }
   return sameJson(before, status) ? undefined : status;
 }
 
@@ -34,7 +38,9 @@ function isStoredAs(schema: z.ZodObject | undefined, field: string, value?: Json
 }
 
 function mergeConditions(stored: JsonObject[], report: Report, generation: number | undefined, now: number): Json[] {
-  const kept = stored.filter(({ type }) => report.conditions.has(String(type)) || !perRunConditions.has(type));
+  const kept = stored.filter(
+    ({ type }) => typeof type !== "string" || !perRunConditions.has(type) || report.conditions.has(type),
+  );
   const byType = new Map<Json | undefined, JsonObject>(kept.map((condition) => [condition["type"], condition]));
   for (const [type, condition] of report.conditions) {
     const before = byType.get(type);

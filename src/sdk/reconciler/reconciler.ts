@@ -95,7 +95,7 @@ export class Reconciler {
     const object = this.#watch.peek(key) ?? (await this.#finalizer?.findUnselected(key));
     const cleanup = object && this.#finalizer?.isDue(object) ? this.#options.finalizer?.cleanup : undefined;
     if (!object || (object.metadata.deletionTimestamp && !cleanup)) return this.#forget(key);
-    const run = new Run(object, context, this.#writer !== undefined);
+    const run = new Run(object, context, this.#writer !== undefined, this.#environment.signal);
     try {
       const exists = await (cleanup ? this.#cleanUp(run, cleanup) : this.#reconcile(run));
       if (!exists) return this.#forget(key);
@@ -103,12 +103,12 @@ export class Reconciler {
       return this.#fail(key, run, error);
     }
     const { report } = run;
+    await this.#writeStatus(key, run);
     this.#streaks.delete(key);
     this.#states.set(
       key,
       report.find("Ready", "True") ? "ready" : report.find("Stalled", "True") ? "stalled" : "not_ready",
     );
-    await this.#writeStatus(run);
   }
 
   /** Returns whether the object still exists. */
@@ -161,18 +161,21 @@ export class Reconciler {
 
   async #fail(key: string, run: Run, error: unknown): Promise<void> {
     const { object, report, context } = run;
-    const safe = redacted(error, [object, ...run.applied]);
-    if (this.#environment.signal.aborted) throw safe;
+    const safe = redacted(error, run.known);
     const streak = this.#streaks.get(key) ?? new FailureStreak();
     this.#streaks.set(key, streak);
-    const blame = streak.add(error, safe, performance.now());
-    if (blame !== "transient") {
+    const blame = this.#environment.signal.aborted ? "transient" : streak.add(error, safe, performance.now());
+    if (blame === "transient") {
+      // The run has no verdict, but its fields may record something that it did.
+      report.conditions.clear();
+      await this.#writeStatus(key, run);
+    } else {
       const failed = object.metadata.deletionTimestamp ? "CleanupFailed" : "ReconcileFailed";
       const detail = { reason: error instanceof StalledError ? error.reason : failed, message: safe.message };
       report.setCondition("Ready", false, detail);
       if (blame === "stalled") report.setCondition("Stalled", true, detail);
       this.#states.set(key, blame === "stalled" ? "stalled" : "failing");
-      const isNews = (await this.#writeStatus(run)) || !this.#writer;
+      const isNews = (await this.#writeStatus(key, run)) || !this.#writer;
       const about = [object.metadata.uid, object.metadata.generation, detail.reason].join();
       if (isNews && streak.isEventDue(about, performance.now()))
         this.#environment.events.warning(detail.reason, detail.message, subjectOf(object));
@@ -182,12 +185,13 @@ export class Reconciler {
   }
 
   /** Returns whether the status changed. A failure is the operator's, since the object cannot show it. */
-  async #writeStatus({ object, report, context, applied }: Run): Promise<boolean> {
-    const stored = await this.#writer?.write(object, report, context.log).catch((error: unknown) => {
-      throw redacted(error, applied);
-    });
-    if (stored) context.seen(stored);
-    return stored !== undefined;
+  async #writeStatus(key: string, run: Run): Promise<boolean> {
+    try {
+      return (await this.#writer?.write(run.object, run.report, run.context)) ?? false;
+    } catch (error) {
+      this.#states.set(key, "failing");
+      throw redacted(error, run.known);
+    }
   }
 
   #forget(key: string): void {

@@ -4,8 +4,8 @@ import type { KubeObject } from "../../api/object.ts";
 import { isOutage } from "../../kube/backoff.ts";
 import { ApiError } from "../../kube/errors.ts";
 import { withoutQuotedValues } from "../../kube/redact.ts";
+import { errorChain, errorText } from "../error-text.ts";
 import { explainError } from "../permissions.ts";
-import { apiErrorsIn, errorsIn } from "./errors.ts";
 
 /** Shorter values, such as a port or `true`, would match ordinary words. */
 const minSecretLength = 6;
@@ -16,14 +16,12 @@ const minSecretLength = 6;
  */
 export function redacted(error: unknown, objects: KubeObject[] = []): Error {
   let message = explainError(error);
-  for (const each of errorsIn(error)) {
-    if (each instanceof ApiError) message = message.replaceAll(each.message, () => withoutQuotedValues(each));
-    if (each instanceof SyntaxError && each.message.endsWith("is not valid JSON"))
-      message = message.replaceAll(each.message, "some text is not valid JSON");
-  }
+  const apiErrors = errorChain(error).filter((each) => each instanceof ApiError);
+  for (const each of apiErrors)
+    message = message.replaceAll(errorText(each), () => errorText(withoutQuotedValues(each)));
   const values = objects.flatMap((object) => secretValues(object)).toSorted((a, b) => b.length - a.length);
   for (const value of values) message = message.replaceAll(value, "[redacted]");
-  const outage = apiErrorsIn(error).find((each) => isOutage(each));
+  const outage = apiErrors.find((each) => isOutage(each));
   return outage
     ? new ApiError(outage.code, message, { reason: outage.reason, retryAfterMs: outage.retryAfterMs })
     : new Error(message);

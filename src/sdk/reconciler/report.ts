@@ -1,7 +1,8 @@
 import type { ConditionStatus, NewCondition } from "../../api/conditions.ts";
 import { copyJson, type JsonObject } from "../../api/json.ts";
 import { truncate } from "../../api/text.ts";
-import { checkReason, UsageError } from "./errors.ts";
+import { UsageError } from "../usage-error.ts";
+import { checkReason } from "./errors.ts";
 
 const maxMessageLength = 2048;
 const conditionType = /^(?:[a-z\d](?:[-a-z\d.]{0,251}[a-z\d])?\/)?([A-Za-z](?:[-\w.]{0,61}[A-Za-z\d])?)$/;

@@ -1,12 +1,13 @@
 import { copyJson, type JsonObject } from "../../api/json.ts";
-import type { KubeObject } from "../../api/object.ts";
+import type { KindRef, KubeObject } from "../../api/object.ts";
 import { messageOf } from "../../api/text.ts";
 import { parseWith } from "../../api/validation.ts";
 import type { InternalSyncContext } from "../controller.ts";
 import { definitionOf } from "../define-kind.ts";
 import { typed } from "../types/typed.ts";
+import { UsageError } from "../usage-error.ts";
 import type { WatchOptions } from "../watch.ts";
-import { StalledError, UsageError } from "./errors.ts";
+import { StalledError } from "./errors.ts";
 import type { Children, Reconcile, ReconcileContext } from "./options.ts";
 import { Report } from "./report.ts";
 
@@ -29,13 +30,21 @@ export class Run {
   object: KubeObject;
   applied: KubeObject[] = [];
   isRequeued = false;
+  readonly #read: KubeObject[] = [];
   readonly #ownsStatus: boolean;
+  readonly #stop: AbortSignal;
   #hasEnded = false;
 
-  constructor(object: KubeObject, context: InternalSyncContext, ownsStatus: boolean) {
+  constructor(object: KubeObject, context: InternalSyncContext, ownsStatus: boolean, stop: AbortSignal) {
     this.object = object;
     this.context = context;
     this.#ownsStatus = ownsStatus;
+    this.#stop = stop;
+  }
+
+  /** The objects that the author's code was given, whose Secret values an error may therefore quote. */
+  get known(): KubeObject[] {
+    return [this.object, ...this.applied, ...this.#read];
   }
 
   async call(
@@ -43,14 +52,22 @@ export class Run {
     copy: KubeObject,
     { children, applied }: { children: Children; applied: KubeObject[] },
   ): Promise<void> {
-    const { log, signal } = this.context;
+    const sync = this.context;
+    let signal: AbortSignal | undefined;
     this.applied = applied;
+    const get = async (ref: KindRef): Promise<KubeObject | undefined> => {
+      const child = await children.get(ref);
+      if (child) this.#read.push(child);
+      return child;
+    };
     const context: ReconcileContext = {
-      log,
-      signal,
-      children,
+      log: sync.log,
+      get signal() {
+        return (signal = sync.signal);
+      },
+      children: { ...children, get: typed(get) },
       requeueAfter: (milliseconds) => {
-        this.context.requeueAfter(milliseconds);
+        sync.requeueAfter(milliseconds);
         this.isRequeued = true;
       },
       setStatus: (fields) => this.#reportFor("setStatus").setStatus(typed<JsonObject>(fields)),
@@ -63,7 +80,8 @@ export class Run {
       this.#hasEnded = true;
     }
     // A function that returns because it was aborted may have done nothing.
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
+    this.#stop.throwIfAborted();
   }
 
   #reportFor(call: string): Report {

@@ -6,10 +6,13 @@ import type { Logger } from "../../kube/log.ts";
 import { isNewer } from "../../kube/object-store.ts";
 import type { CachedWatch } from "../cached-watch.ts";
 import type { Client } from "../client.ts";
+import type { InternalSyncContext } from "../controller.ts";
 import { definitionOf } from "../define-kind.ts";
-import { UsageError } from "./errors.ts";
+import { UsageError } from "../usage-error.ts";
 import { nextStatus } from "./next-status.ts";
 import type { Report } from "./report.ts";
+
+const maxAttempts = 5;
 
 /** The newest known version of the same object. The run itself may have written one. */
 export function latest(watch: CachedWatch, object: KubeObject): KubeObject {
@@ -36,10 +39,38 @@ export class ObjectStatusWriter {
     this.#schema = defined && z.object(defined.status?.shape ?? {}).partial();
   }
 
+  /**
+   * Returns whether the status changed. A conflict is retried here, since the report may hold something that another
+   * run could not find out again, such as the id of what this one created.
+   */
+  async write(seen: KubeObject, report: Report, context: InternalSyncContext): Promise<boolean> {
+    let base: KubeObject | undefined = latest(this.#watch, seen);
+    for (let attempt = 1; base && base.metadata.uid === seen.metadata.uid; attempt++) {
+      try {
+        const stored = await this.#update(base, seen.metadata.generation, report, context.log);
+        // After a conflict, the response also has someone else's change.
+        if (stored && attempt === 1) context.seen(stored);
+        return stored !== undefined;
+      } catch (error) {
+        if (!hasCode(error, 409) || attempt === maxAttempts) throw error;
+        base = await this.#client.get(refOf(seen));
+      }
+    }
+    return false;
+  }
+
+  forget(key: string): void {
+    this.#altered.delete(key);
+  }
+
   /** Returns the object as stored, or `undefined` if nothing had changed or the object has gone. */
-  async write(seen: KubeObject, report: Report, log: Logger): Promise<KubeObject | undefined> {
-    const [key, { generation }] = [qualifiedName(seen.metadata), seen.metadata];
-    const base = latest(this.#watch, seen);
+  async #update(
+    base: KubeObject,
+    generation: number | undefined,
+    report: Report,
+    log: Logger,
+  ): Promise<KubeObject | undefined> {
+    const key = qualifiedName(base.metadata);
     const status = nextStatus({ stored: base["status"], report, generation, now: this.#now(), schema: this.#schema });
     const outcome = (object: KubeObject): string =>
       canonicalJson([generation, report.fields, [...report.conditions], object["status"]]);
@@ -48,7 +79,7 @@ export class ObjectStatusWriter {
     const next: KubeObject = { ...base, metadata: { ...base.metadata, managedFields: undefined }, status };
     const stored = await this.#client
       .replace(next, { subresource: "status" })
-      .catch((error) => this.#ifGone(seen, error));
+      .catch((error) => this.#ifGone(base, error));
     if (!stored || sameJson(stored["status"], status)) this.#altered.delete(key);
     else this.#altered.set(key, outcome(stored));
     const dropped = Object.keys(status).filter(
@@ -59,10 +90,6 @@ export class ObjectStatusWriter {
       log.warn({ fields: dropped }, "the server drops these fields of the status: add them to the CRD");
     }
     return stored;
-  }
-
-  forget(key: string): void {
-    this.#altered.delete(key);
   }
 
   /** A missing subresource gives the same 404 as a missing object. */

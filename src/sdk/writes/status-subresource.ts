@@ -4,6 +4,7 @@ import { isJsonObject, type Json, type JsonObject, stringAt, valueAt } from "../
 import { type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { WriteOptions } from "../client.ts";
+import { UsageError } from "../usage-error.ts";
 
 /** `fields` are the top-level fields that the write is clearly meant to change. */
 export type Write = { verb: string; ref: ObjectRef; body: JsonObject; fields: string[]; options: WriteOptions };
@@ -32,7 +33,7 @@ export async function refuseIgnoredFields(kube: KubeClient, write: Write): Promi
   const ignored = fields.find((field) => (field === "status") !== Boolean(options.subresource));
   // The CRD may have changed since discovery was read.
   if (ignored && (await hasStatusSubresource(kube, ref, false)) && (await hasStatusSubresource(kube, ref, true)))
-    throw new Error(advice(write, objectKey(ref), ignored));
+    throw new UsageError(advice(write, objectKey(ref), ignored));
 }
 
 /**
@@ -55,7 +56,7 @@ export async function reportIgnoredFields(kube: KubeClient, write: Write, stored
     stringAt(body, "metadata", "resourceVersion") === stored.metadata.resourceVersion ||
     // Such an apply is a new version even if it changes no field, because it takes ownership.
     (verb === "apply" && valueAt(body, "metadata", "managedFields") !== undefined);
-  if (isMistake) throw new Error(advice(write, objectKey(refOf(stored)), ignored));
+  if (isMistake) throw new UsageError(advice(write, objectKey(refOf(stored)), ignored));
   kube.requests.warn(advice(write, `a ${ref.kind}`, ignored));
 }
 
