@@ -31,7 +31,7 @@ await runOperator(options, ({ client, controller, status, watch }) => {
   controller({
     name: "Importer",
     for: imports,
-    // The download has no time limit of its own. If it hangs, this fails the liveness probe and the pod is restarted.
+    // The download has no time limit of its own. At the deadline `signal` aborts it, and the key is retried.
     deadlineMs: 15_000,
     concurrency: 4,
     async sync(key, { requeueAfter, signal }) {

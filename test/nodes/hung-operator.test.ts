@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -37,12 +37,17 @@ async function startSource(): Promise<string> {
   return `http://${(await cluster.admin.get(ref)).status.podIP}:${sourcePort}/list`;
 }
 
-/** The importer example as it is shipped, with one Import. */
+/** Node.js flags that make `fetch` ignore its signal, so that the deadline cannot end a download. */
+const ignoringSignal = `--import, "data:text/javascript,const f = fetch; globalThis.fetch = (url) => f(url);"`;
+
+/** The importer example with one Import, and with a download that nothing aborts. */
 async function releaseImporting(url: string): Promise<string> {
   const dir = mkdtempSync(join(tmpdir(), "keelson-hung-"));
   onTestFinished(() => rmSync(dir, { recursive: true }));
   const component = join(dir, "importer");
   cpSync(new URL("../../examples/importer/manifests", import.meta.url), component, { recursive: true });
+  const deployment = join(component, "40-deployment.yaml");
+  writeFileSync(deployment, readFileSync(deployment, "utf8").replace("[node,", `[node, ${ignoringSignal},`));
   const source = {
     apiVersion: "examples.keelson.dev/v1",
     kind: "Import",

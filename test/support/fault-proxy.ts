@@ -43,6 +43,7 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
   const diverted = new Map<unknown, string | undefined>();
   let divertsTo: string | undefined;
   const watches = new Map<http2.Http2ServerResponse, string>();
+  const heldReplies = new Map<string, Promise<void>>();
 
   async function handle(request: http2.Http2ServerRequest, response: http2.Http2ServerResponse): Promise<void> {
     const url = new URL(sandbox.server + request.url);
@@ -62,7 +63,8 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
       delayed.add(request);
       await ("delayMs" in fault ? sleep(fault.delayMs) : fault.landsAfter);
     }
-    const upstream = https.request(url, { method, headers, agent }, (reply) => {
+    const upstream = https.request(url, { method, headers, agent }, async (reply) => {
+      for (const [pathEnd, released] of heldReplies) if (url.pathname.endsWith(pathEnd)) await released;
       if (gone || "loseReply" in fault) {
         reply.destroy();
         return cut();
@@ -114,6 +116,13 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
       const held = [...watches].flatMap(([watch, path]) => (path.endsWith(pathEnd) ? [watch] : []));
       for (const watch of held) watch.stream.cork();
       return () => held.forEach((watch) => watch.stream.uncork());
+    },
+    watchedPaths: () => [...watches.values()],
+    /** Keeps back the server's answers, until the returned function is called. */
+    holdReplies(pathEnd: string) {
+      let release!: () => void;
+      heldReplies.set(pathEnd, new Promise((resolve) => (release = resolve)));
+      return release;
     },
     /** Keeps every connection open, new ones too, and lets no byte through until `resume`. */
     stall: () => relay.setStalled(true),

@@ -1,10 +1,21 @@
 import { getEventListeners, once } from "node:events";
-import { describe, test } from "vitest";
-import { ApiError, checkClusterOperator, generationChanged, kinds, labelsChanged, refOf } from "../../src/sdk/index.ts";
+import { beforeAll, describe, test } from "vitest";
+import * as z from "zod";
+import { ApiError, checkClusterOperator, defineKind, generationChanged, kinds, labelsChanged, refOf } from "../../src/sdk/index.ts";
 import { runNode } from "../support/examples.ts";
-import { atOnce, configKind, deferred, useOperators } from "../support/sdk.ts";
+import { atOnce, conditionOf, configKind, deferred, useOperators } from "../support/sdk.ts";
 
 const { cluster, site } = useOperators();
+const Clock = defineKind({
+  group: "test.keelson.dev",
+  kind: "Clock",
+  plural: "clocks",
+  spec: z.object({ zone: z.string().default("UTC") }),
+  status: z.object({ at: z.string().optional() }),
+});
+beforeAll(() => cluster.sandbox.installCrds([Clock.crd()]));
+const createClock = async (namespace, name = "a") =>
+  refOf(await cluster.admin.apply({ ...Clock, metadata: { namespace, name }, spec: {} }));
 
 /** Its retry is an hour away, so every further run was caused by an event. */
 const longFailure = () => new ApiError(403, "no luck", { retryAfterMs: 3_600_000 });
@@ -18,6 +29,13 @@ async function caughtUp({ expect }, watch, namespace) {
   const marker = await cluster.admin.apply(map(namespace, "marker", { id: crypto.randomUUID() }));
   await expect.poll(() => watch.get("marker")?.metadata.resourceVersion).toBe(marker.metadata.resourceVersion);
   await cluster.admin.get(refOf(marker));
+}
+
+/** As `caughtUp`, for a watch of Clocks. The marker is a key too. */
+async function clocksCaughtUp({ expect }, clocks, namespace) {
+  const marker = await createClock(namespace, `marker-${crypto.randomUUID()}`);
+  await expect.poll(() => clocks.get(marker.name)).toBeDefined();
+  await cluster.admin.get(marker);
 }
 
 describe.concurrent("stopping", () => {
@@ -103,12 +121,37 @@ describe.concurrent("a key that triggers itself", () => {
     await expect.poll(() => condition("EvaluationConditionsDetected")).toBeUndefined();
     expect(await metric('operator_self_triggering_keys{controller="Stamp"}')).toBe(0);
   });
+
+  test.for([
+    ["controller", "sync"],
+    ["reconciler", "reconcile"],
+  ])("is slowed in a %s that patches a time into the status", async ([declare, work], context) => {
+    const { expect } = context;
+    const namespace = `patching-${declare}`;
+    const { start, condition } = await site(namespace, context);
+    const ref = await createClock(namespace);
+    let writes = 0;
+    await start({}, (operator) => {
+      const stamp = () => operator.client.patch(ref, { status: { at: `${++writes}` } }, { subresource: "status" });
+      operator[declare]({ name: "Stamp", for: operator.watch({ ...Clock, namespace }), [work]: stamp });
+    });
+    await expect
+      .poll(async () => (await condition("EvaluationConditionsDetected"))?.message)
+      .toContain(`Clock ${namespace}/a (status.at)`);
+    expect(writes).toBeLessThan(20);
+  });
 });
 
 describe.concurrent("a failing key's backoff", () => {
   const patch = (client, ref, n) => client.patch(ref, { data: { error: `${n}` } });
   test.for([
     ["a patch", "patch", {}, patch],
+    [
+      "a JSON patch",
+      "json-patch",
+      {},
+      (client, ref, n) => client.jsonPatch(ref, [{ op: "add", path: "/data", value: { error: `${n}` } }]),
+    ],
     ["a patch under a metadata-only watch", "metadata", { metadataOnly: true }, patch],
     [
       "a patch whose response is metadata only",
@@ -162,6 +205,30 @@ describe.concurrent("a failing key's backoff", () => {
     }
   });
 
+  test.for(["before", "after"])("survives a write whose event comes %s its response", async (order, context) => {
+    const { expect } = context;
+    const { start, logs, proxy } = await site(order, context);
+    const ref = refOf(await cluster.admin.apply(map(order, "a")));
+    let [runs, maps] = [0, undefined];
+    await start({}, ({ client, controller, watch }) => {
+      maps = watch(mapsIn(order));
+      async function sync(key) {
+        if (key !== "a") return;
+        await expect.poll(proxy.watchedPaths).toContainEqual(expect.stringContaining("/configmaps"));
+        const release = order === "before" ? proxy.holdReplies("/configmaps/a") : proxy.holdEvents("/configmaps");
+        const written = patch(client, ref, ++runs);
+        await expect.poll(() => maps.get("a").data).toEqual({ error: `${runs}` });
+        release();
+        await written;
+        throw longFailure();
+      }
+      controller({ name: "Maps", for: maps, sync });
+    });
+    await expect.poll(() => logs.some(({ failures }) => failures)).toBe(true);
+    await caughtUp(context, maps, order);
+    expect(runs).toBe(1);
+  });
+
   test("ends for someone else's change that the response to its own write overtook", async (context) => {
     const { expect } = context;
     const { start, proxy } = await site("overtaken", context);
@@ -170,7 +237,7 @@ describe.concurrent("a failing key's backoff", () => {
     await start({}, ({ client, controller, watch }) => {
       async function sync() {
         if (++runs > 1) return;
-        await expect.poll(async () => (await client.patch(ref, { data: { n: "0" } })) && true).toBe(true);
+        await expect.poll(proxy.watchedPaths).toContainEqual(expect.stringContaining("/configmaps"));
         const release = proxy.holdEvents("/configmaps");
         // With the operator's field manager, so that only the late event shows whose change it was.
         await cluster.admin.patch(ref, { data: { user: "1" } }, { fieldManager: "overtaken" });
@@ -221,6 +288,61 @@ describe.concurrent("a failing key's backoff", () => {
       controller({ name: "Supplier", sync: supply });
     });
     await expect.poll(versions).toEqual({ operator: "1.0.0" });
+  });
+});
+
+describe.concurrent("a reconciler", () => {
+  test.for([
+    ["succeeds", () => {}],
+    ["fails", (n) => Promise.reject(new ApiError(403, `try ${n}`, { retryAfterMs: 3_600_000 }))],
+  ])("that %s is not run again by its own finalizer, status and children", async ([namespace, end], context) => {
+    const { expect } = context;
+    const { start } = await site(namespace, context);
+    const ref = await createClock(namespace);
+    let [runs, clocks, maps] = [0, undefined, undefined];
+    await start({}, ({ reconciler, watch }) => {
+      [clocks, maps] = [watch({ ...Clock, namespace }), watch(mapsIn(namespace))];
+      async function reconcile({ metadata }, { children, setStatus }) {
+        if (metadata.name !== "a") return;
+        setStatus({ at: `${++runs}` });
+        await children.apply({ ...kinds.configMap, data: { at: `${runs}` } });
+        await end(runs);
+      }
+      const finalizer = { name: "test.keelson.dev/clock", cleanup() {} };
+      reconciler({ name: "Clocks", for: clocks, owns: [kinds.configMap], finalizer, reconcile });
+    });
+    for (const expected of [1, 2]) {
+      await expect.poll(async () => (await cluster.admin.get(ref)).status?.at).toBe(`${expected}`);
+      await Promise.all([clocksCaughtUp(context, clocks, namespace), caughtUp(context, maps, namespace)]);
+      expect(runs).toBe(expected);
+      const ready = conditionOf(await cluster.admin.get(ref), "Ready");
+      expect(ready).toMatchObject(namespace === "fails" ? { message: `try ${expected}` } : { status: "True" });
+      await cluster.admin.patch(ref, { spec: { zone: `UTC+${expected}` } });
+    }
+  });
+
+  test("with a filter that passes nothing still keeps its finalizer, and cleans up", async (context) => {
+    const { expect } = context;
+    const { start } = await site("unmoved", context);
+    const ref = await createClock("unmoved");
+    const ran = [];
+    let clocks;
+    await start({}, ({ reconciler, watch }) => {
+      clocks = watch({ ...Clock, namespace: "unmoved" }).when(() => false);
+      const record = (what) => (clock) => void (clock.metadata.name === "a" && ran.push(what));
+      const finalizer = { name: "test.keelson.dev/clock", cleanup: record("cleanup") };
+      reconciler({ name: "Clocks", for: clocks, finalizer, reconcile: record("reconcile") });
+    });
+    await expect.poll(async () => conditionOf(await cluster.admin.get(ref), "Ready")?.status).toBe("True");
+    await cluster.admin.patch(ref, { spec: { zone: "CET" } });
+    await clocksCaughtUp(context, clocks, "unmoved");
+    expect(ran).toEqual(["reconcile"]);
+
+    await cluster.admin.patch(ref, { metadata: { finalizers: null } });
+    await expect.poll(async () => (await cluster.admin.get(ref)).status.observedGeneration).toBe(2);
+    await cluster.admin.delete(ref);
+    await expect.poll(() => cluster.admin.get(ref)).toBeUndefined();
+    expect(ran).toEqual(["reconcile", "reconcile", "cleanup"]);
   });
 });
 
