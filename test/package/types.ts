@@ -2,6 +2,7 @@
 import {
   type Client,
   defineKind,
+  generationChanged,
   type JsonObject,
   kinds,
   type KubeObject,
@@ -144,4 +145,16 @@ export async function ownKinds() {
   web.sepc;
   // @ts-expect-error
   operator.watch({ ...Web, metadataOnly: true }).get("web/web")?.spec.replicas;
+}
+
+export function filteredWatches() {
+  const webs = operator.watch(Web).when(generationChanged);
+  webs.when((web, previous) => web.spec.replicas > previous.spec.replicas);
+  operator.controller({ name: "Web", for: webs, watches: [webs], sync() {} });
+  operator.reconciler({ name: "Webs", for: webs, reconcile: (web) => void (web.spec.replicas satisfies number) });
+
+  // @ts-expect-error
+  webs.when((web) => web.spec.replicaz > 1);
+  // @ts-expect-error
+  webs.get("web/web")?.spec.replicaz;
 }
