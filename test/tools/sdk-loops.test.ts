@@ -137,7 +137,7 @@ describe.concurrent("a key that triggers itself", () => {
     });
     await expect
       .poll(async () => (await condition("EvaluationConditionsDetected"))?.message)
-      .toContain(`Clock ${namespace}/a (status.at)`);
+      .toContain(`Clock.test.keelson.dev ${namespace}/a (status.at)`);
     expect(writes).toBeLessThan(20);
   });
 });
@@ -213,7 +213,7 @@ describe.concurrent("a failing key's backoff", () => {
     await start({}, ({ client, controller, watch }) => {
       maps = watch(mapsIn(order));
       async function sync(key) {
-        if (key !== "a") return;
+        if (key !== `${order}/a`) return;
         await expect.poll(proxy.watchedPaths).toContainEqual(expect.stringContaining("/configmaps"));
         const release = order === "before" ? proxy.holdReplies("/configmaps/a") : proxy.holdEvents("/configmaps");
         const written = patch(client, ref, ++runs);
