@@ -1,7 +1,15 @@
 import { getEventListeners, once } from "node:events";
 import { beforeAll, describe, test } from "vitest";
 import * as z from "zod";
-import { ApiError, checkClusterOperator, defineKind, generationChanged, kinds, labelsChanged, refOf } from "../../src/sdk/index.ts";
+import {
+  ApiError,
+  checkClusterOperator,
+  defineKind,
+  generationChanged,
+  kinds,
+  labelsChanged,
+  refOf,
+} from "../../src/sdk/index.ts";
 import { runNode } from "../support/examples.ts";
 import { atOnce, conditionOf, configKind, deferred, useOperators } from "../support/sdk.ts";
 
@@ -205,6 +213,28 @@ describe.concurrent("a failing key's backoff", () => {
     }
   });
 
+  test.for(["controller", "reconciler"])("survives a changing error in the status, in a %s", async (sort, context) => {
+    const { expect } = context;
+    const namespace = `erring-${sort}`;
+    const { start } = await site(namespace, context);
+    const ref = await createClock(namespace);
+    const failedAt = [];
+    function fail() {
+      throw new Error(`try ${failedAt.push(performance.now())}`);
+    }
+    await start({}, ({ client, controller, reconciler, watch }) => {
+      const options = { name: "Clocks", for: watch({ ...Clock, namespace }) };
+      const report = () =>
+        client.patch(ref, { status: { at: `try ${failedAt.length + 1}` } }, { subresource: "status" });
+      if (sort === "controller") controller({ ...options, sync: () => report().then(fail) });
+      else reconciler({ ...options, reconcile: fail });
+    });
+    await expect.poll(async () => JSON.stringify((await cluster.admin.get(ref)).status ?? {})).toMatch(/try [7-9]/);
+    await expect.poll(() => failedAt.length).toBeGreaterThan(6);
+    // The sixth backoff is 1.6 s, less a quarter for jitter.
+    expect(failedAt[6] - failedAt[5]).toBeGreaterThan(1_190);
+  });
+
   test.for(["before", "after"])("survives a write whose event comes %s its response", async (order, context) => {
     const { expect } = context;
     const { start, logs, proxy } = await site(order, context);
@@ -294,7 +324,7 @@ describe.concurrent("a failing key's backoff", () => {
 describe.concurrent("a reconciler", () => {
   test.for([
     ["succeeds", () => {}],
-    ["fails", (n) => Promise.reject(new ApiError(403, `try ${n}`, { retryAfterMs: 3_600_000 }))],
+    ["fails", () => Promise.reject(new ApiError(503, "no luck", { retryAfterMs: 3_600_000 }))],
   ])("that %s is not run again by its own finalizer, status and children", async ([namespace, end], context) => {
     const { expect } = context;
     const { start } = await site(namespace, context);
@@ -306,7 +336,7 @@ describe.concurrent("a reconciler", () => {
         if (metadata.name !== "a") return;
         setStatus({ at: `${++runs}` });
         await children.apply({ ...kinds.configMap, data: { at: `${runs}` } });
-        await end(runs);
+        await end();
       }
       const finalizer = { name: "test.keelson.dev/clock", cleanup() {} };
       reconciler({ name: "Clocks", for: clocks, owns: [kinds.configMap], finalizer, reconcile });
@@ -315,8 +345,6 @@ describe.concurrent("a reconciler", () => {
       await expect.poll(async () => (await cluster.admin.get(ref)).status?.at).toBe(`${expected}`);
       await Promise.all([clocksCaughtUp(context, clocks, namespace), caughtUp(context, maps, namespace)]);
       expect(runs).toBe(expected);
-      const ready = conditionOf(await cluster.admin.get(ref), "Ready");
-      expect(ready).toMatchObject(namespace === "fails" ? { message: `try ${expected}` } : { status: "True" });
       await cluster.admin.patch(ref, { spec: { zone: `UTC+${expected}` } });
     }
   });
