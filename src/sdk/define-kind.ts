@@ -67,7 +67,7 @@ export class Kind<Types extends KindTypes = KindTypes> {
   /** The CustomResourceDefinition. It throws if a schema has something that a CRD cannot express. */
   crd(): KubeObject {
     const { scope = "Namespaced", spec, status = z.object({}), columns = [], ...names } = this[definition].options;
-    const props = translate(spec, "spec", { unparsed: true });
+    const props = translate(spec, "spec", { typesStored: true });
     // With a default for the spec itself, the defaults of its fields apply to an object that has none. A rule might
     // refuse an empty spec, and the API server would then refuse the CRD.
     const isEmptyValid = isRequired(spec) && !props[rules] && !props["minProperties"] && z.safeParse(spec, {}).success;
@@ -78,7 +78,7 @@ export class Kind<Types extends KindTypes = KindTypes> {
 }
 
 function statusProps(status: z.ZodType): Props {
-  const own = translate(status, "status", { unparsed: true });
+  const own = translate(status, "status", { typesStored: true });
   const standard = translate(standardStatusSchema, "status").properties ?? {};
   const taken = Object.keys(standard).find((name) => fieldOf(own, name));
   if (taken) refuse(`status.${taken}`, "is a field that every kind has", "Remove it from your schema, or rename it");

@@ -30,6 +30,14 @@ const strings = [
   leaf("z.cidrv6()", "2001:db8::/32", "2001:db8::"),
   leaf("z.base64()", "YQ==", "YQ"),
   leaf("z.url()", "https://example.com/a", "example"),
+  leaf(
+    "z.httpUrl()",
+    "HTTP://u:p@a.example.com:80/a?b",
+    "https://db/a.com",
+    "ftp://example.com",
+    `http://${"a.".repeat(126)}com`,
+  ),
+  leaf("z.url({ protocol: /^(oci|s3)$/ })", "s3://a/b", "oci://example.com", "s3a://a"),
   leaf("z.iso.datetime()", "2024-02-29T10:00:00Z", "2023-02-29T10:00:00Z"),
 ];
 const integers = [
@@ -47,12 +55,16 @@ const integers = [
 ];
 const anything = fc.constantFrom(1, "a", null, [1, "a", null], { a: { b: [null] }, c: null }, true);
 const others = [
-  ...["", ".gt(0)", ".min(1).lt(4)", ".lte(2.5)"].map((check) => leaf(`z.number()${check}`, ...numbers)),
+  ...["", ".gt(0)", ".min(1).lt(4)", ".lte(2.5)", ".min(0.25).lt(2.5)", ".gt(-0.5)", ".max(-0.5)"].map((check) =>
+    leaf(`z.number()${check}`, ...numbers),
+  ),
   leaf("z.float64()", ...numbers),
   leaf("z.boolean()", true, false, "true"),
   leaf("z.literal(true)", true, false),
   leaf('z.literal([1, "a", null])', 1, "a", null, 2, "1"),
   ...["unknown", "any", "json"].map((name) => ({ source: `z.${name}()`, value: anything })),
+  leaf('z.any().meta({ type: "object" })', { a: { b: 1 } }),
+  leaf('z.any().meta({ type: "array" })', [{ a: 1 }, null]),
   leaf(
     'z.array(z.int()).refine((a) => a.length !== 1).meta({ "x-kubernetes-validations": [{ rule: "size(self) != 1" }] })',
     [],

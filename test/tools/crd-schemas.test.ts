@@ -76,6 +76,29 @@ test.for(rounds)("the server accepts, refuses and stores what zod does, in rando
   expect(Math.min(count.schemas, count.accepted, count.refused)).toBeGreaterThan(50);
 });
 
+test("the server keeps what a loose variant keeps, and refuses two choices of a one-of or an unknown key", async () => {
+  const tls = z.array(z.object({ name: z.string().optional() }));
+  const none = z.never().optional();
+  const create = await install(
+    crdOf("Issuer", {
+      provider: z
+        .discriminatedUnion("type", [
+          z.looseObject({ type: z.literal("plugin") }),
+          z.object({ type: z.literal("vault"), tls }),
+        ])
+        .optional(),
+      extended: z.looseObject({}).and(z.object({ tls })).optional(),
+      issuer: z.union([z.object({ ca: z.string(), acme: none }), z.object({ acme: z.string(), ca: none })]).optional(),
+      limits: z.partialRecord(z.enum(["cpu", "memory"]), z.int()).optional(),
+    }),
+  );
+  const extra = { tls: [{ name: "a", insecure: true }] };
+  const spec = { provider: { type: "plugin", ...extra }, extended: extra, issuer: { ca: "a" }, limits: { cpu: 1 } };
+  expect(await create({ spec })).toMatchObject({ spec });
+  expect((await create({ spec: { issuer: { ca: "a", acme: "b" } } })).refusal).toContain("spec.issuer");
+  expect((await create({ spec: { limits: { gpu: 1 } } })).refusal).toContain('k in ["cpu","memory"]');
+});
+
 test("a kind's object gets its defaults without a spec, and its lists and rules are enforced", async () => {
   const rule = { rule: "self.min <= self.max", message: "min is above max" };
   const range = z

@@ -1,5 +1,6 @@
 // Reading a zod schema. The author's zod is another copy, so this looks at definitions, not classes.
 import * as z from "zod";
+import { type Json, sameJson } from "../json.ts";
 import { keywords, only, type Props, propsSchema, refuse, rules } from "./props.ts";
 
 export type Schema = z.core.$ZodType;
@@ -24,6 +25,12 @@ export function isRequired(schema: Schema): boolean {
   if (def.type === "catch") return isRequired(def.innerType);
   if (def.type === "pipe" && definitionOf(def.in).type === "transform") return isRequired(def.out);
   return schema._zod.optin === undefined;
+}
+
+/** Whether a field may only be left out, as `z.never().optional()` says of the other choices in a union. */
+export function isForbidden(schema: Schema): boolean {
+  const def = schema?._zod && definitionOf(schema);
+  return def?.type === "optional" && ["never", "undefined"].includes(definitionOf(def.innerType).type);
 }
 
 /** The limits on a list's length, which zod can work out without its items. */
@@ -59,5 +66,13 @@ export function metaOf(schema: Schema, path: string): Props {
       `has ${misspelt}, which Kubernetes does not know`,
       `Use ${keywords.filter((key) => key.startsWith("x-")).join(", ")}`,
     );
-  return only(meta, (key) => keywords.includes(key));
+  const { parent } = schema._zod;
+  return only({ ...meta, [rules]: rulesOf(parent ? metaOf(parent, path) : {}, meta) }, (key) => keywords.includes(key));
+}
+
+/** Rules add up as refinements do. In zod, a second `.meta()` would replace them. */
+export function rulesOf(...metas: Props[]): Json[] | undefined {
+  const all = metas.flatMap((meta) => meta[rules] ?? []);
+  const distinct = all.filter((rule, index) => all.findIndex((other) => sameJson(other, rule)) === index);
+  return distinct.length > 0 ? distinct : undefined;
 }

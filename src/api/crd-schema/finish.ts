@@ -28,6 +28,15 @@ export function finish(props: Props, path: string): Props {
       "has a CEL rule, and CEL cannot read a value of unknown type",
       "Give it a type, or check it in your code",
     );
+  if (
+    props["x-kubernetes-embedded-resource"] &&
+    (props.type !== "object" || values || !(hasFields || props[preserveUnknown]))
+  )
+    refuse(
+      path,
+      "is an embedded resource, which must be an object with named or unknown fields",
+      "Use z.looseObject({})",
+    );
   checkList(props, path);
 
   const result = {

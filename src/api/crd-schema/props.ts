@@ -69,8 +69,14 @@ export function valuesOf(props: Props): Props | undefined {
   return typeof props.additionalProperties === "object" ? props.additionalProperties : undefined;
 }
 
+export function withLimits(props: Props, more: Props[]): Props {
+  return more.length === 0 ? props : { ...props, allOf: [...(props.allOf ?? []), ...more] };
+}
+
+export const absent = (name: string): Props => ({ not: { required: [name] } });
+
 /** The API server matches null against no `enum`, not even one that lists it. It skips `allOf` for null. */
 export function admitNull(props: Props): Props {
   if (!props["nullable"] || !props.enum) return props;
-  return { ...props, enum: undefined, allOf: [...(props.allOf ?? []), { enum: props.enum }] };
+  return withLimits({ ...props, enum: undefined }, [{ enum: props.enum }]);
 }

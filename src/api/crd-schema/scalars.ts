@@ -1,13 +1,13 @@
 // Strings and numbers. zod works out their limits, and this file corrects what Go would read differently.
 import * as z from "zod";
-import { only, type Props, propsSchema, refuse } from "./props.ts";
+import { only, type Props, propsSchema, refuse, withLimits } from "./props.ts";
 
 const checkSchema = z.object({
   check: z.string().optional(),
   format: z.string().optional(),
   pattern: z.instanceof(RegExp).optional(),
-  protocol: z.unknown().optional(),
-  hostname: z.unknown().optional(),
+  protocol: z.instanceof(RegExp).optional(),
+  hostname: z.instanceof(RegExp).optional(),
 });
 
 type Check = z.infer<typeof checkSchema>;
@@ -20,15 +20,27 @@ export function checksOf({ _zod: { def } }: z.core.$ZodType): Check[] {
 const translatedChecks = /^(greater_than|less_than|multiple_of|number_format|(min|max)_length|length_equals)$/;
 
 /** Whether a check runs code that no keyword of a CRD stands for. */
-export function isRefinement({ check, format = "", pattern, protocol, hostname }: Check): boolean {
+export function isRefinement(item: Check): boolean {
+  const { check, format = "", pattern } = item;
   if (check === undefined || ["describe", "meta", "overwrite"].includes(check)) return false;
   if (check !== "string_format") return !translatedChecks.test(check);
-  if (format === "url") return protocol !== undefined || hostname !== undefined;
+  if (format === "url") return urlPatterns(item) === undefined;
   return !pattern || ["credit_card", "iban"].includes(format);
 }
 
-/** Earlier versions of zod 4 write the pattern of `z.email()` with lookaheads. */
-const earlierEmail = String.raw`^(?!\.)(?!.*\.\.)([A-Za-z0-9_'+\-\.]*)[A-Za-z0-9_+-]@([A-Za-z0-9][A-Za-z0-9\-]*\.)+[A-Za-z]{2,}$`;
+/** The patterns for a URL's `protocol` and for the `hostname` of `z.httpUrl()`, or `undefined` if it has other limits. */
+function urlPatterns({ protocol, hostname }: Check): string[] | undefined {
+  const schemes = protocol && /^\^((?:[a-z\d?|():-]|\\[+.])+)\$$/.exec(protocol.source)?.[1];
+  if ((protocol && !schemes) || (hostname && hostname.source !== z.regexes.domain.source)) return undefined;
+  const hosts = hostname ? [withoutLookahead(hostname.source).slice(1, -1), "[^:/?#]{1,253}"] : [];
+  return [
+    ...(schemes ? [`(?i)^(${schemes}):`] : []),
+    ...hosts.map((host) => `^[^:]+://([^/?#]*@)?${host}(:[0-9]*)?([/?#]|$)`),
+  ];
+}
+
+/** zod limits the length of a host name with a lookahead. */
+const withoutLookahead = (source: string): string => source.replace(/\(\?=.*?\)/, "");
 
 /** `meta` overrides the result, so what it replaces need not be valid. */
 export function scalarProps(schema: z.core.$ZodType, meta: Props, path: string): Props {
@@ -40,35 +52,49 @@ export function scalarProps(schema: z.core.$ZodType, meta: Props, path: string):
   const props = only(propsSchema.parse(z.toJSONSchema(schema, options)), (key) => key !== "contentEncoding");
   if (props.type !== "string") return numberProps(props, path);
 
-  // zod emits only the last format, and no pattern stands for this one.
-  if (checks.some(({ format }) => format === "url")) props.format = "uri";
   const convert = (source: string): string => {
     const check = checks.find(({ pattern }) => pattern?.source === source);
-    if (source === earlierEmail) return z.regexes.email.source;
     if (check?.format !== "hostname") return goPattern(source, check?.pattern?.flags ?? "", path);
-    // zod limits the length with a lookahead, and Kubernetes' format of this name refuses some valid names.
+    // Kubernetes' format of this name refuses some valid names.
     Object.assign(props, { format: undefined, maxLength: Math.min(Number(props["maxLength"] ?? 253), 253) });
-    return goPattern(source.replace(/\(\?=.*?\)/, ""), "", path);
+    return goPattern(withoutLookahead(source), "", path);
   };
   if (props.pattern && !meta.pattern) props.pattern = convert(props.pattern);
   props.allOf &&= props.allOf.map(({ pattern = "" }) => ({ pattern: convert(pattern) }));
-  return props;
+  const urls = checks.filter(({ format }) => format === "url");
+  // zod emits only the last format, and no pattern stands for this one.
+  if (urls.length > 0) props.format = "uri";
+  return withLimits(
+    props,
+    urls.flatMap((url) => urlPatterns(url) ?? []).map((pattern) => ({ pattern })),
+  );
 }
 
 /** The API server converts a limit to an int64 before it compares a whole number with it. */
 function numberProps(props: Props, path: string): Props {
   if ([props, ...(props.allOf ?? [])].some(({ multipleOf = 1 }) => !Number.isInteger(multipleOf)))
     refuse(path, "is a multiple of a fraction, which the API server gets wrong", "Use z.int() in a smaller unit");
+  const excluded: Props[] = [];
   for (const [bound, exclusive, round] of [
     ["minimum", "exclusiveMinimum", Math.ceil],
     ["maximum", "exclusiveMaximum", Math.floor],
   ] as const) {
     const value = props[bound] ?? 0;
     if (Math.abs(value) >= 2 ** 63) Object.assign(props, { [bound]: undefined, [exclusive]: undefined });
-    else if (props.type === "integer" && !Number.isInteger(value))
-      Object.assign(props, { [bound]: round(value), [exclusive]: undefined });
+    else if (Number.isInteger(value)) continue;
+    else if (props.type === "integer") Object.assign(props, { [bound]: round(value), [exclusive]: undefined });
+    else {
+      // To the server, 0 is at least 0.5 and is not below it. An `enum` is compared exactly.
+      const whole = Math.trunc(value);
+      if (round(value) !== whole) excluded.push({ minimum: whole, maximum: whole });
+      if (props[exclusive]) excluded.push({ enum: [value] });
+      props[exclusive] = undefined;
+    }
   }
-  return props;
+  return withLimits(
+    props,
+    excluded.map((not) => ({ not })),
+  );
 }
 
 const escapes = /\\(?:u\{[\da-fA-F]+\}|u[\da-fA-F]{4}|x[\da-fA-F]{2}|[pP]\{[^}]*\}|[^])/g;
@@ -98,7 +124,12 @@ function goPattern(source: string, flags: string, path: string): string {
   if (lookaround) unsupported(`the lookaround ${lookaround[0]}`);
   if (repetitions(syntax) > 1000) unsupported("more than 1000 repetitions (limit the length with .max())");
   const modes = flags.replaceAll(/[^ims]/g, "");
-  return modes ? `(?${modes})${converted}` : converted;
+  // Kubernetes 1.29 cannot read the name of a group.
+  const unnamed = converted.replaceAll(
+    /(\\.|\[(?:\\.|[^\]\\])*\])|\(\?<[^>]+>/g,
+    (_, literal?: string) => literal ?? "(",
+  );
+  return modes ? `(?${modes})${unnamed}` : unnamed;
 }
 
 /** RE2 has no `[]`, `[^]` or `[\b]`, no range that ends in `\d`, and reads `[:alpha:]` as a name. */

@@ -5,14 +5,16 @@ import {
   type Definition,
   definitionOf,
   isAnyJson,
+  isForbidden,
   isRequired,
   metaOf,
   optionsOf,
+  rulesOf,
   type Schema,
   sizeOf,
 } from "./definitions.ts";
-import { keyConditions, keyRule } from "./map-keys.ts";
-import { intOrString, only, preserveUnknown, type Props, refuse, rules } from "./props.ts";
+import { keyConditions, withKeyRule } from "./map-keys.ts";
+import { absent, intOrString, only, preserveUnknown, type Props, refuse, rules, withLimits } from "./props.ts";
 import { checksOf, isRefinement, scalarProps } from "./scalars.ts";
 import { intersectionProps, unionProps } from "./unions.ts";
 
@@ -21,8 +23,8 @@ type Place = {
   parents: Schema[];
   /** How often the field can occur in one object. */
   copies: number;
-  /** Whether the operator takes objects as they are stored, without parsing them. */
-  unparsed: boolean;
+  /** Whether the schema's type must be true of stored objects, which watches and the client do not parse. */
+  typesStored: boolean;
   spent: { cost: number; transforms: number };
 };
 
@@ -30,8 +32,8 @@ type Place = {
 type Outer = { meta: Props; refinements: number };
 
 /** The result may be changed further, and then goes through `finish`. */
-export function translate(schema: Schema, path: string, { unparsed = false } = {}): Props {
-  return propsOf(schema, { path, parents: [], copies: 1, unparsed, spent: { cost: 0, transforms: 0 } });
+export function translate(schema: Schema, path: string, { typesStored = false } = {}): Props {
+  return propsOf(schema, { path, parents: [], copies: 1, typesStored, spent: { cost: 0, transforms: 0 } });
 }
 
 function propsOf(schema: Schema, from: Place, outer: Outer = { meta: {}, refinements: 0 }): Props {
@@ -43,7 +45,7 @@ function propsOf(schema: Schema, from: Place, outer: Outer = { meta: {}, refinem
   const def = definitionOf(schema);
   const checks = def.type === "custom" ? [] : checksOf(schema);
   const ownMeta = metaOf(schema, path);
-  const meta = { ...ownMeta, ...outer.meta };
+  const meta = only({ ...ownMeta, ...outer.meta, [rules]: rulesOf(ownMeta, outer.meta) }, () => true);
   const refinements = outer.refinements + checks.filter(isRefinement).length;
   // Keys keep the order that zod gives them, so that a CRD written to a file stays the same.
   const unwrap = (inner: Schema, more = 0): Props => ({
@@ -51,12 +53,10 @@ function propsOf(schema: Schema, from: Place, outer: Outer = { meta: {}, refinem
     ...propsOf(inner, at, { meta, refinements: refinements + more }),
   });
 
-  const changesValue =
-    def.type === "catch" || ("coerce" in def && def.coerce) || checks.some(({ check }) => check === "overwrite");
-  if (at.unparsed && (changesValue || def.type === "pipe"))
+  if (at.typesStored && def.type === "pipe")
     refuse(
       path,
-      "has a .transform(), .pipe(), .catch(), .trim() or the like, which neither the API server nor a watch runs",
+      "has a .transform(), .pipe() or the like, but watches and the client return a kind's objects as they are stored",
       "Describe the value as it is stored, and convert it in your code",
     );
 
@@ -73,8 +73,7 @@ function propsOf(schema: Schema, from: Place, outer: Outer = { meta: {}, refinem
       const before = at.spent.transforms;
       const props = unwrap(def.innerType);
       // The default of a transform is one of its results, not something to store.
-      if (outer.meta["default"] !== undefined || (def.type !== "prefault" && at.spent.transforms > before))
-        return props;
+      if (meta["default"] !== undefined || (def.type !== "prefault" && at.spent.transforms > before)) return props;
       return { default: defaultOf(def, at), ...only(props, (key) => key !== "default") };
     }
     case "pipe": {
@@ -88,6 +87,7 @@ function propsOf(schema: Schema, from: Place, outer: Outer = { meta: {}, refinem
       if (!isAnyJson(def)) return unwrap(def.getter());
   }
 
+  const props = shapeOf(schema, at, meta);
   const own = meta[rules]?.length ?? 0;
   if (refinements > own)
     refuse(
@@ -95,11 +95,9 @@ function propsOf(schema: Schema, from: Place, outer: Outer = { meta: {}, refinem
       `has more checks that only zod can run (${refinements}) than CEL rules (${own}): a .refine(), .superRefine(), .check(), .pipe() or a format with code of its own`,
       `Add a rule for each to the same schema, as .meta({ "${rules}": [{ rule: "self.min <= self.max", message: "..." }] }), or move the check into your code`,
     );
-  const props = def.type === "record" ? recordProps(def, at, meta, own > refinements) : shapeOf(schema, at, meta);
-  // A record, a union or an intersection can bring rules from its parts.
-  const allRules = props[rules] && { [rules]: [...props[rules], ...(meta[rules] ?? [])] };
   const maxProperties = props.maxProperties ?? meta.maxProperties;
-  return only({ ...props, ...meta, ...allRules, maxProperties }, () => true);
+  // A record, a union or an intersection can bring rules from its parts.
+  return only({ ...props, ...meta, [rules]: rulesOf(props, meta), maxProperties }, () => true);
 }
 
 const instead: Partial<Record<Definition["type"], string>> = {
@@ -108,6 +106,7 @@ const instead: Partial<Record<Definition["type"], string>> = {
   set: 'z.array().meta({ "x-kubernetes-list-type": "set" })',
   map: "z.record()",
   undefined: ".optional()",
+  custom: "z.looseObject({}), or to keep its type, const schema: z.ZodType<T, T> = z.any()",
 };
 
 function shapeOf(schema: Schema, at: Place, meta: Props): Props {
@@ -128,7 +127,9 @@ function shapeOf(schema: Schema, at: Place, meta: Props): Props {
     case "any":
     case "unknown":
     case "lazy":
-      return meta.type || meta[intOrString] || meta[preserveUnknown] ? {} : { [preserveUnknown]: true, nullable: true };
+      return unknownProps(meta);
+    case "record":
+      return recordProps(def, at, meta);
     case "array": {
       const size = sizeOf(schema);
       return {
@@ -154,11 +155,14 @@ function shapeOf(schema: Schema, at: Place, meta: Props): Props {
       if (!def.catchall) return props;
       if (definitionOf(def.catchall).type === "never") return { ...props, additionalProperties: false };
       const others = propsOf(def.catchall, inside(at, ".*", meta.maxProperties ?? Infinity));
-      const isLoose = sameJson(others, { [preserveUnknown]: true, nullable: true });
+      const isLoose = sameJson(others, anything);
       return isLoose ? { ...props, [preserveUnknown]: true } : { ...props, additionalProperties: others };
     }
     case "union": {
       const options = optionsOf(def).map((option) => propsOf(option, at));
+      // The author may give the branches, or say that the server is not to check the type.
+      if (meta.anyOf || (meta[preserveUnknown] && options.some(({ type }) => type !== "object")))
+        return { nullable: options.some((option) => option["nullable"]) || undefined };
       return unionProps(options, def.inclusive === false ? "oneOf" : "anyOf", path);
     }
     case "intersection":
@@ -170,6 +174,15 @@ function shapeOf(schema: Schema, at: Place, meta: Props): Props {
         `Use ${instead[def.type] ?? "a type that JSON has, or z.unknown()"}`,
       );
   }
+}
+
+const anything = { [preserveUnknown]: true, nullable: true };
+
+/** A type from `.meta()` must not make the server drop what zod keeps. */
+function unknownProps(meta: Props): Props {
+  if (meta.type === "array") return { items: anything };
+  if (meta.type === "object" && !meta.additionalProperties) return { [preserveUnknown]: true };
+  return meta.type || meta[intOrString] || meta[preserveUnknown] ? {} : anything;
 }
 
 function inside(at: Place, step: string, copies = 1): Place {
@@ -188,29 +201,33 @@ function enumProps(values: z.core.util.Primitive[], path: string): Props {
   return props.type === "integer" ? { ...props, type: "number" } : props;
 }
 
-function objectProps(fields: [string, Schema][], at: Place): Props {
+function objectProps(all: [string, Schema][], at: Place): Props {
+  const fields = all.filter(([, field]) => !isForbidden(field));
+  const forbidden = all.filter(([, field]) => isForbidden(field)).map(([name]) => absent(name));
   const properties = Object.fromEntries(fields.map(([name, field]) => [name, propsOf(field, inside(at, `.${name}`))]));
   const required = fields.filter(([, field]) => isRequired(field)).map(([name]) => name);
-  return { type: "object", properties, required: required.length > 0 ? required : undefined };
+  return withLimits({ type: "object", properties, required: required.length > 0 ? required : undefined }, forbidden);
 }
 
-/** `hasSpareRule` is whether the author has a rule beyond those for refinements, which is taken to check the keys. */
-function recordProps(def: z.core.$ZodRecordDef, at: Place, meta: Props, hasSpareRule: boolean): Props {
+function recordProps(def: z.core.$ZodRecordDef, at: Place, meta: Props): Props {
   const key = propsOf(def.keyType, inside(at, " (a key)"));
   const names = key.enum?.map(String);
   const isComplete = def.keyType._zod.values && !def.partial;
-  const maxProperties = names?.length ?? meta.maxProperties;
+  const maxProperties = names ? Math.min(names.length, meta.maxProperties ?? Infinity) : meta.maxProperties;
   const map = {
     type: "object",
     additionalProperties: propsOf(def.valueType, inside(at, ".*", maxProperties ?? Infinity)),
   };
-  const conditions = names && !meta[rules] ? ["named"] : keyConditions(key, at.path);
+  const conditions = names ? [`k in ${JSON.stringify(names)}`] : keyConditions(key, at.path);
   if (conditions.length === 0) return map;
   if (def.mode === "loose")
     refuse(at.path, "is a z.looseRecord(), whose values a CRD cannot check by key", "Use z.record()");
   if (names && isComplete && isRequired(def.valueType)) return { ...map, required: names, maxProperties };
-  // An author's rule reads it as a map, which an object with fields is not.
-  if (names && !meta[rules]) {
+
+  const checked = withKeyRule({ ...map, maxProperties }, conditions, at);
+  const hasDefaults = isComplete && map.additionalProperties["default"] !== undefined;
+  // Named fields get defaults and need no rule, but an author's rule could not read them as a map.
+  if (names && !meta[rules] && (hasDefaults || "cause" in checked)) {
     const value = isComplete ? map.additionalProperties : only(map.additionalProperties, (word) => word !== "default");
     return {
       type: "object",
@@ -218,7 +235,7 @@ function recordProps(def: z.core.$ZodRecordDef, at: Place, meta: Props, hasSpare
       additionalProperties: false,
     };
   }
-  return hasSpareRule ? map : { ...map, ...keyRule({ ...map, maxProperties }, conditions, at) };
+  return "cause" in checked ? refuse(at.path, checked.cause, checked.advice) : checked.map;
 }
 
 function defaultOf(
@@ -244,7 +261,7 @@ function defaultOf(
       "has a default that changes, and a CRD holds one value",
       "Use .optional(), and set it in your code",
     );
-  if (value === null && at.unparsed)
+  if (value === null && at.typesStored)
     refuse(at.path, "has the default null, which the API server ignores", "Use .nullish()");
   return parseJson(JSON.stringify(value));
 }

@@ -2,6 +2,7 @@
 // variant with the rest of its limits. Branches, unlike CEL rules, have no cost that a long list could exceed.
 import { sameJson } from "../json.ts";
 import {
+  absent,
   admitNull,
   annotations,
   fieldOf,
@@ -9,10 +10,12 @@ import {
   limits,
   mapProperties,
   only,
+  preserveUnknown,
   type Props,
   refuse,
   rules,
   valuesOf,
+  withLimits,
 } from "./props.ts";
 
 const isEmpty = (props: object): boolean => Object.keys(props).length === 0;
@@ -92,7 +95,7 @@ function commonShape(variants: Props[], path: string): Props {
     refuse(
       path,
       `may be ${types.join(" or ")}, and a field of a CRD has one type`,
-      "Use a field for each type, z.union([z.int(), z.string()]), or z.unknown() and check it in your code",
+      "Use one type, a field for each, z.union([z.int(), z.string()]), or z.unknown() and check it in your code",
     );
 
   const shape: Props = {};
@@ -100,6 +103,7 @@ function commonShape(variants: Props[], path: string): Props {
     const values = variants.map((variant) => variant[key]);
     if (allSame(values)) shape[key] = values[0];
     else if (key === "default") refuseDefault(path);
+    else if (key === preserveUnknown) shape[key] = true;
     else if (key === "additionalProperties" && !variants.some(valuesOf)) continue;
     else if (![...annotations, ...limits, "properties", "items"].includes(key))
       refuse(
@@ -124,10 +128,22 @@ function commonShape(variants: Props[], path: string): Props {
     const found = fieldsNamed(variants, name);
     const field = commonShape(found, `${path}.${name}`);
     if (field["default"] !== undefined && found.length < variants.length) refuseDefault(`${path}.${name}`);
-    return [name, { ...only(found[0] ?? {}, (key) => annotations.includes(key)), ...field }];
+    return [name, { ...only(found[0] ?? {}, (key) => annotations.includes(key)), ...keptFor(variants, name, field) }];
   });
   const required = first.required?.filter((name) => variants.every((variant) => variant.required?.includes(name)));
   return { ...shape, properties: Object.fromEntries(fields), required: required?.length ? required : undefined };
+}
+
+/** A loose object that does not name a field keeps all that is in it, so the server must too. */
+function keptFor(objects: Props[], name: string, field: Props): Props {
+  return objects.some((object) => object[preserveUnknown] && !fieldOf(object, name)) ? loosen(field) : field;
+}
+
+function loosen(props: Props): Props {
+  const values = valuesOf(props);
+  if (values) return { ...props, additionalProperties: loosen(values) };
+  if (props.items) return { ...props, items: loosen(props.items) };
+  return props.properties ? { ...props, [preserveUnknown]: true, properties: mapProperties(props, loosen) } : props;
 }
 
 function refuseDefault(path: string): never {
@@ -158,9 +174,7 @@ function branchOf(variant: Props, shape: Props, path: string): Props {
 
   const foreign =
     variant.additionalProperties === false ? fieldNames([shape]).filter((name) => !fieldOf(variant, name)) : [];
-  if (foreign.length > 0)
-    branch.allOf = [...(branch.allOf ?? []), ...foreign.map((name) => ({ not: { required: [name] } }))];
-  return branch;
+  return withLimits(branch, foreign.map(absent));
 }
 
 export function intersectionProps(sides: Props[], path: string): Props {
@@ -169,7 +183,7 @@ export function intersectionProps(sides: Props[], path: string): Props {
     refuse(path, "is an intersection of schemas that a CRD cannot merge", "Write it as one schema, or use .extend()");
   const fields = fieldNames(sides).map((name): [string, Props] => [
     name,
-    intersectionProps(fieldsNamed(sides, name), `${path}.${name}`),
+    keptFor(sides, name, intersectionProps(fieldsNamed(sides, name), `${path}.${name}`)),
   ]);
   const required = [...new Set(sides.flatMap((side) => side.required ?? []))];
   return {

@@ -32,7 +32,6 @@ test.each([
   "z.object({ a: z.preprocess(String, z.string()), b: z.stringbool() })",
   `z.int().refine(Boolean).optional()${withRule}`,
   `z.int()${withRule}.refine(Boolean)`,
-  `z.record(z.string().min(2), z.int())${withRule}`,
 ])("%s, whose JSON Schema suits a CRD, is left as that", (source) => {
   const field = evaluate(source);
   const expected: any = bundled.toJSONSchema(z.object({ field }), { target: "openapi-3.0", io: "input" });
@@ -42,9 +41,15 @@ test.each([
 test.each([
   ['z.string().readonly().meta({ id: "a", examples: ["b"], title: "c" })', { type: "string", title: "c" }],
   ['z.union([z.literal("a"), z.literal("b")])', { type: "string", enum: ["a", "b"] }],
+  [String.raw`z.string().regex(/(?<n>a)\(?<b>[(?<c>]/)`, { type: "string", pattern: String.raw`(a)\(?<b>[(?<c>]` }],
+  ["z.boolean().default(true).meta({ default: false })", { type: "boolean", default: false }],
   [
-    String.raw`z.email({ pattern: /^(?!\.)(?!.*\.\.)([A-Za-z0-9_'+\-\.]*)[A-Za-z0-9_+-]@([A-Za-z0-9][A-Za-z0-9\-]*\.)+[A-Za-z]{2,}$/ })`,
-    { type: "string", format: "email", pattern: bundled.regexes.email.source },
+    'z.union([z.boolean(), z.string(), z.null()]).meta({ "x-kubernetes-preserve-unknown-fields": true })',
+    { "x-kubernetes-preserve-unknown-fields": true, nullable: true },
+  ],
+  [
+    'z.union([z.number(), z.string()]).meta({ "x-kubernetes-int-or-string": true, anyOf: [{ type: "integer" }, { type: "string" }] })',
+    { "x-kubernetes-int-or-string": true, anyOf: [{ type: "integer" }, { type: "string" }] },
   ],
   ["z.string().regex(/^\\u00e9.$/gis)", { type: "string", pattern: "(?is)^\\x{00e9}.$" }],
   ['z.url().startsWith("https:")', { type: "string", format: "uri", pattern: expect.stringMatching(/^\^https:/) }],
@@ -60,6 +65,20 @@ test.each([
   ],
 ])("%s is translated", (source, expected) => {
   expect(fieldOf(evaluate(source))).toEqual(expected);
+});
+
+test("rules add up, with each other and with the one for a record's keys", () => {
+  const [a, b, c] = ["a", "b", "c"].map((name) => ({ "x-kubernetes-validations": [{ rule: name }] }));
+  const field = fieldOf(
+    z
+      .partialRecord(z.enum(["x"]), z.int())
+      .meta(a)
+      .meta(b)
+      .describe("d")
+      .optional()
+      .meta(c),
+  );
+  expect(field["x-kubernetes-validations"].map(({ rule }) => rule)).toEqual(['self.all(k, k in ["x"])', "a", "b", "c"]);
 });
 
 test("a default that every variant has is kept", () => {
@@ -86,10 +105,11 @@ test.each([
   ["z.string().transform(Number).pipe(z.int())", " has more checks"],
   ["z.string().transform(Number).refine(Boolean)", " has more checks"],
   ["z.json().refine(Boolean)", " has more checks"],
-  ["z.httpUrl()", " has more checks"],
+  ["z.url({ hostname: /^a/ })", " has more checks"],
+  ["z.url({ protocol: /s$/ })", " has more checks"],
   ["z.jwt()", " has more checks"],
   ["z.date()", " is a z.date(), which a CRD cannot describe. Use z.iso.datetime()"],
-  ["z.bigint()", " is a z.bigint()"],
+  ["z.int64()", " is a z.bigint()"],
   ["z.set(z.int())", " is a z.set()"],
   ["z.map(z.string(), z.int())", " is a z.map()"],
   ["z.custom()", " is a z.custom()"],
@@ -107,6 +127,8 @@ test.each([
   ["{ const a = z.lazy(() => z.array(a)); return a; }", "[] contains itself"],
   ["z.array(z.record(z.string().min(2), z.int()))", "[] limits its keys, which takes a CEL rule that would cost more"],
   ["z.record(z.string().min(2), z.unknown())", " limits its keys, which takes a CEL rule, and CEL cannot read"],
+  [`z.array(z.record(z.string().min(2), z.int())${withRule})`, "[] limits its keys"],
+  ['z.record(z.string(), z.any()).meta({ "x-kubernetes-embedded-resource": true })', " is an embedded resource"],
   ["z.record(z.int(), z.int())", " has keys that a CRD cannot check"],
   ["z.object({ a: z.int().min(1) }).default({ a: 0 })", ".a has a default that is not valid"],
   ["z.object({}).default({ a: 0 })", ".a is in a default but not in the schema"],
@@ -140,10 +162,14 @@ describe("the CRD of a kind", () => {
     [{ status: z.object({ conditions: z.string() }) }, "status.conditions is a field that every kind has"],
     [{ status: z.object({}).refine(Boolean) }, "status has more checks"],
     [{ spec: z.object({ a: z.string().transform(Number) }) }, "spec.a has a .transform()"],
-    [{ spec: z.object({ a: z.string().trim() }) }, "spec.a has a .transform()"],
     [{ spec: z.object({ a: z.string().nullable().default(null) }) }, "spec.a has the default null"],
   ])("is refused for bad options (%#)", (options, message) => {
     expect(() => crdOf(options)).toThrow(message);
+  });
+
+  test("may have what a reconciler's parsing does without changing a type", () => {
+    const { properties } = rootOf(crdOf({ spec: z.object({ a: z.string().trim(), b: z.coerce.number() }) }));
+    expect(properties.spec.properties).toEqual({ a: { type: "string" }, b: { type: "number" } });
   });
 
   test("requires a spec if an empty one may be invalid", () => {
