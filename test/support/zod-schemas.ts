@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { runInThisContext } from "node:vm";
 import fc from "fast-check";
+import { isJsonObject } from "../../src/api/json.ts";
 
 /** The CommonJS build, which is another copy of zod, as an author's is. */
 export const authorsZod = createRequire(import.meta.url)("zod");
@@ -76,6 +77,22 @@ const unsupported = ["z.date()", "z.bigint()", "z.string().regex(/(?!a)/)", "z.i
   leaf(source, 1),
 );
 
+/** Whether zod has left out a field, which strict validation refuses, or has kept it for another variant. */
+export function strips(given, parsed): boolean {
+  if (!isJsonObject(given) && !Array.isArray(given)) return false;
+  return Object.entries(given).some(([key, value]) => !(key in parsed) || strips(value, parsed[key]));
+}
+
+/** The server checks a field of another variant, which zod leaves out. This gives the value without such fields. */
+function stripped({ source, value }: Case) {
+  let schema;
+  return value.map((item) => {
+    const given = JSON.parse(JSON.stringify(item));
+    const { success, data } = (schema ??= evaluate(source)).safeParse(given);
+    return success && strips(given, data) ? data : item;
+  });
+}
+
 const list = (items: Case[]): string => items.map(({ source }) => source).join(", ");
 const anyOf = (items: Case[]) => fc.oneof(...items.map(({ value }) => value));
 const mostly = (usual, rare) => fc.oneof({ arbitrary: usual, weight: 12 }, { arbitrary: rare, weight: 1 });
@@ -112,7 +129,7 @@ function variants(start: string, options: Case[]): Case {
 
 function withDefault(inner: Case, seed: number): Case {
   const schema = evaluate(inner.source);
-  const valid = fc.sample(inner.value, { seed, numRuns: 10 }).find((value) => schema.safeParse(value).success);
+  const valid = fc.sample(stripped(inner), { seed, numRuns: 10 }).find((value) => schema.safeParse(value).success);
   return valid === undefined || valid === null
     ? inner
     : { ...inner, source: `${inner.source}.prefault(${JSON.stringify(valid)})` };
@@ -204,7 +221,7 @@ export const schemaCases = fc.letrec<any>((tie) => {
         )
         .map(([left, all]) => ({
           source: `${left.source}.and(${object("object", all).source})`,
-          value: fc.tuple(left.value, object("object", all).value).map(([a, b]) => ({ ...b, ...a })),
+          value: fc.tuple(left.value, stripped(object("object", all))).map(([a, b]) => ({ ...b, ...a })),
         })),
     ),
   };

@@ -2,10 +2,10 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { crdFor } from "../../src/api/crds.ts";
-import { isJsonObject, sameJson } from "../../src/api/json.ts";
+import { sameJson } from "../../src/api/json.ts";
 import { defineKind } from "../../src/sdk/define-kind.ts";
 import { useCluster } from "../support/cluster.ts";
-import { authorsZod as z, evaluate, schemaCases } from "../support/zod-schemas.ts";
+import { authorsZod as z, evaluate, schemaCases, strips } from "../support/zod-schemas.ts";
 
 const cluster = useCluster();
 const group = "schemas.example.com";
@@ -26,12 +26,6 @@ async function install(crd) {
 
 const crdOf = (kind: string, fields) =>
   crdFor({ group, kind, plural: `${kind.toLowerCase()}s`, spec: z.object(fields), status: z.object({}) });
-
-/** Whether zod has left out a field, which strict validation refuses, or has kept it for another variant. */
-function strips(given, parsed): boolean {
-  if (!isJsonObject(given) && !Array.isArray(given)) return false;
-  return Object.entries(given).some(([key, value]) => !(key in parsed) || strips(value, parsed[key]));
-}
 
 const rounds = Array.from({ length: Number(process.env["KEELSON_CRD_ROUNDS"] ?? 1) }, (_, round) => round);
 

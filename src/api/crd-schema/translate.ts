@@ -222,7 +222,9 @@ function recordProps(def: z.core.$ZodRecordDef, at: Place, meta: Props): Props {
   if (conditions.length === 0) return map;
   if (def.mode === "loose")
     refuse(at.path, "is a z.looseRecord(), whose values a CRD cannot check by key", "Use z.record()");
-  if (names && isComplete && isRequired(def.valueType)) return { ...map, required: names, maxProperties };
+  // Unlike an object, a record may lack a key whose value is z.unknown().
+  const needsAll = isComplete && isRequired(def.valueType) && !z.safeParse(def.valueType, undefined).success;
+  if (names && needsAll) return { ...map, required: names, maxProperties };
 
   const checked = withKeyRule({ ...map, maxProperties }, conditions, at);
   const hasDefaults = isComplete && map.additionalProperties["default"] !== undefined;

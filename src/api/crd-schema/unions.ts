@@ -143,7 +143,8 @@ function loosen(props: Props): Props {
   const values = valuesOf(props);
   if (values) return { ...props, additionalProperties: loosen(values) };
   if (props.items) return { ...props, items: loosen(props.items) };
-  return props.properties ? { ...props, [preserveUnknown]: true, properties: mapProperties(props, loosen) } : props;
+  const isOpen = props.properties && props.additionalProperties !== false;
+  return { ...props, ...(isOpen && { [preserveUnknown]: true }), properties: mapProperties(props, loosen) };
 }
 
 function refuseDefault(path: string): never {

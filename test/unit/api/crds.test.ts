@@ -81,6 +81,12 @@ test("rules add up, with each other and with the one for a record's keys", () =>
   expect(field["x-kubernetes-validations"].map(({ rule }) => rule)).toEqual(['self.all(k, k in ["x"])', "a", "b", "c"]);
 });
 
+test("a record with enum keys requires them, unless its values may be anything", () => {
+  const withValues = (values) => fieldOf(z.record(z.enum(["a"]), values));
+  expect(withValues(z.int())).toHaveProperty("required", ["a"]);
+  expect(withValues(z.unknown())).toEqual({ type: "object", properties: { a: fieldOf(z.unknown()) } });
+});
+
 test("a default that every variant has is kept", () => {
   const size = "size: z.int().default(1)";
   expect(fieldOf(evaluate(tagged(size, size.replace("int()", "int().max(3)")))).properties.size.default).toBe(1);
