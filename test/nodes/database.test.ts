@@ -6,7 +6,6 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { loadAll } from "js-yaml";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { Database } from "../../examples/database/api.ts";
 import { clusterOperatorCrd } from "../../src/api/crds.ts";
 import { kinds } from "../../src/api/kinds.ts";
 import { checkClusterOperator } from "../../src/sdk/index.ts";
@@ -17,6 +16,7 @@ import { scratchFolder } from "../support/releases.ts";
 import { conditionOf } from "../support/sdk.ts";
 
 const cluster = useNodes();
+const Database = { apiVersion: "examples.keelson.dev/v1", kind: "Database" };
 const namespace = "tenant";
 const orders = { namespace, name: "orders" };
 const database = { ...Database, ...orders };

@@ -26,8 +26,8 @@ describe.concurrent("the examples", () => {
     const namespace = "example-database";
     const env = { KUBECONFIG: await installExample(cluster, "database"), RELATED_IMAGE_VALKEY: "localhost/valkey:1" };
     const metadata = { namespace: "default", name: "orders" };
-    const ref = { ...Database, ...metadata };
-    await admin.apply({ ...Database, metadata, spec: {} });
+    const ref = { apiVersion, kind: "Database", ...metadata };
+    await admin.apply({ apiVersion, kind: "Database", metadata, spec: {} });
     // So the first pass creates children, which must not hold back the version.
     const { child, exited, output } = runExample("database", env, context);
     await expect.poll(async () => (await admin.get(ref)).status?.endpoint).toBe("orders.default.svc:6379");
@@ -36,7 +36,7 @@ describe.concurrent("the examples", () => {
 
     for (const name of ["a".repeat(53), "a".repeat(253), "a.b", "1st"]) {
       const invalid = { ...ref, name };
-      await admin.create({ ...Database, metadata: { ...metadata, name }, spec: {} });
+      await admin.create({ apiVersion, kind: "Database", metadata: { ...metadata, name }, spec: {} });
       await expect.poll(async () => conditionOf(await admin.get(invalid), "Stalled")?.reason).toBe("InvalidName");
       await admin.delete(invalid);
       await expect.poll(() => admin.get(invalid)).toBeUndefined();
