@@ -93,6 +93,12 @@ test("the server keeps what a loose variant keeps, and refuses two choices of a 
   expect((await create({ spec: { limits: { gpu: 1 } } })).refusal).toContain('k in ["cpu","memory"]');
 });
 
+test("the server compares whole numbers with a fractional limit as zod does", async () => {
+  const create = await install(crdOf("Ratio", { ratio: z.number().min(0.5).lt(2.5) }));
+  const results = await Promise.all([0, 0.5, 1, 2, 2.5, 3].map((ratio) => create({ spec: { ratio } })));
+  expect(results.flatMap(({ spec }) => spec?.ratio ?? [])).toEqual([0.5, 1, 2]);
+});
+
 test("a kind's object gets its defaults without a spec, and its lists and rules are enforced", async () => {
   const rule = { rule: "self.min <= self.max", message: "min is above max" };
   const range = z
