@@ -27,7 +27,7 @@ type Counts = Map<string, number>;
 const namespace = "default";
 const otherConcurrencies = [4, 64];
 const pollMs = 100;
-const patienceMs = 20 * 60_000;
+const patienceMs = 5 * 60_000;
 
 /** A fresh API server that holds the tenants, and no children. */
 async function onFreshServer<T>(count: number, play: (site: Site) => Promise<T>): Promise<T> {
