@@ -96,7 +96,7 @@ export class Runtime {
       signal,
       config: this.#config,
       watch: typed((watchOptions: WatchOptions) => this.#watch(watchOptions)),
-      controller: (controllerOptions) => this.#controller(controllerOptions),
+      controller: (controllerOptions) => this.#controller(typed(controllerOptions)),
       reconciler: (reconcilerOptions) => this.#reconciler(typed(reconcilerOptions)),
       operand: (name, version = options.version) => {
         this.#assertInSetup("operand");
@@ -193,6 +193,7 @@ export class Runtime {
       signal,
       serverTime: () => kube.requests.serverTime(),
       startWatch: (watchOptions) => this.#watch(watchOptions),
+      onChange: () => this.#updateConditions(),
     });
     this.#reconcilers.push(reconciler);
     return this.#controller(reconciler.controller);
@@ -203,6 +204,8 @@ export class Runtime {
     const waitingFor = this.#controllers.flatMap(({ name, succeeded }) => (succeeded ? [] : `controller ${name}`));
     waitingFor.push(...this.#waitingForKind().map(({ options }) => `the kind ${groupKind(options)}`));
     const unconfirmed = this.#controllers.flatMap(({ name, isUpToDate }) => (isUpToDate ? [] : `controller ${name}`));
+    for (const { controller, failsForAll } of this.#reconcilers)
+      if (failsForAll) unconfirmed.push(`controller ${controller.name}, which fails for every object`);
     if (this.#watches.some(({ synced, live }) => synced && !live)) unconfirmed.push("its caches");
     const state = this.#config ? this.#config.managementState() : "Managed";
     // Controllers that the management state skips have done nothing, so the version must not be updated.

@@ -230,6 +230,19 @@ describe.concurrent("an object's failure", () => {
     await context.expect.poll(() => Promise.all([count("ready"), count("failing")])).toEqual([2, 0]);
   });
 
+  test("holds back a version that fails for every object, until one succeeds", async (context) => {
+    const { put, run, reaches, passes, condition, versions } = await tenants("all-fail", context);
+    await Promise.all([put("a"), put("b")]);
+    await run({ reconcile: (web) => web.spec.size > 1 || fail("a bug") });
+    await Promise.all([reaches("ReconcileFailed", "a"), reaches("ReconcileFailed", "b")]);
+    await context.expect
+      .poll(async () => (await condition("Progressing"))?.message)
+      .toMatch(/waiting for controller Web, which fails for every object$/);
+    expect(await versions()).toEqual({});
+    await put("b", { spec: { size: 2 } });
+    await passes();
+  });
+
   test("includes a run that its deadline aborts", async (context) => {
     const { put, run, reaches, passes } = await tenants("deadline", context);
     await put();

@@ -34,6 +34,8 @@ export type ReconcilerEnvironment = {
   signal: AbortSignal;
   serverTime: () => number;
   startWatch: (options: WatchOptions) => CachedWatch;
+  /** `failsForAll` has changed. */
+  onChange: () => void;
 };
 
 /** The `sync` of a controller whose keys are objects with a status, children and a finalizer. */
@@ -48,6 +50,8 @@ export class Reconciler {
   readonly #writer: ObjectStatusWriter | undefined;
   readonly #states = new Map<string, (typeof objectStates)[number]>();
   readonly #streaks = new Map<string, FailureStreak>();
+  /** The objects that have failed, until `reconcile` first succeeds for any. */
+  #failedAtStart: Set<string> | undefined = new Set();
 
   constructor(options: ReconcilerOptions, environment: ReconcilerEnvironment) {
     const { name, owns = [], finalizer, watches = [], concurrency = defaultConcurrency } = options;
@@ -80,6 +84,11 @@ export class Reconciler {
       watches: [...watches, ...this.#owned.sources, ...(this.#finalizer?.sources ?? [])],
       sync: (key, context) => this.#sync(key, context),
     };
+  }
+
+  /** Several objects have failed and none has succeeded, so the fault is more likely this version's than theirs. */
+  get failsForAll(): boolean {
+    return (this.#failedAtStart?.size ?? 0) > 1;
   }
 
   /** How many objects each state had at their last run. */
@@ -121,6 +130,7 @@ export class Reconciler {
       copy.metadata = copyJson(object.metadata);
     }
     await run.call(this.#options.reconcile, copy, this.#owned.of(object, run.context.seen));
+    this.#changeFailed(() => (this.#failedAtStart = undefined));
     const { report, applied } = run;
     if (report.conditions.get("Ready")) return true;
     const unready =
@@ -170,6 +180,7 @@ export class Reconciler {
       report.conditions.clear();
       await this.#writeStatus(key, run);
     } else {
+      this.#changeFailed(() => this.#failedAtStart?.add(key));
       const failed = object.metadata.deletionTimestamp ? "CleanupFailed" : "ReconcileFailed";
       const detail = { reason: error instanceof StalledError ? error.reason : failed, message: safe.message };
       report.setCondition("Ready", false, detail);
@@ -194,7 +205,14 @@ export class Reconciler {
     }
   }
 
+  #changeFailed(change: () => void): void {
+    const before = this.failsForAll;
+    change();
+    if (this.failsForAll !== before) this.#environment.onChange();
+  }
+
   #forget(key: string): void {
+    this.#changeFailed(() => this.#failedAtStart?.delete(key));
     this.#states.delete(key);
     this.#streaks.delete(key);
     this.#writer?.forget(key);
