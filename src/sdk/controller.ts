@@ -16,13 +16,18 @@ export interface SyncContext {
 /** A watch of related objects, with a function that maps each object to the keys to run. */
 export type KeySource = { watch: Watch; keys: (object: KubeObject) => string[] };
 
-export interface ControllerOptions {
+/** The same, for a list in which each `keys` function gets the type of its own watch. */
+type Watches<Objects extends KubeObject[]> = {
+  [I in keyof Objects]: Watch<Objects[I]> | { watch: Watch<Objects[I]>; keys: (object: Objects[I]) => string[] };
+};
+
+export interface ControllerOptions<Watched extends KubeObject[] = KubeObject[]> {
   /** In UpperCamelCase. While `sync` fails, the condition `<name>ControllerDegraded` is True. */
   name: string;
   /** The primary objects. Each is a key, `namespace/name` or `name`. Without this, there is one key, `cluster`. */
   for?: Watch;
   /** A change in a plain watch runs every key. A `KeySource` runs the keys of the old and the new object. */
-  watches?: (Watch | KeySource)[];
+  watches?: Watches<Watched>;
   /** Reconciles one key. If it throws, the key is retried with backoff. */
   sync: (key: string, context: SyncContext) => Promise<void> | void;
   /** How long one `sync` may take. Then its signal aborts, and if it goes on, `/healthz` fails. Five minutes by default. */

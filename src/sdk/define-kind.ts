@@ -52,7 +52,12 @@ type TypesOf<Spec extends z.ZodType, Status extends z.ZodObject> = {
 };
 
 /** A kind of your own. Spread it into an object or a selection, as you would `kinds.secret`. */
-export class Kind<Types extends KindTypes = KindTypes> {
+export interface Kind<Types extends KindTypes = KindTypes> extends DefinedKind<Types> {
+  readonly apiVersion: string;
+}
+
+/** A class, so that a spread leaves `crd` out. `Kind` hides that, since linters refuse to spread an instance. */
+class DefinedKind<Types extends KindTypes> {
   readonly apiVersion: string;
   readonly kind: string;
   /** `types` is never set. It is there for the compiler. */
@@ -116,5 +121,5 @@ export function definitionOf(kind: KindRef & Partial<Pick<Kind, typeof definitio
 export function defineKind<Spec extends z.ZodType, Status extends z.ZodObject = z.ZodObject<{}>>(
   options: KindOptions<Spec, Status>,
 ): Kind<TypesOf<Spec, Status>> {
-  return new Kind(options);
+  return new DefinedKind(options);
 }

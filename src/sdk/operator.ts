@@ -47,7 +47,7 @@ export interface Operator {
    * @example
    * operator.controller({ name: "Renew", for: secrets, sync: (key) => renew(secrets.get(key)) });
    */
-  readonly controller: (options: ControllerOptions) => Controller;
+  readonly controller: <Watched extends KubeObject[] = KubeObject[]>(options: ControllerOptions<Watched>) => Controller;
   /**
    * Declares a controller for the objects of a kind, which keeps their status, children and finalizer.
    *
@@ -58,7 +58,9 @@ export interface Operator {
    *   reconcile: (web, { setStatus }) => setStatus({ url: `https://${web.spec.host}` }),
    * });
    */
-  readonly reconciler: <T extends KubeObject>(options: ReconcilerOptions<T>) => Controller;
+  readonly reconciler: <T extends KubeObject, Watched extends KubeObject[] = KubeObject[]>(
+    options: ReconcilerOptions<T, Watched>,
+  ) => Controller;
   /**
    * Declares an operand, which is listed in `status.versions`. Its version is the operator's by default.
    *

@@ -70,7 +70,7 @@ describe.for([
 
   test("the examples compile, and so does the first program of each guide to the SDK", async () => {
     cpSync(join(installed, "examples"), join(project, "examples"), { recursive: true });
-    for (const guide of ["writing-an-operator", "static-pods"])
+    for (const guide of ["writing-an-operator", "custom-resources", "static-pods"])
       writeFiles(project, [[`examples/${guide}.ts`, codeBlocks(join(installed, `docs/${guide}.md`), "ts")[0]]]);
     expect(await compile(["examples"], { ...nodeTypes, noEmit: true, allowImportingTsExtensions: true })).toBe("");
   });

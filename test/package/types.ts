@@ -1,9 +1,11 @@
 // Never run. It must compile, and each line after an expected error must not.
 import {
   type Client,
+  type ControllerOptions,
   defineKind,
   generationChanged,
   type JsonObject,
+  type KeySource,
   kinds,
   type KubeObject,
   type ObjectOf,
@@ -157,4 +159,57 @@ export function filteredWatches() {
   webs.when((web) => web.spec.replicaz > 1);
   // @ts-expect-error
   webs.get("web/web")?.spec.replicaz;
+}
+
+export function relatedObjects() {
+  const [webs, secrets, anything] = [operator.watch(Web), operator.watch(kinds.secret), operator.watch(untyped)];
+  const byTier = webs.index((web) => [web.spec.tier]);
+  byTier.get("gold")[0]?.spec.replicas satisfies number | undefined;
+  const source: KeySource = { watch: secrets, keys: (object) => [object.metadata.name] };
+  const list: ControllerOptions["watches"] = [source, anything];
+  operator.controller({ name: "Declared", watches: list, sync() {} });
+  operator.controller({
+    name: "Related",
+    watches: [
+      anything,
+      source,
+      { watch: webs, keys: (web) => [web.spec.tier] },
+      { watch: secrets.when(generationChanged), keys: (secret) => byTier.keys(secret.type ?? "") },
+      { watch: webs, keys: (object: KubeObject) => [object.metadata.name] },
+    ],
+    sync() {},
+  });
+
+  // @ts-expect-error
+  operator.controller({ name: "Misspelt", watches: [{ watch: webs, keys: (web) => [web.spec.tyre] }], sync() {} });
+  // @ts-expect-error
+  webs.index((web) => [web.spec.tyre]);
+}
+
+export function reconcilers() {
+  const secrets = operator.watch(kinds.secret);
+  operator.reconciler({
+    name: "Web",
+    for: operator.watch(Web),
+    owns: [kinds.deployment, kinds.secret, Web],
+    watches: [{ watch: secrets, keys: (secret) => Object.keys(secret.data ?? {}) }],
+    async reconcile(web, { children, setStatus }) {
+      const deployment = await children.apply({ ...kinds.deployment, spec: { replicas: web.spec.replicas } });
+      deployment.status?.readyReplicas satisfies number | undefined;
+      (await children.ensure({ ...kinds.secret, stringData: { a: "b" } })).data?.["a"] satisfies string | undefined;
+      (await children.get({ ...Web, name: "inner" }))?.spec.replicas satisfies number | undefined;
+      await client.jsonPatch(refOf(web), [{ op: "remove", path: "/spec/store" }]);
+      setStatus({ url: undefined });
+
+      // @ts-expect-error
+      await children.apply({ ...kinds.deployment, spec: { replicaz: "two" } });
+      // @ts-expect-error
+      setStatus({ uri: "/" });
+      // @ts-expect-error
+      setStatus({ conditions: [] });
+      // @ts-expect-error
+      await client.jsonPatch(refOf(web), [{ op: "delete", path: "/spec/store" }]);
+    },
+    finalizer: { name: "example.com/web", cleanup: (web) => void (web.spec.replicas satisfies number) },
+  });
 }

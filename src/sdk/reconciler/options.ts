@@ -41,7 +41,10 @@ export interface ReconcileContext<T extends KubeObject = KubeObject> extends Syn
 export type Reconcile<T extends KubeObject> = (object: T, context: ReconcileContext<T>) => Promise<void> | void;
 
 /** See `Operator.reconciler`. */
-export interface ReconcilerOptions<T extends KubeObject = KubeObject> extends Omit<ControllerOptions, "for" | "sync"> {
+export interface ReconcilerOptions<
+  T extends KubeObject = KubeObject,
+  Watched extends KubeObject[] = KubeObject[],
+> extends Omit<ControllerOptions<Watched>, "for" | "sync"> {
   for: Watch<T>;
   /** The kinds of the children. A change in a child runs its owner. */
   owns?: KindRef[];
