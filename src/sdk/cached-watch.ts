@@ -7,7 +7,6 @@ import { hasCode, notServed } from "../kube/errors.ts";
 import type { Logger } from "../kube/log.ts";
 import { CacheIndex } from "./cache-index.ts";
 import type { ChangeListener } from "../kube/object-store.ts";
-import { FilteredWatch } from "./filtered-watch.ts";
 import type { Filter } from "./filters.ts";
 import { explainError } from "./permissions.ts";
 import { matchesLabels } from "./label-selector.ts";
@@ -201,6 +200,34 @@ export class CachedWatch implements Watch {
   #describe(problem: string): string {
     const { error } = this.#cache;
     return `the cache of ${groupKind(this.options)} ${problem}${error ? `: ${explainError(error)}` : ""}`;
+  }
+}
+
+/** A cache, and the filters that decide which of its changes run keys. Reads are not filtered. */
+export class FilteredWatch implements Watch {
+  readonly cache: CachedWatch;
+  readonly filters: Filter[];
+
+  constructor(cache: CachedWatch, filters: Filter[] = []) {
+    this.cache = cache;
+    this.filters = filters;
+  }
+
+  get(key: string): KubeObject | undefined {
+    return this.cache.get(key);
+  }
+
+  list(): KubeObject[] {
+    return this.cache.list();
+  }
+
+  index(values: (object: KubeObject) => readonly string[]): Index {
+    return this.cache.index(values);
+  }
+
+  when(filter: Filter): Watch {
+    if (typeof filter !== "function") throw new Error("when() takes a function, such as generationChanged");
+    return new FilteredWatch(this.cache, [...this.filters, filter]);
   }
 }
 

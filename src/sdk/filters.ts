@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KubeObject } from "../api/object.ts";
-import { withoutCopies } from "./callbacks.ts";
+import { argumentFor, withoutCopies } from "./callbacks.ts";
 
 export type Filter = (object: KubeObject, previous: KubeObject) => boolean;
 
@@ -42,4 +42,12 @@ export function annotationsChanged(object: KubeObject, previous: KubeObject): bo
 
 function contentOf({ apiVersion: _v, kind: _k, metadata: _m, status: _s, ...content }: KubeObject): object {
   return content;
+}
+
+/** Whatever a finalizer depends on always passes: otherwise an object could skip its cleanup, or never go. */
+export function passes(filters: Filter[], object: KubeObject, previous: KubeObject | undefined): boolean {
+  const { uid, deletionTimestamp, finalizers } = object.metadata;
+  if (filters.length === 0 || !previous || uid !== previous.metadata.uid || deletionTimestamp) return true;
+  if (!isDeepStrictEqual(finalizers, previous.metadata.finalizers)) return true;
+  return filters.every((filter) => filter(argumentFor(filter, object), argumentFor(filter, previous)));
 }

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import type { IncomingHttpHeaders } from "node:http";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import * as http2 from "node:http2";
 import * as https from "node:https";
 import * as net from "node:net";
@@ -63,7 +63,8 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
       delayed.add(request);
       await ("delayMs" in fault ? sleep(fault.delayMs) : fault.landsAfter);
     }
-    const upstream = https.request(url, { method, headers, agent }, async (reply) => {
+    const upstream = https.request(url, { method, headers, agent }, (reply) => void answer(reply));
+    async function answer(reply: IncomingMessage): Promise<void> {
       for (const [pathEnd, released] of heldReplies) if (url.pathname.endsWith(pathEnd)) await released;
       if (gone || "loseReply" in fault) {
         reply.destroy();
@@ -71,8 +72,8 @@ export async function startFaultProxy(sandbox: Sandbox, user: SandboxUser = "ope
       }
       response.writeHead(reply.statusCode ?? 502, endToEnd(reply.headers)).write("");
       if (isWatch) watches.set(response, url.pathname);
-      return pipeline(reply, response, () => watches.delete(response));
-    });
+      return void pipeline(reply, response, () => watches.delete(response));
+    }
     for (const end of ["response", "error"]) upstream.on(end, () => delayed.delete(request));
     upstream.on("error", cut).end(body);
   }

@@ -22,8 +22,10 @@ const Clock = defineKind({
   status: z.object({ at: z.string().optional() }),
 });
 beforeAll(() => cluster.sandbox.installCrds([Clock.crd()]));
+const clockKind = { apiVersion: Clock.apiVersion, kind: Clock.kind };
+const clocksIn = (namespace) => Object.assign({ namespace }, Clock);
 const createClock = async (namespace, name = "a") =>
-  refOf(await cluster.admin.apply({ ...Clock, metadata: { namespace, name }, spec: {} }));
+  refOf(await cluster.admin.apply({ ...clockKind, metadata: { namespace, name }, spec: {} }));
 
 /** Its retry is an hour away, so every further run was caused by an event. */
 const longFailure = () => new ApiError(403, "no luck", { retryAfterMs: 3_600_000 });
@@ -76,7 +78,7 @@ describe.concurrent("stopping", () => {
     await stop();
     await expect.poll(() => cluster.admin.get(refOf(map(name, "a")))).toBeDefined();
     const written = await cluster.admin.get(refOf(map(name, "a")));
-    const lease = await cluster.admin.get({ ...kinds.lease, namespace: name, name: `${name}-lock` });
+    const lease = await cluster.admin.get({ ...kinds.lease, namespace: name, name: `${String(name)}-lock` });
     expect(lease.spec.holderIdentity).toBe("");
     expect(Number(lease.metadata.resourceVersion)).toBeGreaterThan(Number(written.metadata.resourceVersion));
   });
@@ -85,6 +87,7 @@ describe.concurrent("stopping", () => {
     ["SIGTERM", "terminated", 'process.kill(process.pid, "SIGTERM")', 0],
     ["an uncaught error", "crashed", 'setTimeout(() => { throw new Error("no luck"); })', 1],
   ])("after %s leaves the lease to expire while a sync runs", async ([, name, end, code], context) => {
+    const { expect } = context;
     await site(name, context);
     const program = `import { runOperator } from "keelson/sdk";
       await runOperator({ name: "${name}", namespace: "${name}" }, ({ controller }) => {
@@ -95,8 +98,8 @@ describe.concurrent("stopping", () => {
       { KUBECONFIG: cluster.sandbox.kubeconfig },
       context,
     );
-    context.expect(await exited).toBe(code);
-    context.expect(await holder(name)).not.toBe("");
+    expect(await exited).toBe(code);
+    expect(await holder(name)).not.toBe("");
   });
 });
 
@@ -141,7 +144,7 @@ describe.concurrent("a key that triggers itself", () => {
     let writes = 0;
     await start({}, (operator) => {
       const stamp = () => operator.client.patch(ref, { status: { at: `${++writes}` } }, { subresource: "status" });
-      operator[declare]({ name: "Stamp", for: operator.watch({ ...Clock, namespace }), [work]: stamp });
+      operator[declare]({ name: "Stamp", for: operator.watch(clocksIn(namespace)), [work]: stamp });
     });
     await expect
       .poll(async () => (await condition("EvaluationConditionsDetected"))?.message)
@@ -223,7 +226,7 @@ describe.concurrent("a failing key's backoff", () => {
       throw new Error(`try ${failedAt.push(performance.now())}`);
     }
     await start({}, ({ client, controller, reconciler, watch }) => {
-      const options = { name: "Clocks", for: watch({ ...Clock, namespace }) };
+      const options = { name: "Clocks", for: watch(clocksIn(namespace)) };
       const report = () =>
         client.patch(ref, { status: { at: `try ${failedAt.length + 1}` } }, { subresource: "status" });
       if (sort === "controller") controller({ ...options, sync: () => report().then(fail) });
@@ -331,7 +334,7 @@ describe.concurrent("a reconciler", () => {
     const ref = await createClock(namespace);
     let [runs, clocks, maps] = [0, undefined, undefined];
     await start({}, ({ reconciler, watch }) => {
-      [clocks, maps] = [watch({ ...Clock, namespace }), watch(mapsIn(namespace))];
+      [clocks, maps] = [watch(clocksIn(namespace)), watch(mapsIn(namespace))];
       async function reconcile({ metadata }, { children, setStatus }) {
         if (metadata.name !== "a") return;
         setStatus({ at: `${++runs}` });
@@ -356,8 +359,10 @@ describe.concurrent("a reconciler", () => {
     const ran = [];
     let clocks;
     await start({}, ({ reconciler, watch }) => {
-      clocks = watch({ ...Clock, namespace: "unmoved" }).when(() => false);
-      const record = (what) => (clock) => void (clock.metadata.name === "a" && ran.push(what));
+      clocks = watch(clocksIn("unmoved")).when(() => false);
+      const record = (what) => (clock) => {
+        if (clock.metadata.name === "a") ran.push(what);
+      };
       const finalizer = { name: "test.keelson.dev/clock", cleanup: record("cleanup") };
       reconciler({ name: "Clocks", for: clocks, finalizer, reconcile: record("reconcile") });
     });
@@ -399,7 +404,7 @@ describe.concurrent("a filtered watch", () => {
 
     await configure({ logLevel: "Debug" });
     await cluster.admin.patch(ref, { data: { a: "b" } });
-    await expect.poll(() => ran.slice(2).toSorted()).toEqual(["filtered", "new"]);
+    await expect.poll(() => ran.slice(2).toSorted((a, b) => a.localeCompare(b))).toEqual(["filtered", "new"]);
   });
 
   test("loses no change to a filter that throws, and lends it no cached object", async (context) => {

@@ -1,7 +1,8 @@
 import { type KubeObject, objectKey, refOf } from "../../api/object.ts";
 import type { Logger } from "../../kube/log.ts";
 import { Batched } from "../batched.ts";
-import type { FilteredWatch } from "../filtered-watch.ts";
+import type { FilteredWatch } from "../cached-watch.ts";
+import { passes } from "../filters.ts";
 import { explainError } from "../permissions.ts";
 import { changedPaths } from "./changed-paths.ts";
 import type { Keys, Source } from "./keys.ts";
@@ -82,7 +83,7 @@ export class EventHandler {
   #passes(watch: FilteredWatch, object: KubeObject | undefined, previous: KubeObject | undefined): boolean {
     if (!object || this.#parts.keys.hasFailed(object)) return true;
     try {
-      return watch.passes(object, previous);
+      return passes(watch.filters, object, previous);
     } catch (error) {
       const fields = { object: objectKey(refOf(object)), error: explainError(error) };
       this.#parts.log.error(fields, "a filter failed; the change passes");

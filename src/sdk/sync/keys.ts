@@ -1,9 +1,8 @@
 import { type KubeObject, objectKey, qualifiedName, refOf } from "../../api/object.ts";
 import type { Logger } from "../../kube/log.ts";
-import type { CachedWatch } from "../cached-watch.ts";
+import type { CachedWatch, FilteredWatch } from "../cached-watch.ts";
 import { argumentFor } from "../callbacks.ts";
 import type { KeySource } from "../controller.ts";
-import type { FilteredWatch } from "../filtered-watch.ts";
 import { explainError } from "../permissions.ts";
 import { Problems } from "./problems.ts";
 

@@ -69,7 +69,7 @@ export class OwnWrites {
     // A write that changes nothing answers with an older version, which stays with the run that wrote it.
     for (const key of [`${uid}/${stringAt(metadata, "resourceVersion")}`, ...(isGone ? [`${uid}`] : [])])
       if (!this.#finished.has(key)) this.#finished.set(key, finished);
-    this.#cleanUp ??= setTimeout(() => this.#forgetOld(), rememberMs).unref();
+    if (!this.#cleanUp) this.#cleanUp = setTimeout(() => this.#forgetOld(), rememberMs).unref();
   }
 
   #forgetOld(): void {

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { FilteredWatch } from "../../../src/sdk/filtered-watch.ts";
-import { annotationsChanged, generationChanged, labelsChanged } from "../../../src/sdk/filters.ts";
+import { annotationsChanged, generationChanged, labelsChanged, passes } from "../../../src/sdk/filters.ts";
 
 const object = (metadata = {}, rest = {}) => ({ kind: "Web", metadata: { name: "a", uid: "1", ...metadata }, ...rest });
 const filters = [generationChanged, labelsChanged, annotationsChanged];
@@ -29,7 +28,6 @@ test.each([
   ["the start of a deletion", object({ deletionTimestamp: "now" }), object(), true],
   ["a change during a deletion", object({ deletionTimestamp: "now" }), object({ deletionTimestamp: "now" }), true],
   ["a removed finalizer", object(), object({ finalizers: ["example.com/a"] }), true],
-])("whether %s passes a watch with a filter that refuses everything", (_what, after, before, passes) => {
-  const watch = new FilteredWatch(undefined).when(() => false).when(() => true);
-  expect(watch.passes(after, before)).toBe(passes);
+])("whether %s passes a watch with a filter that refuses everything", (_what, after, before, expected) => {
+  expect(passes([() => false, () => true], after, before)).toBe(expected);
 });
