@@ -122,8 +122,10 @@ async function startIn(workspace: Workspace, binaries: Binaries, options: Sandbo
   };
   // Loaded at first use, since they need the client and the YAML parser.
   let started: Promise<RunningHelpers> | undefined;
-  const helpers = (): Promise<RunningHelpers> =>
-    (started ??= import("./testing/helpers.ts").then(({ startHelpers }) => startHelpers(cluster, options)));
+  function helpers(): Promise<RunningHelpers> {
+    if (stopped) throw new Error("the sandbox has stopped");
+    return (started ??= import("./testing/helpers.ts").then(({ startHelpers }) => startHelpers(cluster, options)));
+  }
   async function stop(): Promise<void> {
     stopped = true;
     await started?.then((running) => running.stop()).catch(() => {});

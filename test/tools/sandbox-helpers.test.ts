@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, test, type TestContext, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, type TestContext, vi } from "vitest";
 import * as z from "zod";
 import { conditionOf } from "../../src/api/conditions.ts";
 import { kinds } from "../../src/api/kinds.ts";
@@ -24,6 +24,7 @@ beforeAll(async () => {
 afterAll(async () => {
   admin.close();
   await sandbox.stop();
+  await expect(sandbox.installCrds([])).rejects.toThrow("the sandbox has stopped");
 });
 
 const get = (object: any): Promise<any> => admin.get(refOf(object));

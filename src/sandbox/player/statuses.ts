@@ -63,7 +63,7 @@ export function failedStatus(object: KubeObject, message: string): JsonObject {
   }
   const left = stringAt(object, "spec", "strategy", "type") === "Recreate" ? 0 : old;
   const conditions = [
-    condition("Available", left > 0, left > 0 ? "MinimumReplicasAvailable" : "MinimumReplicasUnavailable"),
+    ...(left > 0 ? trueConditions(["Available"], time) : [condition("Available", false, "MinimumReplicasUnavailable")]),
     condition("Progressing", false, "ProgressDeadlineExceeded"),
   ];
   return { ...status, replicas: left + 1, updatedReplicas: 1, ...available(left), conditions };

@@ -28,7 +28,8 @@ function readPath(path: string, only?: "CRDs"): KubeObject[] {
   const names = statSync(path).isDirectory() ? readdirSync(path).toSorted() : undefined;
   const files = names?.filter((name) => !reasonToIgnore(name)).map((name) => join(path, name)) ?? [path];
   const objects = files.flatMap((file) => readFile(file, only));
-  if (objects.length === 0) throw new Error(`${path} has no ${only ?? "objects"}`);
+  const hint = names ? " in its .yaml, .yml and .json files; subfolders are not read" : "";
+  if (objects.length === 0) throw new Error(`${path} has no ${only ?? "objects"}${hint}`);
   return objects;
 }
 

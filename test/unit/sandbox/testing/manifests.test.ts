@@ -32,7 +32,7 @@ test("CRDs are taken from objects, kinds, files and folders, and all else there 
 
 test("a source that gives no CRD is an error", () => {
   const folder = folderWith({ "other/map.yaml": toYaml(configMap("shop", "map")), "bad.yaml": "a: b\nc: d: e\n" });
-  expect(() => names([join(folder, "other")], "CRDs")).toThrow(/other has no CRDs/);
+  expect(() => names([join(folder, "other")], "CRDs")).toThrow(/other has no CRDs .*subfolders are not read/);
   expect(() => names([folder], "CRDs")).toThrow(/bad.yaml:2: /);
   expect(() => names(folder, "CRDs")).toThrow("give a list");
   for (const source of [configMap("shop", "map"), { ...kind("spread") }, undefined])
