@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test, type TestContext, vi } from "vitest";
+import { afterAll, beforeAll, describe, test, type TestContext, vi } from "vitest";
 import * as z from "zod";
 import { conditionOf } from "../../src/api/conditions.ts";
 import { kinds } from "../../src/api/kinds.ts";
@@ -24,7 +24,6 @@ beforeAll(async () => {
 afterAll(async () => {
   admin.close();
   await sandbox.stop();
-  await expect(sandbox.installCrds([])).rejects.toThrow("the sandbox has stopped");
 });
 
 const get = (object: any): Promise<any> => admin.get(refOf(object));
@@ -158,4 +157,11 @@ test.concurrent("a service account's kubeconfig has its rights, and no others", 
   const robot = await connect({ kubeconfig: await sandbox.kubeconfigForServiceAccount("team", "robot") });
   onTestFinished(() => robot.close());
   await expect(robot.list(kinds.secret)).rejects.toThrow('"system:serviceaccount:team:robot" cannot list');
+});
+
+test("stopping the sandbox ends a wait, and later calls say that it has stopped", async ({ expect }) => {
+  const waiting = sandbox.finishRollout({ ...kinds.deployment, name: "never" }).catch(String);
+  await sandbox.stop();
+  expect(await waiting).toContain("default/never: the sandbox has stopped");
+  await expect(sandbox.installCrds([])).rejects.toThrow("the sandbox has stopped");
 });

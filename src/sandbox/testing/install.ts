@@ -58,7 +58,8 @@ async function establish(client: KubeClient, applied: KubeObject, waiting: Waiti
     const conditions = objectsAt(crd, "status", "conditions").map((condition) =>
       condition === established ? { ...condition, lastTransitionTime } : condition,
     );
-    return void (await patchStatus(client, crd, { conditions }));
+    await patchStatus(client, crd, { conditions });
+    return undefined;
   });
 }
 

@@ -30,11 +30,8 @@ export async function endRollout(
     const reason = whyNotRollingOut(live, outcome);
     if (reason) return reason;
     if (isKind(live, kinds.statefulSet)) await syncClaims(client, live);
-    return void (await patchStatus(
-      client,
-      live,
-      outcome === "finish" ? rolledOutStatus(live) : failedStatus(live, message),
-    ));
+    await patchStatus(client, live, outcome === "finish" ? rolledOutStatus(live) : failedStatus(live, message));
+    return undefined;
   });
 }
 
