@@ -14,8 +14,7 @@ import { useCluster } from "../support/cluster.ts";
 
 const cluster = useCluster({ apiServerArgs: ["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"] });
 const rbac = (kind) => ({ apiVersion: "rbac.authorization.k8s.io/v1", kind });
-const policy = { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy" };
-const { secret, configMap, service, statefulSet } = kinds;
+const { networkPolicy: policy, secret, configMap, service, statefulSet } = kinds;
 const base64 = (text) => Buffer.from(text).toString("base64");
 
 const workload = (name, container = {}, claim = {}) => ({
@@ -251,6 +250,49 @@ describe.concurrent("a reconciler's children", () => {
     const child = await children.apply({ ...secret, metadata: { namespace: "wide" } });
     expect(children.sources[0].keys(child)).toEqual(["db"]);
     expect(children.sources[1].keys(await children.apply(kinds.namespace))).toEqual(["db"]);
+  });
+
+  test("list has this owner's children, so that those it no longer wants can be deleted", async (context) => {
+    const { start, admin, foreign } = await site("list", context);
+    const other = await admin.apply({ ...kinds.serviceAccount, metadata: { namespace: "list", name: "other" } });
+    await (await start([secret], { as: other })).apply(secret);
+    await foreign({ labels: { [childLabel]: "op" } });
+    const children = await start();
+    await children.apply({ ...secret, metadata: { name: "b" } });
+    const names = () => children.list(secret).map(({ metadata }) => metadata.name);
+    expect(names()).toEqual(["b"]);
+    await children.apply({ ...secret, metadata: { name: "a" } });
+    expect(names()).toEqual(["a", "b"]);
+    children.freeze();
+    await children.delete(refOf(children.list(secret)[0]));
+    expect(names()).toEqual(["b"]);
+  });
+
+  test("the owner's name does not stand in for a generated or missing one", async (context) => {
+    const { start, admin, ref } = await site("names", context);
+    const children = await start();
+    await children.apply(secret);
+    await expect(children.apply({ ...secret, metadata: { generateName: "db-" } })).rejects.toThrow("generateName");
+    await expect(children.delete({ ...secret, name: undefined })).rejects.toThrow("to delete is empty");
+    expect(await admin.get(ref())).toBeDefined();
+  });
+
+  test.for(["web", undefined])(
+    "an edited port (named %s) that blocks the apply is explained",
+    async (name, context) => {
+      const { start, admin, ref } = await site(`port-${name}`, context);
+      const children = await start([service]);
+      const manifest = { ...service, spec: { ports: [{ name, port: 80 }] } };
+      await children.apply(manifest);
+      const edit = { spec: { ports: [{ name, port: 81 }] } };
+      await children.caughtUp(await admin.patch(ref(service), edit, { fieldManager: "kubectl-edit" }));
+      await expect(children.apply(manifest)).rejects.toThrow("has list items from kubectl-edit");
+    },
+  );
+
+  test("every entry of kinds is served", async () => {
+    const { clusterOperator: _, ...builtIn } = kinds;
+    for (const kind of Object.values(builtIn)) expect((await cluster.admin.list(kind)).items).toBeInstanceOf(Array);
   });
 
   test("no error quotes a Secret's value", async (context) => {

@@ -243,6 +243,45 @@ describe.concurrent("an object's failure", () => {
     await passes();
   });
 
+  test.for([
+    ["quantity", { hard: { cpu: "lots" } }, "quantities must match"],
+    ["field", { soft: {} }, "field not declared in schema"],
+  ])("includes a child with a bad %s, though the server answers 500", async ([name, quota, text], context) => {
+    const { put, run, get } = await tenants(`bad-${name}`, context);
+    await put();
+    const before = [];
+    await run({
+      owns: [kinds.resourceQuota],
+      async reconcile(_, { children }) {
+        before.push(conditionOf(await get(), "Ready")?.message);
+        await children.apply({ ...kinds.resourceQuota, spec: quota });
+      },
+    });
+    await until(() => before.length > 1);
+    expect(before[1]).toContain(text);
+  });
+
+  test("includes a child of an optional kind that is not served, until it is", async (context) => {
+    const { put, run, reaches, passes } = await tenants("optional", context);
+    const Monitor = defineKind({ group: "optional.test", kind: "Monitor", plural: "monitors", spec });
+    const monitor = { apiVersion: Monitor.apiVersion, kind: "Monitor" };
+    await Promise.all([put("a"), put("b")]);
+    let found;
+    await run({
+      owns: [{ ...monitor, optional: true }],
+      async reconcile({ metadata }, { children }) {
+        if (metadata.name === "a") await children.apply(monitor);
+        else found = [await children.get(monitor), children.list(monitor), await children.delete(monitor)];
+      },
+    });
+    expect(conditionOf(await reaches("ReconcileFailed"), "Ready").message).toContain("does not serve Monitor");
+    await passes();
+    expect(found).toEqual([undefined, [], false]);
+    await cluster.sandbox.installCrds([Monitor]);
+    await put("a", { spec: { size: 2 } });
+    await reaches("Reconciled");
+  });
+
   test("includes a run that its deadline aborts", async (context) => {
     const { put, run, reaches, passes } = await tenants("deadline", context);
     await put();
@@ -458,6 +497,28 @@ describe.concurrent("a finalizer", () => {
     const status = { conditions, succeeded: 1, startTime: time, completionTime: time };
     await admin.patch({ ...kinds.job, namespace: "job", name: "a" }, { status }, { subresource: "status" });
     await gone();
+  });
+
+  test("says why a Job cannot be created in a deleted namespace, and lets cleanup go on without it", async (context) => {
+    const { admin, put, run } = await tenants("ending", context);
+    // The operator's own namespace must stay, for its lease.
+    const doomed = { ...kinds.namespace, name: "doomed" };
+    const web = { ...Web, namespace: "doomed", name: "a" };
+    await admin.apply({ ...kinds.namespace, metadata: { name: "doomed" } });
+    await put("a", {}, { namespace: "doomed", finalizers: [ours] });
+    await admin.delete(doomed);
+    await admin.delete(web);
+    let skips = false;
+    const template = { spec: { restartPolicy: "Never", containers: [{ name: "backup", image: "backup" }] } };
+    const cleanup = (_, { children }) =>
+      children.ensure({ ...kinds.job, spec: { template } }).catch((error) => {
+        if (!skips || error.reason !== "NamespaceTerminating") throw error;
+      });
+    await run({ selection: { namespace: "doomed" }, owns: [kinds.job], finalizer: { name: ours, cleanup } });
+    const ready = await until(async () => conditionOf(await admin.get(web), "Ready"));
+    expect(ready.message).toContain("namespace is being deleted: to give up the cleanup, remove the finalizer");
+    skips = true;
+    await until(async () => !(await admin.get(web)));
   });
 
   test("works for a built-in kind behind a filter, whose failures are events", async (context) => {

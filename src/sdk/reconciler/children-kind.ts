@@ -1,11 +1,13 @@
 import { shortHash } from "../../api/hash.ts";
-import { type KubeObject, objectKey, type ObjectRef, qualifiedName, refOf } from "../../api/object.ts";
+import { type KubeObject, type ObjectRef, qualifiedName, refOf } from "../../api/object.ts";
 import { hasCode } from "../../kube/errors.ts";
 import type { CachedWatch } from "../cached-watch.ts";
 import type { Client } from "../client.ts";
+import type { Index } from "../watch.ts";
 import { childLabel } from "./children-manifest.ts";
 import { differences } from "./children-match.ts";
-import { checkMayCreate, isChildOf, nameTaken } from "./children-owner.ts";
+import { checkMayCreate, controllerOf, isChildOf, nameTaken } from "./children-owner.ts";
+import { explainRefusal } from "./children-refusal.ts";
 
 /** One run of one owner. `seen` is told of each write, so that its event does not run the owner again. */
 export type OwnerRun = { owner: KubeObject; seen: (object: KubeObject) => void };
@@ -23,6 +25,8 @@ export class ChildKind {
   readonly #settled = new Map<string | undefined, string>();
   /** The uids of children that we have deleted, and that the cache may still hold. */
   readonly #deleted = new Set<string | undefined>();
+  /** Made on first use, since most reconcilers never list. */
+  #byOwner: Index | undefined;
 
   constructor(watch: CachedWatch, client: Client, operator: string) {
     this.watch = watch;
@@ -37,7 +41,7 @@ export class ChildKind {
 
   apply(manifest: KubeObject, run: OwnerRun): Promise<KubeObject> {
     return this.#createOr(manifest, run, async (live) =>
-      this.#matches(manifest, live) ? live : this.#send(manifest, preconditionsOf(live), run),
+      this.#matches(manifest, live) ? live : this.#send(manifest, live, run),
     );
   }
 
@@ -49,11 +53,21 @@ export class ChildKind {
     return this.#ifChild(ref, run, (live) => this.#labelled(live, run));
   }
 
+  /** Copies, from the cache. */
+  list({ owner }: OwnerRun): KubeObject[] {
+    this.#byOwner ??= this.watch.index((child) => [controllerOf(child)?.uid ?? ""]);
+    return this.#byOwner
+      .get(owner.metadata.uid ?? "")
+      .filter(({ metadata }) => metadata.deletionTimestamp || !this.#deleted.has(metadata.uid))
+      .toSorted((a, b) => (qualifiedName(a.metadata) < qualifiedName(b.metadata) ? -1 : 1));
+  }
+
   async delete(ref: ObjectRef, run: OwnerRun): Promise<boolean> {
     const existed = await this.#ifChild(ref, run, async (live) => {
       if (live.metadata.deletionTimestamp) return true;
-      this.#deleted.add(live.metadata.uid);
-      return this.#client.delete(ref, preconditionsOf(live));
+      const wasThere = await this.#client.delete(ref, preconditionsOf(live));
+      if (this.watch.peek(qualifiedName(ref))?.metadata.uid === live.metadata.uid) this.#deleted.add(live.metadata.uid);
+      return wasThere;
     });
     return existed ?? false;
   }
@@ -64,18 +78,18 @@ export class ChildKind {
     return retryConflicts(async (isRetry) => {
       // During a deletion, it matters beforehand whether the child is missing.
       const mustAsk = isRetry || run.owner.metadata.deletionTimestamp !== undefined;
-      const live = mustAsk ? await this.#read(ref) : this.#cached(ref, run);
+      const live = mustAsk ? await this.#client.get(ref) : this.#cached(ref, run);
       if (live && !isChildOf(live, run.owner)) throw nameTaken(live, run.owner);
       if (live) return act(live);
       checkMayCreate(manifest, run.owner);
-      return this.#send(manifest, { resourceVersion: onlyIfMissing }, run);
+      return this.#send(manifest, undefined, run);
     });
   }
 
   /** Only the server can say that a child is missing: its label may have been removed. */
   #ifChild<T>(ref: ObjectRef, run: OwnerRun, act: (live: KubeObject) => Promise<T>): Promise<T | undefined> {
     return retryConflicts(async (isRetry) => {
-      const live = (isRetry ? undefined : this.#cached(ref, run)) ?? (await this.#read(ref));
+      const live = (isRetry ? undefined : this.#cached(ref, run)) ?? (await this.#client.get(ref));
       return live && isChildOf(live, run.owner) ? act(live) : undefined;
     });
   }
@@ -85,19 +99,16 @@ export class ChildKind {
     return cached && isChildOf(cached, owner) && !this.#deleted.has(cached.metadata.uid) ? cached : undefined;
   }
 
-  #read(ref: ObjectRef): Promise<KubeObject | undefined> {
-    return this.#client.get(ref);
-  }
-
   #matches(manifest: KubeObject, live: KubeObject): boolean {
     const left = differences(manifest, live, this.#operator);
     return left.length === 0 || this.#settled.get(live.metadata.uid) === shortHash([manifest, left]);
   }
 
-  async #send(manifest: KubeObject, preconditions: Preconditions, run: OwnerRun): Promise<KubeObject> {
+  async #send(manifest: KubeObject, live: KubeObject | undefined, run: OwnerRun): Promise<KubeObject> {
+    const preconditions = live ? preconditionsOf(live) : { resourceVersion: onlyIfMissing };
     const body: KubeObject = { ...manifest, metadata: { ...manifest.metadata, ...preconditions } };
     const stored: KubeObject = await this.#client.apply(body).catch((error: unknown) => {
-      throw explainOwnerRules(error, manifest, run.owner);
+      throw explainRefusal(error, { manifest, live, owner: run.owner, operator: this.#operator });
     });
     run.seen(stored);
     const left = differences(manifest, stored, this.#operator);
@@ -131,13 +142,4 @@ async function retryConflicts<T>(attempt: (isRetry: boolean) => Promise<T>): Pro
       if (!hasCode(error, 409) || count === maxAttempts) throw error;
     }
   }
-}
-
-/** The admission plugin OwnerReferencesPermissionEnforcement, which OpenShift turns on, does not name the rule. */
-function explainOwnerRules(error: unknown, child: KubeObject, owner: KubeObject): unknown {
-  if (!hasCode(error, 403) || !/cannot set (?:blockOwnerDeletion|an ownerRef)/.test(error.message)) return error;
-  const rule = error.message.includes("blockOwnerDeletion")
-    ? `"update" on the "finalizers" subresource of ${owner.kind}`
-    : `"delete" on ${child.kind}`;
-  return new Error(`cannot set the owner of ${objectKey(refOf(child))}: allow the operator ${rule}`, { cause: error });
 }

@@ -27,14 +27,14 @@ export function isChildOf(object: KubeObject, owner: KubeObject): boolean {
 export function nameTaken(object: KubeObject, owner: KubeObject): Error {
   const controller = controllerOf(object);
   const taken = `${objectKey(refOf(object))} already exists and`;
-  const choice = `delete it, or hand it over to this ${owner.kind} with: ${handOverCommand(object, owner)}`;
-  if (!controller) return new Error(`${taken} has no controller, so it is left alone: ${choice}`);
+  const choice = `if nothing else needs it, delete it, or hand it over to be deleted along with this ${owner.kind}: ${handOverCommand(object, owner)}`;
+  if (!controller) return new Error(`${taken} has no controller, so it is left alone: use another name or, ${choice}`);
   if (groupKind(controller) === groupKind(owner) && controller.name === owner.metadata.name)
     return new Error(
-      `${taken} belongs to an earlier ${owner.kind} of this name (uid ${controller.uid}), so it is left alone: wait for the garbage collector, ${choice}`,
+      `${taken} belongs to an earlier ${owner.kind} of this name (uid ${controller.uid}), so it is left alone: wait for the garbage collector or, ${choice}`,
     );
   return new Error(
-    `${taken} belongs to ${groupKind(controller)} ${controller.name}, so it is left alone: use another name, or have that owner give it up and then ${choice}`,
+    `${taken} belongs to ${groupKind(controller)} ${controller.name}, so it is left alone: use another name, or have that owner give it up and then, ${choice}`,
   );
 }
 

@@ -1,6 +1,8 @@
-import { copyJson } from "../../api/json.ts";
+import { copyJson, stringAt } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
 import { groupKind, type KindRef, type KubeObject, type ObjectRef, qualifiedName } from "../../api/object.ts";
 import type { Discovery } from "../../kube/discovery.ts";
+import { ApiError } from "../../kube/errors.ts";
 import { withoutCopies } from "../callbacks.ts";
 import type { CachedWatch } from "../cached-watch.ts";
 import type { Client } from "../client.ts";
@@ -11,20 +13,29 @@ import type { WatchOptions } from "../watch.ts";
 import { ChildKind, type OwnerRun } from "./children-kind.ts";
 import { type ChildInput, childLabel, childManifest } from "./children-manifest.ts";
 import { controllerOf } from "./children-owner.ts";
-import type { Children } from "./options.ts";
+import type { Children, OwnedKind } from "./options.ts";
 
 type OwnedKindsOptions = {
   operator: string;
   reconciler: string;
   /** The reconciler's `for` watch. */
   owners: CachedWatch;
-  owns: KindRef[];
+  owns: OwnedKind[];
   watch: (options: WatchOptions) => CachedWatch;
   client: Client;
   discovery: Discovery;
 };
 
 type ChildRef = KindRef & { name?: string; namespace?: string };
+
+/** The children of one owner, for one run. Do not change the objects in the lists. */
+export type RunChildren = {
+  children: Children;
+  /** What `apply` and `ensure` returned. */
+  applied: KubeObject[];
+  /** What `get` returned, and the Secrets that `list` did. */
+  read: KubeObject[];
+};
 
 const kindKey = ({ apiVersion, kind }: KindRef): string => `${kind} in ${apiVersion}`;
 
@@ -38,10 +49,10 @@ export class OwnedKinds {
   constructor(options: OwnedKindsOptions) {
     const { operator, owners, owns, watch, client } = (this.#options = options);
     const selection = { namespace: owners.options.namespace, labelSelector: `${childLabel}=${operator}` };
-    for (const { apiVersion, kind } of owns) {
+    for (const { apiVersion, kind, optional } of owns) {
       const key = kindKey({ apiVersion, kind });
       if (!this.#kinds.has(key))
-        this.#kinds.set(key, new ChildKind(watch({ apiVersion, kind, ...selection }), client, operator));
+        this.#kinds.set(key, new ChildKind(watch({ apiVersion, kind, optional, ...selection }), client, operator));
     }
     this.sources = [...this.#kinds.values()].map((each) => ({
       watch: each.watch,
@@ -49,17 +60,21 @@ export class OwnedKinds {
     }));
   }
 
-  /** The children of `owner`, for one run. `applied` holds what `apply` and `ensure` returned: do not change those. */
-  of(owner: KubeObject, seen: OwnerRun["seen"]): { children: Children; applied: KubeObject[] } {
+  of(owner: KubeObject, seen: OwnerRun["seen"]): RunChildren {
     const run = { owner, seen };
     const applied: KubeObject[] = [];
+    const read: KubeObject[] = [];
     const write = (verb: "apply" | "ensure") => async (input: ChildInput) => {
       const { name, namespace } = input.metadata ?? {};
-      const [kind, ref] = await this.#locate(
-        { apiVersion: input.apiVersion, kind: input.kind, name, namespace },
-        owner,
-      );
-      const child = await kind[verb](childManifest(input, ref, owner, this.#options.operator), run);
+      if (!name && stringAt(input, "metadata", "generateName"))
+        throw new UsageError(
+          `a child cannot have a generateName, or no run could find it again: name the ${input.kind}`,
+        );
+      const ref = await this.#locate({ apiVersion: input.apiVersion, kind: input.kind, name, namespace }, owner);
+      // Not the reason KindNotServed, which would blame the operator for what one object asks of it.
+      if (!ref)
+        throw new ApiError(404, `the server does not serve ${kindKey(input)}`, { reason: "OptionalKindNotServed" });
+      const child = await this.#kindOf(ref)[verb](childManifest(input, ref, owner, this.#options.operator), run);
       applied.push(child);
       return copyJson(child);
     };
@@ -67,15 +82,25 @@ export class OwnedKinds {
       apply: write("apply"),
       ensure: write("ensure"),
       get: async (given: ChildRef) => {
-        const [kind, ref] = await this.#locate(given, owner);
-        return copyJson(await kind.get(ref, run));
+        const ref = await this.#locate(given, owner);
+        const child = ref && (await this.#kindOf(ref).get(ref, run));
+        if (child) read.push(child);
+        return copyJson(child);
+      },
+      list: (kind: KindRef) => {
+        const found = this.#kindOf(kind).list(run);
+        if (isKind(kind, kinds.secret)) read.push(...copyJson(found));
+        return found;
       },
       delete: async (given: ChildRef) => {
-        const [kind, ref] = await this.#locate(given, owner);
-        return kind.delete(ref, run);
+        // A name that was computed and is missing must not fall back to that of another child.
+        if ("name" in given && !given.name)
+          throw new UsageError(`the name of the ${given.kind} to delete is empty: leave it out to mean the owner's`);
+        const ref = await this.#locate(given, owner);
+        return ref ? this.#kindOf(ref).delete(ref, run) : false;
       },
     });
-    return { children, applied };
+    return { children, applied, read };
   }
 
   /** The uid is not compared: when the child of an earlier owner goes, the present one may be waiting for its name. */
@@ -88,14 +113,22 @@ export class OwnedKinds {
     return owner ? [qualifiedName(owner.metadata)] : [];
   }
 
-  async #locate(given: ChildRef, owner: KubeObject): Promise<[ChildKind, ObjectRef]> {
-    const { reconciler, discovery, owners } = this.#options;
-    const children = this.#kinds.get(kindKey(given));
-    if (!children)
-      throw new UsageError(`reconciler ${reconciler} does not own ${kindKey(given)}: add the kind to "owns"`);
+  #kindOf(given: KindRef): ChildKind {
+    const kind = this.#kinds.get(kindKey(given));
+    if (kind) return kind;
+    throw new UsageError(
+      `reconciler ${this.#options.reconciler} does not own ${kindKey(given)}: add the kind to "owns"`,
+    );
+  }
+
+  /** Returns `undefined` for an optional kind that is not served. */
+  async #locate(given: ChildRef, owner: KubeObject): Promise<ObjectRef | undefined> {
+    const { discovery, owners } = this.#options;
+    const { optional } = this.#kindOf(given).watch.options;
     if ("metadata" in given)
       throw new UsageError("children.get and children.delete take a reference: pass refOf(object)");
     const resource = await discovery.resolve(given);
+    if (!resource && optional) return undefined;
     if (!resource) throw await discovery.notServedError(given);
     const ref = { apiVersion: given.apiVersion, kind: given.kind, name: given.name ?? owner.metadata.name };
     const [home, watched] = [owner.metadata.namespace, owners.options.namespace];
@@ -107,12 +140,12 @@ export class OwnedKinds {
     const instead = "write it with operator.client, and delete it in a finalizer";
     if (!resource.namespaced) {
       if (home) throw refuse(`it is cluster-scoped, so the garbage collector would never delete it; ${instead}`);
-      return [children, ref];
+      return ref;
     }
     if (!namespace) throw refuse("give it a namespace, since its owner has none");
     if (home && namespace !== home)
       throw refuse(`it is in the namespace ${namespace}, so the garbage collector would delete it at once; ${instead}`);
     if (watched && namespace !== watched) throw refuse(`it is in ${namespace}, and only ${watched} is watched`);
-    return [children, { ...ref, namespace }];
+    return { ...ref, namespace };
   }
 }

@@ -5,6 +5,9 @@ import type { ControllerOptions, SyncContext } from "../controller.ts";
 import type { OfKind, Stored } from "../types/objects.ts";
 import type { Watch } from "../watch.ts";
 
+/** An `optional` kind need not be served, as for a watch. */
+export type OwnedKind = KindRef & { optional?: boolean };
+
 type ChildRef<V, K, D> = KindRef & OfKind<V, K, D> & { name?: string; namespace?: string };
 
 /**
@@ -17,6 +20,8 @@ export interface Children {
   /** Creates the child if it is missing, and otherwise returns it unchanged: for a generated password, or a Job. */
   readonly ensure: Writer<never>;
   get<V extends string, K extends string, D = undefined>(ref: ChildRef<V, K, D>): Promise<Stored<V, K, D> | undefined>;
+  /** The owner's children of one kind, from the cache and sorted by name. */
+  list<V extends string, K extends string, D = undefined>(kind: KindRef & OfKind<V, K, D>): Stored<V, K, D>[];
   /** Returns whether the child existed. */
   delete(ref: ChildRef<string, string, unknown>): Promise<boolean>;
 }
@@ -47,7 +52,7 @@ export interface ReconcilerOptions<
 > extends Omit<ControllerOptions<Watched>, "for" | "sync"> {
   for: Watch<T>;
   /** The kinds of the children. A change in a child runs its owner. */
-  owns?: KindRef[];
+  owns?: OwnedKind[];
   /** If it throws, the error goes to the object's Ready condition, and the object is retried with backoff. */
   reconcile: Reconcile<T>;
   /** Whether this reconciler writes the objects' status. By default, only for a kind from `defineKind`. */

@@ -2,7 +2,7 @@ import { isJsonObject } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { isOutage } from "../../kube/backoff.ts";
-import { ApiError } from "../../kube/errors.ts";
+import { ApiError, hasCode } from "../../kube/errors.ts";
 import { withoutQuotedValues } from "../../kube/redact.ts";
 import { errorChain, errorText } from "../error-text.ts";
 import { explainError } from "../permissions.ts";
@@ -21,10 +21,17 @@ export function redacted(error: unknown, objects: KubeObject[] = []): Error {
     message = message.replaceAll(errorText(each), () => errorText(withoutQuotedValues(each)));
   const values = objects.flatMap((object) => secretValues(object)).toSorted((a, b) => b.length - a.length);
   for (const value of values) message = message.replaceAll(value, "[redacted]");
-  const outage = apiErrors.find((each) => isOutage(each));
+  const outage = apiErrors.find((each) => isOutage(each) && !isMalformedApply(each));
   return outage
     ? new ApiError(outage.code, message, { reason: outage.reason, retryAfterMs: outage.retryAfterMs })
     : new Error(message);
+}
+
+/** The server answers 500 to an apply with an unknown field, a wrong type or a bad quantity. Waiting will not help. */
+function isMalformedApply(error: ApiError): boolean {
+  return (
+    hasCode(error, 500) && /failed to create typed patch object|unable to convert unstructured/.test(error.message)
+  );
 }
 
 function secretValues(object: KubeObject): string[] {

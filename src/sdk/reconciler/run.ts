@@ -1,5 +1,5 @@
 import { copyJson, type JsonObject } from "../../api/json.ts";
-import type { KindRef, KubeObject } from "../../api/object.ts";
+import type { KubeObject } from "../../api/object.ts";
 import { messageOf } from "../../api/text.ts";
 import { parseWith } from "../../api/validation.ts";
 import type { InternalSyncContext } from "../controller.ts";
@@ -7,8 +7,9 @@ import { definitionOf } from "../define-kind.ts";
 import { typed } from "../types/typed.ts";
 import { UsageError } from "../usage-error.ts";
 import type { WatchOptions } from "../watch.ts";
+import type { RunChildren } from "./children.ts";
 import { StalledError } from "./errors.ts";
-import type { Children, Reconcile, ReconcileContext } from "./options.ts";
+import type { Reconcile, ReconcileContext } from "./options.ts";
 import { Report } from "./report.ts";
 
 /** A copy of the object for the author's code. The spec of a defined kind is parsed, so that its type is true. */
@@ -30,7 +31,7 @@ export class Run {
   object: KubeObject;
   applied: KubeObject[] = [];
   isRequeued = false;
-  readonly #read: KubeObject[] = [];
+  #read: KubeObject[] = [];
   readonly #ownsStatus: boolean;
   readonly #stop: AbortSignal;
   #hasEnded = false;
@@ -47,25 +48,17 @@ export class Run {
     return [this.object, ...this.applied, ...this.#read];
   }
 
-  async call(
-    work: Reconcile<KubeObject>,
-    copy: KubeObject,
-    { children, applied }: { children: Children; applied: KubeObject[] },
-  ): Promise<void> {
+  async call(work: Reconcile<KubeObject>, copy: KubeObject, { children, applied, read }: RunChildren): Promise<void> {
     const sync = this.context;
     let signal: AbortSignal | undefined;
     this.applied = applied;
-    const get = async (ref: KindRef): Promise<KubeObject | undefined> => {
-      const child = await children.get(ref);
-      if (child) this.#read.push(child);
-      return child;
-    };
+    this.#read = read;
     const context: ReconcileContext = {
       log: sync.log,
       get signal() {
         return (signal = sync.signal);
       },
-      children: { ...children, get: typed(get) },
+      children,
       requeueAfter: (milliseconds) => {
         sync.requeueAfter(milliseconds);
         this.isRequeued = true;
