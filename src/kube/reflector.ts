@@ -21,7 +21,7 @@ export type ReflectorOptions = {
   metadataOnly?: boolean;
   log: Logger;
   signal: AbortSignal;
-  /** The longest wait before asking again whether the kind is served. By default, that of any other retry. */
+  /** Set if a kind that is not served is expected, and so is no warning: the longest wait before asking again. */
   notServedPollMs?: number;
 };
 
@@ -62,7 +62,7 @@ export class Reflector {
   }
 
   async #run(): Promise<void> {
-    const { signal, log, notServedPollMs = Infinity } = this.#options;
+    const { signal, log, notServedPollMs } = this.#options;
     const { discovery, budget } = this.#client;
     const restart = (): void => this.restart();
     signal.addEventListener("abort", restart);
@@ -85,9 +85,10 @@ export class Reflector {
       const isUnreachable = hasCode(error, 0);
       failures = elapsedMs > healthyStreamMs || (wasUnreachable && !isUnreachable) ? 1 : failures + 1;
       wasUnreachable = isUnreachable;
-      const level = failures === failuresBeforeWarning + 1 && !isNotServed(error) ? "warn" : "debug";
+      const pollMs = isNotServed(error) ? notServedPollMs : undefined;
+      const level = failures === failuresBeforeWarning + 1 && !pollMs ? "warn" : "debug";
       if (error) log[level]({ kind: groupKind(this.#selection), error: messageOf(error) }, "watch failed; retrying");
-      const maxDelayMs = isUnreachable ? maxReconnectDelayMs : isNotServed(error) ? notServedPollMs : Infinity;
+      const maxDelayMs = isUnreachable ? maxReconnectDelayMs : (pollMs ?? Infinity);
       await sleep(Math.min(retryDelay(failures, error), maxDelayMs), this.#attempt.signal);
       if (this.#attempt.signal.aborted) [failures, this.#attempt] = [0, new AbortController()];
     }

@@ -23,6 +23,7 @@ export type WatchEnvironment = {
 
 /** Nothing announces a new CRD to an operator that may not watch CRDs, so discovery is polled. */
 const requiredKindPollMs = 2_000;
+const optionalKindPollMs = 30_000;
 
 export class CachedWatch implements Watch {
   /** What it was declared with. */
@@ -43,10 +44,8 @@ export class CachedWatch implements Watch {
       log,
       signal,
       metadataOnly: options.metadataOnly,
-      ...(!options.optional && {
-        notServedPollMs: requiredKindPollMs,
-        onServed: (isServed) => (isServed ? this.#onServed() : void this.#onNotServed()),
-      }),
+      notServedPollMs: options.optional ? optionalKindPollMs : requiredKindPollMs,
+      onServed: options.optional ? undefined : (isServed) => (isServed ? this.#onServed() : void this.#onNotServed()),
       onOvertaken: (...change) => this.#overtakenListeners.forEach((listener) => listener(...change)),
       onChange: (object, previous, version) => {
         for (const index of this.#indexes) this.#updateIndex(index, object, previous);
