@@ -45,7 +45,8 @@ function ownText(error: unknown): string {
   if (typeof error === "function") return "a function was thrown";
   if (typeof error !== "object" || error === null) return `${String(error)} was thrown`;
   const [message = ""] = ["message", "error", "reason"].flatMap((name) => {
-    const value = field(error, name);
+    // Many web APIs answer with `{ error: { message } }`.
+    const value = field(field(error, name), "message") ?? field(error, name);
     return typeof value === "string" && value ? [value] : [];
   });
   if (error instanceof Error && (message || membersOf(error).length > 0)) return message;

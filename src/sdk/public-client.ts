@@ -1,4 +1,4 @@
-import { type JsonObject, sameJson } from "../api/json.ts";
+import { type Json, type JsonObject, sameJson } from "../api/json.ts";
 import { type KindRef, type KubeObject, type ObjectRef, refOf } from "../api/object.ts";
 import { printable } from "../api/text.ts";
 import { connect as connectTo, type KubeClient } from "../kube/client.ts";
@@ -16,6 +16,7 @@ import { UsageError } from "./usage-error.ts";
 import { hasRenamedField, requireFields, requireRef } from "./writes/input.ts";
 import { fieldsChangedBy, sendJsonPatch } from "./writes/json-patch.ts";
 import {
+  explainNotFound,
   isWithin,
   refuseIgnoredFields,
   reportIgnoredFields,
@@ -51,7 +52,8 @@ export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks 
     const { options } = write;
     await refuseIgnoredFields(client, write);
     const strict = options.strict || hasRenamedField(body);
-    const stored = await ofServedKind(client, write.ref, request(withTimeout({ ...options, strict })));
+    const response = ofServedKind(client, write.ref, request(withTimeout({ ...options, strict })));
+    const stored = await response.catch((error: unknown) => explainNotFound(client, write, error));
     const isWholeObject = !options.metadataOnly && (options.subresource ?? "status") === "status";
     if (isWholeObject && !options.dryRun) onStored?.(stored);
     await reportIgnoredFields(client, write, stored);
@@ -64,7 +66,8 @@ export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks 
       const { apiVersion, kind, metadata, status, ...rest }: Partial<KubeObject> = { ...object };
       const generateName = verb === "create" && metadata && "generateName" in metadata && metadata.generateName;
       requireFields(verb, { apiVersion, kind, "metadata.name": metadata?.name || generateName });
-      const isOnlyStatus = verb === "apply" && !wasRead(object) && isWithin(rest, {}) && !isWithin(status, {});
+      const hasContent = Object.values(rest).some((value) => value !== undefined);
+      const isOnlyStatus = verb === "apply" && !wasRead(object) && !hasContent && !isWithin(status, {});
       const write = { verb, ref: refOf(object), body: object, fields: isOnlyStatus ? ["status"] : [], options };
       // The server refuses an apply with `managedFields`. `resourceVersion` and `uid` stay, as its preconditions.
       const sent =
@@ -75,7 +78,11 @@ export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks 
   return typed<Client>({
     async get(ref: ObjectRef, options?: CallOptions) {
       requireRef("get", ref);
-      return client.get(ref, withTimeout(options));
+      const object = await client.get(ref, withTimeout(options));
+      // A misspelt kind would otherwise pass for an object that has gone.
+      if (!object && !client.discovery.lookup(ref))
+        client.requests.warn(`get finds nothing, as ${(await client.discovery.notServedError(ref)).message}`);
+      return object;
     },
     async list(selection: ObjectSelection, options?: CallOptions) {
       requireFields("list", { apiVersion: selection.apiVersion, kind: selection.kind });
@@ -88,11 +95,13 @@ export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks 
       requireRef("patch", ref);
       if (Array.isArray(body))
         throw new UsageError("patch takes a merge patch: pass a list of operations to jsonPatch");
-      const fields = wasRead(body) ? [] : ["spec", "status"].filter((field) => !sameJson(body[field] ?? {}, {}));
+      const fields = wasRead(body) ? [] : ["spec", "status"].filter((field) => isChange(body[field]));
       return send({ verb: "patch", ref, body, fields, options }, body, (given) => client.patch(ref, body, given));
     },
     async jsonPatch(ref: ObjectRef, operations: readonly JsonPatchOperation[], options: WriteOptions = {}) {
       requireRef("jsonPatch", ref);
+      if (!Array.isArray(operations))
+        throw new UsageError("jsonPatch takes a list of operations: pass a merge patch to patch");
       const write = { verb: "jsonPatch", ref, body: {}, fields: fieldsChangedBy(operations), options };
       return send(write, operations, (given) => sendJsonPatch(client, ref, operations, given));
     },
@@ -107,6 +116,11 @@ export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks 
       }
     },
   });
+}
+
+/** In a merge patch, `null` removes the field. */
+function isChange(value: Json | undefined): boolean {
+  return value !== undefined && !sameJson(value, {});
 }
 
 /** If the request fails because the kind is not served, the error names the nearest kind that is. */

@@ -48,7 +48,9 @@ export async function startOperator(options: OperatorOptions, setup: Setup): Pro
   let leaseRefusal: string | undefined;
   const isLeader = (): boolean => lease?.isHeld() ?? false;
   const fenced = client.fenced(() => {
-    if (!isLeader()) throw new ApiError(0, "only the leader may write: write in a controller", { reason: "NotLeader" });
+    if (isLeader()) return;
+    const why = stopping.signal.aborted ? "the operator has stopped" : "write in a controller";
+    throw new ApiError(0, `only the leader may write: ${why}`, { reason: "NotLeader" });
   });
   const address = healthAddressOf(options);
   const metrics = address ? new (await import("./metrics.ts")).OperatorMetrics() : undefined;

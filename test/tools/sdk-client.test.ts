@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, test } from "vitest";
+import { ObjectCache } from "../../src/kube/cache.ts";
 import { connect, kinds, refOf } from "../../src/sdk/index.ts";
 import { crd } from "../support/releases.ts";
 import { atOnce, conditionOf, configKind, useOperators } from "../support/sdk.ts";
@@ -148,7 +149,29 @@ describe.concurrent("a kind that is not served", () => {
       ["apply", object],
     ])
       await expect(client[call](...given)).rejects.toThrow("Configmap in core/v1; did you mean ConfigMap in v1?");
-    expect(await client.get(ref)).toBe(undefined);
+  });
+
+  test("makes get return nothing, and warn once", async (context) => {
+    const { expect } = context;
+    const place = await site("got-nothing", context);
+    const { operator } = await place.start({}, () => {});
+    for (const kind of ["Secert", "Secert", "Secret"])
+      expect(await operator.client.get({ apiVersion: "v1", kind, name: "none" })).toBe(undefined);
+    expect(place.logs.flatMap(({ warning }) => warning ?? [])).toEqual([
+      "get finds nothing, as the server does not serve Secert in v1; did you mean Secret in v1?",
+    ]);
+  });
+
+  test("is a warning for a cache outside the SDK, which has no condition for it", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const [stop, warnings] = [new AbortController(), []];
+    onTestFinished(() => stop.abort());
+    const log = { debug() {}, warn: ({ error }) => warnings.push(error) };
+    const cache = new ObjectCache(cluster.admin, { apiVersion: "v1", kind: "Absent" }, { log, signal: stop.signal });
+    await cache.ready;
+    await expect.poll(() => warnings).toEqual(["the server does not serve Absent in v1"]);
   });
 });
 
@@ -161,6 +184,7 @@ describe.concurrent("writes", () => {
     const ref = refOf(read);
     const { spec, ...bare } = service("ignored");
     await expect(client.patch(ref, { status: balanced })).rejects.toThrow(addOption);
+    await expect(client.patch(ref, { status: null })).rejects.toThrow(addOption);
     await expect(client.jsonPatch(ref, [{ op: "add", path: "/status", value: balanced }])).rejects.toThrow(addOption);
     await expect(client.apply({ ...bare, status: balanced })).rejects.toThrow(addOption);
     await expect(client.replace({ ...read, status: balanced })).rejects.toThrow(addOption);
@@ -189,6 +213,37 @@ describe.concurrent("writes", () => {
     const both = { ...read, spec: { ...read.spec, sessionAffinity: "ClientIP" }, status: { loadBalancer: {} } };
     const { metadata } = await client.replace(both);
     expect((await client.replace({ ...both, metadata }, status)).status).toEqual({ loadBalancer: {} });
+  });
+
+  test("an ignored status that is only old, or a manifest's, is no error", async (context) => {
+    const { expect } = context;
+    const { operator } = await (await site("old-status", context)).start({}, () => {});
+    const manifest = { ...configKind, metadata: { name: "old-status" }, spec: {}, status: { count: 0 } };
+    const ref = refOf(await client.create({ ...manifest, status: undefined }));
+    const old = await client.patch(ref, { status: { count: 1 } }, status);
+    const { resourceVersion } = (await client.patch(ref, { status: { count: 2 } }, status)).metadata;
+    const write = (verb, object, metadata) =>
+      operator.client[verb]({ ...object, metadata: { ...object.metadata, ...metadata } });
+    await expect.poll(() => operator.client.patch(ref, {})).toBeDefined();
+    expect((await write("replace", manifest, { resourceVersion })).status).toEqual({ count: 2 });
+    expect((await write("apply", old, { resourceVersion: undefined })).status).toEqual({ count: 2 });
+    const copy = await write("apply", old, { name: "copied-status", uid: undefined, resourceVersion: undefined });
+    expect(copy.metadata.name).toBe("copied-status");
+  });
+
+  test("a missing status subresource is told from a missing object", async ({ expect }) => {
+    await cluster.sandbox.installCrds([crd("bare.example", "Memo", "Cluster")]);
+    const ref = refOf(await client.create({ apiVersion: "bare.example/v1", kind: "Memo", metadata: { name: "a" } }));
+    await expect(client.patch(ref, { status: {} }, status)).rejects.toThrow(
+      "Memo.bare.example has no status subresource",
+    );
+    await expect(client.patch(refOf(service("none")), { status: {} }, status)).rejects.toThrow('"none" not found');
+  });
+
+  test("each sort of patch refuses the other's body", async ({ expect }) => {
+    const ref = refOf(service("none"));
+    await expect(client.patch(ref, [])).rejects.toThrow("pass a list of operations to jsonPatch");
+    await expect(client.jsonPatch(ref, {})).rejects.toThrow("pass a merge patch to patch");
   });
 
   test("a status or labels that the server does store are no error", async ({ expect }) => {

@@ -58,7 +58,10 @@ describe.concurrent("stopping", () => {
     await began.promise;
     await stop();
     expect(await holder("hung")).not.toBe("");
-    await expect(operator.client.apply(map("hung", "late"))).rejects.toMatchObject({ reason: "NotLeader" });
+    await expect(operator.client.apply(map("hung", "late"))).rejects.toMatchObject({
+      reason: "NotLeader",
+      message: expect.stringContaining("the operator has stopped"),
+    });
     hang.resolve();
     await expect.poll(() => holder("hung")).toBe("");
   });

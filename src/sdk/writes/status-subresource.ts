@@ -1,8 +1,9 @@
 // For a kind with a status subresource, the server silently ignores `status` in a write to the object, and most other
 // fields in a write to the subresource.
 import { isJsonObject, type Json, type JsonObject, stringAt, valueAt } from "../../api/json.ts";
-import { type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
+import { groupKind, type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { ApiError, hasCode, isNotServed } from "../../kube/errors.ts";
 import type { WriteOptions } from "../client.ts";
 import { UsageError } from "../usage-error.ts";
 
@@ -36,6 +37,14 @@ export async function refuseIgnoredFields(kube: KubeClient, write: Write): Promi
     throw new UsageError(advice(write, objectKey(ref), ignored));
 }
 
+/** Rethrows the error of a write. The server answers for a missing subresource that the object was not found. */
+export async function explainNotFound(kube: KubeClient, { ref, options }: Write, error: unknown): Promise<never> {
+  if (options.subresource !== "status" || !hasCode(error, 404) || isNotServed(error)) throw error;
+  if (await hasStatusSubresource(kube, ref, !kube.discovery.lookup(ref)?.hasStatus)) throw error;
+  const fix = 'add one to its CRD, or write without the option "subresource"';
+  throw new ApiError(404, `${groupKind(ref)} has no status subresource: ${fix}`, { reason: error.reason });
+}
+
 /**
  * For what only the response shows: a whole object's status may be unchanged, and some kinds take a status at creation,
  * or labels with their status. A copy of another object, or the first of two writes of one, is ignored in part without
@@ -51,11 +60,12 @@ export async function reportIgnoredFields(kube: KubeClient, write: Write, stored
     (path) => !isWithin(valueAt(body, ...path.split(".")), valueAt(stored, ...path.split("."))),
   );
   if (!ignored || !(await hasStatusSubresource(kube, ref, !kube.discovery.lookup(ref)?.hasStatus))) return;
-  const isMistake =
-    (verb === "patch" && !wasRead(body)) ||
-    stringAt(body, "metadata", "resourceVersion") === stored.metadata.resourceVersion ||
-    // Such an apply is a new version even if it changes no field, because it takes ownership.
-    (verb === "apply" && valueAt(body, "metadata", "managedFields") !== undefined);
+  // Without a version as its precondition, the difference may be someone else's later change.
+  const version = stringAt(body, "metadata", "resourceVersion");
+  // An apply makes a new version even if it changes no field, because it takes ownership.
+  const isMistake = wasRead(body)
+    ? version && (verb === "apply" || version === stored.metadata.resourceVersion)
+    : verb === "patch";
   if (isMistake) throw new UsageError(advice(write, objectKey(refOf(stored)), ignored));
   kube.requests.warn(advice(write, `a ${ref.kind}`, ignored));
 }

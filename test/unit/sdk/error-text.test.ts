@@ -24,6 +24,7 @@ test.each([
   ["an object that cannot be read", unreadable, "an object with no message was thrown; its fields are message"],
   ["another library's error", { message: "denied", statusCode: 403, config: { headers } }, "denied (statusCode 403)"],
   ["a response's body", { error: "no quota", code: "E_QUOTA" }, "no quota (code E_QUOTA)"],
+  ["a body with a nested error", { error: { message: "no quota", headers } }, "no quota"],
   ["a Secret", { kind: "Secret", data: headers }, "an object with no message was thrown; its fields are kind, data"],
   ["an error with only a code", Object.assign(new TypeError(), { code: 7 }), "TypeError with no message (code 7)"],
   [
