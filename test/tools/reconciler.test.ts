@@ -244,9 +244,9 @@ describe.concurrent("an object's failure", () => {
   });
 
   test.for([
-    ["quantity", { hard: { cpu: "lots" } }, "quantities must match"],
-    ["field", { soft: {} }, "field not declared in schema"],
-  ])("includes a child with a bad %s, though the server answers 500", async ([name, quota, text], context) => {
+    { name: "quantity", quota: { hard: { cpu: "lots" } }, text: "quantities must match" },
+    { name: "field", quota: { soft: {} }, text: "field not declared in schema" },
+  ])("includes a child with a bad $name, though the server answers 500", async ({ name, quota, text }, context) => {
     const { put, run, get } = await tenants(`bad-${name}`, context);
     await put();
     const before = [];
@@ -280,6 +280,15 @@ describe.concurrent("an object's failure", () => {
     await cluster.sandbox.installCrds([Monitor]);
     await put("a", { spec: { size: 2 } });
     await reaches("Reconciled");
+  });
+
+  test("does not hold back the version if the author's code has stalled every object", async (context) => {
+    const { put, run, reaches, passes, condition } = await tenants("all-stall", context);
+    await Promise.all([put("a"), put("b")]);
+    await run({ reconcile: () => Promise.reject(new StalledError("NoSecret", "the Secret is missing")) });
+    await Promise.all([reaches("NoSecret", "a"), reaches("NoSecret", "b")]);
+    await passes();
+    expect((await condition("Degraded")).status).toBe("False");
   });
 
   test("includes a run that its deadline aborts", async (context) => {
@@ -335,6 +344,10 @@ describe.concurrent("an object's failure", () => {
         if (stored) fail(`cannot log in with ${atob(stored.data.password)}`);
         await children.ensure(secret);
       },
+      async listed(children) {
+        for (const stored of children.list(kinds.secret)) fail(`cannot log in with ${atob(stored.data.password)}`);
+        await children.ensure(secret);
+      },
       quoted: (children) =>
         children.apply({ ...kinds.configMap, metadata: { labels: { a: `x://u:p@h/${password}` } } }),
     };
@@ -343,15 +356,18 @@ describe.concurrent("an object's failure", () => {
       reconcile: ({ metadata }, { children }) => ways[metadata.name](children),
     });
     await Promise.all(Object.keys(ways).map((name) => put(name)));
-    await reaches("Reconciled", "got");
-    await put("got", { spec: { size: 2 } });
+    for (const name of ["got", "listed"]) {
+      await reaches("Reconciled", name);
+      await put(name, { spec: { size: 2 } });
+    }
     const objects = await Promise.all(Object.keys(ways).map((name) => reaches("ReconcileFailed", name)));
     expect(objects.map((each) => conditionOf(each, "Ready").message)).toEqual([
       "cannot log in with [redacted]",
       "cannot log in with [redacted]",
+      "cannot log in with [redacted]",
       expect.stringContaining("metadata.labels: Invalid value: a valid label"),
     ]);
-    await context.expect.poll(events).toHaveLength(3);
+    await context.expect.poll(events).toHaveLength(4);
     expect(JSON.stringify([objects, await events(), logs, history])).not.toContain("horse");
   });
 });

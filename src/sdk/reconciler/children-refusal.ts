@@ -31,7 +31,9 @@ function namespaceDeleted({ causes }: ApiError, { manifest, owner }: Refused): E
 
 /** Whoever edits the key of a list item, such as a Service's port, owns a new item, which an apply cannot remove. */
 function clashingItem(error: ApiError, { live, operator }: Refused): Error | undefined {
-  const isClash = error.causes.some(({ field, reason }) => /]\.name$/.test(field) && /Duplicate|Required/.test(reason));
+  const isClash = error.causes.some(
+    ({ field, reason }) => field.endsWith("].name") && /Duplicate|Required/.test(reason),
+  );
   const others = (live?.metadata.managedFields ?? [])
     .filter(
       ({ manager, fieldsV1 }) => manager !== operator && JSON.stringify(valueAt(fieldsV1, "f:spec"))?.includes('"k:'),

@@ -180,7 +180,9 @@ export class Reconciler {
       report.conditions.clear();
       await this.#writeStatus(key, run);
     } else {
-      this.#changeFailed(() => this.#failedAtStart?.add(key));
+      // A StalledError that the author's code throws is its verdict on the object, and no sign of a bug.
+      const isVerdict = blame === "stalled" && run.hasEnded;
+      this.#changeFailed(() => (isVerdict ? this.#failedAtStart?.delete(key) : this.#failedAtStart?.add(key)));
       const failed = object.metadata.deletionTimestamp ? "CleanupFailed" : "ReconcileFailed";
       const detail = { reason: error instanceof StalledError ? error.reason : failed, message: safe.message };
       report.setCondition("Ready", false, detail);

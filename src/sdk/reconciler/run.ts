@@ -31,10 +31,11 @@ export class Run {
   object: KubeObject;
   applied: KubeObject[] = [];
   isRequeued = false;
+  /** Whether the author's function was called, and has returned or thrown. */
+  hasEnded = false;
   #read: KubeObject[] = [];
   readonly #ownsStatus: boolean;
   readonly #stop: AbortSignal;
-  #hasEnded = false;
 
   constructor(object: KubeObject, context: InternalSyncContext, ownsStatus: boolean, stop: AbortSignal) {
     this.object = object;
@@ -70,7 +71,7 @@ export class Run {
     try {
       await work(copy, context);
     } finally {
-      this.#hasEnded = true;
+      this.hasEnded = true;
     }
     // A function that returns because it was aborted may have done nothing.
     signal?.throwIfAborted();
@@ -82,7 +83,7 @@ export class Run {
       throw new UsageError(
         `${call}() cannot write the status of a ${this.object.kind}: if it is yours, set the reconciler's ownsStatus to true`,
       );
-    if (!this.#hasEnded) return this.report;
+    if (!this.hasEnded) return this.report;
     this.context.log.warn({}, `${call}() was called after the run had ended, and does nothing: await the work`);
     return new Report();
   }
