@@ -31,7 +31,7 @@ const patienceMs = 5 * 60_000;
 
 /** A fresh API server that holds the tenants, and no children. */
 async function onFreshServer<T>(count: number, play: (site: Site) => Promise<T>): Promise<T> {
-  const sandbox = await startSandbox({ crds: [Tenant.crd()] });
+  const sandbox = await startSandbox({ crds: [Tenant] });
   const { kubeconfig } = sandbox;
   const [client, kube] = [await connect({ kubeconfig }), await connectKube({ kubeconfig }, "tenants")];
   try {

@@ -9,13 +9,18 @@ export const Tenant = defineKind({
   spec: z.object({ plan: z.enum(["free", "paid"]), seats: z.int() }),
 });
 
-export function settingsOf({ metadata, spec }: ObjectOf<typeof Tenant>) {
+export function settingsOf({
+  metadata,
+  spec,
+}: ObjectOf<typeof Tenant>): typeof kinds.configMap & { data: Record<string, string> } {
   return {
     ...kinds.configMap,
     data: { host: `${metadata.name}.example.com`, plan: spec.plan, seats: `${spec.seats}` },
   };
 }
 
-export function credentialsOf({ metadata }: ObjectOf<typeof Tenant>) {
+export function credentialsOf({
+  metadata,
+}: ObjectOf<typeof Tenant>): typeof kinds.secret & { stringData: Record<string, string> } {
   return { ...kinds.secret, stringData: { username: metadata.name, password: crypto.randomUUID() } };
 }

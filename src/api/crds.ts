@@ -23,13 +23,7 @@ export type CrdOptions = {
   columns?: { name: string; jsonPath: string; type?: "string" | "integer" | "date" }[];
 };
 
-/**
- * A CRD with one version, `v1`, and a status subresource. It is cluster-scoped unless `scope` says otherwise.
- * It throws, naming the field, if a schema has something that a CRD cannot express.
- *
- * @example
- * crdFor({ group: "example.com", kind: "Web", plural: "webs", spec: operatorSpecSchema, status: operatorStatusSchema });
- */
+/** It throws, naming the field, if a schema has something that a CRD cannot express. */
 export function crdFor(options: CrdOptions): KubeObject {
   const properties = { spec: translate(options.spec, "spec"), status: translate(options.status, "status") };
   return crdWith(options, { properties, required: isRequired(options.spec) ? ["spec"] : undefined });

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { isRequired } from "../api/crd-schema/definitions.ts";
 import { fieldOf, type Props, refuse, rules } from "../api/crd-schema/props.ts";
 import { translate } from "../api/crd-schema/translate.ts";
-import { type CrdOptions, crdWith } from "../api/crds.ts";
+import { crdFor as crdForSchemas, type CrdOptions, crdWith } from "../api/crds.ts";
 import type { KindRef, KubeObject } from "../api/object.ts";
 import { definition, type KindTypes, type Plain, type StoredMeta } from "./types/objects.ts";
 
@@ -52,34 +52,31 @@ type TypesOf<Spec extends z.ZodType, Status extends z.ZodObject> = {
 };
 
 /** A kind of your own. Spread it into an object or a selection, as you would `kinds.secret`. */
-export interface Kind<Types extends KindTypes = KindTypes> extends DefinedKind<Types> {
-  readonly apiVersion: string;
-}
-
-/** A class, so that a spread leaves `crd` out. `Kind` hides that, since linters refuse to spread an instance. */
-class DefinedKind<Types extends KindTypes> {
+export type Kind<Types extends KindTypes = KindTypes> = {
   readonly apiVersion: string;
   readonly kind: string;
   /** `types` is never set. It is there for the compiler. */
   readonly [definition]: { options: KindOptions; types?: Types };
+};
 
-  constructor(options: KindOptions) {
-    this.apiVersion = `${options.group}/v1`;
-    this.kind = options.kind;
-    this[definition] = { options };
-  }
-
-  /** The CustomResourceDefinition. It throws if a schema has something that a CRD cannot express. */
-  crd(): KubeObject {
-    const { scope = "Namespaced", spec, status = z.object({}), columns = [], ...names } = this[definition].options;
-    const props = translate(spec, "spec", { typesStored: true });
-    // With a default for the spec itself, the defaults of its fields apply to an object that has none. A rule might
-    // refuse an empty spec, and the API server would then refuse the CRD.
-    const isEmptyValid = isRequired(spec) && !props[rules] && !props["minProperties"] && z.safeParse(spec, {}).success;
-    const properties = { spec: isEmptyValid ? { default: {}, ...props } : props, status: statusProps(status) };
-    const required = isRequired(spec) && !isEmptyValid ? ["spec"] : undefined;
-    return crdWith({ ...names, scope, columns: withStandardColumns(columns) }, { properties, required });
-  }
+/**
+ * The CRD of a kind from `defineKind`, or of bare schemas, with one version, `v1`, and a status subresource. Bare schemas
+ * are cluster-scoped unless `scope` says otherwise. It throws, naming the field, for what a CRD cannot express.
+ *
+ * @example
+ * crdFor(Web);
+ * crdFor({ group: "example.com", kind: "Web", plural: "webs", spec: operatorSpecSchema, status: operatorStatusSchema });
+ */
+export function crdFor(kind: CrdOptions | Kind): KubeObject {
+  if (!(definition in kind)) return crdForSchemas(kind);
+  const { scope = "Namespaced", spec, status = z.object({}), columns = [], ...names } = kind[definition].options;
+  const props = translate(spec, "spec", { typesStored: true });
+  // With a default for the spec itself, the defaults of its fields apply to an object that has none. A rule might
+  // refuse an empty spec, and the API server would then refuse the CRD.
+  const isEmptyValid = isRequired(spec) && !props[rules] && !props["minProperties"] && z.safeParse(spec, {}).success;
+  const properties = { spec: isEmptyValid ? { default: {}, ...props } : props, status: statusProps(status) };
+  const required = isRequired(spec) && !isEmptyValid ? ["spec"] : undefined;
+  return crdWith({ ...names, scope, columns: withStandardColumns(columns) }, { properties, required });
 }
 
 function statusProps(status: z.ZodType): Props {
@@ -115,11 +112,11 @@ export function definitionOf(kind: KindRef & Partial<Pick<Kind, typeof definitio
  *
  * @example
  * const Web = defineKind({ group: "example.com", kind: "Web", plural: "webs", spec: z.object({ replicas: z.int() }) });
- * await client.apply(Web.crd());
+ * await client.apply(crdFor(Web));
  * await client.apply({ ...Web, metadata: { name: "shop" }, spec: { replicas: 2 } });
  */
 export function defineKind<Spec extends z.ZodType, Status extends z.ZodObject = z.ZodObject<{}>>(
   options: KindOptions<Spec, Status>,
 ): Kind<TypesOf<Spec, Status>> {
-  return new DefinedKind(options);
+  return { apiVersion: `${options.group}/v1`, kind: options.kind, [definition]: { options } };
 }

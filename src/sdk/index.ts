@@ -1,6 +1,6 @@
 // The public API. Every export, and every type reachable from one, must stay compatible.
 export type { RelatedObject } from "../api/cluster-operator.ts";
-export { clusterOperatorCrd, crdFor, type CrdOptions } from "../api/crds.ts";
+export { clusterOperatorCrd, type CrdOptions } from "../api/crds.ts";
 export type { ConditionStatus } from "../api/conditions.ts";
 export { type Json, type JsonObject, numberAt, objectsAt, stringAt, valueAt } from "../api/json.ts";
 export type { KindRef, KubeObject, ObjectMeta, ObjectRef, OwnerReference } from "../api/object.ts";
@@ -21,7 +21,7 @@ export { operatorSpecSchema, operatorStatusSchema } from "./config.ts";
 export type { ConfigOptions, ManagementState, OperatorConfig } from "./config.ts";
 export { checkClusterOperator, type ContractOptions } from "./contract.ts";
 export type { Controller, ControllerOptions, KeySource, SyncContext } from "./controller.ts";
-export { defineKind, type Kind, type KindOptions, type ObjectCondition } from "./define-kind.ts";
+export { crdFor, defineKind, type Kind, type KindOptions, type ObjectCondition } from "./define-kind.ts";
 export { annotationsChanged, generationChanged, labelsChanged } from "./filters.ts";
 export { kinds } from "./kinds.ts";
 export type { Metric, Operand, Operator, Setup, Status } from "./operator.ts";

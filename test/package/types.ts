@@ -2,6 +2,7 @@
 import {
   type Client,
   type ControllerOptions,
+  crdFor,
   defineKind,
   generationChanged,
   type JsonObject,
@@ -66,7 +67,7 @@ export async function builtInKinds(deployment: Deployment, service: Service, tem
   // @ts-expect-error
   await client.apply(misspelt);
   // @ts-expect-error
-  stored.spec?.replicaz;
+  stored.spec?.replicaz satisfies unknown;
   // @ts-expect-error
   operator.watch({ ...kinds.pod, labelSelectr: "app=web" });
   // @ts-expect-error
@@ -90,7 +91,7 @@ export async function untypedObjects(kind: string) {
   await client.patch({ ...kinds.deployment, ...metadata }, json);
   const secret = operator.watch(kinds.secret).get("web/web");
   stringAt(secret, "data", "token");
-  secret?.[kind];
+  secret?.[kind] satisfies unknown;
   // A field that is newer than the types.
   const newer: KubeObject = { ...kinds.pod, metadata, spec: { hostnameOverride: "web" } };
   await client.apply(newer);
@@ -129,7 +130,7 @@ export async function ownKinds() {
   operator.watch({ ...Web, namespace: "web" }).list()[0]?.spec.replicas satisfies number | undefined;
   await client.patch({ ...Web, ...metadata }, { status: { url: null } }, { subresource: "status" });
   await client.patch(refOf(web), { status: { url: "/" } }, { subresource: "status" });
-  await client.apply(Web.crd());
+  await client.apply(crdFor(Web));
 
   // @ts-expect-error
   await client.apply({ ...Web, metadata, spec: { tier: "bronze" } });
@@ -144,21 +145,27 @@ export async function ownKinds() {
   // @ts-expect-error
   await client.patch(refOf(web), { status: { uri: "/" } }, { subresource: "status" });
   // @ts-expect-error
-  web.sepc;
+  web.sepc satisfies unknown;
   // @ts-expect-error
-  operator.watch({ ...Web, metadataOnly: true }).get("web/web")?.spec.replicas;
+  operator.watch({ ...Web, metadataOnly: true }).get("web/web")?.spec.replicas satisfies unknown;
 }
 
 export function filteredWatches() {
   const webs = operator.watch(Web).when(generationChanged);
   webs.when((web, previous) => web.spec.replicas > previous.spec.replicas);
   operator.controller({ name: "Web", for: webs, watches: [webs], sync() {} });
-  operator.reconciler({ name: "Webs", for: webs, reconcile: (web) => void (web.spec.replicas satisfies number) });
+  operator.reconciler({
+    name: "Webs",
+    for: webs,
+    reconcile(web) {
+      web.spec.replicas satisfies number;
+    },
+  });
 
   // @ts-expect-error
   webs.when((web) => web.spec.replicaz > 1);
   // @ts-expect-error
-  webs.get("web/web")?.spec.replicaz;
+  webs.get("web/web")?.spec.replicaz satisfies unknown;
 }
 
 export function relatedObjects() {
@@ -210,6 +217,11 @@ export function reconcilers() {
       // @ts-expect-error
       await client.jsonPatch(refOf(web), [{ op: "delete", path: "/spec/store" }]);
     },
-    finalizer: { name: "example.com/web", cleanup: (web) => void (web.spec.replicas satisfies number) },
+    finalizer: {
+      name: "example.com/web",
+      cleanup(web) {
+        web.spec.replicas satisfies number;
+      },
+    },
   });
 }

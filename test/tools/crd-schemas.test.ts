@@ -1,9 +1,8 @@
 // `crdFor` against the API server. KEELSON_CRD_ROUNDS=N tries N CRDs instead of one.
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { crdFor } from "../../src/api/crds.ts";
 import { sameJson } from "../../src/api/json.ts";
-import { defineKind } from "../../src/sdk/define-kind.ts";
+import { crdFor, defineKind } from "../../src/sdk/define-kind.ts";
 import { useCluster } from "../support/cluster.ts";
 import { authorsZod as z, evaluate, schemaCases, strips } from "../support/zod-schemas.ts";
 
@@ -119,7 +118,7 @@ test("a kind's object gets its defaults without a spec, and its lists and rules 
       .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] }),
   });
   const create = await install(
-    defineKind({ group, kind: "Pool", plural: "pools", scope: "Cluster", spec, status: range }).crd(),
+    crdFor(defineKind({ group, kind: "Pool", plural: "pools", scope: "Cluster", spec, status: range })),
   );
   const refusalOf = async (fields) => (await create({ spec: fields })).refusal;
   expect((await create({})).spec).toEqual({ range: { min: 1, max: 3 } });

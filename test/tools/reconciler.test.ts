@@ -6,7 +6,7 @@ import { beforeAll, describe, expect, test, vi } from "vitest";
 import * as z from "zod";
 import { conditionsGate } from "../../src/rollout/readiness/conditions.ts";
 import { done } from "../../src/rollout/readiness/verdict.ts";
-import { defineKind, generationChanged, type KindRef, kinds, StalledError } from "../../src/sdk/index.ts";
+import { crdFor, defineKind, generationChanged, type KindRef, kinds, StalledError } from "../../src/sdk/index.ts";
 import { atOnce, conditionOf, deferred, useOperators } from "../support/sdk.ts";
 
 const { cluster, site } = useOperators();
@@ -18,9 +18,9 @@ const Bare = defineKind({ group, kind: "Bare", plural: "bares", spec });
 const [ours, theirs] = ["example.com/ours", "example.com/theirs"];
 
 beforeAll(async () => {
-  const bare = Bare.crd();
+  const bare = crdFor(Bare);
   delete bare.spec.versions[0].subresources;
-  await cluster.sandbox.installCrds([Web.crd(), bare]);
+  await cluster.sandbox.installCrds([crdFor(Web), bare]);
 });
 
 const until = (check) => vi.waitUntil(check, { timeout: 60_000, interval: 50 });

@@ -8,7 +8,7 @@ import { refOf } from "../../src/api/object.ts";
 import { isServing, jobState, rolloutOf } from "../../src/api/readiness.ts";
 import { connect, type KubeClient } from "../../src/kube/client.ts";
 import { type Sandbox, startSandbox } from "../../src/sandbox/index.ts";
-import { defineKind } from "../../src/sdk/index.ts";
+import { crdFor, defineKind } from "../../src/sdk/index.ts";
 import { deployment, job, scratchFolder } from "../support/releases.ts";
 
 const kindNamed = (kind: string, plural = `${kind.toLowerCase()}s`) =>
@@ -44,12 +44,12 @@ describe.concurrent("CRDs", () => {
       await admin.requests.lines(path, { ...options, signal: opened.signal, onOpen }, () => {}).catch(() => {});
       expect(opened.signal.aborted, kind.kind).toBe(true);
     }
-    const { lastTransitionTime } = conditionOf(await get(many[0].crd()), "Established", "True");
+    const { lastTransitionTime } = conditionOf(await get(crdFor(many[0])), "Established", "True");
     expect(Date.parse(lastTransitionTime)).toBeLessThanOrEqual(Date.now() - 5000);
   });
 
   test("one that is refused is named, with the reason", async ({ expect }) => {
-    const crd: any = kindNamed("Refused").crd();
+    const crd: any = crdFor(kindNamed("Refused"));
     await expect(sandbox.installCrds([{ ...crd, spec: { ...crd.spec, scope: "World" } }])).rejects.toThrow(
       /cannot apply CustomResourceDefinition\S* refuseds.example.com: .*spec.scope/,
     );

@@ -4,6 +4,7 @@ import * as z from "zod";
 import {
   ApiError,
   checkClusterOperator,
+  crdFor,
   defineKind,
   generationChanged,
   kinds,
@@ -21,7 +22,7 @@ const Clock = defineKind({
   spec: z.object({ zone: z.string().default("UTC") }),
   status: z.object({ at: z.string().optional() }),
 });
-beforeAll(() => cluster.sandbox.installCrds([Clock.crd()]));
+beforeAll(() => cluster.sandbox.installCrds([crdFor(Clock)]));
 const clockKind = { apiVersion: Clock.apiVersion, kind: Clock.kind };
 const clocksIn = (namespace) => Object.assign({ namespace }, Clock);
 const createClock = async (namespace, name = "a") =>

@@ -1,4 +1,4 @@
-# Made from Database.crd() in ../api.ts.
+# Made by crdFor(Database), from ../api.ts.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -6,6 +6,8 @@ import { isKind, kinds } from "../../api/kinds.ts";
 import { isKubeObject, type KubeObject } from "../../api/object.ts";
 import { fileParser, readObjects, reasonToIgnore } from "../../release/format/documents.ts";
 import type { Problem } from "../../release/format/release.ts";
+import { crdFor, type Kind } from "../../sdk/define-kind.ts";
+import { definition } from "../../sdk/types/objects.ts";
 import type { ManifestSource } from "./types.ts";
 
 export const isCrd = (object: KubeObject): boolean => isKind(object, kinds.crd);
@@ -18,10 +20,15 @@ export function readManifests(sources: readonly ManifestSource[], only?: "CRDs")
   return sources.flatMap((source, index) => {
     if (typeof source === "string") return readPath(resolve(source), only);
     if (source instanceof URL) return readPath(fileURLToPath(source), only);
-    const object = source && "crd" in source && typeof source.crd === "function" ? source.crd() : source;
+    const object = isDefinedKind(source) ? crdFor(source) : source;
     if (isKubeObject(object) && (!only || isCrd(object))) return object;
     throw new Error(`item ${index + 1} is not ${only ? "a CRD" : "an object"}, a kind from defineKind or a path`);
   });
+}
+
+/** An object of a defined kind has the definition too, since the kind is spread into it. */
+function isDefinedKind(source: unknown): source is Kind {
+  return typeof source === "object" && source !== null && definition in source && !("metadata" in source);
 }
 
 function readPath(path: string, only?: "CRDs"): KubeObject[] {

@@ -1,13 +1,9 @@
 // The public types of the helpers for tests. They refer to no type of Node.js, which a user's project may lack.
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
+import type { Kind } from "../../sdk/define-kind.ts";
 
 /** An object, a kind from `defineKind`, or the path of a YAML or JSON file, or of a folder of them. */
-export type ManifestSource =
-  | KubeObject
-  | { kind?: string; metadata?: { name?: string } }
-  | { crd(): KubeObject }
-  | string
-  | URL;
+export type ManifestSource = KubeObject | { kind?: string; metadata?: { name?: string } } | Kind | string | URL;
 
 export interface WaitOptions {
   /** How long to wait for the operator. 30 s by default. */

@@ -5,7 +5,7 @@ import { type KubeObject, type ObjectRef, refOf as untypedRefOf } from "../../ap
 import type { BuiltInKinds } from "./built-in.ts";
 
 /** Where a kind from `defineKind` keeps its definition. A spread copies a symbol, and JSON leaves it out. */
-export const definition: unique symbol = Symbol("definition");
+export const definition: unique symbol = Symbol.for("keelson.definition");
 
 /** The types of a kind of your own: what is read, and what may be written. */
 export type KindTypes = { read: object; written: object };

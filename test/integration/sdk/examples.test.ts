@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { load } from "js-yaml";
 import { describe, test } from "vitest";
 import { Database } from "../../../examples/database/api.ts";
-import { checkClusterOperator, kinds } from "../../../src/sdk/index.ts";
+import { checkClusterOperator, crdFor, kinds } from "../../../src/sdk/index.ts";
 import { listen } from "../../support/fault-proxy.ts";
 import { installExample, runExample } from "../../support/examples.ts";
 import { conditionOf, useOperators } from "../../support/sdk.ts";
@@ -17,7 +17,7 @@ describe.concurrent("the examples", () => {
     checkClusterOperator(await cluster.admin.get({ ...kinds.clusterOperator, name }), { version: "1.0.0" });
 
   test("the database's CRD file is the CRD that the code defines", ({ expect }) => {
-    expect(load(readFileSync("examples/database/manifests/10-crd.yaml", "utf8"))).toEqual(Database.crd());
+    expect(load(readFileSync("examples/database/manifests/10-crd.yaml", "utf8"))).toEqual(crdFor(Database));
   });
 
   test("database keeps its password to itself, refuses a new size and a bad name, and stops cleanly", async (context) => {

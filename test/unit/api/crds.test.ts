@@ -1,8 +1,7 @@
 import { describe, expect, test } from "vitest";
 import * as bundled from "zod";
 import * as mini from "zod/mini";
-import { crdFor } from "../../../src/api/crds.ts";
-import { defineKind } from "../../../src/sdk/define-kind.ts";
+import { crdFor, defineKind } from "../../../src/sdk/define-kind.ts";
 import { authorsZod as z, evaluate } from "../../support/zod-schemas.ts";
 
 const names = { group: "example.com", kind: "Web", plural: "webs" };
@@ -158,7 +157,7 @@ test.each([
 });
 
 describe("the CRD of a kind", () => {
-  const crdOf = (options): any => defineKind({ ...names, spec: z.object({}), ...options }).crd();
+  const crdOf = (options): any => crdFor(defineKind({ ...names, spec: z.object({}), ...options }));
 
   test.each([
     [{ group: "example" }, "group: expected a lower-case domain"],

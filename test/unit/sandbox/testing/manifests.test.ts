@@ -3,12 +3,12 @@ import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { readManifests } from "../../../../src/sandbox/testing/manifests.ts";
-import { defineKind } from "../../../../src/sdk/index.ts";
+import { crdFor, defineKind } from "../../../../src/sdk/index.ts";
 import { toYaml } from "../../../../src/yaml/parse.ts";
 import { configMap, scratchFolder, writeFiles } from "../../../support/releases.ts";
 
 const kind = (name: string) => defineKind({ group: "example.com", kind: name, plural: name, spec: z.object({}) });
-const crd = (name: string) => JSON.parse(JSON.stringify(kind(name).crd()));
+const crd = (name: string) => JSON.parse(JSON.stringify(crdFor(kind(name))));
 const names = (sources, only?) => readManifests(sources, only).map(({ metadata }) => metadata.name.split(".")[0]);
 
 function folderWith(files: Record<string, string>): string {
@@ -35,6 +35,6 @@ test("a source that gives no CRD is an error", () => {
   expect(() => names([join(folder, "other")], "CRDs")).toThrow(/other has no CRDs .*subfolders are not read/);
   expect(() => names([folder], "CRDs")).toThrow(/bad.yaml:2: /);
   expect(() => names(folder, "CRDs")).toThrow("give a list");
-  for (const source of [configMap("shop", "map"), { ...kind("spread") }, undefined])
+  for (const source of [configMap("shop", "map"), { ...kind("spread"), metadata: { name: "object" } }, undefined])
     expect(() => names([crd("a"), source], "CRDs")).toThrow("item 2 is not a CRD");
 });
