@@ -126,7 +126,7 @@ describe.concurrent("a key that triggers itself", () => {
     await expect
       .poll(() => condition("EvaluationConditionsDetected"))
       .toMatchObject({ status: "True", reason: "StampLoop_SelfTriggered", message });
-    expect(writes).toBeLessThan(20);
+    expect(writes).toBeLessThan(22);
     expect(logs).toContainEqual(expect.objectContaining({ controller: "Stamp", key: "timestamp/a", msg: message }));
     expect(JSON.stringify([logs, await read()])).not.toMatch(/hush|aHVzaC/);
     expect(await metric('operator_self_triggering_keys{controller="Stamp"}')).toBe(1);
@@ -153,7 +153,43 @@ describe.concurrent("a key that triggers itself", () => {
     await expect
       .poll(async () => (await condition("EvaluationConditionsDetected"))?.message)
       .toContain(`Clock.test.keelson.dev ${namespace}/a (status.at)`);
-    expect(writes).toBeLessThan(20);
+    expect(writes).toBeLessThan(22);
+  });
+
+  test("is slowed although every other sync fails", async (context) => {
+    const { expect } = context;
+    const { start, condition } = await site("flapping", context);
+    const ref = await createClock("flapping");
+    let runs = 0;
+    await start({}, ({ client, controller, watch }) => {
+      async function sync() {
+        await client.patch(ref, { status: { at: `${++runs}` } }, { subresource: "status" });
+        if (runs % 2) throw new Error("no luck");
+      }
+      controller({ name: "Flap", for: watch(clocksIn("flapping")), sync });
+    });
+    await expect
+      .poll(() => condition("EvaluationConditionsDetected"))
+      .toMatchObject({ reason: "FlapLoop_SelfTriggered" });
+    expect(runs).toBeLessThan(44);
+  });
+
+  test("is no loop if it steps through ten phases", async (context) => {
+    const { expect } = context;
+    const { start, logs } = await site("phases", context);
+    const ref = await createClock("phases");
+    let isDone = false;
+    await start({}, ({ client, controller, watch }) => {
+      const clocks = watch(clocksIn("phases"));
+      async function sync(key) {
+        const phase = Number(clocks.get(key).status?.at ?? 0);
+        isDone = phase === 10;
+        if (!isDone) await client.patch(ref, { status: { at: `${phase + 1}` } }, { subresource: "status" });
+      }
+      controller({ name: "Phases", for: clocks, sync });
+    });
+    await expect.poll(() => isDone).toBe(true);
+    expect(logs.filter(({ msg }) => msg.includes("slowed"))).toEqual([]);
   });
 });
 

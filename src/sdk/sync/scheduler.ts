@@ -33,9 +33,9 @@ type KeyState = {
   quiet?: NodeJS.Timeout;
 };
 
-/** Longer than ordinary chains of writes, such as a finalizer, then children, then status. */
-const slowAfterRounds = 5;
-const reportAfterRounds = 10;
+/** Longer than ordinary chains of writes, such as a finalizer, then children, then ten phases in the status. */
+const slowAfterRounds = 13;
+const reportAfterRounds = 17;
 const minQuietMs = 1_000;
 
 /**
@@ -82,9 +82,11 @@ export class Scheduler {
 
   begin(key: string): Run {
     const state = this.#stateOf(key);
-    const { depth = 0, followsFailure = false } = state.next ?? {};
+    // A retry repeats its round. If it began the count again, a loop that fails now and then would never be slowed.
+    const isRetry = state.isFailing && !state.next;
+    const { depth = 0, followsFailure = false } = (isRetry ? state.last : state.next) ?? {};
     const run = newRun(this.#idOf(key), depth, followsFailure || state.isFailing);
-    const [rounds, changes] = [roundsOf(state), state.last?.changes];
+    const [rounds, changes] = [isRetry ? state.rounds : roundsOf(state), state.last?.changes];
     if (rounds >= slowAfterRounds) run.changes = new Map();
     clearTimeout(state.quiet);
     Object.assign(state, { rounds, last: run, next: undefined, afterRun: [], quiet: undefined });
