@@ -74,6 +74,16 @@ export async function builtInKinds(deployment: Deployment, service: Service, tem
   await client.apply("web");
 }
 
+export async function quantities() {
+  const resources = { limits: { cpu: 1, memory: "1Gi" } };
+  await client.apply({ ...kinds.pod, metadata, spec: { containers: [{ name: "web", resources }] } });
+  await client.apply({ apiVersion: "v1", kind: "ResourceQuota", metadata, spec: { hard: { pods: 10 } } });
+  // @ts-expect-error
+  await client.apply({ ...kinds.configMap, metadata, data: { limits: 1 } });
+  // @ts-expect-error
+  await client.apply({ ...kinds.pod, metadata, spec: { containers: [{ env: [{ name: "A", value: 1 }] }] } });
+}
+
 export async function untypedObjects(kind: string) {
   const stored = await client.apply(untyped);
   stringAt(stored, "spec", "anything");

@@ -16,18 +16,40 @@ export type OfKind<V, K, D> = { apiVersion?: V; kind?: K; readonly [definition]?
 /** A type from an interface, as the JSON that it is, so that it is also a `JsonObject`. */
 export type Plain<T> = unknown extends T ? Json : T extends object ? { -readonly [P in keyof T]: Plain<T[P]> } : T;
 
+/** `kubernetes-types` has a quantity as a string, but the server also takes a number. These fields hold quantities. */
+type QuantityField =
+  | "limits"
+  | "requests"
+  | "hard"
+  | "capacity"
+  | "overhead"
+  | "max"
+  | "min"
+  | "default"
+  | "defaultRequest"
+  | "maxLimitRequestRatio"
+  | "sizeLimit"
+  | "divisor"
+  | "averageValue";
+
+type OrNumber<T> = T extends string
+  ? T | number
+  : T extends Record<string, string>
+    ? Record<string, string | number>
+    : T;
+
 /** Every field is optional, since an apply states only the fields that it wants to own. */
-export type Sparse<T> =
+export type Sparse<T, Quantities = never> =
   | null
   | undefined
   | (unknown extends T
       ? unknown
       : T extends readonly (infer Item)[]
-        ? readonly Sparse<Item>[]
+        ? readonly Sparse<Item, Quantities>[]
         : T extends object
           ? keyof T extends never
             ? object
-            : { readonly [P in keyof T]?: Sparse<T[P]> }
+            : { readonly [P in keyof T]?: Sparse<P extends Quantities ? OrNumber<T[P]> : T[P], Quantities> }
           : T);
 
 export type StoredMeta = Plain<ObjectMeta> & { name: string; uid: string; resourceVersion: string };
@@ -51,12 +73,14 @@ export type Stored<V extends string, K extends string, D> = (
 
 type UntypedHead = { metadata?: { name?: string } };
 type Untyped = UntypedHead | { metadata?: Sparse<ObjectMeta>; [field: string]: unknown };
-type Fields<T> = T extends object ? NonNullable<Sparse<Omit<T, "apiVersion" | "kind">>> : Untyped;
+type Fields<T, Quantities = never> = T extends object
+  ? NonNullable<Sparse<Omit<T, "apiVersion" | "kind">, Quantities>>
+  : Untyped;
 
 /** An object to write. */
 export type Manifest<V extends string, K extends string, D> = object &
   OfKind<V, K, D> &
-  NoInfer<Fields<D extends KindTypes ? D["written"] & { metadata: ObjectMeta } : BuiltIn<V, K>>>;
+  NoInfer<D extends KindTypes ? Fields<D["written"] & { metadata: ObjectMeta }> : Fields<BuiltIn<V, K>, QuantityField>>;
 
 /** A merge patch. Only that of your own kind is checked. */
 export type MergePatch<D> = D extends KindTypes ? Fields<D["written"] & { metadata: ObjectMeta }> : JsonObject;
