@@ -13,7 +13,7 @@ import { sleep } from "../src/kube/backoff.ts";
 import { connect as connectKube, type KubeClient } from "../src/kube/client.ts";
 import { type Sandbox, startSandbox } from "../src/sandbox/index.ts";
 import { type Client, connect, type ObjectOf } from "../src/sdk/index.ts";
-import { childManifest } from "../src/sdk/reconciler/children-manifest.ts";
+import { childLabel, childManifest } from "../src/sdk/reconciler/children-manifest.ts";
 import { defaultConcurrency } from "../src/sdk/reconciler/reconciler.ts";
 import { inParallel } from "./baselines.ts";
 import type { Result } from "./result.ts";
@@ -25,7 +25,8 @@ type Site = { client: Client; kube: KubeClient; sandbox: Sandbox; tenants: Tenan
 type Counts = Map<string, number>;
 
 const namespace = "default";
-const otherConcurrencies = [4, 64];
+/** That of the floor in the other benchmarks. */
+const floorConcurrency = 16;
 const pollMs = 100;
 const patienceMs = 5 * 60_000;
 
@@ -96,47 +97,53 @@ async function requestCounts({ sandbox: { server, ca, token } }: Site): Promise<
   return counts;
 }
 
-async function requestsSince(site: Site, before: Counts): Promise<[string, number][]> {
+async function writesSince(site: Site, before: Counts): Promise<[string, number][]> {
   return [...(await requestCounts(site))]
     .map(([key, value]): [string, number] => [key, value - (before.get(key) ?? 0)])
-    .filter(([, value]) => value > 0);
+    .filter(([key, value]) => value > 0 && !/^(?:GET|LIST|WATCH) /.test(key));
 }
 
-const writesAmong = (requests: [string, number][]): number =>
-  requests.reduce((sum, [key, value]) => (/^(?:GET|LIST|WATCH) /.test(key) ? sum : sum + value), 0);
+const total = (writes: [string, number][]): number => writes.reduce((sum, [, value]) => sum + value, 0);
 
 const isReady = (tenant: TenantObject | undefined): boolean =>
   tenant?.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") === true;
 
-/** The operator of tenant-operator.ts, bundled as the manual advises, in a process of its own. */
+/** As the manual advises. */
+async function bundle({ sandbox: { kubeconfig } }: Site): Promise<string> {
+  const outfile = join(dirname(kubeconfig), "operator.mjs");
+  const entryPoints = [fileURLToPath(new URL("tenant-operator.ts", import.meta.url))];
+  const js = 'import { createRequire as bundled } from "node:module"; const require = bundled(import.meta.url);';
+  await build({
+    entryPoints,
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    minifyWhitespace: true,
+    banner: { js },
+  });
+  return outfile;
+}
+
+/** The operator of tenant-operator.ts, in a process of its own. */
 class TenantOperator {
   #process: ChildProcess | undefined;
   #log = "";
+  readonly #program: string;
+  readonly #env: Record<string, string>;
 
-  static async bundle({ sandbox: { kubeconfig } }: Site): Promise<string> {
-    const outfile = join(dirname(kubeconfig), "operator.mjs");
-    const entryPoints = [fileURLToPath(new URL("tenant-operator.ts", import.meta.url))];
-    const js = 'import { createRequire as bundled } from "node:module"; const require = bundled(import.meta.url);';
-    await build({
-      entryPoints,
-      outfile,
-      bundle: true,
-      format: "esm",
-      platform: "node",
-      minifyWhitespace: true,
-      banner: { js },
-    });
-    return outfile;
+  constructor(program: string, { sandbox: { kubeconfig } }: Site, ownsStatus: boolean) {
+    this.#program = program;
+    this.#env = { KUBECONFIG: kubeconfig, RELEASE_VERSION: "1.0.0", OWNS_STATUS: String(ownsStatus) };
   }
 
   get pid(): number | undefined {
     return this.#process?.pid;
   }
 
-  start(program: string, { sandbox: { kubeconfig } }: Site): void {
+  start(): void {
     this.#log = "";
-    const env = { KUBECONFIG: kubeconfig, RELEASE_VERSION: "1.0.0" };
-    this.#process = spawn(process.execPath, [program], { env, stdio: ["ignore", "inherit", "pipe"] });
+    this.#process = spawn(process.execPath, [this.#program], { env: this.#env, stdio: ["ignore", "inherit", "pipe"] });
     this.#process.stderr?.on("data", (chunk) => (this.#log += String(chunk)));
   }
 
@@ -161,43 +168,49 @@ class TenantOperator {
   }
 }
 
+/** From the start of the process until it reports its version, which it does once every object has had its run. */
+async function converge(site: Site, operator: TenantOperator): Promise<Timing> {
+  const read = () => site.client.get({ ...kinds.clusterOperator, name: "tenants" });
+  const timing = await timed(site, () => {
+    operator.start();
+    return operator.until(async () => operatorVersion(operatorStatusOf(await read())) === "1.0.0");
+  });
+  for (const kind of [kinds.secret, kinds.configMap]) {
+    const { items } = await site.client.list({ ...kind, labelSelector: childLabel }, { metadataOnly: true });
+    if (items.length !== site.tenants.length) throw new Error(`the operator made ${items.length} of ${kind.kind}`);
+  }
+  return { ...timing, client: cpuSecondsOf(operator.pid) };
+}
+
 async function operate(site: Site, idleSeconds: number): Promise<{ timing: Timing; results: Result[] }> {
   const { client, tenants } = site;
-  const [program, operator] = [await TenantOperator.bundle(site), new TenantOperator()];
-  // A watch would cost the server an event for each object. Keys run in order, so only the last few are polled.
-  const converge = async (): Promise<void> => {
-    operator.start(program, site);
-    for (const { metadata } of tenants.slice(-defaultConcurrency).toReversed())
-      await operator.until(async () => isReady(await client.get({ ...Tenant, namespace, name: metadata.name })));
-  };
+  const operator = new TenantOperator(await bundle(site), site, true);
   try {
     const before = await requestCounts(site);
-    const timing = { ...(await timed(site, converge)), client: cpuSecondsOf(operator.pid) };
-    const requests = await requestsSince(site, before);
+    const timing = await converge(site, operator);
+    const writes = await writesSince(site, before);
     const unready = (await client.list(Tenant)).items.filter((tenant) => !isReady(tenant)).length;
-    if (unready > 0) throw new Error(`${unready} tenants were not Ready when the last ones were`);
-    const clusterOperator = { ...kinds.clusterOperator, name: "tenants" };
-    await operator.until(async () => operatorVersion(operatorStatusOf(await client.get(clusterOperator))) === "1.0.0");
+    if (unready > 0) throw new Error(`${unready} tenants were not Ready when the operator reported its version`);
     // The events that announce the new status follow it.
     await sleep(1_000);
     const converged = await requestCounts(site);
     await sleep(idleSeconds * 1000);
-    const idleWrites = writesAmong(await requestsSince(site, converged));
+    const idleWrites = total(await writesSince(site, converged));
     const [peak, runs] = [mebibytesOf(operator.pid, "VmHWM"), await operator.syncs()];
     await operator.stop();
     const stopped = await requestCounts(site);
     const restart = await timed(site, async () => {
-      operator.start(program, site);
+      operator.start();
       await operator.until(async () => (await operator.syncs()) >= tenants.length);
     });
     await sleep(Math.min(idleSeconds, 5) * 1000);
     const results = [
       { name: "operator, peak memory", value: peak, unit: "MiB" },
       { name: "operator, runs", value: runs, unit: "" },
-      ...requests.map(([key, value]) => ({ name: `requests, ${key}`, value, unit: "" })),
+      ...writes.map(([key, value]) => ({ name: `writes, ${key}`, value, unit: "" })),
       { name: `writes in ${idleSeconds} s idle`, value: idleWrites, unit: "" },
       { name: "restart, until every object has run", value: restart.seconds, unit: "s" },
-      { name: "restart, writes", value: writesAmong(await requestsSince(site, stopped)), unit: "" },
+      { name: "restart, writes", value: total(await writesSince(site, stopped)), unit: "" },
     ];
     return { timing, results };
   } finally {
@@ -205,28 +218,31 @@ async function operate(site: Site, idleSeconds: number): Promise<{ timing: Timin
   }
 }
 
-const totalCpu = ({ client, apiServer, etcd }: Timing): number => client + apiServer + etcd;
-
 function resultsOf(name: string, { seconds, client, apiServer, etcd }: Timing): Result[] {
   const times = { "": seconds, ", own CPU": client, ", kube-apiserver CPU": apiServer, ", etcd CPU": etcd };
   return Object.entries(times).map(([part, value]) => ({ name: name + part, value, unit: "s" }));
 }
 
+async function operateWithoutStatus(site: Site): Promise<Timing> {
+  const operator = new TenantOperator(await bundle(site), site, false);
+  return converge(site, operator).finally(() => operator.stop());
+}
+
 export async function benchChildren(count: number, idleSeconds: number): Promise<Result[]> {
-  const bare = (concurrency: number): Promise<Timing> => onFreshServer(count, (site) => bareApplies(site, concurrency));
-  const same = await bare(defaultConcurrency);
+  const floor = await onFreshServer(count, (site) => bareApplies(site, floorConcurrency));
   const { timing, results } = await onFreshServer(count, (site) => operate(site, idleSeconds));
-  const others: Result[] = [];
-  for (const concurrency of otherConcurrencies)
-    others.push({ name: `bare applies, ${concurrency} at once`, value: (await bare(concurrency)).seconds, unit: "s" });
-  const best = Math.min(same.seconds, ...others.map(({ value }) => value));
+  const same = await onFreshServer(count, (site) => bareApplies(site, defaultConcurrency));
+  const withoutStatus = await onFreshServer(count, operateWithoutStatus);
+  const resultsWithRatios = (name: string, measured: Timing): Result[] => [
+    ...resultsOf(name, measured),
+    { name: `${name}, against ${floorConcurrency} at once`, value: measured.seconds / floor.seconds, unit: "x" },
+    { name: `${name}, against ${defaultConcurrency} at once`, value: measured.seconds / same.seconds, unit: "x" },
+  ];
   return [
+    ...resultsOf(`bare applies, ${floorConcurrency} at once`, floor),
     ...resultsOf(`bare applies, ${defaultConcurrency} at once`, same),
-    ...others,
-    ...resultsOf("operator", timing),
-    { name: "against bare applies at the same concurrency", value: timing.seconds / same.seconds, unit: "x" },
-    { name: "against the fastest bare applies", value: timing.seconds / best, unit: "x" },
-    { name: "against bare applies, CPU of all three", value: totalCpu(timing) / totalCpu(same), unit: "x" },
+    ...resultsWithRatios("operator without status", withoutStatus),
+    ...resultsWithRatios("operator", timing),
     ...results,
   ].map((result) => ({ ...result, name: `${count} owners: ${result.name}` }));
 }

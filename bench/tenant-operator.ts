@@ -5,6 +5,7 @@ await runOperator({ name: "tenants", namespace: "default", availableAfterFirstPa
   operator.reconciler({
     name: "Tenant",
     for: operator.watch(Tenant),
+    ownsStatus: process.env["OWNS_STATUS"] === "true",
     owns: [kinds.configMap, kinds.secret],
     async reconcile(tenant, { children }) {
       await children.ensure(credentialsOf(tenant));

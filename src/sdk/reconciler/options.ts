@@ -57,7 +57,7 @@ export interface ReconcilerOptions<
   reconcile: Reconcile<T>;
   /** Whether this reconciler writes the objects' status. By default, only for a kind from `defineKind`. */
   ownsStatus?: boolean;
-  /** How many objects may run at once. 16 by default. */
+  /** How many objects may run at once. 64 by default. */
   concurrency?: number;
   /** The object is deleted only after `cleanup` has returned without calling `requeueAfter`. It may run more than once. */
   finalizer?: { name: string; cleanup: Reconcile<T> };

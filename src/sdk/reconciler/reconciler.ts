@@ -21,7 +21,7 @@ import { Run, withParsedSpec } from "./run.ts";
 import { latest, ObjectStatusWriter } from "./status-writer.ts";
 
 /** Runs mostly wait for the network, and a few slow objects must not hold up the rest. */
-export const defaultConcurrency = 16;
+export const defaultConcurrency = 64;
 const jobPollMs = 5_000;
 const objectStates = ["ready", "not_ready", "failing", "stalled"] as const;
 
