@@ -15,7 +15,11 @@ function uncaughtError(): Promise<void> {
       process.exitCode = 1;
       resolve();
     };
-    process.on("uncaughtException", onError).on("unhandledRejection", onError);
+    process.on("uncaughtException", onError);
+    // Node.js would hide a reason that is no Error. A program that has its own listener has chosen to go on.
+    process.on("unhandledRejection", (reason) => {
+      if (process.listenerCount("unhandledRejection") === 1) onError(reason);
+    });
   });
 }
 

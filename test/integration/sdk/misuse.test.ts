@@ -106,4 +106,16 @@ describe.concurrent("an author's mistake", () => {
     const lease = await cluster.admin.get({ ...kinds.lease, namespace: "uncaught", name: "uncaught-lock" });
     expect(lease.spec.holderIdentity).toBe("");
   });
+
+  test("a rejection that the program's own listener takes does not stop the operator", async (context) => {
+    const { versions } = await site("listener", context);
+    const program = `import { runOperator } from "keelson/sdk";
+    const heard = new Promise((resolve) => process.on("unhandledRejection", resolve));
+    await runOperator({ name: "listener", namespace: "listener" }, ({ controller }) => {
+      controller({ name: "Web", async sync() { Promise.reject({ code: 7 }); await heard; await new Promise(setImmediate); } });
+    });`;
+    const env = { KUBECONFIG: cluster.sandbox.kubeconfig, RELEASE_VERSION: "1.0.0" };
+    runNode(["--input-type=module", "-e", program], env, context);
+    await context.expect.poll(versions).toEqual({ operator: "1.0.0" });
+  });
 });
