@@ -25,6 +25,14 @@ const recovery = [
   "rollout/{pruning,rollback}",
   "sdk/static-pods/{killed,rollout}",
 ].map((name) => `test/integration/${name}.test.ts`);
+// These depend on how the API server behaves, so they also run on the oldest supported Kubernetes.
+const versionDependent = [
+  "integration/{kube,sdk}/**/*",
+  "integration/cli/demo",
+  "integration/recovery/{etcd-restore,stale-watches}",
+  "integration/rollout/{apply,apply-edge-cases,drift,readiness}",
+  "tools/{children,crd-schemas,sdk-client}",
+].map((name) => `test/${name}.test.ts`);
 // A mock would stay in those modules, so a file that has one gets a process of its own.
 const mocking = readdirSync(fromRoot("test/unit"), { recursive: true })
   .map((path) => `test/unit/${String(path)}`)
@@ -54,6 +62,7 @@ export default defineConfig({
         exclude: recovery,
       }),
       project("recovery", { ...integration, include: recovery }),
+      project("oldest", { ...integration, include: versionDependent }),
       ...["shared", "tools"].map((name) =>
         project(name, { ...tunedServers, testTimeout: 600_000, include: [`test/${name}/**/*.test.ts`] }),
       ),
