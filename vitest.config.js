@@ -29,7 +29,6 @@ const recovery = [
 const versionDependent = [
   "integration/{kube,sdk}/**/*",
   "integration/cli/demo",
-  "integration/recovery/{etcd-restore,stale-watches}",
   "integration/rollout/{apply,apply-edge-cases,drift,readiness}",
   "tools/{children,crd-schemas,sdk-client}",
 ].map((name) => `test/${name}.test.ts`);

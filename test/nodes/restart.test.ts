@@ -21,20 +21,25 @@ test("a killed container repairs again before its lease would expire", async () 
   const [[pod], before] = [await pods(), await lease()];
 
   // Only from outside its PID namespace can a container's first process be killed.
-  const program = `for (const pid of require("fs").readdirSync("/proc").filter(Number)) try {
-    if (require("fs").readFileSync("/proc/" + pid + "/environ", "utf8").split("\\0").includes("HOSTNAME=${pod.metadata.name}"))
+  const program = `process.exitCode = 1;
+  for (const pid of require("fs").readdirSync("/proc").filter(Number)) try {
+    if (require("fs").readFileSync("/proc/" + pid + "/environ", "utf8").split("\\0").includes("HOSTNAME=${pod.metadata.name}")) {
       process.kill(Number(pid), "SIGKILL");
+      process.exitCode = 0;
+    }
   } catch {}`;
   const containers = [{ name: "kill", image: `${cluster.registry}/node:1`, command: ["node", "-e", program] }];
   const spec = { hostPID: true, nodeName: pod.spec.nodeName, restartPolicy: "Never", containers };
   const securityContext = pod.spec.securityContext;
-  await cluster.admin.create({
+  const killer = await cluster.admin.create({
     ...kinds.pod,
     metadata: { namespace: own, name: "kill" },
     spec: { ...spec, securityContext },
   });
   const container = async () => ((await cluster.admin.get(refOf(pod))) as any).status.containerStatuses[0];
-  await expect.poll(container).toMatchObject({ restartCount: 1, lastState: { terminated: { exitCode: 137 } } });
+  // The kubelet does not always report the container's last state, so the other pod says whether it killed anything.
+  await expect.poll(async () => ((await cluster.admin.get(refOf(killer))) as any).status.phase).toBe("Succeeded");
+  await expect.poll(container).toMatchObject({ restartCount: 1 });
 
   await cluster.admin.delete(refOf(settings));
   await expect.poll(() => cluster.admin.get(refOf(settings))).toBeDefined();
