@@ -37,7 +37,7 @@ test("a killed container repairs again before its lease would expire", async () 
     spec: { ...spec, securityContext },
   });
   const container = async () => ((await cluster.admin.get(refOf(pod))) as any).status.containerStatuses[0];
-  // The kubelet does not always report the container's last state, so the other pod says whether it killed anything.
+  // The kubelet may remove the dead container before it reports its exit code, so ask the pod that killed it.
   await expect.poll(async () => ((await cluster.admin.get(refOf(killer))) as any).status.phase).toBe("Succeeded");
   await expect.poll(container).toMatchObject({ restartCount: 1 });
 

@@ -108,6 +108,7 @@ describe.concurrent("an author's mistake", () => {
   });
 
   test("a rejection that the program's own listener takes does not stop the operator", async (context) => {
+    const { expect } = context;
     const { versions } = await site("listener", context);
     const program = `import { runOperator } from "keelson/sdk";
     const heard = new Promise((resolve) => process.on("unhandledRejection", resolve));
@@ -116,6 +117,6 @@ describe.concurrent("an author's mistake", () => {
     });`;
     const env = { KUBECONFIG: cluster.sandbox.kubeconfig, RELEASE_VERSION: "1.0.0" };
     runNode(["--input-type=module", "-e", program], env, context);
-    await context.expect.poll(versions).toEqual({ operator: "1.0.0" });
+    await expect.poll(versions).toEqual({ operator: "1.0.0" });
   });
 });
