@@ -5,12 +5,12 @@ import {
   fieldOf,
   intOrString,
   mapProperties,
-  only,
   preserveUnknown,
   type Props,
   refuse,
   rules,
   valuesOf,
+  withoutUndefined,
 } from "./props.ts";
 
 export function finish(props: Props, path: string): Props {
@@ -50,10 +50,10 @@ export function finish(props: Props, path: string): Props {
         ? undefined
         : props.additionalProperties,
   };
-  if (props["default"] === undefined) return only(result, () => true);
+  if (props["default"] === undefined) return withoutUndefined(result);
   // The API server runs rules on a default as it is written, before the defaults of its fields.
   const filled = withDefaults(props["default"], props, path);
-  return only({ ...result, default: JSON.stringify(props).includes(rules) ? filled : props["default"] }, () => true);
+  return withoutUndefined({ ...result, default: JSON.stringify(props).includes(rules) ? filled : props["default"] });
 }
 
 export function isVisibleToCel(props: Props): boolean {

@@ -57,6 +57,9 @@ export function only(props: Props, wanted: (keyword: string) => boolean): Props 
   return Object.fromEntries(Object.entries(props).filter(([keyword, value]) => value !== undefined && wanted(keyword)));
 }
 
+/** In a spread, an `undefined` would override a keyword that is set. */
+export const withoutUndefined = (props: Props): Props => only(props, () => true);
+
 export function mapProperties(props: Props, map: (field: Props, name: string) => Props): Props["properties"] {
   return props.properties && Object.fromEntries(Object.entries(props.properties).map(([k, v]) => [k, map(v, k)]));
 }

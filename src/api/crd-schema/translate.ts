@@ -14,7 +14,17 @@ import {
   sizeOf,
 } from "./definitions.ts";
 import { keyConditions, withKeyRule } from "./map-keys.ts";
-import { absent, intOrString, only, preserveUnknown, type Props, refuse, rules, withLimits } from "./props.ts";
+import {
+  absent,
+  intOrString,
+  only,
+  preserveUnknown,
+  type Props,
+  refuse,
+  rules,
+  withLimits,
+  withoutUndefined,
+} from "./props.ts";
 import { checksOf, isRefinement, scalarProps } from "./scalars.ts";
 import { intersectionProps, unionProps } from "./unions.ts";
 
@@ -45,7 +55,7 @@ function propsOf(schema: Schema, from: Place, outer: Outer = { meta: {}, refinem
   const def = definitionOf(schema);
   const checks = def.type === "custom" ? [] : checksOf(schema);
   const ownMeta = metaOf(schema, path);
-  const meta = only({ ...ownMeta, ...outer.meta, [rules]: rulesOf(ownMeta, outer.meta) }, () => true);
+  const meta = withoutUndefined({ ...ownMeta, ...outer.meta, [rules]: rulesOf(ownMeta, outer.meta) });
   const refinements = outer.refinements + checks.filter(isRefinement).length;
   // Keys keep the order that zod gives them, so that a CRD written to a file stays the same.
   const unwrap = (inner: Schema, more = 0): Props => ({
@@ -97,7 +107,7 @@ function propsOf(schema: Schema, from: Place, outer: Outer = { meta: {}, refinem
     );
   const maxProperties = props.maxProperties ?? meta.maxProperties;
   // A record, a union or an intersection can bring rules from its parts.
-  return only({ ...props, ...meta, [rules]: rulesOf(props, meta), maxProperties }, () => true);
+  return withoutUndefined({ ...props, ...meta, [rules]: rulesOf(props, meta), maxProperties });
 }
 
 const instead: Partial<Record<Definition["type"], string>> = {

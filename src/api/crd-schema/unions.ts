@@ -16,6 +16,7 @@ import {
   rules,
   valuesOf,
   withLimits,
+  withoutUndefined,
 } from "./props.ts";
 
 const isEmpty = (props: object): boolean => Object.keys(props).length === 0;
@@ -202,8 +203,8 @@ function both([left = {}, right = {}]: Props[]): Props {
   const allOf = [...(left.allOf ?? []), ...(right.allOf ?? []), ...(isEmpty(repeated) ? [] : [repeated])];
   const allRules = [...(left[rules] ?? []), ...(right[rules] ?? [])];
   return {
-    ...only(right, () => true),
-    ...only(left, () => true),
+    ...withoutUndefined(right),
+    ...withoutUndefined(left),
     allOf: allOf.length > 0 ? allOf : undefined,
     [rules]: allRules.length > 0 ? allRules : undefined,
   };
