@@ -13,7 +13,7 @@ const runLevels = [10, 20, 30, 50, 50, 50, 50, 70, 80, 90];
 const rbac = "rbac.authorization.k8s.io";
 
 /** An operator with its namespace, CRD, permissions and settings. A fifth of its objects change with the version. */
-function component(name: string, version: string): KubeObject[] {
+export function component(name: string, version: string): KubeObject[] {
   const group = `${name}.bench.example`;
   const named = (suffix: string): KubeObject["metadata"] => ({ namespace: name, name: `${name}-${suffix}` });
   const many = (count: number, make: (index: number) => KubeObject): KubeObject[] =>
@@ -81,8 +81,19 @@ function component(name: string, version: string): KubeObject[] {
 
 /** Writes a release of about `manifests` objects, one a file, and returns its folder. */
 export function generateRelease(dir: string, version: string, manifests: number): string {
+  return writeRelease(dir, version, manifests / manifestsPerComponent, (name) => component(name, version));
+}
+
+/** Writes a release with `count` components, which are named `part0` and so on, and returns its folder. */
+export function writeRelease(
+  dir: string,
+  version: string,
+  count: number,
+  objectsOf: (name: string) => KubeObject[],
+  metadata?: Record<string, string>,
+): string {
   for (const folder of ["manifests", "release-manifests"]) mkdirSync(join(dir, folder), { recursive: true });
-  writeFileSync(join(dir, metadataFile), JSON.stringify({ kind: metadataKind, version }));
+  writeFileSync(join(dir, metadataFile), JSON.stringify({ kind: metadataKind, version, metadata }));
   writeFileSync(
     join(dir, imageReferencesFile),
     JSON.stringify({
@@ -92,9 +103,9 @@ export function generateRelease(dir: string, version: string, manifests: number)
       spec: { tags: [] },
     }),
   );
-  for (let index = 0; index < manifests / manifestsPerComponent; index++) {
+  for (let index = 0; index < count; index++) {
     const name = `part${index}`;
-    for (const [position, object] of component(name, version).entries()) {
+    for (const [position, object] of objectsOf(name).entries()) {
       object.metadata.annotations = { [profilePrefix + defaultProfile]: "true" };
       writeFileSync(
         join(dir, `release-manifests/0000_${runLevels[index % runLevels.length]}_${name}_${100 + position}.yaml`),

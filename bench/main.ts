@@ -11,6 +11,7 @@ import { benchChildren } from "./children.ts";
 import { benchCommands } from "./commands.ts";
 import { benchCopy } from "./copy.ts";
 import { benchDiff } from "./diff.ts";
+import { benchFeatures } from "./features/suite.ts";
 import { benchFleet } from "./fleet.ts";
 import { generateRelease } from "./generate.ts";
 import { benchLimits } from "./limits.ts";
@@ -35,7 +36,19 @@ type Flags = {
   platform: string;
 };
 
-const suites = ["engine", "commands", "updates", "sdk", "children", "static-pods", "limits", "build", "fleet", "copy"];
+const suites = [
+  "engine",
+  "commands",
+  "updates",
+  "sdk",
+  "children",
+  "static-pods",
+  "limits",
+  "build",
+  "fleet",
+  "copy",
+  "features",
+];
 const flags = new Command("npm run bench --")
   .option("--release <dir>", "the release to install (default: a generated one)")
   .option("--target <dir>", "the release to update to")
@@ -116,6 +129,7 @@ try {
     if (flags.only.includes("build")) record("keelson", benchBuild(keelson, flags.platform, scratch));
     if (flags.only.includes("fleet")) record("keelson", await benchFleet(keelson, releases, scratch));
     if (flags.only.includes("copy")) record("keelson", await benchCopy());
+    if (flags.only.includes("features")) record("keelson", await benchFeatures(keelson, scratch));
     if (flags.only.includes("limits")) record("keelson", await benchLimits(releases.to.dir, scratch));
   }
   console.log(report());

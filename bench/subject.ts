@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { openSync, readFileSync } from "node:fs";
+import { openSync, readFileSync, writeFileSync } from "node:fs";
 import type { Payload } from "./prepare.ts";
 
 /** The operator being measured: any program that takes upstream's `start` command. Its usage is read from Linux's /proc. */
@@ -53,6 +53,11 @@ export class Subject {
 
   get peakMiB(): number {
     return mebibytesOf(this.#process?.pid, "VmHWM");
+  }
+
+  /** Makes `peakMiB` start again from the present size. */
+  resetPeak(): void {
+    writeFileSync(`/proc/${this.#process?.pid}/clear_refs`, "5");
   }
 }
 
