@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command, Option } from "commander";
 import { table } from "../src/cli/output.ts";
+import { benchAddons } from "./addons.ts";
 import { type Arena, inArena, type Releases } from "./arena.ts";
 import { floorSeconds, kubectlSeconds } from "./baselines.ts";
 import { benchBuild } from "./build.ts";
@@ -34,6 +35,7 @@ type Flags = {
   owners: number;
   only: string[];
   platform: string;
+  nextPlatform: string;
 };
 
 const suites = [
@@ -48,6 +50,7 @@ const suites = [
   "fleet",
   "copy",
   "features",
+  "addons",
 ];
 const flags = new Command("npm run bench --")
   .option("--release <dir>", "the release to install (default: a generated one)")
@@ -59,7 +62,8 @@ const flags = new Command("npm run bench --")
   .option("--idle <seconds>", "how long to watch an idle operator", Number, 60)
   .option("--unrelated <count>", "how many other ConfigMaps and Secrets the cluster holds", Number, 0)
   .option("--owners <count>", "how many custom objects, with two children each", Number, 5000)
-  .option("--platform <file>", "the platform file to build", "../shared/addons/a/keelson.yaml")
+  .option("--platform <file>", "the platform file to build and install", "../shared/addons/a/keelson.yaml")
+  .option("--next-platform <file>", "the platform file to update to", "../shared/addons/b/keelson.yaml")
   .addOption(new Option("--only <suite...>", "what to measure").choices(suites).default(suites))
   .parse()
   .opts<Flags>();
@@ -127,6 +131,7 @@ try {
     if (flags.only.includes("children")) record("keelson", await benchChildren(flags.owners, flags.idle));
     if (flags.only.includes("static-pods")) record("keelson", await benchStaticPods());
     if (flags.only.includes("build")) record("keelson", benchBuild(keelson, flags.platform, scratch));
+    if (flags.only.includes("addons")) await benchAddons(keelson, flags.platform, flags.nextPlatform, scratch, record);
     if (flags.only.includes("fleet")) record("keelson", await benchFleet(keelson, releases, scratch));
     if (flags.only.includes("copy")) record("keelson", await benchCopy());
     if (flags.only.includes("features")) record("keelson", await benchFeatures(keelson, scratch));

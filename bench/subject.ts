@@ -61,13 +61,19 @@ export class Subject {
   }
 }
 
-export function cpuSecondsOf(pid: number | undefined): number {
+/** The sum of the user and system times that begin at a field of /proc/PID/stat, counted from after the name. */
+function secondsAt(pid: number | undefined, field: number): number {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8")
     .replace(/^.*\) /, "")
     .split(" ")
-    .slice(11, 13);
+    .slice(field);
   return (Number(user) + Number(system)) / 100;
 }
+
+export const cpuSecondsOf = (pid: number | undefined): number => secondsAt(pid, 11);
+
+/** Of all children of this process that have ended. */
+export const cpuSecondsOfEnded = (): number => secondsAt(process.pid, 13);
 
 export function mebibytesOf(pid: number | undefined, field: "VmRSS" | "VmHWM"): number {
   return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;

@@ -1,5 +1,4 @@
-import { generateKeyPairSync } from "node:crypto";
-import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -8,14 +7,12 @@ import type { ObjectRef } from "../src/api/object.ts";
 import { defaultNamespace } from "../src/api/operator-refs.ts";
 import { sleep } from "../src/kube/backoff.ts";
 import { readReleaseFolder } from "../src/release/format/folder.ts";
-import { pushRelease } from "../src/release/registry/push.ts";
-import { signRelease } from "../src/release/signatures/sign.ts";
 import { verificationAnnotation } from "../src/release/signatures/trust.ts";
 import { type AuditedRequest, auditMark, writesBy } from "../test/support/audit.ts";
 import { type Arena, inArena } from "./arena.ts";
 import { generateRelease } from "./generate.ts";
 import { loadPayload, type Payload } from "./prepare.ts";
-import { serveReleaseFile } from "./registry.ts";
+import { serveSigned } from "./registry.ts";
 import { median, type Result } from "./result.ts";
 
 const keelson = [process.execPath, fileURLToPath(new URL("../dist/keelson.js", import.meta.url))];
@@ -28,12 +25,7 @@ export async function benchUpdates(releaseDirs?: { from: string; to: string }): 
   try {
     const from = await offline(join(scratch, "from"), releaseDirs?.from, "1.0.0");
     const to = await offline(join(scratch, "to"), releaseDirs?.to, "1.1.0");
-    const [file, keyFile] = [join(scratch, "release.tar"), join(scratch, "key.pub")];
-    const { privateKey, publicKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
-    writeFileSync(keyFile, publicKey.export({ type: "spki", format: "pem" }));
-    await pushRelease(to.dir, file);
-    await signRelease(file, privateKey);
-    const { image, close } = await serveReleaseFile(file);
+    const { image, keyFile, close } = await serveSigned(to.dir, scratch);
     return await inArena({ from, to }, keelson, (arena) => request(arena, image, keyFile)).finally(close);
   } finally {
     rmSync(scratch, { recursive: true, force: true });

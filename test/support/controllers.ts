@@ -1,12 +1,10 @@
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, beforeAll, vi } from "vitest";
+import { afterAll, beforeAll } from "vitest";
 import { kinds } from "../../src/api/kinds.ts";
 import { refOf } from "../../src/api/object.ts";
 import { ObjectCache } from "../../src/kube/cache.ts";
 import { podStatus } from "../../src/sandbox/player/statuses.ts";
-import { createWorkspace } from "../../src/sandbox/workspace.ts";
 import type { useCluster } from "./cluster.ts";
+import { startControllerManager } from "./controller-manager.ts";
 
 export type PodOutcome = "Running" | "Succeeded" | "Failed" | "Pending";
 
@@ -15,7 +13,7 @@ export function useControllers(cluster: ReturnType<typeof useCluster>) {
   const stopping = new AbortController();
   const outcomes = new Map<string, PodOutcome>();
   const seen = new Map<string, any>();
-  let workspace: ReturnType<typeof createWorkspace> | undefined;
+  let stopManager: (() => Promise<void>) | undefined;
   let pods: ObjectCache;
 
   const ownerOf = ({ metadata }: any): string => metadata.labels?.["job-name"] ?? metadata.labels?.app ?? metadata.name;
@@ -30,31 +28,12 @@ export function useControllers(cluster: ReturnType<typeof useCluster>) {
 
   beforeAll(async () => {
     const { admin, sandbox, log } = cluster;
-    workspace = createWorkspace(join(tmpdir(), "keelson-controllers-"));
-    const flags = [
-      `--kubeconfig=${sandbox.kubeconfig}`,
-      "--leader-elect=false",
-      "--secure-port=0",
-      "--kube-api-qps=500",
-      "--kube-api-burst=500",
-      "--pvclaimbinder-sync-period=1s",
-      `--flex-volume-plugin-dir=${workspace.dir}`,
-      // No kubelet reports for the one node.
-      "--controllers=*,-node-lifecycle-controller,-pod-garbage-collector-controller",
-    ];
-    const manager = workspace.run("kube-controller-manager", flags, { PATH: process.env.PATH });
-    const ended = manager.ended.then(({ how }) => {
-      if (!stopping.signal.aborted) throw new Error(`kube-controller-manager ${how}; is it on the PATH?`);
-    });
-    await admin.create({ ...kinds.node, metadata: { name: "node", labels: { "kubernetes.io/os": "linux" } } });
-    await admin.patch({ ...kinds.node, name: "node" }, { spec: { taints: null } });
+    stopManager = await startControllerManager(admin, sandbox.kubeconfig);
     pods = new ObjectCache(admin, kinds.pod, { log, signal: stopping.signal, onChange: updateStatus });
-    const account = { apiVersion: "v1", kind: "ServiceAccount", namespace: "default", name: "default" };
-    await Promise.race([ended, vi.waitUntil(() => admin.get(account), 120_000)]);
   });
   afterAll(async () => {
     stopping.abort();
-    await workspace?.close();
+    await stopManager?.();
   });
 
   return {
