@@ -1,6 +1,7 @@
 // Takes, issues and renews certificates. Keys are never changed, so a CA whose key is known is renewed with no effect on
 // what it signed. Any other is replaced in stages: the new CA joins each bundle, and only then signs what servers present.
 import { isIP } from "node:net";
+import { indexBy } from "../../api/group-by.ts";
 import { shortHash } from "../../api/hash.ts";
 import type { Definition, Definitions } from "../../release/values/definitions.ts";
 import type { Entry } from "./generated-state.ts";
@@ -31,10 +32,13 @@ export async function settleCertificates(
   context: CertificateContext,
 ): Promise<{ values: Record<string, string>; renewAt: number | undefined }> {
   const all: Certificate[] = [];
+  const defined = Object.entries(context.definitions).flatMap(([name, definition]) =>
+    definition.type === "certificate" ? { name, definition } : [],
+  );
+  const byIssuer = indexBy(defined, ({ definition }) => definition.issuer);
   // An issuer comes before what it signs.
   const add = (issuer?: Certificate): void => {
-    for (const [name, definition] of Object.entries(context.definitions)) {
-      if (definition.type !== "certificate" || definition.issuer !== issuer?.name) continue;
+    for (const { name, definition } of byIssuer.get(issuer?.name) ?? []) {
       const certificate = new Certificate(name, definition, issuer, context);
       all.push(certificate);
       add(certificate);

@@ -11,12 +11,8 @@ import { hasFields, type LiveValues } from "./live-values.ts";
 export type ChecksumDefinition = Extract<Definition, { type: "checksum" }>;
 
 /** Where the build could not tell, these are the ConfigMaps and Secrets that hold the same values. */
-export function summedManifests(
-  { objects, of }: ChecksumDefinition,
-  manifests: readonly Manifest[],
-  live: LiveValues,
-): Manifest[] {
-  if (objects.length > 0) return manifests.filter(({ key }) => objects.includes(key));
+export function summedManifests({ objects, of }: ChecksumDefinition, live: LiveValues): Manifest[] {
+  if (objects.length > 0) return objects.flatMap((key) => live.manifestsOf(key));
   const holders = of.flatMap((name) => live.placesOf(name).map(({ manifest }) => manifest));
   return [...new Set(holders)].filter(({ ref }) => isKind(ref, kinds.configMap, kinds.secret));
 }

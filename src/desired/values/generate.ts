@@ -35,19 +35,24 @@ export type GeneratedValues = {
   renewAt: number | undefined;
 };
 
-type Run = GenerateInputs & { entries: Map<string, Entry>; generated: Record<string, string>; live: LiveValues };
+type Run = GenerateInputs & {
+  entries: Map<string, Entry>;
+  generated: Record<string, string>;
+  live: LiveValues;
+  valueOf: (name: string) => Json;
+};
 
 /**
  * With nothing to do, it reads nothing and returns an equal state. It throws, with no value in the message, rather than
  * replace a password that it cannot read.
  */
 export async function generateValues(inputs: GenerateInputs): Promise<GeneratedValues> {
-  const { declarations, manifests, stored, readLive, now } = inputs;
+  const { declarations, manifests, parameters, stored, readLive, now } = inputs;
   const { definitions } = declarations;
   const entries = new Map(Object.entries(stored?.entries ?? {}));
   const live = new LiveValues(declarations, manifests, readLive);
   const generated: Record<string, string> = {};
-  const run = { ...inputs, entries, generated, live };
+  const valueOf = lookupIn(declarations, { parameters, generated });
   const used = new Set(Object.entries(definitions).map(([name, { type }]) => `${type} ${name}`));
 
   const former = [...entries]
@@ -64,17 +69,14 @@ export async function generateValues(inputs: GenerateInputs): Promise<GeneratedV
     generated[name] = entry.value;
   }
 
-  const valueOf = lookupOf(run);
   const fill = (template: string): string => fillText(template, valueOf);
   const keyOf = (name: string): string => fill(referenceTo(name));
   const { values, renewAt } = await settleCertificates({ definitions, entries, live, now, fill, keyOf });
   Object.assign(generated, values);
 
-  await settleChecksums(Object.keys(definitions), run, new Set());
+  await settleChecksums(Object.keys(definitions), { ...inputs, entries, generated, live, valueOf }, new Set());
   return { state: boundedState(entries, (id) => used.has(id)), generated, renewAt };
 }
-
-const lookupOf = (run: Run): ((name: string) => Json) => lookupIn(run.declarations, run);
 
 /** A checksum may sum another, which then comes first. */
 async function settleChecksums(names: string[], run: Run, started: Set<string>): Promise<void> {
@@ -82,7 +84,7 @@ async function settleChecksums(names: string[], run: Run, started: Set<string>):
     const definition = run.declarations.definitions[name];
     if (definition?.type !== "checksum" || started.has(name)) continue;
     started.add(name);
-    const summed = summedManifests(definition, run.manifests, run.live);
+    const summed = summedManifests(definition, run.live);
     const texts = [...definition.of.map(referenceTo), ...summed.map(({ json }) => json)];
     await settleChecksums(sourcesOf(run.declarations, texts.join()), run, started);
     run.generated[name] = await checksumOf(name, definition, summed, run);
@@ -95,8 +97,7 @@ async function checksumOf(
   summed: Manifest[],
   run: Run,
 ): Promise<string> {
-  const { entries, live, salt, now } = run;
-  const valueOf = lookupOf(run);
+  const { entries, live, salt, now, valueOf } = run;
   const inputs = createHmac("sha256", salt)
     .update(JSON.stringify([base, of.toSorted().map(valueOf)]))
     .digest("hex");
@@ -105,8 +106,8 @@ async function checksumOf(
     // The running pods have the right content, so their checksum stands for these inputs, whoever computed it.
     const found = (await live.readingsOf(name)).find(({ value }) => value !== undefined)?.value;
     // What is summed may hold this checksum too.
-    const withFound = lookupOf({ ...run, generated: { ...run.generated, [name]: found ?? "" } });
-    const same = found === undefined ? [] : await Promise.all(summed.map((one) => isUnchanged(one, live, withFound)));
+    run.generated[name] = found ?? "";
+    const same = found === undefined ? [] : await Promise.all(summed.map((one) => isUnchanged(one, live, valueOf)));
     entries.set(id, { since: now, inputs, value: found !== undefined && same.every(Boolean) ? found : inputs });
   }
   const entry = entries.get(id);

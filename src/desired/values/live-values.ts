@@ -1,4 +1,5 @@
 // Finds generated values in the objects that a cluster already has.
+import { indexBy } from "../../api/group-by.ts";
 import { isJsonObject, type Json, sameJson, stringAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
@@ -17,6 +18,7 @@ export class LiveValues {
   readonly #declarations: Declarations;
   readonly #read: (ref: ObjectRef) => Promise<KubeObject | undefined>;
   readonly #objects = new Map<string, Promise<KubeObject | undefined>>();
+  readonly #manifests: Map<string, Manifest[]>;
   readonly #places = new Map<string, Place[]>();
 
   constructor(
@@ -26,12 +28,21 @@ export class LiveValues {
   ) {
     this.#declarations = declarations;
     this.#read = read;
+    this.#manifests = indexBy(manifests, ({ key }) => key);
     const isSecret = ({ ref }: Manifest): number => Number(isKind(ref, kinds.secret));
     const templated = manifests.filter(({ json }) => mayHaveReferences(json));
     for (const manifest of templated.toSorted((a, b) => isSecret(b) - isSecret(a)))
       for (const template of templatesIn(bodyOf(manifest)))
-        for (const name of sourcesOf(declarations, template.text))
-          this.#places.set(name, [...this.placesOf(name), { ...template, manifest }]);
+        for (const name of sourcesOf(declarations, template.text)) {
+          const places = this.placesOf(name);
+          places.push({ ...template, manifest });
+          this.#places.set(name, places);
+        }
+  }
+
+  /** An object may have several, as a hook and as an ordinary manifest. */
+  manifestsOf(key: string): Manifest[] {
+    return this.#manifests.get(key) ?? [];
   }
 
   /** Those in Secrets come first. */

@@ -29,13 +29,15 @@ export type ClusterValues = {
   generated: Record<string, string>;
 };
 
-/** Gives the value of a reference. It throws for a name that has none. */
+const ownValue = <T>(record: Record<string, T>, name: string): T | undefined =>
+  Object.hasOwn(record, name) ? record[name] : undefined;
+
+/** Gives the value that a reference has in `values` when it is asked. It throws for a name that has none. */
 export function lookupIn({ definitions }: Declarations, values: Omit<ClusterValues, "salt">): (name: string) => Json {
-  const known = new Map<string, Json>([...Object.entries(values.parameters), ...Object.entries(values.generated)]);
   return function valueOf(name: string): Json {
-    const definition = Object.hasOwn(definitions, name) ? definitions[name] : undefined;
+    const definition = ownValue(definitions, name);
     if (definition && isDerived(definition)) return deriveText(definition, fillText(definition.of, valueOf));
-    const value = known.get(name);
+    const value = ownValue(values.generated, name) ?? ownValue(values.parameters, name);
     if (value === undefined) throw new Error(`${name} has no value`);
     return value;
   };

@@ -7,8 +7,11 @@ const minLength = 4;
 
 /** Servers and controllers often quote a value as a JSON string. The longest goes first, since one may hold another. */
 export function withhold(text: string, secrets: readonly string[] = []): string {
+  // A release may have thousands, so only those that occur are sorted and replaced.
   return secrets
-    .flatMap((secret) => (secret.length >= minLength ? [secret, JSON.stringify(secret).slice(1, -1)] : []))
+    .filter(({ length }) => length >= minLength && length <= text.length)
+    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)])
+    .filter((secret) => text.includes(secret))
     .toSorted((a, b) => b.length - a.length)
     .reduce((rest, secret) => rest.replaceAll(secret, mask), text);
 }
