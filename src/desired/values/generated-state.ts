@@ -23,17 +23,17 @@ export const generatedStateSchema = z.strictObject({
 export type Entry = z.infer<typeof entrySchema>;
 export type GeneratedState = z.infer<typeof generatedStateSchema>;
 
-/** A Secret holds 1 MiB, and this shares one. */
-const maxBytes = 256 * 1024;
+/** A Secret holds 1 MiB, and these share one. Entries in use do not count, or a large release would leave a rollback none. */
+const maxUnusedBytes = 256 * 1024;
 
 /** Drops entries that are not in use until the rest fit: the oldest first, and passwords, which may guard data, last. */
 export function boundedState(entries: ReadonlyMap<string, Entry>, isUsed: (id: string) => boolean): GeneratedState {
   const isPassword = (id: string): number => Number(id.startsWith("random "));
   const unused = [...entries].filter(([id]) => !isUsed(id));
   const kept = new Map(entries);
-  let bytes = JSON.stringify([...entries]).length;
+  let bytes = JSON.stringify(unused).length;
   for (const item of unused.toSorted(([a, x], [b, y]) => isPassword(a) - isPassword(b) || x.since - y.since)) {
-    if (bytes <= maxBytes) break;
+    if (bytes <= maxUnusedBytes) break;
     bytes -= JSON.stringify(item).length;
     kept.delete(item[0]);
   }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { object, ref, valuesCluster } from "../../../support/generated.ts";
+import { growthOfReads } from "../../../support/growth.ts";
 
 const random = { type: "random", length: 12, alphabet: "abcdef0123456789" };
 const secret = (text) => object("Secret", "db", { stringData: { conf: text } });
@@ -111,6 +112,19 @@ describe("a password", () => {
     expect(JSON.stringify(cluster.stored).length).toBeLessThan(300_000);
     expect((await cluster.run(withText(pass))).generated).toEqual(generated);
   });
+
+  test("outlives a release without it, however many keys that release uses", async () => {
+    const cluster = valuesCluster();
+    const { generated } = await cluster.run(withText(pass));
+    const definitions = {};
+    for (let index = 0; index < 200; index++) {
+      definitions[`k.${index}`] = { type: "key", algorithm: "rsa", encoding: "pkcs1" };
+      cluster.stored.entries[`key k.${index}`] = { since: cluster.now, value: "k".repeat(1700) };
+    }
+    cluster.objects.clear();
+    await cluster.run({ definitions, bodies: [] });
+    expect((await cluster.run(withText(pass))).generated).toEqual(generated);
+  });
 });
 
 describe("a checksum", () => {
@@ -146,4 +160,29 @@ describe("a checksum", () => {
       expect(await sumOf(valuesCluster([config("a"), workload(helms)]), { domain: "b" }, which)).not.toBe(helms);
     },
   );
+});
+
+test("ten times the values take ten times the work to generate and to fill in", async () => {
+  const growth = await growthOfReads(5, (size, counted) => {
+    const [definitions, parameters, bodies] = [{}, {}, []];
+    for (const name of Array.from({ length: size }, (_, index) => `web${index}`)) {
+      parameters[name] = `${name}.example`;
+      definitions[`${name}.key`] = { type: "key", algorithm: "ec", encoding: "sec1" };
+      definitions[`${name}.sum`] = { type: "checksum", base: "", of: [name], objects: [`Secret shop/${name}`] };
+      definitions[`${name}.crt`] = {
+        type: "certificate",
+        key: `${name}.key`,
+        subject: [["CN", name]],
+        dnsNames: [ref(name)],
+        ipAddresses: [],
+        lifetimeSeconds: 86_400,
+        isCa: false,
+        keyUsages: 1,
+        extendedKeyUsages: [],
+      };
+      bodies.push(object("Secret", name, { stringData: { host: ref(name), crt: ref(`${name}.crt`) } }));
+    }
+    return valuesCluster().run({ definitions: counted(definitions), bodies }, { parameters: counted(parameters) });
+  });
+  expect(growth).toBeLessThan(12);
 });
