@@ -9,7 +9,7 @@ import { pruning, rollback } from "./updates.ts";
 const features = [
   { measure: charts, usualSize: 8 },
   { measure: parameters, usualSize: 20 },
-  { measure: pruning, usualSize: 5 },
+  { measure: pruning, usualSize: 4 },
   { measure: rollback, usualSize: 8 },
 ];
 

@@ -1,5 +1,6 @@
 // Decides what becomes of an object that has left the release. The rollout and the preview both ask here. It only reads.
 import { serviceOf, webhookConfigurationKinds, webhooksOf } from "../../api/admission.ts";
+import { indexBy } from "../../api/group-by.ts";
 import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
@@ -10,7 +11,7 @@ import { Cascade } from "../data-loss/cascade.ts";
 import { mapParallel } from "../parallel.ts";
 import { manifestsOf, type Plan } from "../plan/plan.ts";
 import { findMarked, isNamedBy } from "./find.ts";
-import { listProtected } from "./owned.ts";
+import { indexByNamespace, listProtected } from "./owned.ts";
 import {
   bindsKeelson,
   type LeftoverReason,
@@ -36,6 +37,8 @@ export class Inspector {
   readonly #rules: () => PruneRules;
   readonly #manifests: Manifest[];
   readonly #current: ObjectRef[];
+  readonly #currentByName: Map<string, ObjectRef[]>;
+  #currentByNamespace: Promise<Map<string | undefined, ObjectRef[]>> | undefined;
   readonly #abandonedSince: string | undefined;
   /** By namespace. */
   readonly #dataOwners = new Map<string | undefined, Promise<Set<string>>>();
@@ -47,6 +50,7 @@ export class Inspector {
     this.#manifests = manifestsOf(plan);
     this.#abandonedSince = plan.abandonedSince;
     this.#current = this.#manifests.map(({ ref }) => ref);
+    this.#currentByName = indexBy(this.#current, ({ name }) => name);
   }
 
   /** The fates of `dropped`, in the order of deleting. */
@@ -66,7 +70,8 @@ export class Inspector {
     try {
       const live = await findMarked(this.#client, entry.ref);
       if (!live) return { type: "Gone" };
-      if (await isNamedBy(this.#client, live, this.#current)) return { type: "Current" };
+      const sameName = this.#currentByName.get(live.metadata.name) ?? [];
+      if (await isNamedBy(this.#client, live, sameName)) return { type: "Current" };
       const reason =
         entry.leftover ??
         reasonByContent(live, this.#rules()) ??
@@ -126,7 +131,8 @@ export class Inspector {
   }
 
   async #listDataOwners(namespace: string | undefined): Promise<Set<string>> {
-    const owned = await listProtected(this.#client, namespace, this.#current, this.#rules().settings);
+    const current = await (this.#currentByNamespace ??= indexByNamespace(this.#client, this.#current));
+    const owned = await listProtected(this.#client, namespace, current.get(namespace) ?? [], this.#rules().settings);
     return new Cascade(this.#client, []).ownersOf(owned);
   }
 }

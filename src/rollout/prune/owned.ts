@@ -1,4 +1,5 @@
 // Finds the objects that must not go with an owner. It lists only kinds that it has a reason to.
+import { indexBy } from "../../api/group-by.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { groupKind, type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import type { Settings } from "../../desired/settings.ts";
@@ -12,7 +13,22 @@ import { annotatedReason } from "./reasons.ts";
 const metadataOnly = { metadataOnly: true };
 const annotatedKinds = [kinds.secret, kinds.configMap];
 
-/** Those that an object in `namespace` could own. A cluster-scoped one, with no namespace, could own any. */
+/** The release's objects of the kinds that are served, by namespace. With no namespace, it gives them all. */
+export async function indexByNamespace(
+  client: KubeClient,
+  refs: readonly ObjectRef[],
+): Promise<Map<string | undefined, ObjectRef[]>> {
+  const byKind = new Map(refs.map((ref) => [groupKind(ref), ref]));
+  // Whether a kind is namespaced is known only once it has been resolved.
+  await mapParallel([...byKind.values()], undefined, (ref) => client.discovery.resolve(ref));
+  const served = refs.filter((ref) => client.discovery.lookup(ref)).map((ref) => scopedRef(client.discovery, ref));
+  return new Map([...indexBy(served, ({ namespace }) => namespace), [undefined, served]]);
+}
+
+/**
+ * Those that an object in `namespace` could own. A cluster-scoped one, with no namespace, could own any. `current` is
+ * what {@link indexByNamespace} has for that namespace.
+ */
 export async function listProtected(
   client: KubeClient,
   namespace: string | undefined,
@@ -39,15 +55,8 @@ async function listCurrent(
   namespace: string | undefined,
   current: readonly ObjectRef[],
 ): Promise<KubeObject[]> {
-  const byKind = new Map(current.map((ref) => [groupKind(ref), ref]));
-  // Whether a kind is namespaced is known only once it has been resolved.
-  await mapParallel([...byKind.values()], undefined, (ref) => client.discovery.resolve(ref));
-  const refs = current
-    .filter((ref) => client.discovery.lookup(ref))
-    .map((ref) => scopedRef(client.discovery, ref))
-    .filter((ref) => !namespace || ref.namespace === namespace);
-  const keys = new Set(refs.map(objectKey));
-  const selections = new Map(refs.map((ref) => [groupKind(ref), { apiVersion: ref.apiVersion, kind: ref.kind }]));
+  const keys = new Set(current.map(objectKey));
+  const selections = new Map(current.map((ref) => [groupKind(ref), { apiVersion: ref.apiVersion, kind: ref.kind }]));
   const lists = await mapParallel([...selections.values()], undefined, (kind) =>
     client.list({ ...kind, namespace, labelSelector: `${managedLabel}=true` }, metadataOnly),
   );

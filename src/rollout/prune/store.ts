@@ -8,6 +8,8 @@ export type SavedWritten = Pick<ReleaseStateStatus, "written" | "leftovers">;
 export class RecordStore {
   readonly #save: () => Promise<void>;
   #record: WrittenRecord | undefined;
+  /** Not in `#record` yet. Copying its entries for each of these would take quadratic time. */
+  readonly #replacements = new Map<Entry, Entry | undefined>();
   /** As it was read, until it changes: another build of Node.js compresses to other bytes, which must not cause a write. */
   #encoded: string | undefined;
   #isStored = true;
@@ -20,6 +22,7 @@ export class RecordStore {
   }
 
   get record(): WrittenRecord | undefined {
+    this.#applyReplacements();
     return this.#record;
   }
 
@@ -28,21 +31,20 @@ export class RecordStore {
   }
 
   get saved(): SavedWritten {
-    this.#encoded ??= this.#record && encodeRecord(this.#record);
-    return { written: this.#encoded, leftovers: leftoversIn(this.#record).length || undefined };
+    const { record } = this;
+    this.#encoded ??= record && encodeRecord(record);
+    return { written: this.#encoded, leftovers: leftoversIn(record).length || undefined };
   }
 
   /** Takes a record that may name new objects, which must not be written before `stored` has resolved. */
   set(record: WrittenRecord | undefined): void {
-    if (sameJson(record, this.#record)) return;
+    if (sameJson(record, this.record)) return;
     [this.#record, this.#encoded, this.#isStored, this.#saving] = [record, undefined, false, undefined];
   }
 
   /** Replaces or removes an entry, unless a newer plan has done so. It goes with the next write of the status. */
   replace(entry: Entry, next: Entry | undefined): void {
-    if (!this.#record?.entries.includes(entry) || sameJson(entry, next)) return;
-    const entries = this.#record.entries.flatMap((one) => (one === entry ? (next ?? []) : one));
-    [this.#record, this.#encoded] = [{ ...this.#record, entries }, undefined];
+    if (!this.#replacements.has(entry) && !sameJson(entry, next)) this.#replacements.set(entry, next);
   }
 
   async stored(): Promise<void> {
@@ -55,5 +57,14 @@ export class RecordStore {
         if (saving === this.#saving) this.#saving = undefined;
       }
     }
+  }
+
+  #applyReplacements(): void {
+    const [record, replacements] = [this.#record, this.#replacements];
+    if (replacements.size > 0 && record?.entries.some((one) => replacements.has(one))) {
+      const entries = record.entries.flatMap((one) => (replacements.has(one) ? (replacements.get(one) ?? []) : one));
+      [this.#record, this.#encoded] = [{ ...record, entries }, undefined];
+    }
+    replacements.clear();
   }
 }

@@ -1,10 +1,17 @@
 import { gzipSync } from "node:zlib";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { kinds, releaseStateRef } from "../../../src/api/kinds.ts";
 import { objectKey, refOf } from "../../../src/api/object.ts";
+import { noSettings } from "../../../src/desired/settings.ts";
+import { fieldManager, managedLabel, stampAnnotation } from "../../../src/desired/stamp.ts";
+import { connect } from "../../../src/kube/client.ts";
+import { toManifest } from "../../../src/release/format/manifest.ts";
 import { policyMetadata } from "../../../src/release/format/policy.ts";
+import { buildPlan } from "../../../src/rollout/plan/plan.ts";
+import { Inspector } from "../../../src/rollout/prune/inspect.ts";
 import { decodeRecord } from "../../../src/rollout/prune/record.ts";
 import { auditMark, requestsBy, writesBy } from "../../support/audit.ts";
+import { growthOfReads } from "../../support/growth.ts";
 import { usePlatform } from "../../support/operator.ts";
 import { annotated, clusterOperator, configMap, crd, job, namespace, writeRelease } from "../../support/releases.ts";
 
@@ -322,4 +329,27 @@ test("without a record, the stored release says what is pruned, and a deletion t
   platform.start(next);
   await expect.poll(async () => (await state()).drift).toHaveLength(1);
   expect(await state()).toMatchObject({ written: before.written, leftovers: before.leftovers });
+});
+
+test("ten times the objects, in ten times the namespaces, take ten times the work to inspect", async () => {
+  const writer = await connect({ kubeconfig: cluster.sandbox.kubeconfig }, fieldManager);
+  onTestFinished(() => writer.close());
+  const growth = await growthOfReads(2, async (size, counted) => {
+    const names = Array.from({ length: size }, (_, index) => `growth-${size}-${index}`);
+    const marks = { labels: { [managedLabel]: "true" }, annotations: { [stampAnnotation]: "1:x::" } };
+    const dropped = names.map((name) => ({
+      ...kinds.configMap,
+      metadata: { namespace: name, name: "dropped", ...marks },
+    }));
+    for (const object of [...names.map((name) => namespace(name)), ...dropped]) await writer.apply(object);
+    const manifests = names.map((name) => toManifest("a.yaml", { body: configMap(name, "kept"), line: 1 }));
+    const plan = buildPlan(manifests, "Updating");
+    for (const manifest of manifests) Object.assign(manifest, { ref: counted(manifest.ref) });
+    const rules = () => ({ settings: noSettings, overrides: [], namespace: "keelson" });
+    const inspected = await new Inspector(cluster.admin, plan, rules).inspectAll(
+      dropped.map((one) => ({ ref: refOf(one) })),
+    );
+    expect(inspected.map(({ fate }) => fate.type)).toEqual(names.map(() => "Prune"));
+  });
+  expect(growth).toBeLessThan(12);
 });
