@@ -79,8 +79,9 @@ export function updateComponents(recorded: Components | undefined, rollout: Roll
   if (!known && !isComplete) return undefined;
   const applied = manifests.filter((manifest) => !manifest.delete && !unfinishedComponents.has(manifest.component));
   const done = componentsOf(known ?? [], applied, known ? rolloutId : "");
+  const [doneNames, left] = [new Set(done.map(({ name }) => name)), remaining && new Set(remaining)];
   const others = isComplete
-    ? componentsOutside(known ?? [], manifests).filter(({ object = "" }) => remaining?.includes(object) ?? true)
-    : (known ?? []).filter(({ name }) => !done.some((one) => one.name === name));
+    ? componentsOutside(known ?? [], manifests).filter(({ object = "" }) => left?.has(object) ?? true)
+    : (known ?? []).filter(({ name }) => !doneNames.has(name));
   return [...done, ...others].toSorted((a, b) => (a.name < b.name ? -1 : 1));
 }

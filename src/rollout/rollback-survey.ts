@@ -1,5 +1,6 @@
 // Finds how far the abandoned updates got. Once the rollback has written an object, the cluster no longer shows that.
 import { policyBindingKind, webhookConfigurationKinds } from "../api/admission.ts";
+import { groupBy } from "../api/group-by.ts";
 import { isKind, kinds } from "../api/kinds.ts";
 import { type KubeObject, objectKey, type ObjectRef, refOf } from "../api/object.ts";
 import type { ReleaseStateStatus, Removal } from "../api/release-state.ts";
@@ -77,19 +78,18 @@ export async function withRollbackSurvey(desired: DesiredState, sources: Sources
 /** Leaves out the hooks that run once, and the objects that cannot be read: the abandoned release may have broken their kind. */
 async function findObjects(client: KubeClient, plan: Plan): Promise<Found[]> {
   const steps = plan.steps.filter(({ hook }) => hook?.lasting !== false);
-  const byKind = new Map(steps.map(({ manifest: { ref } }) => [kindKey(ref), ref]));
-  const lists = await mapParallel([...byKind], undefined, async ([key, ref]): Promise<Found[]> => {
+  const byKind = groupBy(steps, ({ manifest }) => kindKey(manifest.ref));
+  const lists = await mapParallel(byKind, undefined, async (ofKind): Promise<Found[]> => {
+    const { ref } = ofKind[0].manifest;
     try {
       const kind = await servedKind(client, ref);
       const selection = kind && { ...kind, labelSelector: `${managedLabel}=true` };
       const items = selection ? (await client.list(selection, { metadataOnly: true })).items : [];
       const objects = new Map(items.map((live) => [objectKey(refOf(live)), live]));
-      return steps
-        .filter(({ manifest }) => kindKey(manifest.ref) === key)
-        .map((step) => {
-          const scoped = scopedRef(client.discovery, { ...step.manifest.ref, ...kind });
-          return { step, live: objects.get(objectKey(scoped)) };
-        });
+      return ofKind.map((step) => {
+        const scoped = scopedRef(client.discovery, { ...step.manifest.ref, ...kind });
+        return { step, live: objects.get(objectKey(scoped)) };
+      });
     } catch (error) {
       if (!isCustomKind(ref)) refusalOf(error);
       return [];

@@ -116,11 +116,13 @@ export class PlanState {
     const order = this.#order;
     this.#progress.advance(order.openStage, now);
     if (!this.plan.policy.isRollback || !order.isHeld) return [];
-    const open = [...this.#progress.verdicts].filter(
-      ([{ chain }]) => chain.stage >= order.openStage && order.isChainOpen(chain),
+    const isOpen = ({ chain }: Step): boolean => chain.stage >= order.openStage && order.isChainOpen(chain);
+    // This runs after every write, so it must not go through all steps while one is at work.
+    for (const step of this.#progress.working) if (isOpen(step)) return [];
+    const waits = [...this.#progress.verdicts].filter(
+      ([step, { state }]) => (state === "Waiting" || state === "Failed") && isOpen(step),
     );
-    const waits = open.filter(([, { state }]) => state === "Waiting" || state === "Failed");
-    if (waits.length === 0 || open.some(([, { state }]) => state === "Working")) return [];
+    if (waits.length === 0) return [];
     return order.openEarly(brokenChains(this.plan, this.#sources.view, order.openStage, waits));
   }
 

@@ -1,4 +1,5 @@
 import { timestamp } from "../../api/conditions.ts";
+import { indexBy } from "../../api/group-by.ts";
 import { stateLetters } from "../../api/object-list.ts";
 import { objectKey } from "../../api/object.ts";
 import type { LevelReport, ReportedVerdict, RolloutReport } from "../../api/rollout-report.ts";
@@ -42,7 +43,11 @@ const shownTime = (milliseconds: number): string => timestamp(toWallTime(millise
 export class Progress {
   /** The latest of each step, including the waits that are too young for a report. */
   readonly verdicts = new Map<Step, Verdict>();
+  /** The steps whose latest verdict is `Working`. */
+  readonly working = new Set<Step>();
   readonly #plan: Plan;
+  /** By component. */
+  readonly #workloads: Map<string, Step[]>;
   readonly #levels: Level[] = [];
   readonly #settled = new Set<Step>();
   readonly #unobserved: Set<Step>;
@@ -59,6 +64,8 @@ export class Progress {
   constructor(plan: Plan, saved: Pick<ProgressReport, "reached" | "levels" | "verdicts"> | undefined) {
     this.#plan = plan;
     this.#unobserved = new Set(plan.steps);
+    const workloads = plan.steps.filter(({ manifest }) => isWorkload(manifest.ref) && !manifest.delete);
+    this.#workloads = indexBy(workloads, componentOf);
     for (const step of plan.steps) {
       const { chain, manifest } = step;
       const level = (this.#levels[chain.level] ??= {
@@ -118,6 +125,8 @@ export class Progress {
   record(step: Step, { verdict, action }: Decision, now: number): void {
     const { id, chain } = step;
     this.verdicts.set(step, verdict);
+    if (verdict.state === "Working") this.working.add(step);
+    else this.working.delete(step);
     // A step stays done through a repair, so that one which ends at once changes no report.
     if (verdict.state === "Done" || verdict.state === "Queued") this.#states[step.index] = verdict.state;
     else if (this.#states[step.index] !== "Done") this.#states[step.index] = "Working";
@@ -180,7 +189,9 @@ export class Progress {
       total: this.#plan.steps.length,
       reached: atRest ? this.#plan.stages.length : this.#reached,
       levels,
-      verdicts: shown.map(({ step, verdict, since }) => reported(this.#plan, step, verdict, since)),
+      verdicts: shown.map(({ step, verdict, since }) =>
+        reported(this.#plan, step, verdict, since, this.#workloads.get(componentOf(step))),
+      ),
       recheckAt: shown.length < problems.length ? now + minReportedWaitMs : undefined,
       states: this.#letters(shown),
     };
@@ -199,14 +210,6 @@ export class Progress {
   }
 }
 
-function workloadsOfComponent({ steps }: Plan, operator: Step): ReportedVerdict["workloads"] {
-  return steps
-    .filter(({ manifest }) => manifest.component === operator.manifest.component && !manifest.delete)
-    .map(({ manifest }) => manifest.ref)
-    .filter(isWorkload)
-    .slice(0, maxWorkloads);
-}
-
 /** How long a problem lasts before it is reported. */
 function quietMs({ policy }: Plan, { step, verdict }: Problem): number {
   if (verdict.state === "Failed" || isSuspended(verdict)) return 0;
@@ -215,7 +218,8 @@ function quietMs({ policy }: Plan, { step, verdict }: Problem): number {
   return policy.inProgress && awaitsProvider ? routineWaitMs : minReportedWaitMs;
 }
 
-function reported(plan: Plan, step: Step, verdict: Verdict, since: number): ReportedVerdict {
+/** `workloads` are those of the step's component. */
+function reported(plan: Plan, step: Step, verdict: Verdict, since: number, workloads: Step[] = []): ReportedVerdict {
   const { ref, file, runLevel, component } = step.manifest;
   const { state, reason, message, holds, need, needProblem, needProvider, awaitedVersions, graceMs, retryAt } = verdict;
   return {
@@ -236,7 +240,10 @@ function reported(plan: Plan, step: Step, verdict: Verdict, since: number): Repo
     needProblem,
     needProvider,
     awaitedVersions: awaitedVersions?.slice(0, maxVersions),
-    workloads: step.gate.isComponentStatus && component ? workloadsOfComponent(plan, step) : undefined,
+    workloads:
+      step.gate.isComponentStatus && component
+        ? workloads.slice(0, maxWorkloads).map(({ manifest }) => manifest.ref)
+        : undefined,
     holds,
   };
 }

@@ -6,6 +6,7 @@ import { writtenDigest } from "../../../../src/desired/object.ts";
 import { stampOf } from "../../../../src/desired/stamp.ts";
 import type { Action } from "../../../../src/rollout/decide/input.ts";
 import { buildPlan, kindKey, namespaceKey, type Plan, type Step } from "../../../../src/rollout/plan/plan.ts";
+import { growthOfReads } from "../../../support/growth.ts";
 import { Driver } from "./driver.ts";
 import { type Blueprint, blueprints, manifestsOf, ModelCluster } from "./model.ts";
 
@@ -248,4 +249,22 @@ test("a missing Job is watched by name only once its step is open", () => {
   expect([...driver.watchedNames]).not.toContain("Job.batch default/job-1");
   play([["drain", 0]]);
   expect([...driver.watchedNames]).toContain("Job.batch default/job-1");
+});
+
+test("a rollback of ten times the objects takes ten times the work", async () => {
+  const growth = await growthOfReads(10, (size, counted) => {
+    const blueprint: any = oneLevel(...Array.from({ length: size }, () => "map"));
+    const cluster = new ModelCluster();
+    for (const manifest of manifestsOf(blueprint, "1.1.0")) cluster.write(manifest);
+    const rollback = { id: "r", wasCompleted: true, abandonedSince: "" };
+    const plan = buildPlan(manifestsOf(blueprint, "1.0.0"), "Updating", { rollback });
+    for (const chain of plan.stages.flat()) {
+      const countedChain = counted(chain);
+      for (const step of chain.steps) step.chain = countedChain;
+    }
+    const driver = new Driver(cluster, plan, manifestsOf(blueprint, "1.1.0"));
+    while (driver.pending[0]) driver.work(driver.pending[0], () => {});
+    expect(driver.state.progress.isComplete).toBe(true);
+  });
+  expect(growth).toBeLessThan(12);
 });

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { buildPlan } from "../../../../src/rollout/plan/plan.ts";
 import { done, failed, queued, waiting, working } from "../../../../src/rollout/readiness/verdict.ts";
 import { Progress } from "../../../../src/rollout/state/progress.ts";
+import { growthOfReads } from "../../../support/growth.ts";
 import { manifestsOf } from "./model.ts";
 
 function begin(mode: any) {
@@ -35,4 +36,15 @@ test("the time of a suspension does not count towards the wait that follows it",
   const states = begin("Updating");
   expect(states(0, waiting("Suspended", "it is suspended", "Component"), queued, done)).toBe("wqd");
   expect(states(600_000, slow, queued, done)).toBe("pqd");
+});
+
+test("ten times the waiting operators take ten times the work to report", async () => {
+  const growth = await growthOfReads(10, (size, counted) => {
+    const items = Array.from({ length: size }, (_, index) => ({ level: 1, component: `c${index}`, kind: "operator" }));
+    const plan = buildPlan(manifestsOf({ items, namespaceLevel: 0, crdLevel: 0 } as any, "1.1.0"), "Updating");
+    const progress = new Progress({ ...plan, steps: counted(plan.steps) }, undefined);
+    for (const step of plan.steps) progress.record(step, { verdict: slow }, 0);
+    expect(progress.report(20_000).verdicts.filter(({ workloads }) => workloads)).toHaveLength(size);
+  });
+  expect(growth).toBeLessThan(12);
 });
