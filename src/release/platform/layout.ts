@@ -18,18 +18,23 @@ export const filePrefix = ({ runLevel, name }: ComponentSpec): string => `0000_$
 /** Alike objects are stored once. Those of one place keep the order that they have in their profile. */
 function mergeProfiles(component: string, profiles: ProfileContent[]): Stored[] {
   const stored: Stored[] = [];
+  const byKey = new Map<string, Stored[]>();
   for (const { profile, objects } of profiles) {
     const own = objects.filter((object) => object.component === component);
     const placeOf = placesIn(own.map(({ body }) => body));
     let next = 0;
     for (const object of own) {
       const [place, key] = [placeOf(object.body), keyOf(object)];
-      const at = stored.findIndex(
-        (other) => other.key === key && other.rank === place.rank && isAlike(other.object.body, object.body),
-      );
-      if (at === -1) stored.splice(next, 0, { ...place, object, key, profiles: [profile] });
-      else stored[at]?.profiles.push(profile);
-      next = at === -1 ? next + 1 : Math.max(next, at + 1);
+      const sameKey = byKey.get(key) ?? [];
+      const alike = sameKey.find((other) => other.rank === place.rank && isAlike(other.object.body, object.body));
+      if (alike) {
+        alike.profiles.push(profile);
+        next = Math.max(next, stored.indexOf(alike, next) + 1);
+      } else {
+        const added = { ...place, object, key, profiles: [profile] };
+        byKey.set(key, [...sameKey, added]);
+        stored.splice(next++, 0, added);
+      }
     }
   }
   return stored.toSorted((a, b) => a.rank - b.rank);

@@ -89,7 +89,8 @@ export function checkReferences(objects: ComponentObject[], declarations: Declar
     for (const template of templatesIn(body)) {
       const { path, text } = template;
       for (const problem of fieldProblems(body, template, declarations)) report(path, problem);
-      const whole = Object.entries(parameters).find(([name]) => text === referenceTo(name))?.[1];
+      const [name = ""] = namesIn(text);
+      const whole = text === referenceTo(name) && Object.hasOwn(parameters, name) ? parameters[name] : undefined;
       if (whole && whole.type !== "string" && mustBeString(body, path))
         setAt(body, path, derive(definitions, "text", text));
     }

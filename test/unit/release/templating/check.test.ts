@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { lookupIn } from "../../../../src/desired/values/resolve.ts";
 import { checkReferences } from "../../../../src/release/templating/check.ts";
 import { fill } from "../../../../src/release/values/references.ts";
+import { growthOfReads } from "../../../support/growth.ts";
 
 const parameters = { host: { type: "string" }, port: { type: "integer" }, token: { type: "string", secret: true } };
 const definitions = {
@@ -73,4 +74,14 @@ test("a release with no values at all is left as it is", () => {
   ];
   expect(check(body, declarations)).toEqual([]);
   expect([body.data, declarations.definitions]).toEqual([{ a: "${keelson.x}" }, {}]);
+});
+
+test("ten times the parameters and references take ten times the work", async () => {
+  const growth = await growthOfReads(10, (size, counted) => {
+    const names = Array.from({ length: size }, (_, index) => `host${index}`);
+    const data = Object.fromEntries(names.map((name) => [name, `\${keelson.${name}}`]));
+    const declared = counted(Object.fromEntries(names.map((name) => [name, parameters.host])));
+    expect(check(object("ConfigMap", { data }), { parameters: declared, definitions: {} })).toEqual([]);
+  });
+  expect(growth).toBeLessThan(12);
 });
