@@ -39,7 +39,7 @@ type Run = GenerateInputs & {
   entries: Map<string, Entry>;
   generated: Record<string, string>;
   live: LiveValues;
-  valueOf: (name: string) => Json;
+  lookup: (name: string) => Json;
 };
 
 /**
@@ -74,7 +74,7 @@ export async function generateValues(inputs: GenerateInputs): Promise<GeneratedV
   const { values, renewAt } = await settleCertificates({ definitions, entries, live, now, fill, keyOf });
   Object.assign(generated, values);
 
-  await settleChecksums(Object.keys(definitions), { ...inputs, entries, generated, live, valueOf }, new Set());
+  await settleChecksums(Object.keys(definitions), { ...inputs, entries, generated, live, lookup: valueOf }, new Set());
   return { state: boundedState(entries, (id) => used.has(id)), generated, renewAt };
 }
 
@@ -97,9 +97,9 @@ async function checksumOf(
   summed: Manifest[],
   run: Run,
 ): Promise<string> {
-  const { entries, live, salt, now, valueOf } = run;
+  const { entries, live, salt, now, lookup } = run;
   const inputs = createHmac("sha256", salt)
-    .update(JSON.stringify([base, of.toSorted().map(valueOf)]))
+    .update(JSON.stringify([base, of.toSorted().map(lookup)]))
     .digest("hex");
   const id = `checksum ${name}`;
   if (!entries.has(id)) {
@@ -107,7 +107,7 @@ async function checksumOf(
     const found = (await live.readingsOf(name)).find(({ value }) => value !== undefined)?.value;
     // What is summed may hold this checksum too.
     run.generated[name] = found ?? "";
-    const same = found === undefined ? [] : await Promise.all(summed.map((one) => isUnchanged(one, live, valueOf)));
+    const same = found === undefined ? [] : await Promise.all(summed.map((one) => isUnchanged(one, live, lookup)));
     entries.set(id, { since: now, inputs, value: found !== undefined && same.every(Boolean) ? found : inputs });
   }
   const entry = entries.get(id);
