@@ -16,7 +16,7 @@ apiVersion: v1
 kind: Secret
 metadata: { name: login }
 data:
-  password: {{ randAlphaNum 24 | b64enc }}
+  password: {{ randAlphaNum 32 | b64enc }}
 `,
   "config.yaml": `
 apiVersion: v1
