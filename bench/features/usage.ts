@@ -1,6 +1,8 @@
 // What a command, and the operator meanwhile, use of the machine. It is read from Linux's /proc.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import { releaseStateRef } from "../../src/api/kinds.ts";
+import { parseReleaseState } from "../../src/api/release-state.ts";
 import type { Arena } from "../arena.ts";
 import type { Result } from "../result.ts";
 import type { Subject } from "../subject.ts";
@@ -41,12 +43,13 @@ export function operatorUsage(name: string, subject: Subject, cpuBefore = 0): Re
 }
 
 /** Runs a command that asks the operator for a change, and follows that to its end. */
-export async function measureChange(
-  name: string,
-  keelson: string[],
-  { subject, sandbox }: Arena,
-  args: string[],
-): Promise<Result[]> {
+export async function measureChange(name: string, keelson: string[], arena: Arena, args: string[]): Promise<Result[]> {
+  const { admin, subject, sandbox, from } = arena;
+  // A release from a folder is stored only after its install. The command may need it, and that work is not the change's.
+  await arena.until(async () => {
+    const { stored = [] } = parseReleaseState(await admin.get(releaseStateRef)).status;
+    return stored.some(({ image }) => image === from.image);
+  });
   const cpuBefore = subject.cpuSeconds;
   subject.resetPeak();
   const command = await measureCommand(name, keelson, [...args, "--timeout=10m", `--kubeconfig=${sandbox.kubeconfig}`]);
