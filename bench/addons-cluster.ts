@@ -7,7 +7,6 @@ import { type KindRef, type KubeObject, refOf } from "../src/api/object.ts";
 import { isWorkload, rolloutOf } from "../src/api/readiness.ts";
 import { ObjectCache } from "../src/kube/cache.ts";
 import { connect, type KubeClient } from "../src/kube/client.ts";
-import { watchCrds } from "../src/kube/crd-watch.ts";
 import { hasCode } from "../src/kube/errors.ts";
 import { createLogger } from "../src/kube/log.ts";
 import { bodyOf } from "../src/release/format/release.ts";
@@ -57,9 +56,8 @@ async function playPrograms({ admin, signal }: Cluster, release: Payload): Promi
       void (live && act(live))?.catch((error: unknown) => {
         if (!signal.aborted && !hasCode(error, 404) && !hasCode(error, 409)) console.error(error);
       });
-    return new ObjectCache(admin, kind, { log, signal, onChange }).ready;
+    return new ObjectCache(admin, kind, { log, signal, onChange, notServedPollMs: 200 }).ready;
   };
-  await watchCrds(admin, log, signal).ready;
   await play(kinds.pod, (pod) => {
     const status = playedStatus(pod);
     return status && patchStatus(admin, pod, status);

@@ -2,8 +2,9 @@
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { parseClusterVersion } from "../src/api/cluster-version.ts";
+import { type ClusterVersion, parseClusterVersion } from "../src/api/cluster-version.ts";
 import { clusterVersionRef } from "../src/api/kinds.ts";
+import type { KubeObject } from "../src/api/object.ts";
 import { defaultNamespace } from "../src/api/operator-refs.ts";
 import { completeValues } from "../src/cli/rehearsal/values.ts";
 import { type GivenValues, requestedValuesSecret } from "../src/desired/values/requested.ts";
@@ -77,14 +78,15 @@ async function measureKeelson(
   const { admin, sandbox, signal } = cluster;
   const logFile = join(dirname(sandbox.kubeconfig), "operator.log");
   const subject = new Subject(keelson, sandbox.kubeconfigFor("operator"), logFile);
-  const watch = new ObjectCache(admin, clusterVersionRef, { log: createLogger("silent"), signal });
+  let status: ClusterVersion["status"] | undefined;
+  const onChange = (live?: KubeObject): void => void (status = live && parseClusterVersion(live).status);
+  await new ObjectCache(admin, clusterVersionRef, { log: createLogger("silent"), signal, onChange }).ready;
   const completed = async ({ version }: Payload): Promise<void> => {
     for (const deadline = Date.now() + patienceMs; ; await sleep(10)) {
-      const live = watch.get(clusterVersionRef);
-      const { history: [head] = [], conditions } = live ? parseClusterVersion(live).status : {};
+      const head = status?.history?.[0];
       if (head?.version === version && isCompleted(head)) return;
       subject.assertRunning();
-      if (Date.now() > deadline) throw new Error(`${version} does not complete: ${JSON.stringify(conditions)}`);
+      if (Date.now() > deadline) throw new Error(`${version} does not complete: ${JSON.stringify(status?.conditions)}`);
     }
   };
   await admin.create(requestedValuesSecret(defaultNamespace, { values }));
