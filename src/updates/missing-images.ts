@@ -38,16 +38,20 @@ export function imagesToCheck(cluster: ClusterState, { release, manifests }: Sel
   const used = containerImages(applied);
   const pulled = new Set(used.filter(({ isPulled }) => isPulled).map(({ image }) => image));
   const listed = Object.values(release.images).map(withoutPinnedTag);
-  const [inRelease, inApplied] = [mentioned(listed, release.manifests), mentioned(listed, applied)];
+  const others = listed.filter((image) => !used.some((one) => one.image === image));
   // `image-references` also lists the images of objects that this cluster does not get, or that it never pulls.
-  const isNeeded = (image: string): boolean =>
-    !used.some((one) => one.image === image) && (!inRelease.has(image) || inApplied.has(image));
-  const referenced = listed.filter((image) => !pulled.has(image) && isNeeded(image));
+  const inApplied = mentioned(others, applied);
+  const inRelease = mentioned(
+    others.filter((image) => !inApplied.has(image)),
+    release.manifests,
+  );
+  const referenced = others.filter((image) => !inRelease.has(image));
   return [...new Set([...pulled, ...referenced])].toSorted();
 }
 
 /** Those of `images` that stand anywhere in the manifests. */
 function mentioned(images: string[], manifests: readonly Manifest[]): Set<string> {
+  if (images.length === 0) return new Set();
   const [wanted, found] = [new Set(images), new Set<string>()];
   for (const { ref, json } of manifests) {
     if (isKind(ref, kinds.crd)) continue;
