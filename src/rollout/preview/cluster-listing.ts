@@ -30,11 +30,11 @@ export class ClusterListing {
     this.#signal = signal;
   }
 
-  /** Lists every CRD and namespace, whoever created them, since other objects need those. */
-  static async create(client: KubeClient, signal?: AbortSignal): Promise<ClusterListing> {
+  /** Lists every CRD and namespace, whoever created them, since other objects need those. CRDs cost the server most. */
+  static async create(client: KubeClient, signal?: AbortSignal, { withCrds = true } = {}): Promise<ClusterListing> {
     const listing = new ClusterListing(client, signal);
     const list = async (kind: KindRef) => (await client.list(kind, { metadataOnly: true, signal })).items;
-    const [crds = [], namespaces = []] = await mapParallel([kinds.crd, kinds.namespace], signal, list);
+    const [namespaces, crds] = await Promise.all([list(kinds.namespace), withCrds ? list(kinds.crd) : []]);
     for (const { metadata } of crds) listing.#definitions.set(metadata.name, { generation: metadata.generation ?? 0 });
     for (const { metadata } of namespaces) listing.#namespaces.add(metadata.name);
     listing.#addManaged(crds);

@@ -1,10 +1,12 @@
+import { isKind, kinds } from "../../api/kinds.ts";
 import { type KindRef, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { lossesOfDeletions, mayLoseData } from "../data-loss/check.ts";
 import type { Loss } from "../data-loss/loss.ts";
 import { DriftDetector } from "../drift-detector.ts";
 import { JobRecords, type SavedJobs } from "../state/job-records.ts";
-import { kindKey, namespaceKey, type Plan, type Step } from "../plan/plan.ts";
+import { kindKey, namespaceKey, type Plan, providesKind, type Step } from "../plan/plan.ts";
+import { isCustomKind } from "../readiness/definition.ts";
 import type { Retained } from "../../desired/object.ts";
 import type { Settings } from "../../desired/settings.ts";
 import { ComparisonResults } from "../state/comparison-results.ts";
@@ -50,8 +52,8 @@ export async function previewPlan(client: KubeClient, plan: Plan, options: Previ
     change ? { ...change, takesWithIt: (deletion && taken?.get(deletion)) ?? [] } : [],
   );
   const gone = changes.filter(({ action }) => action === "Delete").flatMap((one) => [one.object, ...one.takesWithIt]);
-  const { kinds = [], namespaces = [] } = options.provided ?? {};
-  const provided = [...kinds.map(kindKey), ...namespaces.map(namespaceKey)];
+  const { kinds: ownKinds = [], namespaces = [] } = options.provided ?? {};
+  const provided = [...ownKinds.map(kindKey), ...namespaces.map(namespaceKey)];
   const unmet = unmetNeeds(plan, listing, new Set(gone.map(objectKey)), provided);
   const blocked = new Set(unmet.flatMap(({ objects }) => objects));
   const isPremature = ({ index, manifest }: Step) => outcomes[index]?.isPremature && !blocked.has(manifest.ref);
@@ -75,9 +77,9 @@ export async function previewPlan(client: KubeClient, plan: Plan, options: Previ
 /** Only the losses, found from the few steps that can cause one. Throws if an object that is to be deleted cannot be read. */
 export async function previewLosses(client: KubeClient, plan: Plan, options: PreviewOptions): Promise<Preview> {
   const steps = plan.steps.filter(({ manifest }) => mayLoseData(manifest));
-  const listing = steps.every(({ manifest }) => manifest.delete)
-    ? undefined
-    : await ClusterListing.create(client, options.signal);
+  const written = steps.filter(({ manifest }) => !manifest.delete).map(({ manifest }) => manifest.ref);
+  const withCrds = written.some((ref) => isKind(ref, kinds.crd) || isCustomKind(ref) || providesKind(plan, ref));
+  const listing = written.length > 0 ? await ClusterListing.create(client, options.signal, { withCrds }) : undefined;
   const outcomes = await previewSteps(plan, steps, { ...options, client, listing });
   const unread = outcomes.find(({ gap }, index) => gap && steps[index]?.manifest.delete);
   if (unread) throw new Error(unread.gap);

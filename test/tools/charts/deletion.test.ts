@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { clusterVersionRef, kinds } from "../../../src/api/kinds.ts";
 import { objectKey, refOf } from "../../../src/api/object.ts";
+import { auditMark, requestsBy } from "../../support/audit.ts";
 import { annotated, configMap, crd, deployment, namespace } from "../../support/releases.ts";
 import { keepCommands, useTeam } from "../../support/team.ts";
 import { claim, marked, recreatable, rendered, secret, statefulSet, webhooks } from "./objects.ts";
@@ -100,7 +101,14 @@ test("a new Secret value is refused only in a chart's Secret", async () => {
   });
   await team.install(await team.build("1.0.0", components("hunter1", { empty: "" })));
   const next = await team.publish("1.0.1", components("hunter2", { empty: "set", added: "new" }));
+  const mark = auditMark(cluster.sandbox);
   const refusal = await team.expectRefused(next);
+  // A list of CRDs is the server's costliest read, and says nothing about a Secret.
+  const listed = requestsBy(cluster.sandbox, "operator", mark).flatMap((one) =>
+    one.verb === "list" ? one.resource : [],
+  );
+  expect(listed).toContain("secrets");
+  expect(listed).not.toContain("customresourcedefinitions");
   expect(keepCommands(refusal)).toEqual(["keelson exempt Secret default/random data.password"]);
   expect(refusal + JSON.stringify([await team.diff(next), await team.state()])).not.toMatch(/hunter|aHVudGVy/);
   await team.paste(keepCommands(refusal)[0]!);
