@@ -58,7 +58,8 @@ async function unrecorded(client: KubeClient, entries: readonly Entry[]): Promis
     try {
       const kind = await servedKind(client, recorded);
       const labelSelector = `${managedLabel}=true`;
-      return kind ? (await client.list({ ...kind, labelSelector }, { metadataOnly: true })).items : [];
+      // These are older than the rollout, so the server's cache has them. From etcd, it would decode every CRD's schemas.
+      return kind ? (await client.list({ ...kind, labelSelector }, { metadataOnly: true, cached: true })).items : [];
     } catch (error) {
       // These would only be counted, which is not worth holding up an update.
       refusalOf(error);

@@ -311,8 +311,12 @@ test("without a record, the stored release says what is pruned, and a deletion t
   await second.stop();
   await cluster.admin.delete(releaseStateRef);
 
+  const mark = auditMark(cluster.sandbox);
   const third = platform.start(next);
   await expect.poll(async () => (await state())?.rollout?.verdicts).toMatchObject([{ reason: "PruneWaiting" }]);
+  // The new release has no pod, so this is the search for unrecorded objects. The server's cache may answer it.
+  const search = requestsBy(cluster.sandbox, "operator", mark).find(({ uri }) => uri.startsWith("/api/v1/pods?"));
+  expect(search?.uri).toContain("resourceVersion=0");
   expect(await existing(old)).toEqual(["c-old"]);
   await cluster.admin.requests.json("DELETE", "/api/v1/namespaces/default/pods/c-pod", {
     body: { gracePeriodSeconds: 0 },
