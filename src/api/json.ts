@@ -86,8 +86,20 @@ export function canonicalJson(value: unknown): string {
   );
 }
 
+const isPlain = (value: unknown): value is JsonObject =>
+  isJsonObject(value) && Object.getPrototypeOf(value) === Object.prototype;
+
+/** Whether both would be sent as the same JSON, whatever the order of their keys. */
 export function sameJson(a: unknown, b: unknown): boolean {
-  return canonicalJson(a) === canonicalJson(b);
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, index) => sameJson(item ?? null, b[index] ?? null));
+  if (typeof a === "string" && typeof b === "string") return false;
+  if (a === undefined || b === undefined) return false;
+  if (!isPlain(a) || !isPlain(b)) return canonicalJson(a) === canonicalJson(b);
+  for (const key in a) if (!sameJson(a[key], Object.hasOwn(b, key) ? b[key] : undefined)) return false;
+  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
+  return true;
 }
 
 /** An object is changed in place. Keys are left alone. */

@@ -9,9 +9,17 @@ export type PlainPath = readonly string[];
 export type Member = { path: FieldPath; isLeaf: boolean };
 
 export function childrenOf(set: JsonObject | undefined): [segment: string, set: JsonObject][] {
-  return Object.entries(set ?? {}).flatMap(([segment, child]): [string, JsonObject][] =>
-    segment !== "." && isJsonObject(child) ? [[segment, child]] : [],
-  );
+  const children: [string, JsonObject][] = [];
+  for (const segment in set) {
+    const child = set[segment];
+    if (segment !== "." && isJsonObject(child)) children.push([segment, child]);
+  }
+  return children;
+}
+
+export function hasChildren(set: JsonObject | undefined): boolean {
+  for (const segment in set) if (segment !== "." && isJsonObject(set[segment])) return true;
+  return false;
 }
 
 export function subset(set: JsonObject | undefined, segment: string): JsonObject | undefined {
@@ -19,12 +27,17 @@ export function subset(set: JsonObject | undefined, segment: string): JsonObject
   return isJsonObject(child) ? child : undefined;
 }
 
-export function membersOf(set: JsonObject | undefined, parent: FieldPath = []): Member[] {
-  return childrenOf(set).flatMap(([segment, child]) => {
-    const path = [...parent, segment];
-    const below = membersOf(child, path);
-    return below.length === 0 || "." in child ? [{ path, isLeaf: below.length === 0 }, ...below] : below;
-  });
+export function membersOf(set: JsonObject | undefined): Member[] {
+  const members: Member[] = [];
+  const visit = (node: JsonObject | undefined, parent: FieldPath): void => {
+    for (const [segment, child] of childrenOf(node)) {
+      const [path, isLeaf] = [[...parent, segment], !hasChildren(child)];
+      if (isLeaf || "." in child) members.push({ path, isLeaf });
+      if (!isLeaf) visit(child, path);
+    }
+  };
+  visit(set, []);
+  return members;
 }
 
 export function toFieldSet(members: readonly Member[]): JsonObject {

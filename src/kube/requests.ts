@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { warningsIn } from "../api/http.ts";
 import { type Json, parseJson, tryParseJson } from "../api/json.ts";
 import { codeOf, messageOf, unicodeEscape } from "../api/text.ts";
@@ -229,9 +230,14 @@ export class Requests {
   }
 }
 
-/** Faster than `node:stream/consumers`, whose decoder is slow. Joining buffers would leave the operator 4 MiB larger. */
+/** Faster than `node:stream/consumers` and than iterating. Joining buffers would leave the operator 4 MiB larger. */
 async function readText(body: Readable): Promise<string> {
-  return (await body.setEncoding("utf8").toArray()).join("");
+  let text = "";
+  await finished(
+    body.setEncoding("utf8").on("data", (chunk: string) => (text += chunk)),
+    { writable: false },
+  );
+  return text;
 }
 
 function describe(error: unknown): string {

@@ -9,7 +9,7 @@ const hashOf = (key: string): string => shortHash(key).slice(0, hashLength);
 export class Inventory {
   #hashes: Set<string>;
   /** Avoids hashing a key again at each event. */
-  readonly #added = new Set<string>();
+  #byKey = new Map<string, string>();
   readonly #wasSaved: boolean;
 
   constructor(saved: string | undefined) {
@@ -24,16 +24,15 @@ export class Inventory {
 
   /** Undefined if no earlier process left a record. */
   has(key: string): boolean | undefined {
-    return this.#added.has(key) || this.#hashes.has(hashOf(key)) || (this.#wasSaved ? false : undefined);
+    return this.#hashes.has(this.#byKey.get(key) ?? hashOf(key)) || (this.#wasSaved ? false : undefined);
   }
 
   add(key: string): void {
-    if (!this.#added.has(key)) this.#hashes.add(hashOf(key));
-    this.#added.add(key);
+    this.#hashes.add(this.#byKey.get(key) ?? hashOf(key));
   }
 
   retain(keys: readonly string[]): void {
-    this.#hashes = new Set(keys.map(hashOf).filter((hash) => this.#hashes.has(hash)));
-    this.#added.clear();
+    this.#byKey = new Map(keys.map((key) => [key, this.#byKey.get(key) ?? hashOf(key)]));
+    this.#hashes = new Set([...this.#byKey.values()].filter((hash) => this.#hashes.has(hash)));
   }
 }

@@ -141,7 +141,7 @@ export class PlanState {
       const { isAutoscaled = false, autoscalers = [] } = query ? this.#autoscalingOf(step, query.live) : {};
       for (const ref of autoscalers) this.#topics.add(step, [objectKey(ref), kindKey(ref)]);
       watches.push(...watchesFor(facts), ...autoscalers.map((ref) => ({ type: "Unmanaged" as const, ref })));
-      decision = decide({ ...facts, ...(query ? detector.detect(query, isAutoscaled) : noDrift) });
+      decision = decide(Object.assign(facts, query ? detector.detect(query, isAutoscaled) : noDrift));
     } catch (error) {
       // A manifest that cannot be rendered, or a status that cannot be read, fails only its own step.
       const { reason, message } = describeFailure(this.plan, step, error);

@@ -49,6 +49,8 @@ export class Progress {
   /** By component. */
   readonly #workloads: Map<string, Step[]>;
   readonly #levels: Level[] = [];
+  /** The levels whose counts have changed since `advance` last reached them. */
+  readonly #changed = new Set<Level>();
   readonly #settled = new Set<Step>();
   readonly #unobserved: Set<Step>;
   readonly #problems = new Map<string, Problem>();
@@ -147,6 +149,7 @@ export class Progress {
     if (!level || isSettled(verdict) === this.#settled.has(step)) return;
     for (const count of [level, level.byComponent.get(componentOf(step))])
       if (count) count.settled += isSettled(verdict) ? 1 : -1;
+    this.#changed.add(level);
     if (!isSettled(verdict)) return void this.#settled.delete(step);
     this.#settled.add(step);
     if (!level.startedAt || level.finishedAt) return;
@@ -161,7 +164,8 @@ export class Progress {
       if (level.firstStage > this.#reached) return;
       level.startedAt ??= preciseTime(now);
       // A repair does not reduce progress.
-      for (const count of [level, ...level.byComponent.values()]) count.done = Math.max(count.done, count.settled);
+      for (const count of this.#changed.delete(level) ? [level, ...level.byComponent.values()] : [])
+        count.done = Math.max(count.done, count.settled);
       const passed = this.#plan.policy.byLevel && level.lastStage < this.#reached;
       if (passed || level.done === level.total) level.finishedAt ??= preciseTime(now);
     }

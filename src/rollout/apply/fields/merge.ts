@@ -1,11 +1,10 @@
 // Merges a manifest with the live object: the manifest's values, plus those that the field rules leave to others.
-import { isDeepStrictEqual } from "node:util";
 import { isJsonObject, type Json, type JsonObject, sameJson, valueAt } from "../../../api/json.ts";
-import { childrenOf, itemLabel, itemSets, subset } from "../../../kube/fields.ts";
+import { hasChildren, itemLabel, itemSets, subset } from "../../../kube/fields.ts";
 import type { FieldRule, FieldRules } from "../../../desired/field-rules.ts";
 import { type Field, childField, isBlank } from "../../../desired/field.ts";
 import { includesAll, isSameItem, pairItems } from "./list-items.ts";
-import type { ManagerKind, FieldSets } from "./managers.ts";
+import type { FieldSets } from "./managers.ts";
 
 /**
  * Which fields to keep although they have no manager: none, those that the rules leave to others (such as what the
@@ -29,7 +28,7 @@ type PickChild = (set: JsonObject | undefined) => JsonObject | undefined;
 export function merge(live: Json | undefined, cursor: Cursor): Json | undefined {
   const { stated, owners } = cursor;
   // This also avoids walking a CRD's schema.
-  if (isDeepStrictEqual(stated, live)) return stated;
+  if (sameJson(stated, live)) return stated;
   const rule = cursor.ruleFor(cursor);
   if (rule === "exempt" || rule === "storage") return live;
   if (live === undefined) return stated;
@@ -45,7 +44,7 @@ export function merge(live: Json | undefined, cursor: Cursor): Json | undefined 
 
 /** Whether the set owns this value as a whole: a scalar, or an atomic or empty map or list. */
 function isLeaf(set: JsonObject | undefined): boolean {
-  return set !== undefined && childrenOf(set).length === 0;
+  return set !== undefined && !hasChildren(set);
 }
 
 /**
@@ -54,15 +53,28 @@ function isLeaf(set: JsonObject | undefined): boolean {
  */
 function descend(cursor: Cursor, live: Json, field: Field, previous: Json | undefined, pick: PickChild): Cursor {
   const { owners, ruleFor } = cursor;
-  const isAtomic = (kind: ManagerKind): boolean =>
-    isLeaf(owners[kind]) && !Object.values(owners).some((set) => childrenOf(set).length > 0);
+  const { Keelson, Tool, Controller } = owners;
+  const isAtomic = ![Keelson, Tool, Controller].some(hasChildren);
   // A map inherits only from a controller: our empty map looks atomic, and the server may have added labels to it.
-  const inherits = (kind: ManagerKind): boolean => isAtomic(kind) && (kind === "Controller" || Array.isArray(live));
-  const childSet = (kind: ManagerKind): JsonObject | undefined => (inherits(kind) ? {} : pick(owners[kind]));
-  const childOwners = { Keelson: childSet("Keelson"), Tool: childSet("Tool"), Controller: childSet("Controller") };
-  const keepsLess = cursor.keepUnowned === "All" && (isAtomic("Keelson") || isAtomic("Tool"));
-  const keepUnowned = keepsLess ? "Delegated" : cursor.keepUnowned;
-  return { ...field, ruleFor, previous, owners: childOwners, keepUnowned };
+  const childSet = (set: JsonObject | undefined, inherits: boolean): JsonObject | undefined =>
+    set && isAtomic && inherits ? {} : pick(set);
+  const isList = Array.isArray(live);
+  const keepsLess = cursor.keepUnowned === "All" && isAtomic && (Keelson ?? Tool) !== undefined;
+  return {
+    // A spread would be shorter, and take most of a comparison's time.
+    path: field.path,
+    stated: field.stated,
+    presence: field.presence,
+    inPodTemplate: field.inPodTemplate,
+    ruleFor,
+    previous,
+    owners: {
+      Keelson: childSet(Keelson, isList),
+      Tool: childSet(Tool, isList),
+      Controller: childSet(Controller, true),
+    },
+    keepUnowned: keepsLess ? "Delegated" : cursor.keepUnowned,
+  };
 }
 
 function keyCursor(cursor: Cursor, live: JsonObject, key: string): Cursor {
@@ -140,7 +152,8 @@ function nonEmpty(value: JsonObject | Json[]): Json | undefined {
 
 function mergeMaps(stated: JsonObject, live: JsonObject, cursor: Cursor): JsonObject {
   const merged = [...new Set([...Object.keys(stated), ...Object.keys(live)])].flatMap((key): [string, Json][] => {
-    const value = merge(valueAt(live, key), keyCursor(cursor, live, key));
+    const [own, found] = [valueAt(stated, key), valueAt(live, key)];
+    const value = own === found ? own : merge(found, keyCursor(cursor, live, key));
     return value === undefined ? [] : [[key, value]];
   });
   return Object.fromEntries(merged);

@@ -1,6 +1,5 @@
 // Compares values, for the changes that `managedFields` do not show. It makes no request.
-import { isDeepStrictEqual } from "node:util";
-import { isJsonObject, type Json, type JsonObject, stringAt, valueAt } from "../../../api/json.ts";
+import { isJsonObject, type Json, type JsonObject, sameJson, stringAt, valueAt } from "../../../api/json.ts";
 import { isKind, kinds } from "../../../api/kinds.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { itemLabel, type PlainPath, formatPath } from "../../../kube/fields.ts";
@@ -54,6 +53,7 @@ function comparedPart({ apiVersion: _apiVersion, status: _status, metadata, ...r
 function* compareMaps(desired: DesiredObject, field: Field, expected: JsonObject, live: JsonObject): Mismatches {
   for (const key of new Set([...Object.keys(expected), ...Object.keys(live)])) {
     const [value, found] = [valueAt(expected, key), valueAt(live, key)];
+    if (value === found) continue;
     const isUnset = value === undefined || value === null || value === "";
     if (isUnset && (found === undefined || (mayHaveDefaults(desired, field) && isDefault(key, found, expected))))
       continue;
@@ -68,7 +68,7 @@ function mayHaveDefaults(desired: DesiredObject, { path, inPodTemplate }: Field)
 }
 
 function* compare(desired: DesiredObject, field: Field, expected?: Json, live?: Json): Mismatches {
-  if (isDeepStrictEqual(expected, live)) return;
+  if (sameJson(expected, live)) return;
   const rule = desired.ruleFor(field);
   if (!isEnforced(rule) || (rule === "shared" && field.stated === undefined)) return;
   if (live === undefined && isDroppedByServer(desired, field, expected)) return;

@@ -3,7 +3,7 @@
 import { isJsonObject, type Json, type JsonObject, sameJson, stringAt } from "../../../api/json.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../../../api/object.ts";
 import type { Member, PlainPath } from "../../../kube/fields.ts";
-import { childAt, childrenOf, contains, itemLabel, itemSets, subset, toFieldSet } from "../../../kube/fields.ts";
+import { childAt, contains, hasChildren, itemLabel, itemSets, subset, toFieldSet } from "../../../kube/fields.ts";
 import type { DesiredObject } from "../../../desired/object.ts";
 import { type FieldRule, isEnforced } from "../../../desired/field-rules.ts";
 import { type Field, fieldAt, childField, hasParts, isBlank, rootField } from "../../../desired/field.ts";
@@ -112,7 +112,7 @@ function findMissing(field: Field, own: FieldSet, allowed: FieldSet, found: Find
   if (allowed && field.presence === "Blank") return;
   // Record an atomic value whether we or a controller own it, so that the seal still matches after an addition.
   const whole = allowed ?? own;
-  if (whole && childrenOf(whole).length === 0) {
+  if (whole && !hasChildren(whole)) {
     if (hasParts(value)) found.atomic.push(field);
   } else if (isJsonObject(value) && hasParts(value)) {
     for (const [key, part] of Object.entries(value))
@@ -130,7 +130,9 @@ function findMissing(field: Field, own: FieldSet, allowed: FieldSet, found: Find
 function reorderedLists(field: Field, live: Json | undefined): Field[] {
   const { stated } = field;
   if (isJsonObject(stated) && isJsonObject(live))
-    return Object.entries(stated).flatMap(([key, part]) => reorderedLists(childField(field, key, part), live[key]));
+    return Object.entries(stated).flatMap(([key, part]) =>
+      typeof part === "object" ? reorderedLists(childField(field, key, part), live[key]) : [],
+    );
   if (!Array.isArray(stated) || !Array.isArray(live)) return [];
   const names = live.map((item) => stringAt(item, "name"));
   if (new Set(names).size < names.length) return [];
