@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isKind, kinds } from "../../src/api/kinds.ts";
-import { defaultProfile } from "../../src/release/format/release.ts";
+import { defaultProfile, jsonOf } from "../../src/release/format/release.ts";
 import { declarationsFile, readDeclarations } from "../../src/release/values/declarations.ts";
 import { toYaml } from "../../src/yaml/parse.ts";
 import { component } from "../generate.ts";
@@ -76,6 +76,6 @@ export async function charts({ keelson, dir }: Setup, count: number): Promise<Re
   for (const type of ["random", "checksum"])
     assert.equal(Object.values(definitions).filter((one) => one.type === type).length, count, `values of type ${type}`);
   for (const text of Object.values(values))
-    assert.equal(wanted.filter(({ json }) => json.includes(text)).length, count, `objects with ${text}`);
+    assert.equal(wanted.filter((one) => jsonOf(one).includes(text)).length, count, `objects with ${text}`);
   return results;
 }

@@ -1,5 +1,6 @@
-import { Temporal } from "temporal-polyfill";
+import type { Temporal } from "temporal-polyfill";
 import type * as z from "zod";
+import { library } from "./libraries.ts";
 import { parseWith } from "./validation.ts";
 import { durationPattern, weekdays, windowSchema } from "./window-schema.ts";
 
@@ -31,7 +32,8 @@ export function nextOpening(windows: readonly MaintenanceWindow[] | undefined, n
 function openingOf(window: MaintenanceWindow, now: number): number[] {
   const { days, start, end, duration = "" } = window;
   const timeZone = ianaName(window.timeZone) ?? "UTC";
-  const today = Temporal.Instant.fromEpochMilliseconds(Math.floor(now)).toZonedDateTimeISO(timeZone).toPlainDate();
+  const { Instant } = library("temporal").Temporal;
+  const today = Instant.fromEpochMilliseconds(Math.floor(now)).toZonedDateTimeISO(timeZone).toPlainDate();
   // Look two weeks ahead, because daylight saving can skip the whole of a weekly window.
   for (let offset = -Math.ceil(durationMs(duration) / dayMs) - 1; offset <= 15; offset++) {
     const day = today.add({ days: offset });

@@ -40,6 +40,11 @@ export class Inputs {
     return this.#caches.get(name)?.get(inputRefs[name]);
   }
 
+  /** Resolves when the input has been listed for the first time, or its kind is found not to be served. */
+  async listed(name: InputName): Promise<void> {
+    await this.#caches.get(name)?.ready;
+  }
+
   get objects(): InputObjects {
     return Object.fromEntries(Object.entries(inputRefs).map(([name, ref]) => [name, this.#caches.get(name)?.get(ref)]));
   }

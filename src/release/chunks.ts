@@ -8,3 +8,32 @@ export async function* bytesOf(stream: AsyncIterable<unknown>): AsyncGenerator<B
     yield Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
   }
 }
+
+/** Not `buffer` of node:stream/consumers, whose copy through a Blob adds 9 MiB to the peak for an OpenShift release. */
+export async function joinChunks(stream: AsyncIterable<unknown>): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  for await (const part of bytesOf(stream)) parts.push(part);
+  return Buffer.concat(parts);
+}
+
+/**
+ * For megabytes that stay in memory. V8 maps a resizable buffer itself, and returns it to the system when it is freed,
+ * where the C library would keep it. Only the addresses are reserved beforehand.
+ */
+export const growingMemory = (): ArrayBuffer => new ArrayBuffer(0, { maxByteLength: 2 ** 30 });
+
+/** Returns the copy that is in `memory`. */
+export function append(memory: ArrayBuffer, bytes: Uint8Array): Uint8Array {
+  const start = memory.byteLength;
+  memory.resize(start + bytes.length);
+  const copy = new Uint8Array(memory, start, bytes.length);
+  copy.set(bytes);
+  return copy;
+}
+
+/** Like `joinChunks`, into `growingMemory`. */
+export async function joinLarge(chunks: AsyncIterable<unknown>): Promise<Buffer> {
+  const memory = growingMemory();
+  for await (const chunk of bytesOf(chunks)) append(memory, chunk);
+  return Buffer.from(memory, 0, memory.byteLength);
+}

@@ -1,6 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { shortHash } from "../api/hash.ts";
-import { canonicalJson } from "../api/json.ts";
+import { canonicalJson, sameJson } from "../api/json.ts";
 import type { KubeObject } from "../api/object.ts";
 import { type DesiredObject, contentHash, desiredObjectOf, type ObjectInputs } from "../desired/object.ts";
 import { exemptOrIgnoredFields, type Settings } from "../desired/settings.ts";
@@ -9,7 +8,7 @@ import type { KubeClient } from "../kube/client.ts";
 import type { CrdState, CrdWatch } from "../kube/crd-watch.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { isInjected } from "../release/format/inject.ts";
-import type { Manifest } from "../release/format/release.ts";
+import { type Manifest, outlined } from "../release/format/release.ts";
 import { type Drift, driftOf, driftByOthers, outdatedDrift } from "./apply/fields/drift.ts";
 import { trimForCache, isWatchedWhole } from "./apply/fields/trim.ts";
 import { nonStatusEntries, wasCreatedByKeelson } from "./apply/fields/managers.ts";
@@ -29,12 +28,28 @@ function isSameButForStatus(a: KubeObject, b: KubeObject): boolean {
     status: undefined,
     metadata: { ...object.metadata, resourceVersion: undefined },
   });
-  return a === b || isDeepStrictEqual(content(a), content(b));
+  return a === b || sameJson(content(a), content(b));
 }
 
 /** Whether all but the metadata is as Keelson created it. The generation of a PriorityClass never rises. */
 function isAsCreated(live: KubeObject): boolean {
   return live.metadata.generation === 1 && live.kind !== "PriorityClass" && wasCreatedByKeelson(live, "Apply");
+}
+
+/** What a finding depends on, besides the manifest and the object. */
+function cacheKeyOf(manifest: Manifest, inputs: ObjectInputs, foreignOnly: boolean): unknown[] {
+  const { autoscaled, environment, exempt, crdGeneration, scaleToZero, kept, keptImage } = inputs;
+  const injected = isInjected(manifest) ? environment : environment.owner?.uid;
+  return [
+    autoscaled,
+    foreignOnly,
+    injected,
+    exempt.join(),
+    crdGeneration,
+    scaleToZero,
+    kept?.digest,
+    keptImage?.running,
+  ];
 }
 
 /** Renders manifests for this cluster, and compares objects with them. Each state of an object is compared once. */
@@ -45,6 +60,8 @@ export class DriftDetector {
   /** By key, so that a result outlasts an update that leaves the object alone. */
   readonly #results: ComparisonResults;
   readonly #findings = new WeakMap<Manifest, Finding>();
+  /** For each result of `render`. */
+  readonly #cacheKeys = new WeakMap<DesiredObject, unknown[]>();
   readonly #intact = new WeakMap<Manifest, string>();
 
   constructor(discovery: Discovery, crds: Pick<CrdWatch, "of">, settings: () => Settings, results: ComparisonResults) {
@@ -61,8 +78,11 @@ export class DriftDetector {
 
   /** `alsoExempt` are fields that are about to be exempted. */
   render(manifest: Manifest, autoscaled: boolean, alsoExempt: readonly string[] = []): DesiredObject {
-    const inputs = this.#inputsFor(manifest, autoscaled);
-    return desiredObjectOf(manifest, { ...inputs, exempt: [...inputs.exempt, ...alsoExempt] });
+    const own = this.#inputsFor(manifest, autoscaled);
+    const inputs = { ...own, exempt: [...own.exempt, ...alsoExempt] };
+    const desired = desiredObjectOf(manifest, inputs);
+    this.#cacheKeys.set(desired, cacheKeyOf(manifest, inputs, false));
+    return desired;
   }
 
   /** Compares an object as a watch has it, with no request. A mismatch that needs no dry run is recorded as compared. */
@@ -96,6 +116,10 @@ export class DriftDetector {
     const live = trimForCache(object);
     const mismatchHash = this.#hash(manifest, desired, live, suspectedDrift(desired, live));
     this.#results.set(manifest.key, { mismatchHash, drift }, isWatchedWhole(live));
+    // The step is about to be decided on this same state.
+    const cacheKey = this.#cacheKeys.get(desired);
+    if (cacheKey && !holdsOtherManifest(live, desired.stamp.digest))
+      this.#findings.set(manifest, { live, cacheKey, drift: driftOf(desired, live), mismatchHash });
   }
 
   #stateOf(manifest: Manifest, live: KubeObject): string {
@@ -107,24 +131,14 @@ export class DriftDetector {
 
   #find({ manifest, live, foreignOnly }: DriftQuery, autoscaled: boolean): Finding {
     const inputs = this.#inputsFor(manifest, autoscaled);
-    const { environment, exempt, crdGeneration, scaleToZero } = inputs;
-    const injected = isInjected(manifest) ? environment : environment.owner?.uid;
-    const cacheKey = [
-      autoscaled,
-      foreignOnly,
-      injected,
-      exempt.join(),
-      crdGeneration,
-      scaleToZero,
-      inputs.kept?.digest,
-      inputs.keptImage?.running,
-    ];
+    const cacheKey = cacheKeyOf(manifest, inputs, foreignOnly);
     const cached = this.#findings.get(manifest);
     if (cached?.cacheKey.every((part, index) => part === cacheKey[index]) && isSameButForStatus(cached.live, live)) {
       cached.live = live;
       return cached;
     }
-    const desired = desiredObjectOf(manifest, inputs);
+    // Only the metadata of a CRD is watched, and there its versions are one field. A body that is injected is hashed whole.
+    const desired = desiredObjectOf(live["spec"] || isInjected(manifest) ? manifest : outlined(manifest), inputs);
     const drift = (foreignOnly ? driftByOthers : driftOf)(desired, live);
     const isComparable = !foreignOnly && !holdsOtherManifest(live, desired.stamp.digest);
     const mismatchHash = isComparable ? this.#compareValues(manifest, desired, live) : "";

@@ -8,7 +8,7 @@ import type { AcceptedValues } from "../desired/values/accepted.ts";
 import { appliedManifests } from "../desired/values/revisions.ts";
 import { containersOf } from "../release/format/containers.ts";
 import { repositoryOf, withoutPinnedTag, wordPattern } from "../release/format/image-words.ts";
-import { bodyOf, type Manifest, type Release } from "../release/format/release.ts";
+import { bodyOf, jsonOf, type Manifest, type Release } from "../release/format/release.ts";
 import { isOverridden } from "../release/format/select.ts";
 import type { Presence } from "../release/registry/presence.ts";
 import { seedDigest } from "../release/store/secrets.ts";
@@ -28,7 +28,7 @@ const maxCauses = 10;
 /** Where the release's images are asked for. A release from a file is in no registry, but a site's copies are. */
 export const imageHome = ({ image, imagesFrom }: Release): string => (uploadDigest(image) && imagesFrom) || image;
 
-const hasPods = ({ ref, json }: Manifest): boolean => !isKind(ref, kinds.crd) && /"(?:initC|c)ontainers"/.test(json);
+const hasPods = (one: Manifest): boolean => !isKind(one.ref, kinds.crd) && /"(?:initC|c)ontainers"/.test(jsonOf(one));
 
 /** The images that an update to this release needs from a registry. A rollback must work without one. */
 export function imagesToCheck(cluster: ClusterState, { release, manifests }: SelectedRelease): string[] {
@@ -53,9 +53,11 @@ export function imagesToCheck(cluster: ClusterState, { release, manifests }: Sel
 function mentioned(images: string[], manifests: readonly Manifest[]): Set<string> {
   if (images.length === 0) return new Set();
   const [wanted, found] = [new Set(images), new Set<string>()];
-  for (const { ref, json } of manifests) {
-    if (isKind(ref, kinds.crd)) continue;
-    for (const [word] of json.replaceAll(/\\[nt]/g, " ").matchAll(wordPattern))
+  for (const manifest of manifests) {
+    if (isKind(manifest.ref, kinds.crd)) continue;
+    for (const [word] of jsonOf(manifest)
+      .replaceAll(/\\[nt]/g, " ")
+      .matchAll(wordPattern))
       if (wanted.has(withoutPinnedTag(word))) found.add(withoutPinnedTag(word));
   }
   return found;

@@ -158,7 +158,7 @@ test("patches apply to charts, kustomizations and manifests, and keep hooks, crd
   const added = "${keelson.domain}";
   const maps = built.release().manifests.filter(({ ref }) => ref.kind === "ConfigMap");
   const marks = ({ annotations }) => annotations["keelson.dev/hook"] ?? annotations["keelson.dev/before-hooks"] ?? "";
-  expect(maps.map((one) => [one.ref.name, marks(one), JSON.parse(one.json).data])).toEqual([
+  expect(maps.map((one) => [one.ref.name, marks(one), JSON.parse(one.content).data])).toEqual([
     ["early", "true", { a: "b", added }],
     ["web", "", { a: "b", added }],
     ["web", "pre-install", { a: "hook", added }],

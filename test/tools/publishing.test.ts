@@ -90,7 +90,7 @@ test("we read a release that oc adm release new made", async () => {
     "manifests/0000_00_own_namespace.yaml",
     "release-manifests/0000_50_part_01_map.yaml",
   ]);
-  expect(manifests[1]!.json).toContain("1.4.0");
+  expect(manifests[1]!.content).toContain("1.4.0");
 });
 
 test.each([

@@ -5,7 +5,7 @@ import { wasVerified } from "../../updates/requested-release.ts";
 import { historyOf } from "../../updates/cluster-state.ts";
 import { predatesCopies, unusedCopiesText } from "../../updates/copies.ts";
 import { earlierReleases } from "../../updates/earlier-releases.ts";
-import { readStored } from "../../release/store/read.ts";
+import { readPacked, readStored } from "../../release/store/read.ts";
 import { parseInWorker } from "../../release/store/worker.ts";
 import { ReleaseSecrets, seedDigest } from "../../release/store/secrets.ts";
 import { uploadImage } from "../../release/store/uploads.ts";
@@ -58,7 +58,7 @@ export async function readFromStore(
   const stored = cluster.status.stored?.find((one) => isSameRelease(one, name));
   if (!stored) throw new Error("Keelson has yet to store it in the cluster, which it does soon after accepting it");
   const packed = await new ReleaseSecrets(client, namespace).load(stored.digest);
-  return parseInWorker(packed, { image: stored.image, profile: flags.profile, exclude: flags.exclude });
+  return readPacked(packed, { image: stored.image, profile: flags.profile, exclude: flags.exclude });
 }
 
 /** Undefined if no release has been accepted. */

@@ -1,4 +1,4 @@
-import { metadataFile, type Manifest, type Problem, type Release } from "../../release/format/release.ts";
+import { jsonOf, metadataFile, type Manifest, type Problem, type Release } from "../../release/format/release.ts";
 import type { Finding } from "../../rollout/plan/lint.ts";
 
 export type Fault = "Deadlock" | "Immutable" | "DataLoss" | "WriteAtRest" | "Refused" | "UnknownField" | "Precondition";
@@ -40,7 +40,10 @@ export class Findings {
     );
     const blamed = [...madeUp].find(
       ([name, value]) =>
-        remark.reason === "Refused" && written?.json.includes(`keelson.${name}}`) && quotes(remark.message, value),
+        remark.reason === "Refused" &&
+        written &&
+        jsonOf(written).includes(`keelson.${name}}`) &&
+        quotes(remark.message, value),
     );
     const reason = blamed ? "NotChecked" : remark.reason;
     const advice = blamed ? `; the value of ${blamed[0]} is made up, so give one with --set` : "";

@@ -42,7 +42,7 @@ export function startOperator(
   let controller: Controller | undefined;
   const ended = runOperator(
     options,
-    Promise.resolve(release),
+    { release: Promise.resolve(release) },
     shutdown.signal,
     (leader) => (controller = leader),
   ).catch(onCrash);

@@ -1,6 +1,6 @@
 import { checkValues } from "../../desired/values/check.ts";
 import type { GivenValues } from "../../desired/values/requested.ts";
-import { bodyOf, type Manifest } from "../../release/format/release.ts";
+import { bodyOf, jsonOf, type Manifest } from "../../release/format/release.ts";
 import { type Parameter, type Parameters, type ParameterValue, valueProblem } from "../../release/values/parameters.ts";
 import {
   mayHaveReferences,
@@ -65,7 +65,7 @@ export function completeValues(
   manifests: readonly Manifest[] = [],
 ): { values: GivenValues; madeUp: Map<string, string> } {
   const values = Object.fromEntries(Object.entries(given).filter(([, value]) => typeof value !== "object"));
-  const uses = manifests.flatMap((one) => (mayHaveReferences(one.json) ? [...templatesIn(bodyOf(one))] : []));
+  const uses = manifests.flatMap((one) => (mayHaveReferences(jsonOf(one)) ? [...templatesIn(bodyOf(one))] : []));
   const madeUp = new Map<string, string>();
   for (const [name, parameter] of Object.entries(parameters)) {
     const value =

@@ -2,7 +2,7 @@
 import { createHmac } from "node:crypto";
 import type { Json } from "../../api/json.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
-import type { Manifest } from "../../release/format/release.ts";
+import { jsonOf, type Manifest } from "../../release/format/release.ts";
 import { type Declarations, sourcesOf } from "../../release/values/declarations.ts";
 import type { ParameterValue } from "../../release/values/parameters.ts";
 import { fillText, referenceTo } from "../../release/values/references.ts";
@@ -85,7 +85,7 @@ async function settleChecksums(names: string[], run: Run, started: Set<string>):
     if (definition?.type !== "checksum" || started.has(name)) continue;
     started.add(name);
     const summed = summedManifests(definition, run.live);
-    const texts = [...definition.of.map(referenceTo), ...summed.map(({ json }) => json)];
+    const texts = [...definition.of.map(referenceTo), ...summed.map(jsonOf)];
     await settleChecksums(sourcesOf(run.declarations, texts.join()), run, started);
     run.generated[name] = await checksumOf(name, definition, summed, run);
   }

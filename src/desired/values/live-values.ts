@@ -3,7 +3,7 @@ import { indexBy } from "../../api/group-by.ts";
 import { isJsonObject, type Json, sameJson, stringAt, valueAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import type { KubeObject, ObjectRef } from "../../api/object.ts";
-import { bodyOf, type Manifest } from "../../release/format/release.ts";
+import { bodyOf, jsonOf, type Manifest } from "../../release/format/release.ts";
 import { type Declarations, sourcesOf } from "../../release/values/declarations.ts";
 import { mayHaveReferences, type Template, templatesIn } from "../../release/values/references.ts";
 import { matchValue } from "./match.ts";
@@ -30,7 +30,7 @@ export class LiveValues {
     this.#read = read;
     this.#manifests = indexBy(manifests, ({ key }) => key);
     const isSecret = ({ ref }: Manifest): number => Number(isKind(ref, kinds.secret));
-    const templated = manifests.filter(({ json }) => mayHaveReferences(json));
+    const templated = manifests.filter((one) => mayHaveReferences(jsonOf(one)));
     for (const manifest of templated.toSorted((a, b) => isSecret(b) - isSecret(a)))
       for (const template of templatesIn(bodyOf(manifest)))
         for (const name of sourcesOf(declarations, template.text)) {

@@ -5,7 +5,7 @@ import { isKind, kinds } from "../../api/kinds.ts";
 import { isKubeObject } from "../../api/object.ts";
 import { annotationKeys } from "../../release/format/annotations.ts";
 import { digestOfJson, toManifest } from "../../release/format/manifest.ts";
-import { bodyOf, type Manifest } from "../../release/format/release.ts";
+import { bodyOf, jsonOf, type Manifest } from "../../release/format/release.ts";
 import { type Declarations, isSecretValue, sourcesOf } from "../../release/values/declarations.ts";
 import { deriveText, isDerived } from "../../release/values/definitions.ts";
 import type { ParameterValue } from "../../release/values/parameters.ts";
@@ -49,28 +49,26 @@ function isGenerated({ definitions }: Declarations, name: string): boolean {
 
 /** The manifest as this cluster gets it. One with no reference is returned as it is. */
 export function resolveManifest(manifest: Manifest, declarations: Declarations, values: ClusterValues): Manifest {
-  if (!mayHaveReferences(manifest.json)) return manifest;
+  const json = jsonOf(manifest);
+  if (!mayHaveReferences(json)) return manifest;
   const [template, valueOf] = [bodyOf(manifest), lookupIn(declarations, values)];
   const body = fill(template, valueOf);
   if (!isKubeObject(body)) throw new Error(`${manifest.key} is not an object once its values are filled in`);
   // Pruning sees only the filled-in Secret, and must leave it: whatever uses the value may outlive the release.
-  if (
-    isKind(body, kinds.secret) &&
-    sourcesOf(declarations, manifest.json).some((name) => isGenerated(declarations, name))
-  )
+  if (isKind(body, kinds.secret) && sourcesOf(declarations, json).some((name) => isGenerated(declarations, name)))
     body.metadata.annotations = { ...body.metadata.annotations, [annotationKeys.generated]: "true" };
-  const isRenewed = sourcesOf(declarations, manifest.json).some(
+  const isRenewed = sourcesOf(declarations, json).some(
     (name) => declarations.definitions[name]?.type === "certificate",
   );
   const { file, line, originalImages } = manifest;
   const filled = toManifest(file, { body, line });
-  const resolved = { ...filled, template: manifest.json, isRenewed, ...(originalImages && { originalImages }) };
+  const resolved = { ...filled, template: json, isRenewed, ...(originalImages && { originalImages }) };
   const secretsIn = (text: string): string[] =>
     sourcesOf(declarations, text).filter((name) => isSecretValue(declarations, name));
-  if (secretsIn(manifest.json).length === 0) return resolved;
+  if (secretsIn(json).length === 0) return resolved;
 
   // Nothing shows the data of a Secret in any case. Elsewhere, a value may also appear encoded.
-  const shown = isKind(manifest.ref, kinds.secret) ? JSON.stringify(template.metadata) : manifest.json;
+  const shown = isKind(manifest.ref, kinds.secret) ? JSON.stringify(template.metadata) : json;
   const holders = namesIn(shown).filter((name) => secretsIn(referenceTo(name)).length > 0);
   const texts = [...new Set([...holders, ...secretsIn(shown)].map((name) => fillText(referenceTo(name), valueOf)))];
   // The digest goes into the stamp and the status, where a plain hash would let anyone test a guess.
@@ -79,8 +77,8 @@ export function resolveManifest(manifest: Manifest, declarations: Declarations, 
   const givenKeys = [...templatesIn(template)]
     .filter(({ text }) => secretsIn(text).some((name) => values.parameters[name]))
     .map(({ path }) => `data.${path[1]}`);
-  const secretValues = secretsIn(manifest.json).map((name) => fillText(referenceTo(name), valueOf));
-  const digest = saltedDigest(salt, resolved.json);
+  const secretValues = secretsIn(json).map((name) => fillText(referenceTo(name), valueOf));
+  const digest = saltedDigest(salt, jsonOf(resolved));
   return { ...resolved, digest, givenKeys, secret: { salt, texts }, secretValues };
 }
 
@@ -88,8 +86,9 @@ const keyedHash = (salt: string, text: string): string => createHmac("sha256", s
 const saltedDigest = (salt: string, json: string): string => keyedHash(salt, json).slice(0, 16);
 
 /** The digest that the manifest would have with the original images in place of a site's copies. */
-export function originalDigest({ json, originalImages = {}, secret }: Manifest): string {
-  let text = json;
+export function originalDigest(manifest: Manifest): string {
+  const { originalImages = {}, secret } = manifest;
+  let text = jsonOf(manifest);
   for (const [copy, original] of Object.entries(originalImages)) text = text.replaceAll(copy, original);
   return secret ? saltedDigest(secret.salt, text) : digestOfJson(text);
 }

@@ -4,7 +4,7 @@ import { messageOf } from "../../api/text.ts";
 import { writtenDigest } from "../../desired/object.ts";
 import type { Logger } from "../../kube/log.ts";
 import { WorkQueue } from "../../kube/queue.ts";
-import type { Manifest, Release } from "../../release/format/release.ts";
+import { jsonOf, type Manifest, type Release } from "../../release/format/release.ts";
 
 type Options = { log: Logger; read: (stored: StoredRelease) => Promise<Release | undefined>; onChange: () => void };
 
@@ -81,7 +81,7 @@ export class AbandonedManifests {
       const found = manifests.filter((one) => !one.delete && wanted.delete(manifestId(one)));
       for (const one of found) pending.delete(manifestId(one));
       // Copied, because the originals keep the buffer of the whole release in memory.
-      if (found.length > 0) this.#found = [...this.#found, found.map((one) => ({ ...one }))];
+      if (found.length > 0) this.#found = [...this.#found, found.map((one) => ({ ...one, content: jsonOf(one) }))];
       this.#options.onChange();
     }
     for (const id of wanted) pending.delete(id);

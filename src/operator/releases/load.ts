@@ -4,12 +4,13 @@ import type { StoredRelease } from "../../api/release-state.ts";
 import { messageOf } from "../../api/text.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Logger } from "../../kube/log.ts";
-import type { Manifest, Release } from "../../release/format/release.ts";
+import type { Manifest, Release, ReleaseFiles } from "../../release/format/release.ts";
 import type { RegistryOptions } from "../../release/registry/options.ts";
+import { readPacked } from "../../release/store/read.ts";
 import { fingerprintOf, type ReleaseSecrets, seedDigest } from "../../release/store/secrets.ts";
 import type { OpenedUpload } from "../../release/store/upload-archive.ts";
 import { uploadDigest } from "../../release/store/uploads.ts";
-import type { ReleaseSource } from "../../release/store/worker.ts";
+import { ContentError, type Packed, parseInWorker } from "../../release/store/worker.ts";
 import { notCopiedText } from "../../updates/uploads.ts";
 import type { OperatorOptions } from "../options.ts";
 import type { LoadedRelease, LoadFailure, ReleaseRequest } from "./lookup.ts";
@@ -137,9 +138,11 @@ async function requireSiteImages(
   return site;
 }
 
-async function parse(source: ReleaseSource, image: string, { profile, exclude }: OperatorOptions): Promise<Release> {
-  const { ContentError, parseInWorker } = await import("../../release/store/worker.ts");
-  return parseInWorker(source, { image, profile, exclude }).catch((error: unknown) => {
-    throw error instanceof ContentError ? new InvalidReleaseError(error.message) : error;
-  });
+function parse(source: ReleaseFiles | Packed, image: string, { profile, exclude }: OperatorOptions): Promise<Release> {
+  const options = { image, profile, exclude };
+  return (source instanceof Map ? parseInWorker(source, options) : readPacked(source, options)).catch(
+    (error: unknown) => {
+      throw error instanceof ContentError ? new InvalidReleaseError(error.message) : error;
+    },
+  );
 }

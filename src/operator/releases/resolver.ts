@@ -82,6 +82,7 @@ export class ReleaseResolver {
       client,
       log,
       namespace,
+      flags: options,
       onPacked: (release, packed) => this.#cache.setPacked(release, packed),
       onChange: onSecrets,
     });

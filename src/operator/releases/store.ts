@@ -3,6 +3,7 @@ import type { StoredRelease } from "../../api/release-state.ts";
 import { ObjectCache } from "../../kube/cache.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Logger } from "../../kube/log.ts";
+import type { ParseOptions } from "../../release/format/parse.ts";
 import type { Release } from "../../release/format/release.ts";
 import { CorruptReleaseError, fingerprintOf, ReleaseSecrets, seedDigest } from "../../release/store/secrets.ts";
 import type { Packed } from "../../release/store/worker.ts";
@@ -16,6 +17,8 @@ type Options = {
   client: KubeClient;
   namespace: string;
   log: Logger;
+  /** What releases are parsed with. */
+  flags: Pick<ParseOptions, "profile" | "exclude">;
   /** Called when what is stored, lost or failing may have changed. */
   onChange: () => void;
   onPacked: (release: Release, packed: Packed) => void;
@@ -105,7 +108,10 @@ export class ReleaseStore {
   }
 
   async load(digest: string): Promise<Packed> {
-    return this.#entries.find(({ packed }) => packed?.digest === digest)?.packed ?? this.#secrets.load(digest);
+    const entry = this.#entries.find(({ record }) => record.digest === digest);
+    const packed = entry?.packed ?? (await this.#secrets.load(digest));
+    if (entry && isAmong(entry.record, mainEntries(this.#history))) entry.packed = packed;
+    return packed;
   }
 
   /**
@@ -206,7 +212,9 @@ export class ReleaseStore {
     const known = this.#entries.find(({ record }) => isSameRelease(record, release));
     const isUnchanged = known?.record.fingerprint === fingerprint;
     // Another build of Node.js packs the same folder to different bytes, which must not cause a write.
-    const packed = ("folder" in source && isUnchanged && (await this.#read(known))) || (await pack(source));
+    const packed =
+      ("folder" in source && isUnchanged && (await this.#read(known))) ||
+      (await pack(release, source, this.#options.flags));
     this.#options.onPacked(release, packed);
     const wasWritten = (isUnchanged || known?.record.digest === packed.digest) && known.wasWritten;
     const record = { version, image, fingerprint, digest: packed.digest, ...(imagesFrom && { imagesFrom }) };
@@ -239,8 +247,9 @@ export class ReleaseStore {
   }
 }
 
-async function pack(source: LoadedRelease["source"]): Promise<Packed> {
+async function pack(release: Release, source: LoadedRelease["source"], flags: Options["flags"]): Promise<Packed> {
   if ("packed" in source) return source.packed;
-  const { packInWorker } = await import("../../release/store/worker.ts");
-  return packInWorker("files" in source ? source.files : source.folder);
+  const { packForStore } = await import("../../release/store/pack.ts");
+  const options = { image: release.image, profile: flags.profile, exclude: flags.exclude };
+  return packForStore("files" in source ? source.files : source.folder, release, options);
 }

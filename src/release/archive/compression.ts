@@ -1,15 +1,22 @@
-import { pipeline, Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
+import { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
+import { promisify } from "node:util";
 import { createGunzip, createGzip } from "node:zlib";
 import { codeOf } from "../../api/text.ts";
-import { bytesOf, type Chunks } from "../chunks.ts";
+import { bytesOf, type Chunks, joinLarge } from "../chunks.ts";
 
 // zlib's streams work in the thread pool, so the event loop only ever handles one chunk.
 const chunkSize = 256 * 1024;
 
+/** It has finished with a chunk before it asks for the next, so the source may reuse its buffer. */
 export async function gzip(chunks: AsyncIterable<Uint8Array>): Promise<Buffer> {
-  const compressed = await buffer(pipeline(chunks, createGzip({ chunkSize }), () => {}));
+  const stream = createGzip();
+  const write = promisify<Uint8Array, void>((chunk, done) => stream.write(chunk, (error) => done(error)));
+  const feed = async (): Promise<void> => {
+    for await (const chunk of chunks) await write(chunk);
+    stream.end();
+  };
+  const [compressed] = await Promise.all([joinLarge(stream), feed()]).finally(() => stream.destroy());
   // The header names the operating system, which would change the digest; 255 is "unknown".
   compressed[9] = 255;
   return compressed;

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { extract, pack, type Header } from "tar-stream";
 import { messageOf, truncate } from "../../api/text.ts";
-import { bytesOf, type Chunks } from "../chunks.ts";
+import { bytesOf, type Chunks, joinChunks } from "../chunks.ts";
 
 export interface TarEntry {
   /** Relative, with no `.` or `..` and no slash at the end. */
@@ -77,7 +77,7 @@ export async function* readTar(chunks: AsyncIterable<Uint8Array>, limit: Archive
       end = offset + paddedSize(size);
       checkLimit(limit, end, ++count);
       if (linkname.length > 4096) throw new Error(`the target of the link ${quotePath(name)} is too long`);
-      yield { path: safePath(name), type, size, linkname, offset, read: () => collect(stream).catch(rethrow) };
+      yield { path: safePath(name), type, size, linkname, offset, read: () => joinChunks(stream).catch(rethrow) };
       stream.resume();
     }
     // tar-stream does not notice an archive that is cut between two entries.
@@ -86,13 +86,6 @@ export async function* readTar(chunks: AsyncIterable<Uint8Array>, limit: Archive
     input.destroy();
     parser.destroy();
   }
-}
-
-/** Not `buffer` of node:stream/consumers, whose copy through a Blob adds 9 MiB to the peak for an OpenShift release. */
-async function collect(stream: AsyncIterable<unknown>): Promise<Buffer> {
-  const parts: Buffer[] = [];
-  for await (const part of bytesOf(stream)) parts.push(part);
-  return Buffer.concat(parts);
 }
 
 function safePath(name: string): string {
@@ -104,10 +97,11 @@ function safePath(name: string): string {
   return parts.join("/");
 }
 
-/** The blocks that `writeTar` puts before a file's content: one, or more for a long name. */
+/** The blocks that `writeTar` puts before an entry's content: one, or more for a long name. */
 export async function tarHeader({ path, size }: NewEntry): Promise<Buffer> {
   const archive = pack();
-  archive.entry({ name: path, type: "file", size, mtime: new Date(0) }).on("error", () => {});
+  const type = path.endsWith("/") ? "directory" : "file";
+  archive.entry({ name: path, type, size, mtime: new Date(0) }).on("error", () => {});
   await new Promise<void>((resolve) => archive.once("readable", resolve));
   const parts: Uint8Array[] = [];
   for (let part: unknown; (part = archive.read()) instanceof Uint8Array;) parts.push(part);
@@ -115,22 +109,15 @@ export async function tarHeader({ path, size }: NewEntry): Promise<Buffer> {
   return Buffer.concat(parts);
 }
 
-/** An archive with no times or owners, so that the same entries give the same bytes. */
+/**
+ * An archive with no times or owners, so that the same entries give the same bytes. It asks for an entry's content only
+ * when all before it has been taken.
+ */
 export async function* writeTar(entries: Iterable<NewEntry>): AsyncGenerator<Uint8Array> {
-  const archive = pack();
-  async function fill(): Promise<void> {
-    for (const { path, size, content } of entries) {
-      const type = path.endsWith("/") ? "directory" : "file";
-      const sink = archive.entry({ name: path, type, size, mtime: new Date(0) }).on("error", () => {});
-      if (type === "directory") continue;
-      for await (const chunk of content()) {
-        if (archive.destroyed) return;
-        if (!sink.write(chunk)) await new Promise<void>((resolve) => sink.once("drain", resolve));
-      }
-      sink.end(undefined);
-    }
-    archive.finalize();
+  for (const entry of entries) {
+    yield await tarHeader(entry);
+    yield* entry.content();
+    if (entry.size % blockBytes > 0) yield Buffer.alloc(paddedSize(entry.size) - entry.size);
   }
-  fill().catch((error: unknown) => archive.destroy(new Error(messageOf(error), { cause: error })));
-  yield* bytesOf(archive);
+  yield Buffer.alloc(2 * blockBytes);
 }

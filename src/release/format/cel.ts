@@ -1,13 +1,10 @@
 // Checks and evaluates CEL over one Kubernetes object.
-import { createRequire } from "node:module";
 import { type Context, createContext, runInContext } from "node:vm";
 import type * as Cel from "@marcbachmann/cel-js";
 import { isJsonObject, type Json } from "../../api/json.ts";
+import { library } from "../../api/libraries.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { codeOf, truncate } from "../../api/text.ts";
-
-/** Set by the build, which bundles the library into a file of its own. */
-declare const bundledCel: string | undefined;
 
 /** `part` is a piece of the expression's text. No outcome holds anything of the object, which may be secret. */
 export type Evaluation =
@@ -35,9 +32,7 @@ let loaded: { environment: Cel.Environment; timed: Context } | undefined;
 /** Most releases have no expression, and never load the library. */
 function load(): NonNullable<typeof loaded> {
   if (loaded) return loaded;
-  const path = typeof bundledCel === "string" ? bundledCel : "@marcbachmann/cel-js";
-  // oxlint-disable-next-line typescript/no-unsafe-assignment -- require has no types
-  const { Environment }: typeof Cel = createRequire(import.meta.url)(path);
+  const { Environment } = library("cel");
   const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false });
   for (const name of variables) environment.registerVariable(name, "dyn");
   // A field that holds a fraction may also hold a whole number, which is then an int.

@@ -13,7 +13,7 @@ export type ParsedFile = { file: string; text: string; documents: YamlDocument[]
 export type ParseFile = (file: string, bytes: Uint8Array, preprocess?: (text: string) => string) => ParsedFile;
 
 /** The warning for a file that is not read as manifests; undefined for one that is. */
-export function reasonToIgnore(name: string, content?: Uint8Array): string | undefined {
+export function reasonToIgnore(name: string, content?: { length: number }): string | undefined {
   if (name.startsWith(".")) return "ignored: the file is hidden";
   if (!/\.(ya?ml|json)$/i.test(name)) return "ignored: the name does not end in .yaml, .yml or .json";
   return content?.length === 0 ? "ignored: the file is empty" : undefined;

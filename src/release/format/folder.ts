@@ -1,7 +1,8 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { sizeGuard } from "./limits.ts";
+import { bytesIn, type FileOnDisk } from "./files.ts";
+import { type SizeGuard, sizeGuard } from "./limits.ts";
 import { fileError, metadataFile, releaseFolders, type ReleaseFiles } from "./release.ts";
 
 const maxFolderDepth = 8;
@@ -21,31 +22,43 @@ function* walk(root: string, folder: string): Generator<{ file: string; size: nu
   }
 }
 
-/** Every file under some folders of `root`, by path from `root`. Sizes are checked before anything is read. */
-export async function readFolders(root: string, folders: string[], guard = sizeGuard()): Promise<ReleaseFiles> {
-  const paths: string[] = [];
+/** Sizes are checked before anything is read. */
+function listFolders(root: string, folders: string[], guard = sizeGuard()): Map<string, FileOnDisk> {
+  const listed = new Map<string, FileOnDisk>();
   for (const folder of folders) {
     for (const { file, size } of walk(root, folder)) {
       guard(file, size);
-      paths.push(file);
+      listed.set(file, { path: join(root, file), length: size });
     }
   }
-  const files: ReleaseFiles = new Map();
-  for (const file of paths) {
-    // For small files, a blocking read is five times faster than an asynchronous one.
-    files.set(file, fs.readFileSync(join(root, file)));
-    if (files.size % 64 === 0) await setImmediate();
-  }
-  return files;
+  return listed;
 }
 
-export async function readReleaseFolder(dir: string): Promise<ReleaseFiles> {
+export function listReleaseFolder(dir: string): Map<string, FileOnDisk> {
   if (!fs.existsSync(join(dir, "release-manifests"))) {
     const cause = fs.existsSync(dir) ? "it has no release-manifests folder" : "it does not exist";
     throw new Error(`${dir} is not a release: ${cause}`);
   }
   const present = releaseFolders.filter((folder) => fs.existsSync(join(dir, folder)));
-  return readFolders(dir, present);
+  return listFolders(dir, present);
+}
+
+async function readAll(listed: Map<string, FileOnDisk>): Promise<ReleaseFiles> {
+  const files: ReleaseFiles = new Map();
+  for (const [name, file] of listed) {
+    files.set(name, bytesIn(file));
+    if (files.size % 64 === 0) await setImmediate();
+  }
+  return files;
+}
+
+/** Every file under some folders of `root`, by path from `root`. */
+export async function readFolders(root: string, folders: string[], guard?: SizeGuard): Promise<ReleaseFiles> {
+  return readAll(listFolders(root, folders, guard));
+}
+
+export async function readReleaseFolder(dir: string): Promise<ReleaseFiles> {
+  return readAll(listReleaseFolder(dir));
 }
 
 /** Writes into a folder that is new or empty, or with `replace` over an earlier release. A failure leaves it as it was. */

@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import type { Json } from "../../api/json.ts";
+import { isKind, kinds } from "../../api/kinds.ts";
 import { objectKey, refOf, type KubeObject } from "../../api/object.ts";
 import { annotationKeys, ignoredFields, type Annotations } from "./annotations.ts";
 import type { SourceObject } from "./documents.ts";
 import { hookProblems } from "./hooks.ts";
+import { outlineOf } from "./outline.ts";
 import { pointProblems } from "./point-of-no-return.ts";
 import type { Manifest } from "./release.ts";
 
@@ -78,7 +80,8 @@ export function toManifest(file: string, { body, line }: SourceObject): Manifest
     annotations,
     createOnly: annotations[annotationKeys.createOnly]?.toLowerCase() === "true",
     delete: annotations[annotationKeys.delete] === "true",
-    json,
+    content: json,
+    ...(isKind(body, kinds.crd) && { outline: JSON.stringify(outlineOf(body)) }),
     digest: digestOfJson(json),
   };
 }

@@ -5,6 +5,7 @@ import { messageOf } from "../../api/text.ts";
 import { declarationsFile, readDeclarations } from "../values/declarations.ts";
 import { annotationKeys, fitsMajorVersion, neverIncludedBecause, profilePrefix } from "./annotations.ts";
 import { fileParser, readObjects, reasonToIgnore, type ParsedFile } from "./documents.ts";
+import { bytesIn, type FileContent, type LazyFiles, sharedReader } from "./files.ts";
 import { sizeGuard } from "./limits.ts";
 import { annotationsOf, applyProblems, compareNames, toManifest } from "./manifest.ts";
 import { readMetadata } from "./metadata.ts";
@@ -15,11 +16,11 @@ import {
   metadataFile,
   ReleaseError,
   releaseFolders,
+  type Manifest,
   type Problem,
   type Release,
-  type ReleaseFiles,
 } from "./release.ts";
-import { type Copies, readImagesFrom, relocateRelease } from "./relocate.ts";
+import { type Copies, imagesFromFile, readImagesFrom, relocateRelease } from "./relocate.ts";
 import { enabledGates } from "./select.ts";
 import { renderTemplate, TemplateError, TemplateLimitError, type TemplateValues } from "./template.ts";
 
@@ -35,12 +36,12 @@ export type ParseOptions = {
   copies?: Copies | false;
 };
 
-const descriptionFiles = [metadataFile, imageReferencesFile, declarationsFile];
+const descriptionFiles = [metadataFile, imageReferencesFile, declarationsFile, imagesFromFile];
 
-type FileEntry = [path: string, bytes: Uint8Array];
+type FileEntry = [path: string, content: FileContent];
 
 /** The manifest files in upstream's order: folder by folder, and in each by the bytes of the name. */
-function manifestFiles(files: ReleaseFiles, folders: readonly string[], warnings: Problem[]): FileEntry[] {
+function manifestFiles(files: LazyFiles, folders: readonly string[], warnings: Problem[]): FileEntry[] {
   return folders.flatMap((folder) =>
     [...files]
       .filter(([file]) => file.startsWith(`${folder}/`) && !descriptionFiles.includes(file))
@@ -56,12 +57,12 @@ function manifestFiles(files: ReleaseFiles, folders: readonly string[], warnings
 
 /** Renders and parses one file at a time. A file whose template upstream cannot render either goes to `skipped`. */
 function* parseManifests(files: FileEntry[], values: TemplateValues, skipped: Problem[]): Generator<ParsedFile> {
-  const parse = fileParser();
+  const [parse, read] = [fileParser(), sharedReader(new Map(files))];
   const usage = { actions: 0, added: 0 };
   const render = (text: string): string => renderTemplate(text, values, usage);
-  for (const [file, bytes] of files) {
+  for (const [file, content] of files) {
     try {
-      yield parse(file, bytes, file.startsWith("release-manifests/") ? undefined : render);
+      yield parse(file, read(content), file.startsWith("release-manifests/") ? undefined : render);
     } catch (error) {
       if (!(error instanceof TemplateError)) throw error;
       const problem = { file, line: error.line, message: `the file cannot be used: ${error.message}` };
@@ -73,16 +74,27 @@ function* parseManifests(files: FileEntry[], values: TemplateValues, skipped: Pr
   }
 }
 
-/** Reads a release for one cluster profile. Throws a {@link ReleaseError} that lists every problem. */
-export function parseRelease(files: ReleaseFiles, options: ParseOptions): Release {
-  const { image, profile, exclude, bootstrapping, copies = readImagesFrom(files) } = options;
+/**
+ * Reads a release for one cluster profile. Throws a {@link ReleaseError} that lists every problem.
+ * `keep` gives the form in which each manifest is kept.
+ */
+export function parseRelease(files: LazyFiles, options: ParseOptions, keep = (one: Manifest) => one): Release {
   const guard = sizeGuard();
-  for (const [file, bytes] of files) guard(file, bytes.length);
+  for (const [file, { length }] of files) guard(file, length);
+  const descriptions = [...files].filter(([file]) => descriptionFiles.includes(file));
+  const described = new Map(descriptions.map(([file, content]) => [file, bytesIn(content)]));
+  const { image, profile, exclude, bootstrapping, copies = readImagesFrom(described) } = options;
   const problems: Problem[] = [];
   const warnings: Problem[] = [];
-  const release: Release = { ...readMetadata(files, problems), image, gatesByFeatureSet: {}, manifests: [], warnings };
+  const release: Release = {
+    ...readMetadata(described, problems),
+    image,
+    gatesByFeatureSet: {},
+    manifests: [],
+    warnings,
+  };
   const values = { image, profile: profile || defaultProfile, images: release.images };
-  const declared = files.get(declarationsFile);
+  const declared = described.get(declarationsFile);
   try {
     const declarations = declared && readDeclarations(declared, values.profile);
     // A profile with no values keeps `${keelson.…}` as text, whatever other profiles generate.
@@ -113,7 +125,7 @@ export function parseRelease(files: ReleaseFiles, options: ParseOptions): Releas
       problems.push(...applyProblems(body, annotations).map((message) => ({ file, line, message })));
       const manifest = toManifest(file, object);
       if (Object.keys(originalImages ?? {}).length > 0) manifest.originalImages = originalImages;
-      release.manifests.push(manifest);
+      release.manifests.push(keep(manifest));
     }
   }
   if (problems.length > 0) throw new ReleaseError(problems);

@@ -3,7 +3,7 @@ import { shortHash } from "../../api/hash.ts";
 import type { PointOfNoReturn } from "../../api/release-state.ts";
 import { truncate } from "../../api/text.ts";
 import { type Annotations, annotationKeys } from "./annotations.ts";
-import type { Manifest } from "./release.ts";
+import { jsonOf, type Manifest } from "./release.ts";
 
 const key = annotationKeys.pointOfNoReturn;
 const maxReasonLength = 300;
@@ -11,7 +11,7 @@ const maxReasonLength = 300;
 export const isPointOfNoReturn = ({ annotations }: Manifest): boolean => key in annotations;
 
 /** Changes with the manifest's content, and not with a cluster's values. */
-export const pointId = ({ template, json }: Manifest): string => shortHash(template ?? json);
+export const pointId = (manifest: Manifest): string => shortHash(manifest.template ?? jsonOf(manifest));
 
 /** The manifests must be as the release has them, without values, which may be secret. */
 export function pointsIn(manifests: readonly Manifest[]): PointOfNoReturn[] {

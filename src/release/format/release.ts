@@ -1,3 +1,4 @@
+import { brotliDecompressSync } from "node:zlib";
 import { parseJson } from "../../api/json.ts";
 import { isKubeObject, type KubeObject, type ObjectRef } from "../../api/object.ts";
 import type { Declarations } from "../values/declarations.ts";
@@ -37,13 +38,15 @@ export type Manifest = {
   annotations: Record<string, string>;
   createOnly: boolean;
   delete: boolean;
-  /** The object, with sorted keys. As text it takes a fraction of the memory; see {@link bodyOf}. */
-  json: string;
+  /** The object as JSON with sorted keys, or that in Brotli. Either takes a fraction of the memory; see {@link bodyOf}. */
+  content: string | Uint8Array;
+  /** Of a CRD, its JSON without the schemas. */
+  outline?: string;
   /** A short hash of the content, whatever its key order and formatting. */
   digest: string;
   /** Set if it names copies of images: the original of each. */
   originalImages?: Record<string, string>;
-  /** Set once a cluster's values have been filled in: the `json` from before that. */
+  /** Set once a cluster's values have been filled in: its JSON from before that. */
   template?: string;
   /** Set if one of them is a certificate that the cluster renews. */
   isRenewed?: boolean;
@@ -80,11 +83,22 @@ export type Release = {
   /** In upstream's order, with the variants for every feature set, gate and capability; see `selectManifests`. */
   manifests: Manifest[];
   warnings: Problem[];
+  /** Set if it was read from a folder: the `digestOfFiles` of what was there. */
+  filesDigest?: string;
 };
+
+export function jsonOf({ content }: Manifest): string {
+  return typeof content === "string" ? content : brotliDecompressSync(content).toString();
+}
+
+/** For what reads no schema: parsing those of a large CRD takes a hundred times as long. */
+export function outlined(manifest: Manifest): Manifest {
+  return manifest.outline ? { ...manifest, content: manifest.outline } : manifest;
+}
 
 /** A fresh copy of the object, which the caller may change. */
 export function bodyOf(manifest: Manifest): KubeObject {
-  const body = parseJson(manifest.json);
+  const body = parseJson(jsonOf(manifest));
   if (!isKubeObject(body)) throw new Error(`${manifest.file} does not hold ${manifest.key}`);
   return body;
 }

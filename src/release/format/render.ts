@@ -4,7 +4,7 @@ import { groupKind } from "../../api/object.ts";
 import { toYaml } from "../../yaml/parse.ts";
 import { mayHaveReferences } from "../values/references.ts";
 import { parseRelease, type ParseOptions } from "./parse.ts";
-import { bodyOf, fileError, type Manifest, type ReleaseFiles } from "./release.ts";
+import { bodyOf, fileError, jsonOf, type Manifest, type ReleaseFiles } from "./release.ts";
 import { fitsFeatures, isOverridden, type Features } from "./select.ts";
 
 export type RenderOptions = ParseOptions & { features: Features; overrides?: readonly Override[] };
@@ -27,12 +27,12 @@ export function renderRelease(files: ReleaseFiles, options: RenderOptions): Map<
   for (const manifest of manifests) {
     const file = destination(manifest);
     if (!file || !fitsFeatures(manifest, options.features) || isOverridden(manifest.ref, options.overrides)) continue;
-    if (declarations && mayHaveReferences(manifest.json))
+    if (declarations && mayHaveReferences(jsonOf(manifest)))
       throw fileError(
         manifest.file,
         `${manifest.key} needs a cluster's values, which it does not have while bootstrapping`,
       );
-    const text = file.toLowerCase().endsWith(".json") ? `${manifest.json}\n` : toYaml(bodyOf(manifest));
+    const text = file.toLowerCase().endsWith(".json") ? `${jsonOf(manifest)}\n` : toYaml(bodyOf(manifest));
     rendered.set(file, rendered.has(file) ? `${rendered.get(file)}---\n${text}` : text);
   }
   return rendered;

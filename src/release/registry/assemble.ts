@@ -25,7 +25,7 @@ type ReleaseLayer = { packed: PackedRelease; version: string };
 /** A release image: the files as one layer, on top of `base` if there is one. An index as the base gives an index. */
 export async function assembleImage(files: ReleaseFiles, version: string, base?: Image): Promise<Image> {
   const repository = createMemoryRepository();
-  const layer = { packed: await packRelease(files, portableGzip), version };
+  const layer = { packed: await packRelease(files, { compress: portableGzip }), version };
   if (!base || base.manifest.config) return { source: repository, manifest: await addLayer(repository, layer, base) };
 
   const images: Descriptor[] = [];

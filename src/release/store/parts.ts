@@ -3,7 +3,9 @@ import { stringAt } from "../../api/json.ts";
 import { kinds } from "../../api/kinds.ts";
 import { type KubeObject, refOf } from "../../api/object.ts";
 import type { KubeClient, Selection } from "../../kube/client.ts";
+import { hasCode } from "../../kube/errors.ts";
 import { writeEnsuringNamespace } from "../../kube/namespace.ts";
+import { append, growingMemory } from "../chunks.ts";
 
 /** `type` carries the version of the format. The value of `label` is the digest's ID. */
 export type PartsFormat = { type: string; label: string; prefix: string };
@@ -20,39 +22,57 @@ export function selectParts({ type, label }: PartsFormat, namespace: string, dig
   return { ...kinds.secret, namespace, labelSelector, fieldSelector: `type=${type}` };
 }
 
-export function splitParts(
+/** One at a time, since each takes a mebibyte of the heap. */
+export function* splitParts(
   { type, label, prefix }: PartsFormat,
   namespace: string,
   { bytes, digest }: { bytes: Uint8Array; digest: string },
-): KubeObject[] {
+): Generator<KubeObject, void, void> {
   const [id, count] = [idOf(digest), Math.ceil(bytes.length / partBytes)];
-  return Array.from({ length: count }, (_, index) => ({
-    ...kinds.secret,
-    metadata: { namespace, name: `${prefix}-${id}-${index + 1}-of-${count}`, labels: { [label]: id } },
-    type,
-    data: { part: Buffer.from(bytes.subarray(index * partBytes, (index + 1) * partBytes)).toString("base64") },
-  }));
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  for (let index = 0; index < count; index++)
+    yield {
+      ...kinds.secret,
+      metadata: { namespace, name: `${prefix}-${id}-${index + 1}-of-${count}`, labels: { [label]: id } },
+      type,
+      data: { part: buffer.toString("base64", index * partBytes, (index + 1) * partBytes) },
+    };
 }
+
+const numberOf = ({ metadata }: KubeObject): number => Number(/(\d+)-of-\d+$/.exec(metadata.name)?.[1]);
+const dataOf = (part: KubeObject): string => stringAt(part, "data", "part") ?? "";
 
 /** Undefined if a part is missing. */
 export function joinParts(parts: KubeObject[]): Buffer | undefined {
   if (parts.length === 0 || !parts.every(({ metadata }) => metadata.name.endsWith(`-of-${parts.length}`)))
     return undefined;
-  const inOrder = parts.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name, "en", { numeric: true }));
-  return Buffer.concat(inOrder.map((part) => Buffer.from(stringAt(part, "data", "part") ?? "", "base64")));
+  const inOrder = parts.toSorted((a, b) => numberOf(a) - numberOf(b));
+  const memory = growingMemory();
+  for (const part of inOrder) append(memory, Buffer.from(dataOf(part), "base64"));
+  return Buffer.from(memory, 0, memory.byteLength);
 }
 
-/** Writes the parts with these annotations, and deletes any others in `selection`. */
+/** Writes the parts with these annotations, and deletes any others in `selection`. Returns the metadata of those written. */
 export async function writeParts(
   client: KubeClient,
   selection: Selection,
-  parts: KubeObject[],
+  parts: Iterable<KubeObject>,
   annotations: Record<string, string>,
-): Promise<void> {
+): Promise<KubeObject[]> {
+  const before = (await client.list(selection, { metadataOnly: true })).items;
+  const written: KubeObject[] = [];
   for (const part of parts) {
-    const write = () => client.apply({ ...part, metadata: { ...part.metadata, annotations } }, { metadataOnly: true });
-    await writeEnsuringNamespace(client, part.metadata.namespace ?? "", write);
+    const { name, namespace = "" } = part.metadata;
+    const body = { ...part, metadata: { ...part.metadata, annotations } };
+    // The server parses an apply as YAML, which takes it five times as long as a create.
+    const write = (): Promise<KubeObject> =>
+      client.create(body).catch((error: unknown) => (hasCode(error, 409) ? client.apply(body) : Promise.reject(error)));
+    const stored = await writeEnsuringNamespace(client, namespace, write);
+    if (dataOf(stored) !== dataOf(part))
+      throw new Error(`the Secret ${name} was altered as it was written, perhaps by a webhook`);
+    written.push({ ...kinds.secret, metadata: stored.metadata });
   }
-  for (const found of (await client.list(selection, { metadataOnly: true })).items)
-    if (!parts.some(({ metadata }) => metadata.name === found.metadata.name)) await client.delete(refOf(found));
+  for (const found of before)
+    if (!written.some(({ metadata }) => metadata.name === found.metadata.name)) await client.delete(refOf(found));
+  return written;
 }

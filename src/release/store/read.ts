@@ -4,16 +4,23 @@ import { hasCode } from "../../kube/errors.ts";
 import type { ParseOptions } from "../format/parse.ts";
 import { bodyOf, type Manifest, type Release } from "../format/release.ts";
 import { CorruptReleaseError, type ReleaseSecrets } from "./secrets.ts";
+import { ContentError, type Packed, parseInWorker } from "./worker.ts";
 
 type Store = Pick<ReleaseSecrets, "load">;
 type Flags = Pick<ParseOptions, "profile" | "exclude">;
 
+/** Reads a stored release from its index, and parses it if that cannot be used. `packed` has been checked against its digest. */
+export async function readPacked(packed: Packed, options: ParseOptions): Promise<Release> {
+  const { readIndex } = await import("./release-index.ts");
+  // If the archive is damaged, parsing it says how.
+  return (await readIndex(packed.bytes, options).catch(() => undefined)) ?? parseInWorker(packed, options);
+}
+
 /** Undefined if the stored copy is corrupt or access is forbidden. Any other error is thrown, since a retry may succeed. */
 export async function readStored(store: Store, stored: StoredRelease, flags: Flags): Promise<Release | undefined> {
   const options = { image: stored.image, profile: flags.profile, exclude: flags.exclude };
-  const { ContentError, parseInWorker } = await import("./worker.ts");
   try {
-    return await parseInWorker(await store.load(stored.digest), options);
+    return await readPacked(await store.load(stored.digest), options);
   } catch (error) {
     if (error instanceof CorruptReleaseError || error instanceof ContentError || hasCode(error, 403)) return undefined;
     throw error;

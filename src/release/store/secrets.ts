@@ -36,7 +36,9 @@ export function seedDigest(image: string): string | undefined {
   return image.startsWith(seedPrefix) ? image.slice(seedPrefix.length) : undefined;
 }
 
-export const secretsOf = (packed: Packed, namespace: string): KubeObject[] => splitParts(format, namespace, packed);
+export const secretsOf = (packed: Packed, namespace: string): KubeObject[] => [
+  ...splitParts(format, namespace, packed),
+];
 
 /** Reads and writes stored releases. */
 export class ReleaseSecrets {
@@ -65,7 +67,7 @@ export class ReleaseSecrets {
     );
   }
 
-  /** Whether the release's Secrets in `listed` are unchanged since `load` verified them. */
+  /** Whether the release's Secrets in `listed` are unchanged since they were loaded or saved. */
   isUnchanged(digest: string, listed: KubeObject[]): boolean {
     const id = idOf(digest);
     return this.#verified.get(id) === versionsOf(listed.filter((part) => idIn(format, part) === id));
@@ -81,12 +83,11 @@ export class ReleaseSecrets {
     return { bytes, digest };
   }
 
-  /** Writes the parts, and reads them back, since a webhook may change them. */
   async save(packed: Packed, record: StoredRelease): Promise<void> {
     const selection = selectParts(format, this.#namespace, packed.digest);
     const annotations = { [recordAnnotation]: JSON.stringify(record) };
-    await writeParts(this.#client, selection, secretsOf(packed, this.#namespace), annotations);
-    await this.load(packed.digest);
+    const parts = splitParts(format, this.#namespace, packed);
+    this.#verified.set(idOf(packed.digest), versionsOf(await writeParts(this.#client, selection, parts, annotations)));
   }
 
   async removeAllBut(kept: readonly StoredRelease[], listed: KubeObject[]): Promise<void> {

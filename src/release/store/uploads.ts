@@ -39,19 +39,14 @@ export async function listUploads(client: KubeClient, namespace: string, digest?
 }
 
 /** The upload is pending until `markRequested`. */
-export function writeUpload(
+export async function writeUpload(
   client: KubeClient,
   namespace: string,
   upload: { bytes: Uint8Array; digest: string },
 ): Promise<void> {
   // A new value changes the parts that an interrupted upload left, so that the operator does not take them for abandoned.
   const annotations = { [pendingAnnotation]: randomUUID() };
-  return writeParts(
-    client,
-    selectUploads(namespace, upload.digest),
-    splitParts(format, namespace, upload),
-    annotations,
-  );
+  await writeParts(client, selectUploads(namespace, upload.digest), splitParts(format, namespace, upload), annotations);
 }
 
 export async function markRequested(client: KubeClient, namespace: string, digest: string): Promise<void> {

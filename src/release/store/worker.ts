@@ -1,21 +1,20 @@
-// Parses and packs releases in a worker thread. That takes most of a second and leaves much garbage: in a worker it delays
-// no repair, and the memory is freed when the worker exits. This module is also the worker's entry point.
+// Parses releases in a worker thread. That takes most of a second and leaves much garbage: in a worker it delays no repair,
+// and the memory is freed when the worker exits. This module is also the worker's entry point.
 import { once } from "node:events";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { codeOf, messageOf } from "../../api/text.ts";
 import { retry } from "../../kube/backoff.ts";
+import type { LazyFiles } from "../format/files.ts";
 import type { ParseOptions } from "../format/parse.ts";
-import type { Manifest, Release, ReleaseFiles } from "../format/release.ts";
+import type { Release, ReleaseFiles } from "../format/release.ts";
 
 export type Packed = { bytes: Uint8Array; digest: string };
 /** A folder, the files themselves, or what `packRelease` made of them. */
 export type ReleaseSource = string | ReleaseFiles | Packed;
 
-/** Without `parse`, the release is packed. */
-type Task = { releaseSource: ReleaseSource; parse?: ParseOptions };
-/** The JSON of all manifests is sent as one UTF-8 buffer, which is transferred and not copied. */
-type Parsed = { release: Release; text: Uint8Array<ArrayBuffer>; ends: number[] };
-type Outcome = { parsed?: Parsed; packed?: Packed; error?: string; isContent?: boolean };
+type Task = { releaseSource: ReleaseSource; options: ParseOptions };
+/** `memory` holds the large manifests, and is transferred and not copied. */
+type Outcome = { release?: Release; memory?: ArrayBuffer; error?: string; isContent?: boolean };
 
 /** The release's content is invalid, so a retry cannot help. */
 export class ContentError extends Error {}
@@ -23,43 +22,34 @@ export class ContentError extends Error {}
 /** Callers with a work queue keep retrying after these. */
 const maxAttempts = 3;
 
-export async function parseInWorker(releaseSource: ReleaseSource, parse: ParseOptions): Promise<Release> {
-  const { release, text, ends } = await run({ releaseSource, parse }, ({ parsed }) => parsed);
-  const block = Buffer.from(text.buffer, text.byteOffset, text.length);
-  // The JSON stays in the buffer: as a string, a CRD with one non-Latin-1 character would take two bytes a character.
-  const manifests = release.manifests.map((manifest, index): Manifest => ({
-    ...manifest,
-    get json() {
-      return block.toString("utf8", ends[index - 1] ?? 0, ends[index]);
-    },
-  }));
-  return { ...release, manifests };
-}
-
-export function packInWorker(releaseSource: ReleaseSource): Promise<Packed> {
-  return run({ releaseSource }, ({ packed }) => packed);
-}
-
 let lastWorker = Promise.resolve();
 
-function run<T>(task: Task, pick: (outcome: Outcome) => T | undefined): Promise<T> {
-  const attempt = async (): Promise<T> => {
-    const outcome = await runWorker(task).catch((error: unknown): Outcome => ({ error: messageOf(error) }));
-    const [result, { error, isContent }] = [pick(outcome), outcome];
-    if (result) return result;
+/** Aborting `signal` ends the worker. */
+export function parseInWorker(
+  releaseSource: ReleaseSource,
+  options: ParseOptions,
+  signal?: AbortSignal,
+): Promise<Release> {
+  const attempt = async (): Promise<Release> => {
+    const { release, error, isContent } = await runWorker({ releaseSource, options }, signal).catch(
+      (failure: unknown): Outcome => ({ error: messageOf(failure) }),
+    );
+    if (release) return release;
     throw isContent ? new ContentError(error) : new Error(`the worker that reads releases failed: ${error}`);
   };
   let tries = 0;
   return retry(attempt, new AbortController().signal, (error) => {
-    if (error instanceof ContentError || ++tries === maxAttempts) throw error;
+    if (error instanceof ContentError || signal?.aborted || ++tries === maxAttempts) throw error;
   });
 }
 
 /** One worker runs at a time, because malloc permanently keeps about 10 MiB for each concurrent thread. */
-function runWorker(task: Task): Promise<Outcome> {
+function runWorker(task: Task, signal: AbortSignal | undefined): Promise<Outcome> {
   return new Promise((resolve, reject) => {
     const work = async (): Promise<void> => {
+      signal?.throwIfAborted();
       const worker = new Worker(new URL(import.meta.url), { workerData: task });
+      signal?.addEventListener("abort", () => void worker.terminate());
       await once(worker.once("message", resolve).once("messageerror", reject), "exit");
       // Messages are delivered before the exit is.
       throw new Error("it ended without an answer");
@@ -68,9 +58,9 @@ function runWorker(task: Task): Promise<Outcome> {
   });
 }
 
-async function filesOf(source: ReleaseSource): Promise<ReleaseFiles> {
+async function filesOf(source: ReleaseSource): Promise<LazyFiles> {
   if (source instanceof Map) return source;
-  if (typeof source === "string") return (await import("../format/folder.ts")).readReleaseFolder(source);
+  if (typeof source === "string") return (await import("../format/folder.ts")).listReleaseFolder(source);
   return (await import("../archive/pack.ts")).unpackRelease(source.bytes, source.digest);
 }
 
@@ -79,15 +69,17 @@ function isContentError(error: unknown): boolean {
   return error instanceof Error && !codeOf(error) && !(error instanceof RangeError || error instanceof TypeError);
 }
 
-async function perform({ releaseSource, parse }: Task): Promise<Outcome> {
-  const files = await filesOf(releaseSource);
-  if (!parse) return { packed: await (await import("../archive/pack.ts")).packRelease(files) };
-  const release = (await import("../format/parse.ts")).parseRelease(files, parse);
-  const text = Buffer.allocUnsafeSlow(release.manifests.reduce((sum, { json }) => sum + Buffer.byteLength(json), 0));
-  let end = 0;
-  const ends = release.manifests.map(({ json }) => (end += text.write(json, end)));
-  const manifests = release.manifests.map((manifest) => ({ ...manifest, json: "" }));
-  return { parsed: { release: { ...release, manifests }, text, ends } };
+async function perform({ releaseSource, options }: Task): Promise<Outcome> {
+  const [files, { parseRelease }, { manifestCompressor }, { digestOfFiles }] = await Promise.all([
+    filesOf(releaseSource),
+    import("../format/parse.ts"),
+    import("./compress.ts"),
+    import("../format/files.ts"),
+  ]);
+  // First, so that a file that is edited meanwhile no longer matches.
+  const fromFolder = typeof releaseSource === "string" && { filesDigest: digestOfFiles(files) };
+  const { memory, compress } = manifestCompressor();
+  return { release: { ...parseRelease(files, options, compress), ...fromFolder }, memory };
 }
 
 function isTask(value: unknown): value is Task {
@@ -97,5 +89,5 @@ function isTask(value: unknown): value is Task {
 if (!isMainThread && isTask(workerData)) {
   void perform(workerData)
     .catch((error: unknown): Outcome => ({ error: messageOf(error), isContent: isContentError(error) }))
-    .then((outcome) => parentPort?.postMessage(outcome, outcome.parsed ? [outcome.parsed.text.buffer] : []));
+    .then((outcome) => parentPort?.postMessage(outcome, outcome.memory && [outcome.memory]));
 }

@@ -163,7 +163,7 @@ test("Keelson's own component keeps each cluster in its profile", async () => {
   const components = [{ name: "operator", runLevel: 0, keelson: { image: "registry.example/ours:1" } }];
   const built = await buildFromPlatform({ components, profiles: ["edge"] });
   const container = (profile?) =>
-    JSON.parse(built.release(profile).manifests.at(-1)!.json).spec.template.spec.containers[0];
+    JSON.parse(built.release(profile).manifests.at(-1)!.content).spec.template.spec.containers[0];
   expect(container("edge").env).toContainEqual({ name: "CLUSTER_PROFILE", value: "edge" });
   expect(container().env.map(({ name }) => name)).toEqual(["POD_IP"]);
   expect(container().args).toContain("--resume");

@@ -72,7 +72,7 @@ test("nothing is kept once the release's pod template has changed", () => {
 test.each(["web:1", pinned])("a site's copy of %s is the same version, and is not held back", (image) => {
   const files = releaseFiles({ version: "1.0.0", images: { web: pinned }, files: { "web.yaml": [built()] } });
   const [ours] = parseRelease(withImagesFrom(files, "site.example/platform"), { image: "" }).manifests;
-  expect(ours.json).not.toContain(pinned);
+  expect(ours.content).not.toContain(pinned);
   expect(isOtherVersion({ theirs: web(image), ours })).toBe(false);
   expect(keptFieldsOf([{ theirs: web(image), ours }], 1)).toEqual([]);
 });

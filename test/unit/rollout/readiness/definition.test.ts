@@ -2,14 +2,15 @@ import { expect, test } from "vitest";
 import { parseRelease } from "../../../../src/release/format/parse.ts";
 import { parsePolicy, policyMetadata, upstreamPolicy } from "../../../../src/release/format/policy.ts";
 import { buildPlan } from "../../../../src/rollout/plan/plan.ts";
-import { declaresReady, isCustomKind, trimDefinition } from "../../../../src/rollout/readiness/definition.ts";
+import { outlineOf } from "../../../../src/release/format/outline.ts";
+import { declaresReady, isCustomKind } from "../../../../src/rollout/readiness/definition.ts";
 import { noGate } from "../../../../src/rollout/readiness/table.ts";
 import { crd, releaseFiles } from "../../../support/releases.ts";
 
 function declares(version: object, apiVersion = "a.test/v1") {
   const definition = crd("a.test", "Widget");
   Object.assign(definition.spec.versions[0], version);
-  return declaresReady(trimDefinition(definition), { apiVersion, kind: "Widget" });
+  return declaresReady(outlineOf(definition), { apiVersion, kind: "Widget" });
 }
 const column = (jsonPath: string) => ({ additionalPrinterColumns: [{ name: "Ready", jsonPath }] });
 
