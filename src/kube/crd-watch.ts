@@ -1,30 +1,30 @@
 import { kinds } from "../api/kinds.ts";
-import { groupOf, type KubeObject } from "../api/object.ts";
-import { messageOf } from "../api/text.ts";
-import { retryDelay } from "./backoff.ts";
+import type { KubeObject } from "../api/object.ts";
 import { ObjectCache } from "./cache.ts";
 import type { KubeClient } from "./client.ts";
 import { monotonicNow } from "./clock.ts";
-import type { Resource } from "./discovery.ts";
 import type { Logger } from "./log.ts";
-import { WorkQueue } from "./queue.ts";
+import { type CrdChange, Rediscovery } from "./rediscovery.ts";
+import { crdName, type Resource } from "./resources.ts";
 
 /** `changedAt` is the monotonic time at which this process saw the CRD's spec change. */
 export type CrdState = { generation: number; changedAt?: number };
 
+export type CrdListener = {
+  onSpecChange?: (name: string) => void;
+  onChange?: (crd: KubeObject | undefined, previous: KubeObject | undefined) => void;
+  /** The state of the watch has changed. */
+  onState?: () => void;
+};
+
 export interface CrdWatch {
   ready: Promise<unknown>;
+  /** The metadata of every CRD. Share it: to list CRDs, even by label, the server decodes every schema. */
+  cache: ObjectCache;
   /** The CRD behind a resource, if it has one. */
   of(resource: Resource): CrdState | undefined;
-  /** Calls `listener` with the name of each CRD whose spec changes, until the returned function is called. */
-  subscribe(listener: (name: string) => void): () => void;
-}
-
-/** Discovery lags behind a CRD event, so while a kind is awaited it is read up to this often, over about 30 s. */
-const maxReadsPerEvent = 10;
-
-export function crdName(resource: Resource): string {
-  return `${resource.plural}.${groupOf(resource)}`;
+  /** Returns the function that unsubscribes. */
+  subscribe(listener: CrdListener): () => void;
 }
 
 function trimMetadata({ apiVersion, kind, metadata }: KubeObject): KubeObject {
@@ -32,78 +32,67 @@ function trimMetadata({ apiVersion, kind, metadata }: KubeObject): KubeObject {
   return { apiVersion, kind, metadata: { name, resourceVersion, generation, deletionTimestamp } };
 }
 
-/** Watches the metadata of all CRDs and APIServices, and refreshes the client's discovery when they change. */
-export function watchCrds(client: KubeClient, log: Logger, signal: AbortSignal): CrdWatch {
+function changeOf(crd: KubeObject | undefined, previous: KubeObject | undefined, isEvent: boolean): CrdChange {
+  if (!crd || crd.metadata.deletionTimestamp) return "Deleted";
+  if (previous && crd.metadata.generation !== previous.metadata.generation) return "SpecChanged";
+  if (!isEvent) return "Found";
+  return previous ? "StatusChanged" : "Created";
+}
+
+/**
+ * Watches the metadata of all CRDs and APIServices, and refreshes the client's discovery when they change. Of a CRD it
+ * keeps what `keep` returns, and otherwise little more than the name.
+ */
+export function watchCrds(
+  client: KubeClient,
+  log: Logger,
+  signal: AbortSignal,
+  keep?: (crd: KubeObject) => KubeObject | undefined,
+): CrdWatch {
   const { discovery } = client;
-  const reads = new Map<string, number>();
+  const rediscovery = new Rediscovery(client, log, signal);
   const changedAt = new Map<string, number>();
-  const groups = new Set<string>();
   const deleted = new Set<string>();
-  const listeners = new Set<(name: string) => void>();
+  const listeners = new Set<CrdListener>();
 
-  const queue: WorkQueue = new WorkQueue({
-    concurrency: 4,
-    budget: client.budget,
-    run: async (apiVersion) => {
-      await discovery.refresh(apiVersion);
-      reads.set(apiVersion, (reads.get(apiVersion) ?? 0) + 1);
-      if (discovery.isAwaited(apiVersion)) readAgain(apiVersion);
-    },
-    onFailure: (apiVersion, { error }) =>
-      log.debug({ apiVersion, error: messageOf(error) }, "discovery failed; retrying"),
-  });
-  signal.addEventListener("abort", () => void queue.stop());
-
-  const readAgain = (apiVersion: string): void => {
-    const count = reads.get(apiVersion) ?? 0;
-    if (count < maxReadsPerEvent && groups.has(groupOf({ apiVersion })))
-      queue.addAfter(apiVersion, retryDelay(count + 2));
-  };
-
-  // Both kinds are named `<something>.<group>`.
-  const rediscover = (name: string, delayMs = 20): void => {
-    const group = name.slice(name.indexOf(".") + 1);
-    groups.add(group);
-    for (const apiVersion of discovery.apiVersions()) {
-      if (groupOf({ apiVersion }) !== group) continue;
-      reads.delete(apiVersion);
-      queue.addAfter(apiVersion, delayMs);
-    }
-  };
-
-  const settings = { metadataOnly: true, log, signal, trim: trimMetadata };
-  const crds: ObjectCache = new ObjectCache(client, kinds.crd, {
+  const settings = { metadataOnly: true, log, signal };
+  const cache: ObjectCache = new ObjectCache(client, kinds.crd, {
     ...settings,
+    trim: (crd) => keep?.(crd) ?? trimMetadata(crd),
+    onState: () => listeners.forEach(({ onState }) => onState?.()),
     onChange: (crd, previous) => {
-      const name = (crd ?? previous)?.metadata.name ?? "";
-      if (!crd || crd.metadata.deletionTimestamp) deleted.add(name);
+      const [name, change] = [(crd ?? previous)?.metadata.name ?? "", changeOf(crd, previous, cache.isFresh)];
+      if (change === "Deleted") deleted.add(name);
       else deleted.delete(name);
-      if (crd && previous && crd.metadata.generation !== previous.metadata.generation) {
-        changedAt.set(name, monotonicNow());
-        for (const listener of listeners) listener(name);
+      if (change === "SpecChanged") changedAt.set(name, monotonicNow());
+      for (const { onSpecChange, onChange } of listeners) {
+        if (change === "SpecChanged") onSpecChange?.(name);
+        onChange?.(crd, previous);
       }
       discovery.notifySubscribers();
-      // A new CRD is served only once the server has written its status, which is another event.
-      rediscover(name, previous ? undefined : 300);
+      rediscovery.crdChanged(name, change);
     },
   });
   const services = new ObjectCache(client, kinds.apiService, {
     ...settings,
-    onChange: (service, previous) => rediscover((service ?? previous)?.metadata.name ?? ""),
+    trim: trimMetadata,
+    onChange: (service, previous) =>
+      rediscovery.serviceChanged((service ?? previous)?.metadata.name ?? "", service !== undefined),
   });
   discovery.crdWatch = {
-    isDeleted: (resource) => deleted.has(crdName(resource)),
-    refreshSoon: (apiVersion) => queue.addAfter(apiVersion, 100),
-    onKindMissing: readAgain,
+    isDeleted: (resource) => deleted.size > 0 && deleted.has(crdName(resource)),
+    refreshSoon: (apiVersion) => rediscovery.readSoon(apiVersion),
+    onKindMissing: (apiVersion) => rediscovery.poll(apiVersion),
     // A server that has just started, or one of several, may not list a kind yet. No event follows, so poll again.
-    onKindRemoved: (apiVersion) => void reads.delete(apiVersion),
+    onKindRemoved: (apiVersion) => rediscovery.resetBackoff(apiVersion),
   };
 
   return {
-    ready: Promise.all([crds.ready, services.ready]),
+    ready: Promise.all([cache.ready, services.ready]).then(() => (signal.aborted ? undefined : rediscovery.readAll())),
+    cache,
     of: (resource) => {
       const name = crdName(resource);
-      const generation = crds.get({ name })?.metadata.generation;
+      const generation = cache.get({ name })?.metadata.generation;
       return generation === undefined ? undefined : { generation, changedAt: changedAt.get(name) };
     },
     subscribe: (listener) => {

@@ -1,12 +1,8 @@
-import * as z from "zod";
 import type { KindRef } from "../api/object.ts";
-import { parseWith } from "../api/validation.ts";
 import { type ApiError, hasCode, notServed } from "./errors.ts";
-import { nearestKind, readServedKinds, type ServedKind } from "./nearest-kind.ts";
+import { nearestKind } from "./nearest-kind.ts";
 import type { Requests } from "./requests.ts";
-
-/** `hasStatus` means that it has a status subresource. */
-export type Resource = KindRef & { plural: string; namespaced: boolean; hasStatus?: boolean };
+import { readAllVersions, type Resource, resourcesByKind, type ResourcesByKind } from "./resources.ts";
 
 type CrdWatchHooks = {
   isDeleted(resource: Resource): boolean;
@@ -20,33 +16,17 @@ type CrdWatchHooks = {
 
 const servedKindsMaxAgeMs = 60_000;
 
-const verbsSchema = z.array(z.string()).nullish();
-const resourceSchema = z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean(), verbs: verbsSchema });
-const resourceListSchema = z.object({ resources: z.array(resourceSchema).nullish() });
-
 export function apiRoot(apiVersion: string): string {
   return `${apiVersion.includes("/") ? "/apis" : "/api"}/${apiVersion.split("/").map(encodeURIComponent).join("/")}`;
-}
-
-/** If several resources share a kind, picks the one that supports `get`: `templates`, not `processedtemplates`. */
-export function resourcesByKind(apiVersion: string, response: unknown): Map<string, Resource> {
-  const listed = parseWith(resourceListSchema, response, `discovery of ${apiVersion}`).resources ?? [];
-  const topLevel = listed.filter(({ name }) => !name.includes("/"));
-  const resources = new Map<string, Resource>();
-  for (const { name, kind, namespaced } of [...topLevel.filter(({ verbs }) => verbs?.includes("get")), ...topLevel]) {
-    const hasStatus = listed.some((each) => each.name === `${name}/status`);
-    if (!resources.has(kind)) resources.set(kind, { apiVersion, kind, plural: name, namespaced, hasStatus });
-  }
-  return resources;
 }
 
 /** Cached API discovery. Each API version is read separately, so a broken one does not hide the others. */
 export class Discovery {
   readonly #requests: Requests;
-  readonly #versions = new Map<string, Map<string, Resource>>();
+  readonly #versions = new Map<string, ResourcesByKind>();
   readonly #reading = new Map<string, Promise<void>>();
   readonly #listeners = new Set<{ kind: KindRef; notify: () => void; served: boolean }>();
-  #servedKinds: Promise<ServedKind[]> | undefined;
+  #servedKinds: Promise<Map<string, ResourcesByKind>> | undefined;
   /** Set while CRDs are watched. New kinds are then reported as they appear, so callers need not poll. */
   crdWatch: CrdWatchHooks | undefined;
 
@@ -60,6 +40,13 @@ export class Discovery {
       const known = this.#versions.get(resource.apiVersion) ?? new Map<string, Resource>();
       this.#versions.set(resource.apiVersion, known.set(resource.kind, resource));
     }
+  }
+
+  /** Fills the cache with the API versions that have not been asked about, which saves a request for each. */
+  async readAll(): Promise<void> {
+    for (const [apiVersion, served] of await readAllVersions(this.#requests))
+      if (!this.#versions.has(apiVersion) && !this.#reading.has(apiVersion)) this.#versions.set(apiVersion, served);
+    this.notifySubscribers();
   }
 
   /** Looks in the cache only. */
@@ -80,9 +67,9 @@ export class Discovery {
   /** The error for a kind that `resolve` did not find, with the nearest kind. Retries share one read of all groups. */
   async notServedError(kind: KindRef): Promise<ApiError> {
     if (!this.#servedKinds) setTimeout(() => (this.#servedKinds = undefined), servedKindsMaxAgeMs).unref();
-    const served = await (this.#servedKinds ??= readServedKinds(this.#requests));
+    const served = await (this.#servedKinds ??= readAllVersions(this.#requests));
     // What is known of the kind's own API version is newer.
-    const others = served.filter(({ apiVersion }) => apiVersion !== kind.apiVersion);
+    const others = [...served].flatMap(([version, kinds]) => (version === kind.apiVersion ? [] : [...kinds.values()]));
     const siblings = this.resourcesOf(kind.apiVersion).filter((each) => each.kind !== kind.kind);
     return notServed(kind, nearestKind(kind, [...siblings, ...others]));
   }
@@ -100,11 +87,11 @@ export class Discovery {
     const listener = { kind, notify, served: this.lookup(kind) !== undefined };
     this.#listeners.add(listener);
     // The cached result may date from just before the kind was served, and nothing was polling for it.
-    if (!listener.served && this.#versions.has(kind.apiVersion)) this.crdWatch?.refreshSoon(kind.apiVersion);
+    if (!listener.served && this.#versions.has(kind.apiVersion)) this.crdWatch?.onKindMissing(kind.apiVersion);
     return () => void this.#listeners.delete(listener);
   }
 
-  /** The API versions that have been asked about. */
+  /** The API versions that have been read, or are being read. */
   apiVersions(): string[] {
     return [...new Set([...this.#versions.keys(), ...this.#reading.keys()])];
   }

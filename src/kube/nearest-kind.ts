@@ -1,34 +1,8 @@
 // Finds the served kind that someone probably meant.
-import { type Json, objectsAt, stringAt } from "../api/json.ts";
 import { groupOf, type KindRef } from "../api/object.ts";
 import { editDistance } from "../api/text.ts";
-import type { Requests } from "./requests.ts";
 
-export type ServedKind = KindRef & { plural: string };
-
-/** Kubernetes 1.29 has only the beta. */
-const accept = ["v2", "v2beta1"]
-  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
-  .join(",");
-const timeoutMs = 5_000;
-
-/** Every kind of every group, from aggregated discovery. It gives only hints, so a failed read gives no kinds. */
-export async function readServedKinds(requests: Requests): Promise<ServedKind[]> {
-  const read = (path: string) => requests.json("GET", path, { accept, timeoutMs }).then(kindsIn, () => []);
-  return (await Promise.all([read("/api"), read("/apis")])).flat();
-}
-
-function kindsIn(response: Json): ServedKind[] {
-  return objectsAt(response, "items").flatMap((group) =>
-    objectsAt(group, "versions").flatMap((version) => {
-      const apiVersion = [stringAt(group, "metadata", "name"), stringAt(version, "version")].filter(Boolean).join("/");
-      return objectsAt(version, "resources").flatMap((resource) => {
-        const [kind, plural] = [stringAt(resource, "responseKind", "kind"), stringAt(resource, "resource")];
-        return kind && plural ? [{ apiVersion, kind, plural }] : [];
-      });
-    }),
-  );
-}
+type ServedKind = KindRef & { plural: string };
 
 /** The kind whose name or plural is the fewest typing errors away. One of another group must be a closer match. */
 export function nearestKind(wanted: KindRef, served: readonly ServedKind[]): ServedKind | undefined {

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { clusterVersionRef } from "../api/kinds.ts";
 import { messageOf } from "../api/text.ts";
 import { waitAtMost } from "../kube/backoff.ts";
@@ -8,35 +7,34 @@ import { EventRecorder } from "../kube/events.ts";
 import { checkLeaseTimings, Lease } from "../kube/lease.ts";
 import { createLogger } from "../kube/log.ts";
 import { aborted } from "../kube/signals.ts";
-import type { Release } from "../release/format/release.ts";
+import { trimIfManaged } from "../rollout/observer.ts";
 import { shrinkHeapWhenIdle } from "./heap.ts";
 import { Inputs } from "./inputs.ts";
 import { Controller } from "./controller.ts";
 import type { OperatorOptions } from "./options.ts";
 import { prepareFinalizerCleanup } from "./finalizer-cleanup.ts";
+import { ownRelease, type Parsing } from "./releases/own.ts";
 import { notObserved } from "./status/not-observed.ts";
 
 const drainMs = 5_000;
 
-/** Runs the operator until `shutdown` aborts. `ownRelease` is the one in `options.releaseFolder`, being parsed. */
+/** Runs the operator until `shutdown` aborts. `parsing` is of the release in `options.releaseFolder`. */
 export async function runOperator(
   options: OperatorOptions,
-  ownRelease: Promise<Release> | undefined,
+  parsing: Parsing | undefined,
   shutdown: AbortSignal,
   onLeading?: (controller: Controller) => void,
 ): Promise<void> {
   const { namespace, leaseName, releaseImage, releaseFolder } = options;
-  // Optimising the WebAssembly of undici's HTTP parser takes 35 MiB on Node.js 20, and a few requests gain nothing from it.
-  setFlagsFromString("--liftoff-only");
   checkLeaseTimings(options.lease);
   const log = createLogger(options.logLevel);
   const client = await connect(options);
   const watching = new AbortController();
   shrinkHeapWhenIdle(watching.signal);
-  const crds = watchCrds(client, log, watching.signal);
+  const crds = watchCrds(client, log, watching.signal, trimIfManaged);
   const inputs = new Inputs(client, log, watching.signal);
   // A broken release ends the process here, before anything is written.
-  const release = await ownRelease;
+  const release = parsing && (await ownRelease(parsing, { client, inputs, options }));
   const loaded = release && releaseFolder !== undefined ? { release, source: { folder: releaseFolder } } : undefined;
 
   let controller: Controller | undefined;

@@ -3,37 +3,47 @@ import { type KindRef, type KubeObject, objectKey, type ObjectRef, refOf } from 
 import { managedLabel } from "../desired/stamp.ts";
 import { ObjectCache } from "../kube/cache.ts";
 import type { KubeClient, Selection } from "../kube/client.ts";
-import { crdName } from "../kube/crd-watch.ts";
+import type { CrdListener, CrdWatch } from "../kube/crd-watch.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import type { Logger } from "../kube/log.ts";
+import { crdName } from "../kube/resources.ts";
+import { outlineOf } from "../release/format/outline.ts";
 import { trimForCache, isWatchedWhole } from "./apply/fields/trim.ts";
 import type { ClusterView, Observation, WatchRequest } from "./observation.ts";
 import { mapParallel } from "./parallel.ts";
 import { kindKey } from "./plan/plan.ts";
-import { trimDefinition } from "./readiness/definition.ts";
 
 /** `topic` is an object's key, or a `kindKey`. `object` is the last state of that object, even if it is gone. */
 type Listener = (topic: string, object?: KubeObject) => void;
 
 type Subscription = { isResolved: boolean; stop: () => void };
+type Handlers = Pick<CrdListener, "onState" | "onChange">;
 type Watch = { cache: ObjectCache; stop: () => void };
 
-function freshnessOf(cache: ObjectCache | undefined): Pick<Observation, "known" | "stale" | "error"> {
-  if (!cache) return { known: false, error: undefined };
+const ifManaged = (object: KubeObject | undefined): KubeObject | undefined =>
+  object?.metadata.labels?.[managedLabel] === "true" ? object : undefined;
+
+/** What the shared watch of all CRDs must keep for an observer. */
+export const trimIfManaged = (crd: KubeObject): KubeObject | undefined => ifManaged(crd) && trimForCache(crd);
+
+function observationOf(cache: ObjectCache | undefined, served: boolean, live: KubeObject | undefined): Observation {
+  if (!cache) return { known: false, error: undefined, served, live };
   const { synced, isFresh, isRefused, error } = cache;
-  if (synced && isRefused) return { known: true, stale: true, error };
-  return { known: isFresh, error: synced ? undefined : error };
+  if (synced && isRefused) return { known: true, stale: true, error, served, live };
+  return { known: isFresh, error: synced ? undefined : error, served, live };
 }
 
 /** The reference as the server has it. Manifests may give a cluster-scoped object a namespace, or omit `default`. */
 export function scopedRef(discovery: Discovery, ref: ObjectRef): ObjectRef {
   const namespaced = discovery.lookup(ref)?.namespaced;
-  return namespaced === undefined ? ref : { ...ref, namespace: namespaced ? ref.namespace || "default" : undefined };
+  const namespace = namespaced ? ref.namespace || "default" : undefined;
+  return namespaced === undefined || namespace === ref.namespace ? ref : { ...ref, namespace };
 }
 
 /** Owns the rollout's watches: one for each kind, by Keelson's label, and one by name for each needed object without it. */
 export class Observer implements ClusterView {
   readonly #client: KubeClient;
+  readonly #crds: CrdWatch;
   readonly #log: Logger;
   readonly #listener: Listener;
   readonly #byKind = new Map<string, Watch>();
@@ -41,8 +51,9 @@ export class Observer implements ClusterView {
   readonly #definitions = new Map<string, Watch>();
   readonly #subscriptions = new Map<string, Subscription>();
 
-  constructor(client: KubeClient, log: Logger, listener: Listener) {
+  constructor(client: KubeClient, crds: CrdWatch, log: Logger, listener: Listener) {
     this.#client = client;
+    this.#crds = crds;
     this.#log = log;
     this.#listener = listener;
   }
@@ -54,23 +65,24 @@ export class Observer implements ClusterView {
   get(given: ObjectRef): Observation {
     const ref = scopedRef(this.#client.discovery, given);
     const cache = this.#byKind.get(kindKey(ref))?.cache;
-    const labelled = cache?.get(ref);
+    const labelled = ifManaged(cache?.get(ref));
     const named = labelled ? undefined : this.#byName.get(objectKey(ref))?.cache;
     const live = labelled ?? named?.get(ref);
-    const freshness = freshnessOf(live && named?.synced && cache?.isFresh ? named : cache);
-    return { ...freshness, served: this.serves(ref) === true, live };
+    return observationOf(live && named?.synced && cache?.isFresh ? named : cache, this.serves(ref) === true, live);
   }
 
   getUnmanaged(ref: ObjectRef): Observation {
     const observation = this.get(ref);
     if (!needsNameWatch(observation)) return observation;
     const cache = this.#byName.get(objectKey(scopedRef(this.#client.discovery, ref)))?.cache;
-    return cache?.isFresh ? observation : { ...observation, ...freshnessOf(cache) };
+    return cache?.isFresh
+      ? observation
+      : { ...observation, ...observationOf(cache, observation.served, observation.live) };
   }
 
   getDefinition(ref: ObjectRef): Observation {
     const cache = this.#definitions.get(definitionTopic(ref))?.cache;
-    return { ...freshnessOf(cache), served: true, live: cache?.list()[0] };
+    return observationOf(cache, true, cache?.list()[0]);
   }
 
   serves(kind: KindRef): boolean | undefined {
@@ -97,8 +109,7 @@ export class Observer implements ClusterView {
   /** Caches and watches an object from a response, so that nothing is decided on an older state. */
   record(object: KubeObject): void {
     const ref = refOf(object);
-    const labelled = object.metadata.labels?.[managedLabel] === "true";
-    (labelled ? this.#watchKind(ref) : this.#watchName(ref)).cache.record(object);
+    (ifManaged(object) ? this.#watchKind(ref) : this.#watchName(ref)).cache.record(object);
   }
 
   async listAgain(): Promise<void> {
@@ -130,13 +141,39 @@ export class Observer implements ClusterView {
   }
 
   #watchKind({ apiVersion, kind }: KindRef): Watch {
-    const selection = { apiVersion, kind, labelSelector: `${managedLabel}=true` };
-    // An object that has the label no longer needs a watch of its own.
-    return this.#watch(this.#byKind, kindKey(selection), selection, (key) => close(this.#byName, key));
+    const topic = kindKey({ apiVersion, kind });
+    const existing = this.#byKind.get(topic);
+    if (existing) return existing;
+    const handlers: Handlers = {
+      onState: () => this.#listener(topic),
+      onChange: (object, previous) => {
+        // An object that has the label no longer needs a watch of its own.
+        if (object && ifManaged(object)) close(this.#byName, objectKey(refOf(object)));
+        this.#onChange(ifManaged(object) ?? ifManaged(previous));
+      },
+    };
+    const watch =
+      topic === kindKey(kinds.crd)
+        ? { cache: this.#crds.cache, stop: this.#crds.subscribe(handlers) }
+        : this.#watch({ apiVersion, kind, labelSelector: `${managedLabel}=true` }, handlers);
+    this.#byKind.set(topic, watch);
+    return watch;
   }
 
   #watchName(ref: ObjectRef): Watch {
-    return this.#watch(this.#byName, objectKey(ref), ref);
+    const topic = objectKey(ref);
+    const watch =
+      this.#byName.get(topic) ??
+      this.#watch(ref, {
+        onState: () => this.#listener(topic),
+        onChange: (object, previous) => this.#onChange(object ?? previous),
+      });
+    this.#byName.set(topic, watch);
+    return watch;
+  }
+
+  #onChange(last: KubeObject | undefined): void {
+    if (last) this.#listener(objectKey(refOf(last)), last);
   }
 
   #watchDefinition(ref: ObjectRef): void {
@@ -146,31 +183,15 @@ export class Observer implements ClusterView {
     const controller = new AbortController();
     const notify = (): void => this.#listener(topic);
     const options = { log: this.#log, signal: controller.signal, onState: notify, onChange: notify };
-    const cache = new ObjectCache(this.#client, { ...kinds.crd, name }, { ...options, trim: trimDefinition });
+    const cache = new ObjectCache(this.#client, { ...kinds.crd, name }, { ...options, trim: outlineOf });
     this.#definitions.set(topic, { cache, stop: () => controller.abort() });
   }
 
-  #watch(watches: Map<string, Watch>, topic: string, selection: Selection, onPresent?: (key: string) => void): Watch {
-    const existing = watches.get(topic);
-    if (existing) return existing;
+  #watch(selection: Selection, handlers: Handlers): Watch {
     const controller = new AbortController();
-    const cache = new ObjectCache(this.#client, selection, {
-      log: this.#log,
-      signal: controller.signal,
-      metadataOnly: !isWatchedWhole(selection),
-      trim: trimForCache,
-      onState: () => this.#listener(topic),
-      onChange: (object, previous) => {
-        const last = object ?? previous;
-        if (!last) return;
-        const key = objectKey(refOf(last));
-        if (object) onPresent?.(key);
-        this.#listener(key, last);
-      },
-    });
-    const watch = { cache, stop: () => controller.abort() };
-    watches.set(topic, watch);
-    return watch;
+    const options = { log: this.#log, signal: controller.signal, metadataOnly: !isWatchedWhole(selection) };
+    const cache = new ObjectCache(this.#client, selection, { ...options, trim: trimForCache, ...handlers });
+    return { cache, stop: () => controller.abort() };
   }
 }
 

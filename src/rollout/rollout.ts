@@ -6,9 +6,10 @@ import { noSettings, type Settings } from "../desired/settings.ts";
 import { changesBetween, completedOf, type DesiredState } from "../desired/state.ts";
 import { isOutage, sleep } from "../kube/backoff.ts";
 import { monotonicNow } from "../kube/clock.ts";
-import { crdName, type CrdWatch } from "../kube/crd-watch.ts";
+import type { CrdWatch } from "../kube/crd-watch.ts";
 import { FailureLog } from "../kube/failure-log.ts";
 import { maxQuietFailures, type QueueFailure, WorkQueue } from "../kube/queue.ts";
+import { crdName } from "../kube/resources.ts";
 import { withhold } from "../release/values/withhold.ts";
 import type { ActionContext } from "./apply/context.ts";
 import { finishRepair, runAction } from "./apply/executor.ts";
@@ -93,7 +94,7 @@ export class Rollout {
     const settings = (): Settings => this.#settings;
     this.#options = options;
     this.#records = new Records(options.saved, () => this.#settings.retries);
-    this.#observer = new Observer(client, log, (topic, object) => this.#onEvent(topic, object));
+    this.#observer = new Observer(client, crds, log, (topic, object) => this.#onEvent(topic, object));
     const context: ActionContext = {
       ...options,
       settings,
@@ -127,7 +128,7 @@ export class Rollout {
       priority: (id) => this.#priority(id),
       onFailure: (id, failure) => this.#onFailure(id, failure),
     });
-    this.#unsubscribe = crds.subscribe((name) => this.#onDefinitionChanged(name));
+    this.#unsubscribe = crds.subscribe({ onSpecChange: (name) => this.#onDefinitionChanged(name) });
   }
 
   get queue(): Pick<WorkQueue, "depth" | "running"> {

@@ -12,7 +12,7 @@ import type { FleetStatus } from "../../fleet/row.ts";
 import { diagnosedReading, fleetStatus, type Reading, unreachableReading } from "../../fleet/status.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { startDeadline } from "../../kube/deadline.ts";
-import type { Resource } from "../../kube/discovery.ts";
+import type { Resource } from "../../kube/resources.ts";
 import { ApiError } from "../../kube/errors.ts";
 import { aborted } from "../../kube/signals.ts";
 import { NotInstalledError } from "../cluster.ts";

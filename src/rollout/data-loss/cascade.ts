@@ -2,7 +2,7 @@ import { stringAt } from "../../api/json.ts";
 import { isKind, kinds } from "../../api/kinds.ts";
 import { groupOf, type KubeObject, objectKey, type ObjectRef, refOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { crdName } from "../../kube/crd-watch.ts";
+import { crdName } from "../../kube/resources.ts";
 
 /** `orphans` is set if the object's dependents are left in place. */
 export type Deletion = { live: KubeObject; orphans: boolean };

@@ -6,7 +6,7 @@ import { isKind, kinds } from "../../api/kinds.ts";
 import { groupOf, type KubeObject, refOf } from "../../api/object.ts";
 import type { ReportedVerdict } from "../../api/rollout-report.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { crdName } from "../../kube/crd-watch.ts";
+import { crdName } from "../../kube/resources.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { removeFinalizers } from "./deletion.ts";
 import { trueConditions } from "./statuses.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { resourcesByKind } from "../../../src/kube/discovery.ts";
+import { resourcesByKind } from "../../../src/kube/resources.ts";
 
 test("a kind's objects are in the resource that can be read, wherever that is listed", () => {
   const resource = (name: string, kind: string, verbs: string[]) => ({ name, kind, verbs, namespaced: true });
