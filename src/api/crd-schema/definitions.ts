@@ -1,5 +1,7 @@
 // Reading a zod schema. The author's zod is another copy, so this looks at definitions, not classes.
 import * as z from "zod";
+// Reached through `z.core`, it would bring all of zod's translations into the bundle.
+import { $ZodArray } from "zod/v4/core";
 import { type Json, sameJson } from "../json.ts";
 import { keywords, only, type Props, propsSchema, refuse, rules } from "./props.ts";
 
@@ -36,7 +38,7 @@ export function isForbidden(schema: Schema): boolean {
 /** The limits on a list's length, which zod can work out without its items. */
 export function sizeOf({ _zod: { def } }: Schema): Props {
   if (!def.checks?.length) return {};
-  const list = new z.core.$ZodArray({ type: "array", element: z.unknown(), checks: def.checks });
+  const list = new $ZodArray({ type: "array", element: z.unknown(), checks: def.checks });
   return only(propsSchema.parse(z.toJSONSchema(list)), (key) => key === "minItems" || key === "maxItems");
 }
 

@@ -1,5 +1,7 @@
 // From a zod schema to the schema of a CRD.
 import * as z from "zod";
+// Reached through `z.core`, it would bring all of zod's translations into the bundle.
+import { util } from "zod/v4/core";
 import { type Json, parseJson, sameJson } from "../json.ts";
 import {
   type Definition,
@@ -131,7 +133,7 @@ function shapeOf(schema: Schema, at: Place, meta: Props): Props {
     case "null":
       return enumProps([null], path);
     case "enum":
-      return enumProps(z.core.util.getEnumValues(def.entries), path);
+      return enumProps(util.getEnumValues(def.entries), path);
     case "literal":
       return enumProps(def.values, path);
     case "any":

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { shutdownSignal } from "../../kube/signals.ts";
 import type { OperatorOptions } from "../../operator/options.ts";
+import { tuneV8 } from "../../operator/v8-flags.ts";
 import { defaultNamespace } from "../../api/operator-refs.ts";
 import { parseInWorker } from "../../release/store/worker.ts";
 
@@ -58,10 +59,13 @@ export async function runStart(flags: StartFlags): Promise<void> {
   const shutdown = shutdownSignal();
   // The release is parsed on another thread while the rest loads and connects.
   const { releaseFolder, releaseImage: image, profile, exclude } = options;
-  const release = releaseFolder === undefined ? undefined : parseInWorker(releaseFolder, { image, profile, exclude });
-  release?.catch(() => {});
+  tuneV8();
+  const parser = new AbortController();
+  const release = releaseFolder && parseInWorker(releaseFolder, { image, profile, exclude }, parser.signal);
+  const parsing = release ? { release, cancel: () => parser.abort() } : undefined;
+  parsing?.release.catch(() => {});
   try {
-    await (await import("../../operator/start.ts")).runOperator(options, release, shutdown);
+    await (await import("../../operator/start.ts")).runOperator(options, parsing, shutdown);
   } finally {
     // Watches, and requests to a server that does not answer, would keep the process alive.
     setImmediate(() => process.exit());
