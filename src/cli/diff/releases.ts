@@ -6,7 +6,6 @@ import { historyOf } from "../../updates/cluster-state.ts";
 import { predatesCopies, unusedCopiesText } from "../../updates/copies.ts";
 import { earlierReleases } from "../../updates/earlier-releases.ts";
 import { readPacked, readStored } from "../../release/store/read.ts";
-import { parseInWorker } from "../../release/store/worker.ts";
 import { ReleaseSecrets, seedDigest } from "../../release/store/secrets.ts";
 import { uploadImage } from "../../release/store/uploads.ts";
 import { configRef, parseConfig } from "../../release/sources/config.ts";

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { extract, pack, type Header } from "tar-stream";
 import { messageOf, truncate } from "../../api/text.ts";
-import { bytesOf, type Chunks, joinChunks } from "../chunks.ts";
+import { type Chunks, joinChunks } from "../chunks.ts";
 
 export interface TarEntry {
   /** Relative, with no `.` or `..` and no slash at the end. */
