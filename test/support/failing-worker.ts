@@ -19,6 +19,7 @@ const preload = (file: string) => `
   const prologues = {
     memory: "for (const kept = []; ; ) kept.push(new Array(1e5).fill(0.5))",
     exit: "process.exit(0)",
+    wait: "const fs = await import('node:fs'); while (fs.existsSync(" + JSON.stringify(file) + ")) await new Promise((go) => setTimeout(go, 20))",
     allocation: "Buffer.allocUnsafeSlow = () => { throw new RangeError('Array buffer allocation failed') }",
   };
   threads.Worker = class extends threads.Worker {

@@ -9,17 +9,22 @@ import { configMap } from "./releases.ts";
 
 export type Review = { object: any; operation: "CREATE" | "UPDATE"; userInfo: { username: string } };
 
-/** A mutating webhook on loopback, for the rest of the test. `mutate` may edit the spec of each Deployment that is written. */
-export async function serveWebhook(admin: KubeClient, mutate: (review: Review) => void): Promise<void> {
+/** A mutating webhook on loopback, for the rest of the test. `mutate` may edit the spec of each Deployment, or the data of each Secret. */
+export async function serveWebhook(
+  admin: KubeClient,
+  mutate: (review: Review) => void,
+  of: "deployments" | "secrets" = "deployments",
+): Promise<void> {
   const authority = await createAuthority("webhook-ca");
   let wasCalled = false;
   async function answer(body: Buffer[]): Promise<string> {
     const { apiVersion, kind, request } = JSON.parse(Buffer.concat(body).toString());
     wasCalled = true;
     const response = { uid: request.uid, allowed: true };
-    if (request.object.spec) {
+    const field = of === "secrets" ? "data" : "spec";
+    if (request.object[field]) {
       mutate(request);
-      const patch = btoa(JSON.stringify([{ op: "replace", path: "/spec", value: request.object.spec }]));
+      const patch = btoa(JSON.stringify([{ op: "replace", path: `/${field}`, value: request.object[field] }]));
       Object.assign(response, { patch, patchType: "JSONPatch" });
     }
     return JSON.stringify({ apiVersion, kind, response });
@@ -34,7 +39,7 @@ export async function serveWebhook(admin: KubeClient, mutate: (review: Review) =
     sideEffects: "None",
     admissionReviewVersions: ["v1"],
     clientConfig: { url: `https://127.0.0.1:${await listen(server)}/`, caBundle: btoa(authority.cert) },
-    rules: [{ ...rule, resources: ["deployments", "configmaps"] }],
+    rules: [{ ...rule, resources: [of, "configmaps"] }],
   };
   const created = await admin.create({ ...kinds.mutatingWebhooks, metadata: { name: "mutate" }, webhooks: [webhook] });
   const isCalled = async () => {

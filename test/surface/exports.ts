@@ -14,7 +14,7 @@ export function exportsOf(root: string, entries: string[]): string[] {
         .filter((member) => member.declarations.some(({ path }) => !path.includes("/node_modules/")))
         .map(
           (member) =>
-            `  ${member.name}${member.flags & SymbolFlags.Optional ? "?" : ""}: ${text(checker.getTypeOfSymbol(member))}`,
+            `  ${member.name.replace(/@\d+$/, "")}${member.flags & SymbolFlags.Optional ? "?" : ""}: ${text(checker.getTypeOfSymbol(member))}`,
         )
         .toSorted();
 

@@ -1,6 +1,7 @@
 import { objectKey, refOf } from "../../api/object.ts";
 import { parseVersion } from "../../api/versions.ts";
 import { profilePrefix } from "../format/annotations.ts";
+import { writeBuiltIndex } from "../format/built-index.ts";
 import { expressionProblems } from "../format/expressions.ts";
 import { compareNames } from "../format/manifest.ts";
 import { writeMetadata, type MetadataOptions } from "../format/metadata.ts";
@@ -75,5 +76,6 @@ export async function buildRelease(options: BuildOptions): Promise<{ files: Rele
   writeMetadata(files, options, images);
   // Fail now on anything that the operator would refuse.
   parseRelease(files, { image: "", profile: options.profiles?.[0] });
+  writeBuiltIndex(files);
   return { files, warnings: [...warnings, ...unpinned] };
 }

@@ -4,7 +4,8 @@ import { objectKey, refOf } from "../../api/object.ts";
 import { messageOf } from "../../api/text.ts";
 import { declarationsFile, readDeclarations } from "../values/declarations.ts";
 import { annotationKeys, fitsMajorVersion, neverIncludedBecause, profilePrefix } from "./annotations.ts";
-import { fileParser, readObjects, reasonToIgnore, type ParsedFile } from "./documents.ts";
+import { builtIndexFile, checkingIndex, usingIndex } from "./built-index.ts";
+import { fileParser, type ParseFile, readObjects, reasonToIgnore, type ParsedFile } from "./documents.ts";
 import { bytesIn, type FileContent, type LazyFiles, sharedReader } from "./files.ts";
 import { sizeGuard } from "./limits.ts";
 import { annotationsOf, applyProblems, compareNames, toManifest } from "./manifest.ts";
@@ -36,7 +37,7 @@ export type ParseOptions = {
   copies?: Copies | false;
 };
 
-const descriptionFiles = [metadataFile, imageReferencesFile, declarationsFile, imagesFromFile];
+const descriptionFiles = [metadataFile, imageReferencesFile, declarationsFile, imagesFromFile, builtIndexFile];
 
 type FileEntry = [path: string, content: FileContent];
 
@@ -56,8 +57,13 @@ function manifestFiles(files: LazyFiles, folders: readonly string[], warnings: P
 }
 
 /** Renders and parses one file at a time. A file whose template upstream cannot render either goes to `skipped`. */
-function* parseManifests(files: FileEntry[], values: TemplateValues, skipped: Problem[]): Generator<ParsedFile> {
-  const [parse, read] = [fileParser(), sharedReader(new Map(files))];
+function* parseManifests(
+  files: FileEntry[],
+  parse: ParseFile,
+  values: TemplateValues,
+  skipped: Problem[],
+): Generator<ParsedFile> {
+  const read = sharedReader(new Map(files));
   const usage = { actions: 0, added: 0 };
   const render = (text: string): string => renderTemplate(text, values, usage);
   for (const [file, content] of files) {
@@ -74,11 +80,11 @@ function* parseManifests(files: FileEntry[], values: TemplateValues, skipped: Pr
   }
 }
 
-/**
- * Reads a release for one cluster profile. Throws a {@link ReleaseError} that lists every problem.
- * `keep` gives the form in which each manifest is kept.
- */
-export function parseRelease(files: LazyFiles, options: ParseOptions, keep = (one: Manifest) => one): Release {
+/** `keep` gives the form in which each manifest is kept. Without `trustsIndex`, a built index is checked and not used. */
+type Reading = { keep?: (manifest: Manifest) => Manifest; trustsIndex?: boolean };
+
+/** Reads a release for one cluster profile. Throws a {@link ReleaseError} that lists every problem. */
+export function parseRelease(files: LazyFiles, options: ParseOptions, { keep, trustsIndex }: Reading = {}): Release {
   const guard = sizeGuard();
   for (const [file, { length }] of files) guard(file, length);
   const descriptions = [...files].filter(([file]) => descriptionFiles.includes(file));
@@ -106,7 +112,9 @@ export function parseRelease(files: LazyFiles, options: ParseOptions, keep = (on
   const relocate = copies ? relocateRelease(release, copies) : undefined;
   const folders = bootstrapping ? [...releaseFolders, "bootstrap"] : releaseFolders;
   const sources = manifestFiles(files, folders, warnings);
-  for (const parsed of parseManifests(sources, values, bootstrapping ? problems : warnings)) {
+  const index = described.get(builtIndexFile);
+  const parse = index ? (trustsIndex ? usingIndex : checkingIndex)(fileParser(), index) : fileParser();
+  for (const parsed of parseManifests(sources, parse, values, bootstrapping ? problems : warnings)) {
     if (problems.length >= maxProblems) break;
     const { file } = parsed;
     for (const object of readObjects(parsed, problems)) {
@@ -125,7 +133,7 @@ export function parseRelease(files: LazyFiles, options: ParseOptions, keep = (on
       problems.push(...applyProblems(body, annotations).map((message) => ({ file, line, message })));
       const manifest = toManifest(file, object);
       if (Object.keys(originalImages ?? {}).length > 0) manifest.originalImages = originalImages;
-      release.manifests.push(keep(manifest));
+      release.manifests.push(keep ? keep(manifest) : manifest);
     }
   }
   if (problems.length > 0) throw new ReleaseError(problems);

@@ -12,6 +12,9 @@ export const metadataFile = "release-manifests/release-metadata";
 export const imageReferencesFile = "release-manifests/image-references";
 export const defaultProfile = "self-managed-high-availability";
 
+/** Of a stored or a built index. Raise it whenever the same files parse to something else: other formats are ignored. */
+export const indexFormat = 1;
+
 /** Reading stops after this many problems. */
 export const maxProblems = 1000;
 

@@ -5,6 +5,7 @@ import { pinImages, type ImageOptions } from "../build/images.ts";
 import { versionSetter } from "../build/sources.ts";
 import { writeManifests } from "../build/write.ts";
 import { compareNames } from "../format/manifest.ts";
+import { writeBuiltIndex } from "../format/built-index.ts";
 import { writeMetadata, type MetadataOptions } from "../format/metadata.ts";
 import { parseRelease } from "../format/parse.ts";
 import { ReleaseError, type Problem, type Release, type ReleaseFiles } from "../format/release.ts";
@@ -116,5 +117,6 @@ export async function buildPlatform(platform: Platform, options: PlatformOptions
   } catch (error) {
     throw error instanceof ReleaseError ? new ReleaseError(error.problems.map(atOrigin)) : error;
   }
+  writeBuiltIndex(files);
   return { files, warnings: distinct(warnings), lockFile: await charts.saveLock() };
 }

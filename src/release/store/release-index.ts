@@ -5,10 +5,8 @@ import { layerLimit } from "../archive/overlay.ts";
 import { readTar } from "../archive/tar.ts";
 import { append, growingMemory } from "../chunks.ts";
 import type { ParseOptions } from "../format/parse.ts";
-import { defaultProfile, type Manifest, type Release, type ReleaseFiles } from "../format/release.ts";
+import { defaultProfile, indexFormat, type Manifest, type Release, type ReleaseFiles } from "../format/release.ts";
 
-/** Raise it whenever the same files parse to something else. An index in another format is ignored. */
-const format = 1;
 const [headerFile, contentsFile] = ["cluster/index.json", "cluster/index.bin"];
 
 /** A compressed content is in the other file, and its length stands in its place. */
@@ -17,7 +15,7 @@ type Header = { format: number; options: string; release: Omit<Release, "manifes
 
 /** Keelson wrote the index, and the archive's digest has been checked, so the format says what it holds. */
 const isHeader = (value: ReturnType<typeof parseJson>): value is ReturnType<typeof parseJson> & Header =>
-  numberAt(value, "format") === format;
+  numberAt(value, "format") === indexFormat;
 
 const keyOf = ({ image, profile, exclude, copies, bootstrapping }: ParseOptions): string =>
   JSON.stringify([image, profile || defaultProfile, exclude ?? "", copies, bootstrapping]);
@@ -29,7 +27,7 @@ export function indexOf({ manifests, ...release }: Release, options: ParseOption
     ...rest,
     content: typeof content === "string" ? content : append(contents, content).length,
   }));
-  const header: Header = { format, options: keyOf(options), release, manifests: entries };
+  const header: Header = { format: indexFormat, options: keyOf(options), release, manifests: entries };
   return new Map<string, Uint8Array>([
     [headerFile, Buffer.from(JSON.stringify(header))],
     [contentsFile, new Uint8Array(contents, 0, contents.byteLength)],

@@ -134,8 +134,8 @@ describe.concurrent("a watch", () => {
     const { kind, crd } = widgetKind("late.test");
     await cluster.admin.create(crd);
     await expect.poll(() => cluster.admin.apply({ ...kind, metadata: { name: "a" } }).catch(() => {})).toBeDefined();
+    proxy.setRule(({ path }) => (["/apis", "/apis/late.test/v1"].includes(path) ? { status: 404 } : undefined));
     await watchCrds(client, cluster.log, signal).ready;
-    proxy.setRule(({ path }) => (path === "/apis/late.test/v1" ? { status: 404 } : undefined));
     const { changes } = await watch(kind);
     expect(changes).toEqual([]);
     proxy.setRule();

@@ -11,8 +11,17 @@ import { secretsOf, seedImage } from "../../../src/release/store/secrets.ts";
 import { auditMark, requestsBy, writesBy } from "../../support/audit.ts";
 import { usePlatform } from "../../support/operator.ts";
 import { pullSecret } from "../../support/registry.ts";
-import { clusterOperator, configMap, deployment, namespace } from "../../support/releases.ts";
+import {
+  annotated,
+  clusterOperator,
+  configMap,
+  deployment,
+  namespace,
+  profileAnnotation,
+  writeFiles,
+} from "../../support/releases.ts";
 import { failingWorkers, workerFaults } from "../../support/failing-worker.ts";
+import { serveWebhook } from "../../support/webhook.ts";
 import { createProduct } from "../../support/product.ts";
 
 const own = "openshift-cluster-version";
@@ -220,6 +229,42 @@ test("a worker that fails is retried, however it fails", async () => {
   workers.recover();
   await platform.expectCompleted("1.0.1");
   expect(await product.late()).toBe("1.0.1");
+});
+
+test("a restart reads the stored index without the parser, unless the folder has been edited", async () => {
+  const [product, workers] = [await createProduct(platform), failingWorkers()];
+  const [dir, options] = [product.folder("1.0.0"), { env: workers.env }];
+  await platform.install(dir, options);
+  await product.expectStored("1.0.0");
+  workers.fail("wait");
+  await platform.restartFrom(dir, options);
+  await product.expectRepair("early", "1.0.0");
+
+  const added = annotated(configMap(product.name, "added"), profileAnnotation);
+  writeFiles(dir, [["release-manifests/0000_90_added_00.yaml", JSON.stringify(added)]]);
+  const mark = auditMark(cluster.sandbox);
+  await platform.restartFrom(dir, options);
+  await expect
+    .poll(() => requestsBy(cluster.sandbox, "operator", mark).map(({ resource }) => resource))
+    .toContain("secrets");
+  workers.recover();
+  await expect.poll(() => get(added)).toBeDefined();
+});
+
+test("a release that a webhook alters as it is stored is reported, and stored once that ends", async () => {
+  const product = await createProduct(platform);
+  let alters = true;
+  await serveWebhook(
+    cluster.admin,
+    ({ object }) => {
+      if (alters && object.type === "keelson.dev/release.v1") object.data.part = btoa("altered");
+    },
+    "secrets",
+  );
+  await product.install();
+  await expect.poll(async () => JSON.stringify(await problems())).toContain("was altered as it was written");
+  alters = false;
+  await product.expectStored("1.0.0");
 });
 
 test("a release whose content does not parse is refused", async () => {

@@ -1,5 +1,6 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
-import { copyJson, numberAt, objectsAt, sameJson, stringAt, valueAt } from "../../../src/api/json.ts";
+import { canonicalJson, copyJson, numberAt, objectsAt, sameJson, stringAt, valueAt } from "../../../src/api/json.ts";
 
 test("a path gives only an own value of the type asked for", () => {
   const value = { a: { text: "1", list: [{ b: 1 }, null, [2]] } };
@@ -11,6 +12,23 @@ test("a path gives only an own value of the type asked for", () => {
 test("JSON is the same whatever the order of keys, but not of items", () => {
   expect(sameJson({ a: 1, b: [{ c: 1, d: 2 }], e: undefined }, { b: [{ d: 2, c: 1 }], a: 1 })).toBe(true);
   expect([sameJson([1, 2], [2, 1]), sameJson({ a: null }, {}), sameJson("1", 1)]).toEqual([false, false, false]);
+});
+
+test("two values are the same JSON exactly when their canonical texts are equal", () => {
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 2 },
+      fc.constantFrom(undefined, null, 0, -0, Number.NaN, "", "0", false, new Date(0), new Date(0).toJSON()),
+      fc.array(tie("value"), { maxLength: 1 }),
+      fc.dictionary(fc.constantFrom("a", "constructor", "__proto__"), tie("value"), { maxKeys: 2 }),
+    ),
+  }));
+  fc.assert(
+    fc.property(value, value, (a, b) => {
+      expect(sameJson(a, b)).toBe(canonicalJson(a) === canonicalJson(b));
+    }),
+    { numRuns: 3000 },
+  );
 });
 
 test("a copy shares nothing, and keeps a key named __proto__ as data", () => {
