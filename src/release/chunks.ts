@@ -31,9 +31,9 @@ export function append(memory: ArrayBuffer, bytes: Uint8Array): Uint8Array {
   return copy;
 }
 
-/** Like `joinChunks`, into `growingMemory`. */
-export async function joinLarge(chunks: AsyncIterable<unknown>): Promise<Buffer> {
-  const memory = growingMemory();
+/** Like `joinChunks`, at the end of `memory`. */
+export async function joinInto(memory: ArrayBuffer, chunks: AsyncIterable<unknown>): Promise<Buffer> {
+  const start = memory.byteLength;
   for await (const chunk of bytesOf(chunks)) append(memory, chunk);
-  return Buffer.from(memory, 0, memory.byteLength);
+  return Buffer.from(memory, start, memory.byteLength - start);
 }

@@ -3,10 +3,10 @@ import { finished } from "node:stream/promises";
 import { promisify } from "node:util";
 import { createGunzip, createGzip } from "node:zlib";
 import { codeOf } from "../../api/text.ts";
-import { bytesOf, type Chunks, joinLarge } from "../chunks.ts";
+import { bytesOf, type Chunks, growingMemory, joinInto } from "../chunks.ts";
 
 // zlib's streams work in the thread pool, so the event loop only ever handles one chunk.
-const chunkSize = 256 * 1024;
+const chunkSize = 64 * 1024;
 
 /** It has finished with a chunk before it asks for the next, so the source may reuse its buffer. */
 export async function gzip(chunks: AsyncIterable<Uint8Array>): Promise<Buffer> {
@@ -16,7 +16,7 @@ export async function gzip(chunks: AsyncIterable<Uint8Array>): Promise<Buffer> {
     for await (const chunk of chunks) await write(chunk);
     stream.end();
   };
-  const [compressed] = await Promise.all([joinLarge(stream), feed()]).finally(() => stream.destroy());
+  const [compressed] = await Promise.all([joinInto(growingMemory(), stream), feed()]).finally(() => stream.destroy());
   // The header names the operating system, which would change the digest; 255 is "unknown".
   compressed[9] = 255;
   return compressed;

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { growingMemory } from "../chunks.ts";
 import { sizeGuard } from "../format/limits.ts";
 import { releaseFolders, type ReleaseFiles } from "../format/release.ts";
 import { quotePath, readTar, type TarEntry } from "./tar.ts";
@@ -19,6 +20,7 @@ export class Overlay {
   readonly #hidden = new Set<string>();
   /** A folder hides a lower file of the same name, but merges with a lower folder. */
   readonly #folders = new Set<string>();
+  readonly #memory = growingMemory();
   readonly #guard = sizeGuard(pathError);
   readonly #isWanted: (path: string) => boolean;
 
@@ -43,7 +45,7 @@ export class Overlay {
       else this.#folders.add(path);
       if (isFile) paths.push(path);
       if (!isVisible) continue;
-      const item = await readItem(entry);
+      const item = await readItem(entry, this.#memory);
       // A hard link has the content of its target in this layer, and a hidden target was not read.
       if (entry.type === "link" && "link" in item && this.#isHidden(item.link))
         throw new Error(`the hard link ${quotePath(path)} is to a file that a later layer replaces or removes`);
@@ -95,7 +97,7 @@ function whiteoutTarget(path: string): string | undefined {
   return path.slice(0, -name.length) + name.slice(whiteoutPrefix.length);
 }
 
-async function readItem({ path, type, linkname, read }: TarEntry): Promise<Item> {
+async function readItem({ path, type, linkname, read }: TarEntry, memory: ArrayBuffer): Promise<Item> {
   if (type === "symlink" || type === "link") {
     // A hard link is relative to the archive, a symbolic link to its own folder.
     const link = posix.join(type === "link" ? "." : posix.dirname(path), linkname);
@@ -108,5 +110,5 @@ async function readItem({ path, type, linkname, read }: TarEntry): Promise<Item>
   if (type !== "file") throw new Error(`${quotePath(path)} is not a regular file`);
   // A backslash separates folders on Windows.
   if (path.includes("\\") || path.includes("\0")) throw new Error(`the path ${quotePath(path)} is not a plain name`);
-  return { content: await read() };
+  return { content: await read(memory) };
 }

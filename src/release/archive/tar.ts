@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { extract, pack, type Header } from "tar-stream";
 import { messageOf, truncate } from "../../api/text.ts";
-import { type Chunks, joinChunks } from "../chunks.ts";
+import { type Chunks, joinChunks, joinInto } from "../chunks.ts";
 
 export interface TarEntry {
   /** Relative, with no `.` or `..` and no slash at the end. */
@@ -11,8 +11,8 @@ export interface TarEntry {
   linkname: string;
   /** Where the content starts in the archive. */
   offset: number;
-  /** Call it before asking for the next entry. */
-  read: () => Promise<Buffer>;
+  /** Call it before asking for the next entry. With `memory`, the content is added to that. */
+  read: (memory?: ArrayBuffer) => Promise<Buffer>;
 }
 
 export interface NewEntry {
@@ -77,7 +77,9 @@ export async function* readTar(chunks: AsyncIterable<Uint8Array>, limit: Archive
       end = offset + paddedSize(size);
       checkLimit(limit, end, ++count);
       if (linkname.length > 4096) throw new Error(`the target of the link ${quotePath(name)} is too long`);
-      yield { path: safePath(name), type, size, linkname, offset, read: () => joinChunks(stream).catch(rethrow) };
+      const read: TarEntry["read"] = (memory) =>
+        (memory ? joinInto(memory, stream) : joinChunks(stream)).catch(rethrow);
+      yield { path: safePath(name), type, size, linkname, offset, read };
       stream.resume();
     }
     // tar-stream does not notice an archive that is cut between two entries.

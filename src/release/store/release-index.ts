@@ -40,7 +40,7 @@ export async function readIndex(archive: Uint8Array, options: ParseOptions): Pro
   for await (const { path, read } of readTar(gunzip([archive]), layerLimit)) {
     // The index comes first, so the rest is not decompressed.
     if (path !== headerFile && path !== contentsFile) break;
-    found.set(path, await read());
+    found.set(path, await read(growingMemory()));
   }
   const [header, contents] = [parseJson(found.get(headerFile)?.toString() ?? "null"), found.get(contentsFile)];
   if (!contents || !isHeader(header) || header.options !== keyOf(options)) return undefined;

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { codeOf, messageOf } from "../../api/text.ts";
 import { retry } from "../../kube/backoff.ts";
+import { append, growingMemory } from "../chunks.ts";
 import type { LazyFiles } from "../format/files.ts";
 import type { ParseOptions } from "../format/parse.ts";
 import type { Release, ReleaseFiles } from "../format/release.ts";
@@ -48,7 +49,14 @@ function runWorker(task: Task, signal: AbortSignal | undefined): Promise<Outcome
   return new Promise((resolve, reject) => {
     const work = async (): Promise<void> => {
       signal?.throwIfAborted();
-      const worker = new Worker(new URL(import.meta.url), { workerData: task });
+      // Left to copy the files itself, Node.js would leave twice their size with the C library.
+      const [source, memory] = [task.releaseSource, growingMemory()];
+      const releaseSource =
+        source instanceof Map ? new Map([...source].map(([file, bytes]) => [file, append(memory, bytes)])) : source;
+      const worker = new Worker(new URL(import.meta.url), {
+        workerData: { ...task, releaseSource },
+        transferList: [memory],
+      });
       signal?.addEventListener("abort", () => void worker.terminate());
       await once(worker.once("message", resolve).once("messageerror", reject), "exit");
       // Messages are delivered before the exit is.
