@@ -126,13 +126,15 @@ export async function benchAddons(
   };
   const { values } = completeValues(first.spec.parameters ?? {}, {});
   const [install, update] = [helmScript(first, values, scratch), helmScript(next, values, scratch)];
-  const measureHelm = (cluster: Cluster): Promise<Result[]> =>
-    measure(cluster, releases, {
-      install: () => install(cluster.sandbox.kubeconfig),
-      update: () => update(cluster.sandbox.kubeconfig),
-      cpuSeconds: cpuSecondsOfEnded,
-    });
-  record("helm", await inCluster(releases, measureHelm));
+  for (const sideBySide of [false, true]) {
+    const measureHelm = (cluster: Cluster): Promise<Result[]> =>
+      measure(cluster, releases, {
+        install: () => install(cluster.sandbox.kubeconfig, sideBySide),
+        update: () => update(cluster.sandbox.kubeconfig, sideBySide),
+        cpuSeconds: cpuSecondsOfEnded,
+      });
+    record(sideBySide ? "helm, side by side" : "helm", await inCluster(releases, measureHelm));
+  }
   const served = await serveSigned(releases.to.dir, scratch);
   const measuring = inCluster(releases, (cluster) => measureKeelson(cluster, releases, keelson, values, served));
   record("keelson", await measuring.finally(served.close));

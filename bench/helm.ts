@@ -30,12 +30,12 @@ function folderStep(dir: string): Step {
   };
 }
 
-/** Fills in the values, and returns the work to time: level by level, with the components of a level side by side. */
+/** Fills in the values, and returns the work to time: level by level, with the components of a level in turn or side by side. */
 export function helmScript(
   { spec, locate }: Platform,
   values: Record<string, Json>,
   scratch: string,
-): (kubeconfig: string) => Promise<void> {
+): (kubeconfig: string, sideBySide: boolean) => Promise<void> {
   const valueOf = (name: string): Json => values[name] ?? spec.parameters?.[name]?.default ?? null;
   const stepOf = (component: ComponentSpec): Step => {
     const { name, chart, manifests, patches, valuesFiles } = component;
@@ -53,9 +53,10 @@ export function helmScript(
   const levels = [...new Set(spec.components.map(({ runLevel }) => runLevel))]
     .toSorted((a, b) => a - b)
     .map((level) => spec.components.filter(({ runLevel }) => runLevel === level).map(stepOf));
-  return async (kubeconfig) => {
+  return async (kubeconfig, sideBySide) => {
     const env = { PATH: process.env.PATH, HOME: scratch, KUBECONFIG: kubeconfig };
     const run: Run = async (program, ...args) => (await promisify(execFile)(program, args, { env })).stdout;
-    for (const steps of levels) await Promise.all(steps.map((step) => step(run)));
+    const groups = sideBySide ? levels : levels.flat().map((step) => [step]);
+    for (const steps of groups) await Promise.all(steps.map((step) => step(run)));
   };
 }
