@@ -81,6 +81,7 @@ export function watchCrds(
   });
   discovery.crdWatch = {
     isDeleted: (resource) => deleted.size > 0 && deleted.has(crdName(resource)),
+    hasGroup: (group) => rediscovery.hasGroup(group),
     refreshSoon: (apiVersion) => rediscovery.readSoon(apiVersion),
     onKindMissing: (apiVersion) => rediscovery.poll(apiVersion),
     // A server that has just started, or one of several, may not list a kind yet. No event follows, so poll again.

@@ -1,4 +1,4 @@
-import type { KindRef } from "../api/object.ts";
+import { groupOf, type KindRef } from "../api/object.ts";
 import { type ApiError, hasCode, notServed } from "./errors.ts";
 import { nearestKind } from "./nearest-kind.ts";
 import type { Requests } from "./requests.ts";
@@ -6,6 +6,8 @@ import { readAllVersions, type Resource, resourcesByKind, type ResourcesByKind }
 
 type CrdWatchHooks = {
   isDeleted(resource: Resource): boolean;
+  /** Whether a CRD or an APIService of the group has been seen. */
+  hasGroup(group: string): boolean;
   /** Refreshes the API version soon, and retries until that succeeds. */
   refreshSoon(apiVersion: string): void;
   /** A kind was asked for, and is not known to be served. */
@@ -55,10 +57,11 @@ export class Discovery {
     return resource && this.crdWatch?.isDeleted(resource) ? undefined : resource;
   }
 
-  /** The kind's resource, or `undefined` if it is not served. Asks the server if the cache may be out of date. */
+  /** The kind's resource, or `undefined` if it is not served. The cache lags, so it says no only if there is no such group. */
   async resolve(kind: KindRef): Promise<Resource | undefined> {
-    if (!this.lookup(kind) && !(this.crdWatch && this.#versions.has(kind.apiVersion)))
-      await this.refresh(kind.apiVersion);
+    const isAbsent = (): boolean =>
+      this.#versions.has(kind.apiVersion) && this.crdWatch?.hasGroup(groupOf(kind)) === false;
+    if (!this.lookup(kind) && !isAbsent()) await this.refresh(kind.apiVersion);
     const resource = this.lookup(kind);
     if (!resource) this.crdWatch?.onKindMissing(kind.apiVersion);
     return resource;

@@ -41,7 +41,7 @@ export class Rediscovery {
       run: async (apiVersion) => {
         await discovery.refresh(apiVersion);
         this.#steps.set(apiVersion, this.#nextStep(apiVersion) + 1);
-        if (discovery.isAwaited(apiVersion)) this.poll(apiVersion);
+        if (discovery.isAwaited(apiVersion) || this.#expectsKind(apiVersion)) this.poll(apiVersion);
       },
       onFailure: (apiVersion, { error }) =>
         log.debug({ apiVersion, error: messageOf(error) }, "discovery failed; retrying"),
@@ -57,13 +57,17 @@ export class Rediscovery {
     for (const group of changed) this.#groupChanged(group, () => true);
   }
 
+  hasGroup(group: string): boolean {
+    return this.#crds.has(group);
+  }
+
   readSoon(apiVersion: string): void {
     this.#queue.addAfter(apiVersion, 100);
   }
 
   /** For an API version that lacks a wanted kind. A group with no CRD and no APIService gains none without an event. */
   poll(apiVersion: string): void {
-    const step = this.#crds.has(groupOf({ apiVersion })) ? this.#nextStep(apiVersion) : Infinity;
+    const step = this.hasGroup(groupOf({ apiVersion })) ? this.#nextStep(apiVersion) : Infinity;
     if (step <= steps.last) this.#queue.addAfter(apiVersion, retryDelay(step));
   }
 
@@ -84,8 +88,9 @@ export class Rediscovery {
   serviceChanged(name: string, exists: boolean): void {
     if (exists) this.#services.add(name);
     else this.#services.delete(name);
+    const crds = this.#crdsOf(groupIn(name));
     // The server makes an APIService for each version of a CRD, long before it serves the kind.
-    const isEarly = exists && [...this.#crdsOf(groupIn(name)).values()].some((writesLeft) => writesLeft > 0);
+    const isEarly = exists && [...crds.values()].some((writesLeft) => writesLeft > 0);
     this.#groupChanged(groupIn(name), (version) => !isEarly && serviceName(version) === name);
   }
 
@@ -106,11 +111,14 @@ export class Rediscovery {
     return this.#crds.get(groupIn(name))?.get(name) === 0 && !this.#versionsOf(groupIn(name)).some(isIn);
   }
 
+  #expectsKind(apiVersion: string): boolean {
+    const names = [...(this.#crds.get(groupOf({ apiVersion }))?.keys() ?? [])];
+    return this.#services.has(serviceName(apiVersion)) && names.some((name) => this.#isDue(name));
+  }
+
   /** Unless a kind is due, the reads are only a precaution, and begin later. */
   #nextStep(apiVersion: string): number {
-    const names = [...(this.#crds.get(groupOf({ apiVersion }))?.keys() ?? [])];
-    const isExpected = this.#services.has(serviceName(apiVersion)) && names.some((name) => this.#isDue(name));
-    return Math.max(this.#steps.get(apiVersion) ?? 0, isExpected ? steps.first : steps.unexpected);
+    return Math.max(this.#steps.get(apiVersion) ?? 0, this.#expectsKind(apiVersion) ? steps.first : steps.unexpected);
   }
 
   #groupChanged(group: string, isAffected: (apiVersion: string) => boolean): void {

@@ -61,7 +61,8 @@ export async function runStart(flags: StartFlags): Promise<void> {
   const { releaseFolder, releaseImage: image, profile, exclude } = options;
   tuneV8();
   const parser = new AbortController();
-  const release = releaseFolder && parseInWorker(releaseFolder, { image, profile, exclude }, parser.signal);
+  const release =
+    releaseFolder && parseInWorker(releaseFolder, { image, profile, exclude, trustsIndex: true }, parser.signal);
   const parsing = release ? { release, cancel: () => parser.abort() } : undefined;
   parsing?.release.catch(() => {});
   try {

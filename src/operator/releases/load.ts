@@ -139,7 +139,7 @@ async function requireSiteImages(
 }
 
 function parse(source: ReleaseFiles | Packed, image: string, { profile, exclude }: OperatorOptions): Promise<Release> {
-  const options = { image, profile, exclude };
+  const options = { image, profile, exclude, trustsIndex: true };
   return (source instanceof Map ? parseInWorker(source, options) : readPacked(source, options)).catch(
     (error: unknown) => {
       throw error instanceof ContentError ? new InvalidReleaseError(error.message) : error;

@@ -1,5 +1,6 @@
 // The documents of a built release's YAML files as JSON, which is read five times as fast.
 import { createHash } from "node:crypto";
+import { stringAt } from "../../api/json.ts";
 import { yamlLimits } from "../../yaml/limits.ts";
 import type { YamlDocument } from "../../yaml/parse.ts";
 import { fileParser, type ParseFile } from "./documents.ts";
@@ -18,19 +19,40 @@ const textOf = (documents: YamlDocument[]): string =>
 const digestOf = (file: Uint8Array, entry: Uint8Array | string): string =>
   createHash("sha256").update(`${file.length}:`).update(file).update(entry).digest("hex");
 
-/** Adds the index to `files`: a line for each YAML file, for as long as it fits the limits. */
+const lineOf = (file: string, bytes: Uint8Array, entry: string): Buffer =>
+  Buffer.from(`${JSON.stringify(file)}\t${digestOf(bytes, entry)}\t${entry}\n`);
+
+function setIndex(files: ReleaseFiles, lines: Buffer[]): void {
+  if (lines.length > 0) files.set(builtIndexFile, Buffer.concat([Buffer.from(heading), ...lines]));
+  else files.delete(builtIndexFile);
+}
+
+/**
+ * Adds the index to `files`: a line for each YAML file, for as long as it fits the limits. A file with a Secret has none,
+ * since whoever encrypts or deletes that file expects to leave no copy.
+ */
 export function writeBuiltIndex(files: ReleaseFiles): void {
   const used = [...files.values()].reduce((sum, { length }) => sum + length, 0);
   let room = Math.min(releaseLimits.fileBytes, releaseLimits.totalBytes - used) - heading.length;
   const parse = fileParser();
   const lines = [...files].flatMap(([file, bytes]) => {
-    if (!file.endsWith(".yaml")) return [];
-    const entry = textOf(parse(file, bytes).documents);
-    const line = Buffer.from(`${JSON.stringify(file)}\t${digestOf(bytes, entry)}\t${entry}\n`);
+    const documents = file.endsWith(".yaml") ? parse(file, bytes).documents : [];
+    if (documents.length === 0 || documents.some(({ value }) => stringAt(value, "kind") === "Secret")) return [];
+    const line = lineOf(file, bytes, textOf(documents));
     return (room -= line.length) >= 0 ? [line] : [];
   });
-  if (lines.length > 0 && files.size < releaseLimits.files)
-    files.set(builtIndexFile, Buffer.concat([Buffer.from(heading), ...lines]));
+  if (files.size < releaseLimits.files) setIndex(files, lines);
+}
+
+/** For publishing a folder: the index must not bring along what was taken out of a file. */
+export function withoutStaleEntries(files: ReleaseFiles): ReleaseFiles {
+  const [result, entryOf] = [new Map(files), entryFinder(files.get(builtIndexFile) ?? new Uint8Array())];
+  const lines = [...files].flatMap(([file, bytes]) => {
+    const entry = entryOf(file, bytes);
+    return entry === undefined ? [] : [lineOf(file, bytes, entry)];
+  });
+  setIndex(result, lines);
+  return result;
 }
 
 /** Returns the function that gives a file's entry, if it has one that counts. Another format has none. */

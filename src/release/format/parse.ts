@@ -35,6 +35,8 @@ export type ParseOptions = {
   bootstrapping?: boolean;
   /** For a preview: where a cluster has the images, in place of what the files say. False for the originals. */
   copies?: Copies | false;
+  /** For the operator: reads a built index in place of the YAML. Otherwise the index is only checked against that. */
+  trustsIndex?: boolean;
 };
 
 const descriptionFiles = [metadataFile, imageReferencesFile, declarationsFile, imagesFromFile, builtIndexFile];
@@ -80,11 +82,15 @@ function* parseManifests(
   }
 }
 
-/** `keep` gives the form in which each manifest is kept. Without `trustsIndex`, a built index is checked and not used. */
-type Reading = { keep?: (manifest: Manifest) => Manifest; trustsIndex?: boolean };
-
-/** Reads a release for one cluster profile. Throws a {@link ReleaseError} that lists every problem. */
-export function parseRelease(files: LazyFiles, options: ParseOptions, { keep, trustsIndex }: Reading = {}): Release {
+/**
+ * Reads a release for one cluster profile. Throws a {@link ReleaseError} that lists every problem. `keep` gives the form in
+ * which each manifest is kept.
+ */
+export function parseRelease(
+  files: LazyFiles,
+  options: ParseOptions,
+  keep?: (manifest: Manifest) => Manifest,
+): Release {
   const guard = sizeGuard();
   for (const [file, { length }] of files) guard(file, length);
   const descriptions = [...files].filter(([file]) => descriptionFiles.includes(file));
@@ -113,7 +119,7 @@ export function parseRelease(files: LazyFiles, options: ParseOptions, { keep, tr
   const folders = bootstrapping ? [...releaseFolders, "bootstrap"] : releaseFolders;
   const sources = manifestFiles(files, folders, warnings);
   const index = described.get(builtIndexFile);
-  const parse = index ? (trustsIndex ? usingIndex : checkingIndex)(fileParser(), index) : fileParser();
+  const parse = index ? (options.trustsIndex ? usingIndex : checkingIndex)(fileParser(), index) : fileParser();
   for (const parsed of parseManifests(sources, parse, values, bootstrapping ? problems : warnings)) {
     if (problems.length >= maxProblems) break;
     const { file } = parsed;

@@ -1,5 +1,6 @@
 import { readLayout, writeLayout } from "../archive/layout.ts";
 import { ownArchitecture } from "../architecture.ts";
+import { withoutStaleEntries } from "../format/built-index.ts";
 import { readReleaseFolder } from "../format/folder.ts";
 import { isReference, kindOfSource, withSourceInErrors } from "../open.ts";
 import { parseRelease } from "../format/parse.ts";
@@ -136,7 +137,7 @@ async function openSource(name: string, options: RegistryOptions): Promise<Sourc
   const original = (await kindOfSource(name)) === "folder" ? undefined : await openImage(name, options);
   const files = original
     ? await withSourceInErrors(name, () => readReleaseFiles(original, options.architecture))
-    : await readReleaseFolder(name);
+    : withoutStaleEntries(await readReleaseFolder(name));
   // Parsing also refuses a release that a cluster could not load.
   const { version, images } = parseRelease(files, { image: name });
   const record =

@@ -64,9 +64,12 @@ export async function writeParts(
   for (const part of parts) {
     const { name, namespace = "" } = part.metadata;
     const body = { ...part, metadata: { ...part.metadata, annotations } };
-    // The server parses an apply as YAML, which takes it five times as long as a create.
+    // The server parses an apply as YAML, which takes it five times as long as a create. A full quota refuses
+    // a create even if the Secret exists.
     const write = (): Promise<KubeObject> =>
-      client.create(body).catch((error: unknown) => (hasCode(error, 409) ? client.apply(body) : Promise.reject(error)));
+      client
+        .create(body)
+        .catch((error: unknown) => (hasCode(error, 403, 409) ? client.apply(body) : Promise.reject(error)));
     const stored = await writeEnsuringNamespace(client, namespace, write);
     if (dataOf(stored) !== dataOf(part))
       throw new Error(`the Secret ${name} was altered as it was written, perhaps by a webhook`);

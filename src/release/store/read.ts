@@ -13,7 +13,10 @@ type Flags = Pick<ParseOptions, "profile" | "exclude">;
 export async function readPacked(packed: Packed, options: ParseOptions): Promise<Release> {
   const { readIndex } = await import("./release-index.ts");
   // If the archive is damaged, parsing it says how.
-  return (await readIndex(packed.bytes, options).catch(() => undefined)) ?? parseInWorker(packed, options);
+  return (
+    (await readIndex(packed.bytes, options).catch(() => undefined)) ??
+    parseInWorker(packed, { ...options, trustsIndex: true })
+  );
 }
 
 /** Undefined if the stored copy is corrupt or access is forbidden. Any other error is thrown, since a retry may succeed. */

@@ -87,7 +87,7 @@ async function perform({ releaseSource, options }: Task): Promise<Outcome> {
   // First, so that a file that is edited meanwhile no longer matches.
   const fromFolder = typeof releaseSource === "string" && { filesDigest: digestOfFiles(files) };
   const { memory, compress } = manifestCompressor();
-  return { release: { ...parseRelease(files, options, { keep: compress, trustsIndex: true }), ...fromFolder }, memory };
+  return { release: { ...parseRelease(files, options, compress), ...fromFolder }, memory };
 }
 
 function isTask(value: unknown): value is Task {

@@ -41,3 +41,18 @@ test("served kinds need no request, and a new CRD is not polled for in the versi
   const elapsedSeconds = (performance.now() - startedAt) / 1000;
   expect(paths.filter((path) => path === "/apis/quiet.test/v2").length).toBeLessThanOrEqual(1 + elapsedSeconds);
 });
+
+test("a kind is not taken for absent because discovery lagged behind its CRD's events", async (context) => {
+  const { proxy, client, signal } = await proxied(cluster.sandbox, context);
+  const kind = { apiVersion: "lagging.test/v1", kind: "Order" };
+  await cluster.admin.create(crd("lagging.test", "Cart"));
+  await expect.poll(() => cluster.admin.discovery.resolve({ ...kind, kind: "Cart" })).toBeDefined();
+  await watchCrds(client, cluster.log, signal).ready;
+  expect(await client.discovery.resolve(kind)).toBeUndefined();
+  proxy.setRule(({ path }) => (path === "/apis/lagging.test/v1" ? { status: 404 } : undefined));
+  await cluster.admin.create(crd("lagging.test", "Order"));
+  await expect.poll(() => client.discovery.resourcesOf(kind.apiVersion)).toEqual([]);
+  await expect.poll(() => cluster.admin.discovery.resolve(kind)).toBeDefined();
+  proxy.setRule();
+  expect(await client.discovery.resolve(kind)).toMatchObject({ plural: "orders" });
+});

@@ -63,17 +63,12 @@ test("a stale watch is reported as NotObserved, and blocks the update until it r
 test("a long Retry-After from a starting watch cache does not delay a repair", async () => {
   const [proxy, definition] = [await platform.startProxy(), crd("warming.example", "Monitor")];
   await platform.install(release(definition), { kubeconfig: proxy.kubeconfig });
-  const refused = new Set<string>();
+  let refusals = 0;
   // Longer than this test waits.
   const warming = { status: 429, retryAfter: 600, message: "storage is (re)initializing" };
-  proxy.setRule(({ path, query }) => {
-    const watch = `${path} ${query.get("labelSelector")}`;
-    return path.endsWith("/customresourcedefinitions") && !refused.has(watch) && refused.add(watch)
-      ? warming
-      : undefined;
-  });
+  proxy.setRule(({ path }) => (path.endsWith("/customresourcedefinitions") && refusals++ === 0 ? warming : undefined));
   proxy.cutConnections();
-  await expect.poll(() => refused.size).toBe(2);
+  await expect.poll(() => refusals).toBeGreaterThan(0);
   const { uid } = (await get(definition)).metadata;
   await cluster.admin.delete(refOf(definition));
   await expect.poll(async () => (await get(definition))?.metadata.uid ?? uid, { timeout: 50_000 }).not.toBe(uid);

@@ -267,6 +267,22 @@ test("a release that a webhook alters as it is stored is reported, and stored on
   await product.expectStored("1.0.0");
 });
 
+test("an altered stored release is restored although no Secret may be created", async () => {
+  const product = await createProduct(platform);
+  await product.install();
+  await product.expectStored("1.0.0");
+  const [part] = await product.storedParts();
+  const hard = { secrets: "1" };
+  const quota = { apiVersion: "v1", kind: "ResourceQuota", metadata: { namespace: own, name: "full" }, spec: { hard } };
+  onTestFinished(async () => void (await remove(quota)));
+  await cluster.admin.create(quota);
+  await cluster.admin.patch(refOf(quota), { status: { hard, used: hard } }, { subresource: "status" });
+  const another = { ...kinds.secret, metadata: { namespace: own, name: "another" } };
+  await expect.poll(() => cluster.admin.create(another, { dryRun: true }).catch(String)).toContain("exceeded quota");
+  await cluster.admin.patch(refOf(part), { data: { part: btoa("altered") } });
+  await expect.poll(async () => (await get(part)).data).toEqual(part.data);
+});
+
 test("a release whose content does not parse is refused", async () => {
   const product = await createProduct(platform);
   await product.install();

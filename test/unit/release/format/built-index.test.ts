@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { builtIndexFile, writeBuiltIndex } from "../../../../src/release/format/built-index.ts";
+import { builtIndexFile, withoutStaleEntries, writeBuiltIndex } from "../../../../src/release/format/built-index.ts";
 import { parseRelease } from "../../../../src/release/format/parse.ts";
 import { bodyOf } from "../../../../src/release/format/release.ts";
 import { configMap, crd, releaseFiles } from "../../../support/releases.ts";
@@ -18,7 +18,7 @@ const indexed = () => {
   return files;
 };
 const indexIn = (files) => files.get(builtIndexFile).toString();
-const asOperator = (files) => parseRelease(files, { image: "" }, { trustsIndex: true });
+const asOperator = (files) => parseRelease(files, { image: "", trustsIndex: true });
 const colourIn = (release) => bodyOf(release.manifests[1]).data.colour;
 
 /** An index whose entry for `file` is changed, and has the right digest. */
@@ -79,4 +79,26 @@ test("the index leaves out what would take a release past its limits", () => {
   const files = plain().set("release-manifests/padding", Buffer.alloc(64 * 2 ** 20 - 1000));
   writeBuiltIndex(files);
   expect(files.has(builtIndexFile)).toBe(false);
+});
+
+test("a file with a Secret has no entry, so that encrypting or deleting the file leaves no copy", () => {
+  const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "login" }, stringData: { password: "hunter2" } };
+  const files = releaseFiles({
+    version: "1.0.0",
+    files: { [file]: maps("red"), "login.yaml": [...maps("blue"), secret] },
+  });
+  writeBuiltIndex(files);
+  expect(indexIn(files)).toContain("red");
+  expect(indexIn(files)).not.toMatch(/hunter2|blue/);
+});
+
+test("what is published has no entry for a file that was edited or deleted", () => {
+  const [edited, deleted] = [indexed().set(file, plain("blue").get(file)!), indexed()];
+  deleted.delete(file);
+  for (const files of [edited, deleted]) {
+    expect(indexIn(withoutStaleEntries(files))).toContain("carts.shop.test");
+    expect(indexIn(withoutStaleEntries(files))).not.toContain('"red"');
+  }
+  expect(withoutStaleEntries(indexed())).toEqual(indexed());
+  expect(withoutStaleEntries(plain())).toEqual(plain());
 });
