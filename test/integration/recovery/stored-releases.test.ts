@@ -274,7 +274,9 @@ test("an altered stored release is restored although no Secret may be created", 
   const [part] = await product.storedParts();
   const hard = { secrets: "1" };
   const quota = { apiVersion: "v1", kind: "ResourceQuota", metadata: { namespace: own, name: "full" }, spec: { hard } };
-  onTestFinished(async () => void (await remove(quota)));
+  onTestFinished(async () => {
+    await remove(quota);
+  });
   await cluster.admin.create(quota);
   await cluster.admin.patch(refOf(quota), { status: { hard, used: hard } }, { subresource: "status" });
   const another = { ...kinds.secret, metadata: { namespace: own, name: "another" } };
