@@ -20,9 +20,11 @@ const deleteReleaseState: Fault = (context) =>
     const { environment, processes, journal } = context;
     await bothOnRecord(context);
     const leader = await processes.leader();
+    // A process reads the records some time after it takes the lease, and before it makes a plan.
+    const hasRecords = leader.lines.some((line) => /"msg":"(?:installing|updating|reconciling)"/.test(line));
     await retryRequest("ReleaseState's deletion", () => environment.admin.delete(releaseStateRef));
     await until("ReleaseState's return", async () => (await environment.state())?.history);
-    journal.recordsLost ||= !processes.running.includes(leader);
+    journal.recordsLost ||= !hasRecords || !processes.running.includes(leader);
   });
 
 async function deleteParts({ environment, journal }: Context, isChosen: () => boolean): Promise<void> {
