@@ -94,7 +94,7 @@ export function jsonOf({ content }: Manifest): string {
   return typeof content === "string" ? content : brotliDecompressSync(content).toString();
 }
 
-/** For what reads no schema: parsing those of a large CRD takes a hundred times as long. */
+/** For what reads no schema: they are nearly all of a large CRD, and slow to parse. */
 export function outlined(manifest: Manifest): Manifest {
   return manifest.outline ? { ...manifest, content: manifest.outline } : manifest;
 }

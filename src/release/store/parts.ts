@@ -64,8 +64,7 @@ export async function writeParts(
   for (const part of parts) {
     const { name, namespace = "" } = part.metadata;
     const body = { ...part, metadata: { ...part.metadata, annotations } };
-    // The server parses an apply as YAML, which takes it five times as long as a create. A full quota refuses
-    // a create even if the Secret exists.
+    // The server parses an apply as YAML, so a create is cheaper. A full quota refuses one even if the Secret exists.
     const write = (): Promise<KubeObject> =>
       client
         .create(body)

@@ -1,5 +1,5 @@
 // A parsed release, kept beside its files in a stored archive, so that reading it back needs no YAML parser and no worker.
-import { numberAt, parseJson } from "../../api/json.ts";
+import { type Json, numberAt, parseJson } from "../../api/json.ts";
 import { gunzip } from "../archive/compression.ts";
 import { layerLimit } from "../archive/overlay.ts";
 import { readTar } from "../archive/tar.ts";
@@ -14,8 +14,7 @@ type Entry = Omit<Manifest, "content"> & { content: string | number };
 type Header = { format: number; options: string; release: Omit<Release, "manifests">; manifests: Entry[] };
 
 /** Keelson wrote the index, and the archive's digest has been checked, so the format says what it holds. */
-const isHeader = (value: ReturnType<typeof parseJson>): value is ReturnType<typeof parseJson> & Header =>
-  numberAt(value, "format") === indexFormat;
+const isHeader = (value: Json): value is Json & Header => numberAt(value, "format") === indexFormat;
 
 const keyOf = ({ image, profile, exclude, copies, bootstrapping }: ParseOptions): string =>
   JSON.stringify([image, profile || defaultProfile, exclude ?? "", copies, bootstrapping]);
