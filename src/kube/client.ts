@@ -109,12 +109,17 @@ export class KubeClient {
     return this.#derived({ beforeWrite: () => this.#beforeWrite?.(), onWrite: tellBoth });
   }
 
+  /** As `get`, but throws a 404 if the object or its kind does not exist. */
+  async getExisting(ref: ObjectRef, options: ReadOptions = {}): Promise<KubeObject> {
+    const accept = options.metadataOnly ? acceptMetadata("PartialObjectMetadata") : undefined;
+    const request = { ...options, accept, query: { resourceVersion: options.cached ? "0" : undefined } };
+    return objectOfKind(ref, await this.requests.json("GET", await this.#objectPath(ref), request));
+  }
+
   /** The object, or `undefined` when it, or its kind, does not exist. */
   async get(ref: ObjectRef, options: ReadOptions = {}): Promise<KubeObject | undefined> {
     try {
-      const accept = options.metadataOnly ? acceptMetadata("PartialObjectMetadata") : undefined;
-      const request = { ...options, accept, query: { resourceVersion: options.cached ? "0" : undefined } };
-      return objectOfKind(ref, await this.requests.json("GET", await this.#objectPath(ref), request));
+      return await this.getExisting(ref, options);
     } catch (error) {
       if (hasCode(error, 404)) return undefined;
       throw error;

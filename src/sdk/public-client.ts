@@ -1,6 +1,6 @@
 import { type Json, type JsonObject, sameJson } from "../api/json.ts";
 import { type KindRef, type KubeObject, type ObjectRef, refOf } from "../api/object.ts";
-import { printable } from "../api/text.ts";
+import { messageOf, printable } from "../api/text.ts";
 import { connect as connectTo, type KubeClient } from "../kube/client.ts";
 import { hasCode, isNotServed, isUnknownPath } from "../kube/errors.ts";
 import type {
@@ -52,7 +52,7 @@ export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks 
     const { options } = write;
     await refuseIgnoredFields(client, write);
     const strict = options.strict || hasRenamedField(body);
-    const response = ofServedKind(client, write.ref, request(withTimeout({ ...options, strict })));
+    const response = ofServedKind(client, write.ref, () => request(withTimeout({ ...options, strict })));
     const stored = await response.catch((error: unknown) => explainNotFound(client, write, error));
     const isWholeObject = !options.metadataOnly && (options.subresource ?? "status") === "status";
     if (isWholeObject && !options.dryRun) onStored?.(stored);
@@ -78,15 +78,20 @@ export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks 
   return typed<Client>({
     async get(ref: ObjectRef, options?: CallOptions) {
       requireRef("get", ref);
-      const object = await client.get(ref, withTimeout(options));
-      // A misspelt kind would otherwise pass for an object that has gone.
-      if (!object && !client.discovery.lookup(ref))
-        client.requests.warn(`get finds nothing, as ${(await client.discovery.notServedError(ref)).message}`);
-      return object;
+      try {
+        return await ofServedKind(client, ref, () => client.getExisting(ref, withTimeout(options)));
+      } catch (error) {
+        if (!hasCode(error, 404)) throw error;
+        // A misspelt kind would otherwise pass for an object that has gone.
+        if (isNotServed(error)) client.requests.warn(`get finds nothing, as ${messageOf(error)}`);
+        return undefined;
+      }
     },
     async list(selection: ObjectSelection, options?: CallOptions) {
       requireFields("list", { apiVersion: selection.apiVersion, kind: selection.kind });
-      return { items: (await ofServedKind(client, selection, client.list(selection, withTimeout(options)))).items };
+      return {
+        items: (await ofServedKind(client, selection, () => client.list(selection, withTimeout(options)))).items,
+      };
     },
     create: writer("create"),
     replace: writer("replace"),
@@ -108,7 +113,7 @@ export function publicClient(client: KubeClient, { onStored, timeoutMs }: Hooks 
     async delete(ref: ObjectRef, options?: CallOptions) {
       requireRef("delete", ref);
       try {
-        await ofServedKind(client, ref, client.deleteExisting(ref, withTimeout(options)));
+        await ofServedKind(client, ref, () => client.deleteExisting(ref, withTimeout(options)));
         return true;
       } catch (error) {
         if (hasCode(error, 404) && !isNotServed(error) && !isUnknownPath(error)) return false;
@@ -123,14 +128,22 @@ function isChange(value: Json | undefined): boolean {
   return value !== undefined && !sameJson(value, {});
 }
 
-/** If the request fails because the kind is not served, the error names the nearest kind that is. */
-async function ofServedKind<T>({ discovery }: KubeClient, kind: KindRef, request: Promise<T>): Promise<T> {
+/**
+ * If the request fails because the kind is not served, the error names the nearest kind that is. If the kind has moved
+ * to another path, the request is sent there.
+ */
+async function ofServedKind<T>({ discovery }: KubeClient, kind: KindRef, request: () => Promise<T>): Promise<T> {
+  const before = discovery.lookup(kind);
   try {
-    return await request;
+    return await request();
   } catch (error) {
-    // The CRD may have been deleted since discovery was read.
-    if (isUnknownPath(error)) await discovery.refresh(kind.apiVersion);
-    const isMissing = isNotServed(error) || (isUnknownPath(error) && !discovery.lookup(kind));
-    throw isMissing ? await discovery.notServedError(kind) : error;
+    if (isNotServed(error)) throw await discovery.notServedError(kind);
+    if (!isUnknownPath(error)) throw error;
+    // Since discovery was read, the CRD may have been deleted, or made again with another plural or scope.
+    await discovery.refresh(kind.apiVersion);
+    const now = discovery.lookup(kind);
+    if (!now) throw await discovery.notServedError(kind);
+    if (before && (now.plural !== before.plural || now.namespaced !== before.namespaced)) return request();
+    throw error;
   }
 }

@@ -162,6 +162,28 @@ describe.concurrent("a kind that is not served", () => {
     ]);
   });
 
+  test("is found when its CRD is made again with another plural or scope", async ({ expect, onTestFinished }) => {
+    const kind = { apiVersion: "moved.example/v1", kind: "Knob" };
+    const ref = { ...kind, namespace: "default", name: "one" };
+    const [reader, writer] = await Promise.all([1, 2].map(() => connect({ kubeconfig: cluster.sandbox.kubeconfig })));
+    onTestFinished(() => [reader, writer].forEach((each) => each.close()));
+    for (const [plural, scope] of [
+      ["knobs", "Namespaced"],
+      ["knobbies", "Namespaced"],
+      ["knobbies", "Cluster"],
+      ["knobbies", "Namespaced"],
+    ]) {
+      const definition = crd("moved.example", "Knob", scope);
+      definition.metadata.name = `${plural}.moved.example`;
+      definition.spec.names.plural = plural;
+      await cluster.sandbox.installCrds([definition]);
+      await writer.create({ ...kind, metadata: { name: "one" }, spec: { plural, scope } });
+      expect((await reader.get(ref))?.spec).toEqual({ plural, scope });
+      await client.delete(refOf(definition));
+      await expect.poll(() => client.get(refOf(definition))).toBe(undefined);
+    }
+  });
+
   test("is a warning for a cache outside the SDK, which has no condition for it", async ({
     expect,
     onTestFinished,
