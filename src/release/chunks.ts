@@ -17,22 +17,23 @@ export async function joinChunks(stream: AsyncIterable<unknown>): Promise<Buffer
 }
 
 /**
- * For megabytes that stay in memory. V8 maps a resizable buffer itself, and returns it to the system when it is freed,
- * where the C library would keep it. Only the addresses are reserved beforehand.
+ * For megabytes that stay in memory. V8 maps a growable buffer itself, and returns it to the system when it is freed,
+ * where the C library would keep it. Only the addresses are reserved beforehand. It is shared, so that it passes to a
+ * worker and back without a copy.
  */
-export const growingMemory = (): ArrayBuffer => new ArrayBuffer(0, { maxByteLength: 2 ** 30 });
+export const growingMemory = (): SharedArrayBuffer => new SharedArrayBuffer(0, { maxByteLength: 2 ** 30 });
 
 /** Returns the copy that is in `memory`. */
-export function append(memory: ArrayBuffer, bytes: Uint8Array): Uint8Array {
+export function append(memory: SharedArrayBuffer, bytes: Uint8Array): Uint8Array {
   const start = memory.byteLength;
-  memory.resize(start + bytes.length);
+  memory.grow(start + bytes.length);
   const copy = new Uint8Array(memory, start, bytes.length);
   copy.set(bytes);
   return copy;
 }
 
 /** Like `joinChunks`, at the end of `memory`. */
-export async function joinInto(memory: ArrayBuffer, chunks: AsyncIterable<unknown>): Promise<Buffer> {
+export async function joinInto(memory: SharedArrayBuffer, chunks: AsyncIterable<unknown>): Promise<Buffer> {
   const start = memory.byteLength;
   for await (const chunk of bytesOf(chunks)) append(memory, chunk);
   return Buffer.from(memory, start, memory.byteLength - start);

@@ -51,7 +51,7 @@ function isGenerated({ definitions }: Declarations, name: string): boolean {
 export function resolveManifest(manifest: Manifest, declarations: Declarations, values: ClusterValues): Manifest {
   const json = jsonOf(manifest);
   if (!mayHaveReferences(json)) return manifest;
-  const [template, valueOf] = [bodyOf(manifest), lookupIn(declarations, values)];
+  const [template, valueOf] = [bodyOf({ ...manifest, content: json }), lookupIn(declarations, values)];
   const body = fill(template, valueOf);
   if (!isKubeObject(body)) throw new Error(`${manifest.key} is not an object once its values are filled in`);
   // Pruning sees only the filled-in Secret, and must leave it: whatever uses the value may outlive the release.

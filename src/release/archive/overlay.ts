@@ -97,7 +97,7 @@ function whiteoutTarget(path: string): string | undefined {
   return path.slice(0, -name.length) + name.slice(whiteoutPrefix.length);
 }
 
-async function readItem({ path, type, linkname, read }: TarEntry, memory: ArrayBuffer): Promise<Item> {
+async function readItem({ path, type, linkname, read }: TarEntry, memory: SharedArrayBuffer): Promise<Item> {
   if (type === "symlink" || type === "link") {
     // A hard link is relative to the archive, a symbolic link to its own folder.
     const link = posix.join(type === "link" ? "." : posix.dirname(path), linkname);

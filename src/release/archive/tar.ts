@@ -12,7 +12,7 @@ export interface TarEntry {
   /** Where the content starts in the archive. */
   offset: number;
   /** Call it before asking for the next entry. With `memory`, the content is added to that. */
-  read: (memory?: ArrayBuffer) => Promise<Buffer>;
+  read: (memory?: SharedArrayBuffer) => Promise<Buffer>;
 }
 
 export interface NewEntry {

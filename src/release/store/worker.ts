@@ -4,7 +4,6 @@ import { once } from "node:events";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { codeOf, messageOf } from "../../api/text.ts";
 import { retry } from "../../kube/backoff.ts";
-import { append, growingMemory } from "../chunks.ts";
 import type { LazyFiles } from "../format/files.ts";
 import type { ParseOptions } from "../format/parse.ts";
 import type { Release, ReleaseFiles } from "../format/release.ts";
@@ -14,8 +13,7 @@ export type Packed = { bytes: Uint8Array; digest: string };
 export type ReleaseSource = string | ReleaseFiles | Packed;
 
 type Task = { releaseSource: ReleaseSource; options: ParseOptions };
-/** `memory` holds the large manifests, and is transferred and not copied. */
-type Outcome = { release?: Release; memory?: ArrayBuffer; error?: string; isContent?: boolean };
+type Outcome = { release?: Release; error?: string; isContent?: boolean };
 
 /** The release's content is invalid, so a retry cannot help. */
 export class ContentError extends Error {}
@@ -49,14 +47,7 @@ function runWorker(task: Task, signal: AbortSignal | undefined): Promise<Outcome
   return new Promise((resolve, reject) => {
     const work = async (): Promise<void> => {
       signal?.throwIfAborted();
-      // Left to copy the files itself, Node.js would leave twice their size with the C library.
-      const [source, memory] = [task.releaseSource, growingMemory()];
-      const releaseSource =
-        source instanceof Map ? new Map([...source].map(([file, bytes]) => [file, append(memory, bytes)])) : source;
-      const worker = new Worker(new URL(import.meta.url), {
-        workerData: { ...task, releaseSource },
-        transferList: [memory],
-      });
+      const worker = new Worker(new URL(import.meta.url), { workerData: task });
       signal?.addEventListener("abort", () => void worker.terminate());
       await once(worker.once("message", resolve).once("messageerror", reject), "exit");
       // Messages are delivered before the exit is.
@@ -86,8 +77,7 @@ async function perform({ releaseSource, options }: Task): Promise<Outcome> {
   ]);
   // First, so that a file that is edited meanwhile no longer matches.
   const fromFolder = typeof releaseSource === "string" && { filesDigest: digestOfFiles(files) };
-  const { memory, compress } = manifestCompressor();
-  return { release: { ...parseRelease(files, options, compress), ...fromFolder }, memory };
+  return { release: { ...parseRelease(files, options, manifestCompressor()), ...fromFolder } };
 }
 
 function isTask(value: unknown): value is Task {
@@ -97,5 +87,5 @@ function isTask(value: unknown): value is Task {
 if (!isMainThread && isTask(workerData)) {
   void perform(workerData)
     .catch((error: unknown): Outcome => ({ error: messageOf(error), isContent: isContentError(error) }))
-    .then((outcome) => parentPort?.postMessage(outcome, outcome.memory && [outcome.memory]));
+    .then((outcome) => parentPort?.postMessage(outcome));
 }

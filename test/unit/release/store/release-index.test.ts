@@ -34,7 +34,7 @@ const asText = (release) => ({
 async function stored() {
   const dir = folder();
   const files = await readReleaseFolder(dir);
-  const release = parseRelease(files, options, manifestCompressor().compress);
+  const release = parseRelease(files, options, manifestCompressor());
   return { files, release, packed: await packForStore(dir, release, options) };
 }
 
