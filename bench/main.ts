@@ -126,7 +126,7 @@ try {
   for (let run = 0; run < flags.runs; run++) {
     if (flags.only.includes("engine") || flags.only.includes("commands")) await measureEngine(releases);
     if (flags.only.includes("updates"))
-      record("keelson", await benchUpdates({ from: releases.from.dir, to: releases.to.dir }));
+      record("keelson", await benchUpdates(flags.idle, { from: releases.from.dir, to: releases.to.dir }));
     if (flags.only.includes("sdk")) record("keelson", await benchSdk());
     if (flags.only.includes("children")) record("keelson", await benchChildren(flags.owners, flags.idle));
     if (flags.only.includes("static-pods")) record("keelson", await benchStaticPods());

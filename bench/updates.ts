@@ -19,14 +19,18 @@ const keelson = [process.execPath, fileURLToPath(new URL("../dist/keelson.js", i
 const repairsAtRest = 8;
 const paceMs = 100;
 
-/** From a request for a signed release to its first write, and what fetching it costs the repair of the running one. */
-export async function benchUpdates(releaseDirs?: { from: string; to: string }): Promise<Result[]> {
+/** An update that the running operator pulls: the time to its first write, what it costs repairs, and its memory. */
+export async function benchUpdates(idleSeconds: number, releaseDirs?: { from: string; to: string }): Promise<Result[]> {
   const scratch = mkdtempSync(join(tmpdir(), "keelson-bench-"));
   try {
     const from = await offline(join(scratch, "from"), releaseDirs?.from, "1.0.0");
     const to = await offline(join(scratch, "to"), releaseDirs?.to, "1.1.0");
     const { image, keyFile, close } = await serveSigned(to.dir, scratch);
-    return await inArena({ from, to }, keelson, (arena) => request(arena, image, keyFile)).finally(close);
+    const play = async (arena: Arena): Promise<Result[]> => [
+      ...(await request(arena, image, keyFile)),
+      ...(await complete(arena, idleSeconds)),
+    ];
+    return await inArena({ from, to: { ...to, image } }, keelson, play).finally(close);
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
@@ -70,6 +74,7 @@ async function request(arena: Arena, image: string, keyFile: string): Promise<Re
     !(namespace === defaultNamespace && name?.startsWith("keelson-release-")) &&
     name !== "signatures-managed" &&
     !deleted.some((victim) => resource === "configmaps" && victim.name === name && victim.namespace === namespace);
+  subject.resetPeak();
   const [mark, requested] = [auditMark(sandbox), Date.now()];
   await admin.patch(clusterVersionRef, { spec: { desiredUpdate: { image } } });
   const written = (): number[] =>
@@ -85,5 +90,16 @@ async function request(arena: Arena, image: string, keyFile: string): Promise<Re
     { name: "repair at rest", value: median(atRest), unit: "ms" },
     { name: "repair while a release is fetched", value: median(meanwhile), unit: "ms" },
     { name: "repair while a release is fetched, slowest", value: Math.max(...meanwhile), unit: "ms" },
+  ];
+}
+
+async function complete(arena: Arena, idleSeconds: number): Promise<Result[]> {
+  const { to, subject, world } = arena;
+  world.moveTo(to);
+  await arena.until(() => arena.isAt(to));
+  await sleep(idleSeconds * 1000);
+  return [
+    { name: "pulled update, peak memory", value: subject.peakMiB, unit: "MiB" },
+    { name: "pulled update, idle memory", value: subject.residentMiB, unit: "MiB" },
   ];
 }
