@@ -243,6 +243,8 @@ async function readText(body: Readable): Promise<string> {
 function describe(error: unknown): string {
   // The parser's message quotes what it read, which may be a Secret.
   if (error instanceof SyntaxError) return "the answer is cut short, or is not JSON";
+  // OpenSSL's own message has a thread's address, a source file and a line end.
+  if (codeOf(error) === "ERR_SSL_WRONG_VERSION_NUMBER") return "it does not answer with TLS";
   return messageOf(error instanceof AggregateError ? error.errors[0] : error);
 }
 

@@ -42,3 +42,13 @@ test("a read that is cut by closing the client is not sent again", async () => {
   await expect(requests.json("GET", "/")).rejects.toMatchObject({ code: 0 });
   expect(received).toBe(1);
 });
+
+test.for([true, false])("a server without TLS is named as such (like kubectl: %s)", async (likeKubectl, context) => {
+  const { host } = await serve((_, response) => response.end("{}"));
+  const identify = async () => ({ headers: {}, tls: {} });
+  const requests = new Requests({ server: new URL(`https://${host}`), identify }, "test", { likeKubectl });
+  context.onTestFinished(() => requests.close());
+  await expect(requests.json("GET", "/")).rejects.toMatchObject({
+    message: `cannot reach the API server at https://${host}: it does not answer with TLS`,
+  });
+});
