@@ -2,13 +2,19 @@
 import { messageOf, printable } from "../api/text.ts";
 import { createProgram } from "./program.ts";
 
-// A reader that closes the pipe, such as `head`, is not an error, and does not change the exit code.
-process.stdout.on("error", (error: NodeJS.ErrnoException) =>
-  process.exit(error.code === "EPIPE" ? process.exitCode : 1),
-);
+let onlyWatches = false;
+
+// A reader that closes the pipe, such as `head`, is not an error. The command goes on unheard, so that it does
+// all of its work and its exit code is true. A watch has no other work, and would never end.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") process.exit(1);
+  if (onlyWatches) process.exit();
+});
 
 try {
-  await createProgram().parseAsync();
+  await createProgram()
+    .hook("preAction", (_, command) => void (onlyWatches = command.getOptionValue("watch") === true))
+    .parseAsync();
 } catch (error) {
   console.error(`error: ${printable(messageOf(error))}`);
   process.exitCode ||= 1;

@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { join } from "node:path";
 import { loadAll } from "js-yaml";
 import { expect, onTestFinished, test } from "vitest";
@@ -6,7 +8,7 @@ import { refOf } from "../../../src/api/object.ts";
 import { pushRelease } from "../../../src/release/registry/push.ts";
 import { runningContainer } from "./running.ts";
 import { auditMark, writesBy } from "../../support/audit.ts";
-import { keelson } from "../../support/cli.ts";
+import { keelson, keelsonPath } from "../../support/cli.ts";
 import { pullSecret } from "../../support/registry.ts";
 import { configMap, deployment, namespace, scratchFolder, writeFiles } from "../../support/releases.ts";
 import { createProduct } from "../../support/product.ts";
@@ -64,6 +66,24 @@ test("install sets up an empty cluster from a signed image, idempotently", async
   expect(second.stdout).not.toMatch(/ (created|changed)$/m);
   const other = await install(await product.publish("1.0.1"), image);
   expect(other).toMatchObject({ code: 1, stderr: expect.stringContaining('use "keelson update"') });
+});
+
+test("with no reader of its output, install does all of its work and a watch ends", async () => {
+  onTestFinished(async () => {
+    for (const object of [workload, config]) await cluster.admin.delete(refOf(object));
+  });
+  function unread(...args: string[]) {
+    const command = [keelsonPath, ...args, `--kubeconfig=${cluster.sandbox.kubeconfig}`];
+    const child = spawn(process.execPath, command, { stdio: ["ignore", "pipe", "ignore"] });
+    onTestFinished(() => void child.kill());
+    child.stdout.destroy();
+    return once(child, "close");
+  }
+  const product = await createProduct(platform);
+  expect(await unread("install", product.folder("1.0.0"), image, "--no-wait")).toEqual([0, null]);
+  expect(await platform.get(workload)).toBeDefined();
+  expect(await unread("status", "--watch")).toEqual([0, null]);
+  expect(await unread("fleet", "status", "--watch")).toEqual([0, null]);
 });
 
 test("install works from a signed file whose release takes over Keelson's Deployment", async () => {
