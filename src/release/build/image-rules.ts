@@ -59,10 +59,11 @@ export function judgeWord({ word, name, outerName, isArgument }: Candidate, know
   const image = isNamed || /[:@]/.test(word) ? tryParseImage(word) : undefined;
   if (!image || fileName.test(image.repository) || /^sha\d+:/.test(word)) return undefined;
   const { tag = "", digest, registry } = image;
-  if (!tag && !digest) return constant.test(word) ? undefined : "Untagged";
+  const isMentioned = mentionsImage(name) || mentionsImage(outerName);
+  // `host:port/path` has this form too.
+  if (!tag && !digest) return (isNamed || isMentioned) && !constant.test(word) ? "Untagged" : undefined;
 
   const isVersion = Boolean(digest) || (versionTag.test(tag) && !port.test(tag));
-  const isMentioned = mentionsImage(name) || mentionsImage(outerName);
   // `host:port` and `user:group` have this form too.
   if (!hasPath && !digest) {
     const mayBeHost = port.test(tag) || /^([^:]*\.|localhost:|\d+:)/.test(word);

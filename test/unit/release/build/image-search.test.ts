@@ -57,6 +57,7 @@ test.each([
   [`Likely b.example/${agent}`, configMap("shop", "csi-image-set", { skip: `b.example/${agent}` })],
   ["Likely alpine:3.8", custom({ uses: "docker://alpine:3.8" })],
   ["Untagged busybox", file("image: busybox\n")],
+  ["Untagged b.example:5000/agent", env("AGENT_IMAGES", "b.example:5000/agent")],
   [`Split ${agent}`, custom({ image: { repository: "shop/agent", tag: "v2" } })],
   [`Split ${agent}`, custom({ image: "shop/agent", version: "v2" })],
   [`Split ${agent}`, custom({ repository: "shop", image: "agent", version: "v2" })],
@@ -68,6 +69,7 @@ test.each([
 
 test.each([
   ["hosts", args("--server=db:5432", "--image-registry=registry.example:5000", "--backend=shop/web:8080")],
+  ["addresses", args("check", "localhost:9898/healthz", "--backend=web.example:8080/api")],
   ["URLs", env("LOGO_IMAGE", "https://quay.example/shop/web:1")],
   ["a container's ID", args("--runtime=docker://20.10.7", `--id=docker://${"ab".repeat(32)}`)],
   ["verbs and owners", args("--allow=apps.example/scale:update", "--user=1000:1000", "chown web:web /data")],
