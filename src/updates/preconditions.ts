@@ -103,10 +103,13 @@ function withVersions(check: (change: VersionChange) => Failure[]): (input: Prec
   };
 }
 
-function rollback({ clusterVersion: { status }, target, current, from, to }: VersionChange): Failure[] {
+function rollback({ clusterVersion: { status }, target, current, from, to, wayBack }: VersionChange): Failure[] {
   if (to.compare(from) >= 0) return [];
   if (isWithinUpstreamRule(status.history ?? [], status.desired, target)) return [];
-  const rule = "The only way back is to the previous release, within the same minor version.";
+  const rule =
+    wayBack?.isAllowed === true
+      ? 'A rollback goes only to the previous completed release: see "keelson rollback".'
+      : "The only way back is to the previous release, within the same minor version.";
   return [blocks("LowDesiredVersion", `${target.version} is older than the current ${current}. ${rule}`)];
 }
 

@@ -94,8 +94,10 @@ function describePoint({ version, object, reason, state }: PassedPoint): string 
 
 /** Why a point of no return forbids the way back, if one does. */
 export function describeNoReturn({ passed, unknown }: Pick<WayBack, "passed" | "unknown">): string | undefined {
-  const [[point, ...more], [entry]] = [passed, unknown];
-  if (point) return describePoint(point) + (more.length > 0 ? ` (and ${more.length} more)` : "");
+  const [[point], [entry]] = [passed, unknown];
+  // A release that was applied twice has passed its points twice.
+  const more = new Set(passed.map(({ id }) => id)).size - 1;
+  if (point) return describePoint(point) + (more > 0 ? ` (and ${more} more)` : "");
   return entry && `there is no record of whether ${entry.version} has passed a point of no return`;
 }
 

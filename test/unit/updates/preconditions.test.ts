@@ -45,6 +45,23 @@ describe("preconditions", () => {
     expect([reasons(result.blockers), riskNames(result.acceptedRisks)]).toEqual([blockers, risks]);
   });
 
+  test.each([
+    [true, 'A rollback goes only to the previous completed release: see "keelson rollback".'],
+    [false, "The only way back is to the previous release, within the same minor version."],
+  ])("with rollbacks allowed: %s, going back two releases is refused with: %s", (isAllowed, rule) => {
+    const wayBack = { isRollback: false, isAllowed, passed: [], unknown: [] };
+    expect(check(["1.2.0", "1.1.0", "1.0.0"], "1.0.0", { wayBack }).blockers).toEqual([expect.stringContaining(rule)]);
+  });
+
+  test("a point of no return that was passed twice is counted once", () => {
+    const point = { id: "a", version: "1.1.0", object: "Job.batch shop/migrate", reason: "why", state: "Passed" };
+    const passed = [point, point, { ...point, id: "b" }];
+    const wayBack = { isRollback: true, isAllowed: true, passed, unknown: [] };
+    expect(check(["1.1.0", "1.0.0"], "1.0.0", { wayBack }).blockers).toEqual([
+      expect.stringContaining("Job.batch shop/migrate: why (and 1 more)"),
+    ]);
+  });
+
   test("a withdrawal does not bar a rollback, even one under upstream's rule", () => {
     const target = { version: "1.0.0", image: "shop@sha256:1" };
     const withdrawn = [{ version: "1.0.0", digest: "sha256:1", reason: "broken" }];
