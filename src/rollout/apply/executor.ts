@@ -66,11 +66,14 @@ async function write(context: ActionContext, plan: Plan, step: Step, action: Wri
   const drift = action.restores ? deletedDrift : action.repair;
   // Behind a barrier, an object that is new to the plan gets the earlier release's content. That is not reported as a repair.
   const isNew = drift?.change === "Deleted" && records.inventory.has(step.key) === false;
-  objects.writeStarted(step, isNew ? undefined : drift, monotonicNow());
+  // A write may take several requests, and what an interrupted one leaves looks like an edit.
+  const isOwn = drift?.change === "Edited" && objects.get(step).unfinished === action.manifest.digest;
+  objects.writeStarted(step, isNew || isOwn ? undefined : drift, monotonicNow());
   const target = { plan, step, manifest: action.manifest, repair: action.repair };
   const result = await writeObject(context, target).catch((error: unknown) => {
     // In an outage the write may have been stored, and its event will then end the repair.
     if (!isOutage(error)) objects.repairCancelled(step);
+    if (!drift) objects.writeInterrupted(step, action.manifest.digest);
     throw error;
   });
   if (step.hook && !step.hook.lasting && result !== "Deferred") records.jobs.setFinished(step, true);

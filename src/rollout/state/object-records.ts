@@ -24,6 +24,8 @@ export type ObjectRecord = Readonly<{
   /** When the drift that is being repaired was first seen. */
   driftedAt?: number;
   repair?: Repair;
+  /** The digest of a write that is no repair, and has failed. Its first requests may have been stored. */
+  unfinished?: string;
   conflict?: Conflict;
   held?: HeldRestart;
   comparisons?: ComparisonBackoff;
@@ -71,7 +73,7 @@ export class ObjectRecords {
 
   /** `isKnown` is false while the watches cannot show the object. */
   decided(step: Step, { action, drifted }: Decision, isKnown: boolean, now: number): void {
-    if (!action && isKnown) this.#update(step, { failure: undefined, idleWrites: 0 });
+    if (!action && isKnown) this.#update(step, { failure: undefined, unfinished: undefined, idleWrites: 0 });
     if (drifted) this.#update(step, { driftedAt: this.get(step).driftedAt ?? now });
     else if (isKnown) this.#update(step, { driftedAt: undefined });
   }
@@ -102,8 +104,13 @@ export class ObjectRecords {
     this.#update(step, { applied: digest, uid: metadata.uid, autoscaledAt: metadata.generation });
   }
 
+  writeInterrupted(step: Step, digest: string): void {
+    this.#update(step, { unfinished: digest });
+  }
+
   writeEnded(step: Step, hasWritten: boolean): void {
-    this.#update(step, { repair: undefined, idleWrites: hasWritten ? 0 : (this.get(step).idleWrites ?? 0) + 1 });
+    const idleWrites = hasWritten ? 0 : (this.get(step).idleWrites ?? 0) + 1;
+    this.#update(step, { repair: undefined, unfinished: undefined, idleWrites });
   }
 
   /** Adds what the whole object showed to the repair in flight: its UID if that was unknown, and any better list of fields. */

@@ -153,6 +153,26 @@ test("an adopted object is updated like one that Keelson created", async () => {
   expect((await get(first)).metadata.ownerReferences).toEqual(ownerReferences.slice(1));
 });
 
+test("an adoption that a controller's status write interrupts is finished, and not reported as a repair", async () => {
+  const app = web("interrupted");
+  await cluster.admin.apply(app, { fieldManager: "helm" });
+  const proxy = await platform.startProxy();
+  const writes: string[] = [];
+  proxy.setRule(async ({ method, path, query }) => {
+    if (method === "GET" || query.has("dryRun") || !path.endsWith("/interrupted")) return;
+    writes.push(method);
+    if (writes.join() === "PATCH,PUT,PATCH")
+      await cluster.admin.patch(refOf(app), { status: { collisionCount: 1 } }, { subresource: "status" });
+  });
+  const operator = await platform.install(release("1.0.0", app), { kubeconfig: proxy.kubeconfig });
+  expect((await get(app)).status.collisionCount).toBe(1);
+  await edit(app, (live) => (live.spec.template.spec.containers[0].image = "other:1"));
+  await expect
+    .poll(async () => (await platform.state()).drift)
+    .toMatchObject([{ fields: [expect.stringContaining("image")] }]);
+  expect(operator.logged("repaired")).toHaveLength(1);
+});
+
 test("a duplicate env name is applied as written", async () => {
   const env = [
     { name: "A", value: "1" },
