@@ -16,6 +16,8 @@ import { findObject } from "../snapshot.ts";
 import { valuesRefusalOf, valuesRemedy } from "../values.ts";
 import { pauseText } from "../overview/text.ts";
 
+const lostReason = "StoredReleaseLost";
+
 export function clusterFindings(cluster: ClusterFacts): Finding[] {
   const { clusterVersion, releaseState, snapshot, gaps } = cluster;
   const condition = (type: string, status: string): Condition | undefined =>
@@ -24,6 +26,12 @@ export function clusterFindings(cluster: ClusterFacts): Finding[] {
   const [pending, windowWait] = [condition("ReleaseAccepted", "Unknown"), windowWaitOf(cluster)];
   const request = clusterVersion?.spec.desiredUpdate;
   const requested = `The requested release ${request?.version || request?.image || "image"}`;
+  const [head] = cluster.history;
+  const isOfRunning = !request || (request.image ? request.image === head?.image : request.version === head?.version);
+  const isLost =
+    refused?.reason === "RetrievePayload" &&
+    refused.message?.includes(`image="${head?.image}"`) &&
+    cluster.problems.some(({ reason }) => reason === lostReason);
   const pause = pauseOf(cluster);
   const [refusal, isFirst] = [valuesRefusalOf(cluster), cluster.history.length === 0];
   const missing = gaps.length === 0 && !findObject(snapshot, clusterVersionRef);
@@ -46,19 +54,27 @@ export function clusterFindings(cluster: ClusterFacts): Finding[] {
       next: ['Create it, with a UUID as its spec.clusterID, or let "keelson install" do so'],
     },
     invalid && { cause: "InvalidSpec", title: "ClusterVersion's spec is invalid", ...fromCondition(invalid) },
-    refused && {
+    isLost && {
       cause: "ReleaseRefused",
-      title: `${requested} is not accepted`,
-      expected: "ReleaseAccepted=True",
+      title: `The running release ${head?.version} cannot be loaded, since its stored copy is lost`,
       ...fromCondition(refused),
-      next: [
-        ...(refused.reason === invalidValuesReason ? valuesRemedy(refused.message) : []),
-        refused.reason === rolledBackReason
-          ? "Request another release, also in any GitOps repository that names this one"
-          : `Remove the cause, and the ${isFirst ? "install" : "update"} starts by itself`,
-        ...(isFirst ? [] : ["Or withdraw the request: keelson update --clear"]),
-      ],
+      behind: ["every repair"],
+      next: ["Make the release available again, and Keelson stores it by itself"],
     },
+    refused &&
+      !isLost && {
+        cause: "ReleaseRefused",
+        title: `${requested} is not accepted`,
+        expected: "ReleaseAccepted=True",
+        ...fromCondition(refused),
+        next: [
+          ...(refused.reason === invalidValuesReason ? valuesRemedy(refused.message) : []),
+          refused.reason === rolledBackReason
+            ? "Request another release, also in any GitOps repository that names this one"
+            : `Remove the cause, and the ${isFirst ? "install" : "update"} starts by itself`,
+          ...(isFirst || isOfRunning ? [] : ["Or withdraw the request: keelson update --clear"]),
+        ],
+      },
     refusal !== undefined && {
       cause: "ValuesRefused",
       title: "The requested values are not accepted, so the last good ones stay in force",
@@ -108,7 +124,7 @@ function notRunning(cluster: ClusterFacts, { lease, seen, since }: NotRunning): 
 const problemTitles: Record<string, string | undefined> = {
   [notObservedReason]: `Keelson cannot see all of the cluster (${notObservedReason})`,
   StoreNotWritable: "Keelson cannot write what it needs after a restart",
-  StoredReleaseLost: "A stored release is lost",
+  [lostReason]: "A stored release is lost",
   ValuesLost: "The release has no values",
   SettingsLost: "Some of Keelson's settings are lost",
 };
