@@ -6,10 +6,11 @@ let onlyWatches = false;
 
 // A reader that closes the pipe, such as `head`, is not an error. The command goes on unheard, so that it does
 // all of its work and its exit code is true. A watch has no other work, and would never end.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") process.exit(1);
-  if (onlyWatches) process.exit();
-});
+for (const output of [process.stdout, process.stderr])
+  output.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") process.exit(1);
+    if (onlyWatches) process.exit();
+  });
 
 try {
   await createProgram()

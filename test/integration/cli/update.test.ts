@@ -167,6 +167,17 @@ describe("keelson update", () => {
     expect(stdout).toBe("Working towards 1.1.0\nFailing: db\nCluster version is 1.1.0\n");
   });
 
+  test("--wait goes on when nobody reads its progress on standard error", async () => {
+    const args = ["update", "--to=1.1.0", "--wait", "--output=json", `--kubeconfig=${cluster.sandbox.kubeconfig}`];
+    const child = spawn(process.execPath, [keelsonPath, ...args]);
+    onTestFinished(() => void child.kill());
+    child.stderr.destroy();
+    const closed = once(child, "close");
+    await expect.poll(generation).toBe(2);
+    await report(["1.1.0", "1.0.0"], [{ type: "Progressing", status: "False", message: "Cluster version is 1.1.0" }]);
+    expect(await closed).toEqual([0, null]);
+  });
+
   test("--wait waits for an unlisted version only while the update service has not answered", async () => {
     await setSpec({ desiredUpdate: { version: "1.5.0" } });
     await report(["1.0.0"], [{ type: "RetrievedUpdates", status: "False", reason: "RemoteFailed", message: "down" }]);
