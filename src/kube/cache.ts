@@ -21,8 +21,8 @@ const refusalGraceMs = 5_000;
 const replayMs = 1_000;
 const pollMs = 5_000;
 
-/** `last` is the resourceVersion of the last replayed event. */
-type Replay = { last?: string };
+/** `last` is the resourceVersion of the last replayed event. `held` are the events that arrive while a list is read. */
+type Replay = { last?: string; held?: [object: KubeObject, deleted: boolean][] };
 
 /** An informer: one selection of objects, kept current by a watch, and never older than a write given to `record`. */
 export class ObjectCache implements MonitoredWatch {
@@ -44,7 +44,7 @@ export class ObjectCache implements MonitoredWatch {
   #refusedSince: number | undefined;
   /** The resourceVersion of a recorded write whose watch event has not arrived yet. */
   #expectedVersion: string | undefined;
-  /** Set while events are ignored, because they may be replays. */
+  /** Set while events are ignored because they may be replays, or are held back. */
   #replay: Replay | undefined;
   /** Counts disconnects, so that a response from before one can be dropped. */
   #disconnects = 0;
@@ -150,10 +150,14 @@ export class ObjectCache implements MonitoredWatch {
     const [disconnects, { signal }] = [this.#disconnects, this.#options];
     const listAgain = async (): Promise<void> => {
       if (disconnects !== this.#disconnects || signal.aborted) return;
-      this.#replay = undefined;
+      // An event that overtook the list would make the store drop it, and with it what was ignored.
+      const held: Replay["held"] = (replay.held = []);
+      this.#replay = replay;
       const list = await this.#listAndDetectRestore({ signal });
       if (disconnects !== this.#disconnects) return;
+      if (this.#replay === replay) this.#replay = undefined;
       this.#store.merge(list);
+      for (const [object, deleted] of held) this.#store.applyEvent(object, deleted);
       this.#expectedVersion = this.missingEventSince = undefined;
       this.#setFresh();
       if (isNewer(replay.last, list.resourceVersion)) this.#listAfter(pollMs, replay);
@@ -162,6 +166,7 @@ export class ObjectCache implements MonitoredWatch {
   }
 
   #onEvent(object: KubeObject, deleted: boolean): void {
+    if (this.#replay?.held) return void this.#replay.held.push([object, deleted]);
     if (this.#replay) return void (this.#replay.last = versionOf(object));
     if (!isNewer(this.#expectedVersion, versionOf(object))) this.#expectedVersion = undefined;
     this.missingEventSince = this.#expectedVersion ? performance.now() : undefined;

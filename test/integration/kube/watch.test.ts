@@ -70,6 +70,21 @@ describe.concurrent("a watch", () => {
     await expect.poll(() => cache).toMatchObject({ error: undefined });
   });
 
+  test("after an etcd restore, loses no change when an event overtakes the list that follows the replay", async (context) => {
+    const { expect } = context;
+    const { client, watch } = await proxied(cluster.sandbox, context);
+    client.freshness.reportRestore();
+    // The event of a is ignored as a replay, and that of b arrives before the second list is stored.
+    const [list, names] = [client.list.bind(client), ["a", "b"]];
+    client.list = async (...args) => {
+      const [listed, name] = [await list(...args), names.shift()];
+      if (name) await client.get(refOf(await cluster.admin.create(configMap("overtaken", name))));
+      return listed;
+    };
+    const { changes } = await watch(configMapsOf("overtaken"));
+    await expect.poll(() => changes).toEqual(["+overtaken-a", "+overtaken-b"]);
+  });
+
   test("continues after a handler throws", async (context) => {
     const { expect } = context;
     const { watch } = await proxied(cluster.sandbox, context);
