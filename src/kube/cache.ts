@@ -149,7 +149,8 @@ export class ObjectCache implements MonitoredWatch {
   #listAfter(delayMs: number, replay: Replay): void {
     const [disconnects, { signal }] = [this.#disconnects, this.#options];
     const listAgain = async (): Promise<void> => {
-      if (disconnects !== this.#disconnects || signal.aborted) return;
+      const isReplaced = this.#replay !== undefined && this.#replay !== replay;
+      if (disconnects !== this.#disconnects || isReplaced || signal.aborted) return;
       // An event that overtook the list would make the store drop it, and with it what was ignored.
       const held: Replay["held"] = (replay.held = []);
       this.#replay = replay;
