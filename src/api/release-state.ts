@@ -92,6 +92,8 @@ export const notObservedReason = "NotObserved";
 /** The reason of ReleaseAccepted when a value is missing or invalid. */
 export const invalidValuesReason = "InvalidValues";
 
+export const releaseLostReason = "StoredReleaseLost";
+
 /** Something that is wrong with the operator itself. */
 const problemSchema = z.object({ reason: z.string(), message: z.string(), since: time });
 

@@ -3,7 +3,7 @@ import { rolledBackReason } from "../../api/auto-rollback.ts";
 import type { Condition } from "../../api/conditions.ts";
 import { clusterVersionRef, releaseStateRef } from "../../api/kinds.ts";
 import { objectKey, qualifiedName } from "../../api/object.ts";
-import { invalidValuesReason, notObservedReason } from "../../api/release-state.ts";
+import { invalidValuesReason, notObservedReason, releaseLostReason } from "../../api/release-state.ts";
 import { kubectl } from "../kubectl.ts";
 import { inspectWorkloads } from "../evidence/workloads.ts";
 import { type ClusterFindingFields, clusterFinding, fromCondition, readClusterVersion } from "./cluster-finding.ts";
@@ -15,8 +15,6 @@ import { workloadsIn } from "../evidence/namespaces.ts";
 import { findObject } from "../snapshot.ts";
 import { valuesRefusalOf, valuesRemedy } from "../values.ts";
 import { pauseText } from "../overview/text.ts";
-
-const lostReason = "StoredReleaseLost";
 
 export function clusterFindings(cluster: ClusterFacts): Finding[] {
   const { clusterVersion, releaseState, snapshot, gaps } = cluster;
@@ -31,7 +29,7 @@ export function clusterFindings(cluster: ClusterFacts): Finding[] {
   const isLost =
     refused?.reason === "RetrievePayload" &&
     refused.message?.includes(`image="${head?.image}"`) &&
-    cluster.problems.some(({ reason }) => reason === lostReason);
+    cluster.problems.some(({ reason }) => reason === releaseLostReason);
   const pause = pauseOf(cluster);
   const [refusal, isFirst] = [valuesRefusalOf(cluster), cluster.history.length === 0];
   const missing = gaps.length === 0 && !findObject(snapshot, clusterVersionRef);
@@ -124,7 +122,7 @@ function notRunning(cluster: ClusterFacts, { lease, seen, since }: NotRunning): 
 const problemTitles: Record<string, string | undefined> = {
   [notObservedReason]: `Keelson cannot see all of the cluster (${notObservedReason})`,
   StoreNotWritable: "Keelson cannot write what it needs after a restart",
-  [lostReason]: "A stored release is lost",
+  [releaseLostReason]: "A stored release is lost",
   ValuesLost: "The release has no values",
   SettingsLost: "Some of Keelson's settings are lost",
 };

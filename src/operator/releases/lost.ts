@@ -1,5 +1,5 @@
 import type { HistoryEntry } from "../../api/cluster-version.ts";
-import type { StoredRelease } from "../../api/release-state.ts";
+import { releaseLostReason, type StoredRelease } from "../../api/release-state.ts";
 import { seedDigest } from "../../release/store/secrets.ts";
 import { uploadDigest } from "../../release/store/uploads.ts";
 import { isSameRelease } from "../../updates/history.ts";
@@ -18,5 +18,5 @@ export function lostReleaseProblem(lost: StoredRelease, [head]: readonly History
   const effect = isSameRelease(lost, head)
     ? `nothing is repaired. ${remedy}, or update to another release`
     : `nothing can be repaired or rolled back to it. ${remedy}, or give it up: ${forgetCommand(version)}`;
-  return { reason: "StoredReleaseLost", message: `the stored copy of ${version} is missing or damaged, so ${effect}` };
+  return { reason: releaseLostReason, message: `the stored copy of ${version} is missing or damaged, so ${effect}` };
 }

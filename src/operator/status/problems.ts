@@ -1,13 +1,13 @@
 // What is wrong with the operator itself, as opposed to the objects of its release.
 import { timestamp } from "../../api/conditions.ts";
 import { groupBy } from "../../api/group-by.ts";
-import type { OperatorProblem } from "../../api/release-state.ts";
+import { type OperatorProblem, releaseLostReason } from "../../api/release-state.ts";
 import { truncate } from "../../api/text.ts";
 
 /** The message says what to do. It must stay the same while the problem lasts, since each change causes a write. */
 export type NewProblem = Omit<OperatorProblem, "since">;
 
-const storeReasons = ["StoredReleaseLost", "StoreNotWritable", "SettingsLost"];
+const storeReasons = [releaseLostReason, "StoreNotWritable", "SettingsLost"];
 const maxProblems = 10;
 const maxMessageLength = 1000;
 
